@@ -1,0 +1,76 @@
+/* Small helpers with no dependency beyond libc. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
+#define AUTO_FREE __attribute__((cleanup(free_indirect)))
+#define AUTO_CLOSE __attribute__((cleanup(close_indirect)))
+#define AUTO_FCLOSE __attribute__((cleanup(fclose_indirect)))
+
+/* Defines NAME as the text of a file, given by its path from the top of the source tree. */
+#define EMBED_TEXT(name, path)                                                                               \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");             \
+	extern __attribute__((visibility("hidden"))) const char name[] /* NOLINT(*-macro-parentheses) */
+
+static inline void free_indirect(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+static inline void close_indirect(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+static inline void fclose_indirect(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+}
+
+static inline int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static inline struct timespec timespec_from_ns(int64_t ns)
+{
+	return (struct timespec){ .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
+}
+
+static inline void sleep_ns(int64_t ns)
+{
+	const struct timespec length = timespec_from_ns(MAX(ns, 0));
+
+	nanosleep(&length, NULL);
+}
+
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+
+/* 64-bit FNV-1a. Pass HASH_START, or an earlier result to go on from it. */
+static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
+	return hash;
+}
+
+/* A snprintf that fails where the text would be cut. */
+#define FORMAT_INTO(array, ...) ((size_t)snprintf(array, sizeof(array), __VA_ARGS__) < sizeof(array))

@@ -1,0 +1,67 @@
+#include "kernels/control/page.h"
+
+void page_init(struct page *page)
+{
+	page->version = PAGE_VERSION;
+	page->settings.slice_ns = DEFAULT_SLICE_NS;
+	page->settings.share = SHARE_FULL;
+	page->settings.device = ALL_DEVICES;
+	snprintf(page->other_kernels.name, PAGE_NAME_SIZE, "(other kernels)");
+}
+
+struct page_kernel *page_kernel(struct page *page, const char *name)
+{
+	const uint64_t hash = hash_bytes(HASH_START, name, strlen(name)) | 1;
+
+	/* Filled from the start, so that the report is in order of first use and few pages are touched. */
+	for (unsigned i = 0; i < PAGE_KERNELS; i++) {
+		struct page_kernel *entry = &page->kernels[i];
+		uint64_t found = 0;
+
+		if (atomic_compare_exchange_strong(&entry->name_hash, &found, hash)) {
+			snprintf(entry->name, PAGE_NAME_SIZE, "%s", name);
+			return entry;
+		}
+		if (found == hash)
+			return entry;
+	}
+	return &page->other_kernels;
+}
+
+void page_forget_process(struct page *page, unsigned slot)
+{
+	page->memory_bytes -= atomic_exchange(&page->processes[slot].memory_bytes, 0);
+	page->processes[slot].running_serial = 0;
+}
+
+void counter_raise_to(_Atomic int64_t *counter, int64_t value)
+{
+	int64_t seen = *counter;
+
+	while (seen < value && !atomic_compare_exchange_weak(counter, &seen, value)) {
+	}
+}
+
+const char *verdict_text(enum verdict verdict)
+{
+	static const char *const texts[VERDICT_COUNT] = {
+		[VERDICT_SLICED] = "it was sliced",
+		[WHOLE_SHORT] = "it is shorter than a time slice",
+		[WHOLE_ONE_WAVE] = "its work-groups all run at once, so a part would be no shorter",
+		[WHOLE_GROUPS_MAY_WAIT] = "its work-groups may wait for each other (atomics or volatile)",
+		[WHOLE_GEOMETRY] = "its grid has uneven work-groups, or too large a size or offset",
+		[WHOLE_LOCAL_SIZE] = "it depends on a local size that only the runtime knows",
+		[WHOLE_FOREIGN_PROGRAM] = "it comes from IL, or from a binary that was not built under gpunice",
+		[WHOLE_REDEFINES_IDS] = "its source undefines, redefines or tests for an id built-in",
+		[WHOLE_READS_IDS] = "its source reads work-group ids directly",
+		[WHOLE_UNREAD_INCLUDE] = "its source includes a file that could not be checked",
+		[WHOLE_DEVICE_ENQUEUE] = "it enqueues kernels from the device",
+		[WHOLE_RUNTIME_CHECK] = "the runtime failed the slicing check",
+		[WHOLE_HIDDEN_ARGUMENTS] = "its arguments may be set through a vendor extension",
+		[WHOLE_SEVERAL_DEVICES] = "its context has queues on several GPUs",
+		[WHOLE_QUEUE_BUSY] = "another thread was in a blocking call on its queue",
+		[WHOLE_REFUSED] = "the runtime refused a slice of it",
+	};
+
+	return texts[verdict];
+}

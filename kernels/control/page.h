@@ -1,0 +1,101 @@
+/*
+ * The control page: memory that a job's processes share with their supervisor. Settings go one way
+ * and counters the other. The job can write all of it, so a supervisor trusts nothing that it reads.
+ */
+#pragma once
+
+#include "kernels/common/base.h"
+#include "kernels/common/devices.h"
+
+#include <stdatomic.h>
+
+/* Raise this with any change of layout; a layer refuses a page of another version. */
+#define PAGE_VERSION 1
+#define PAGE_PROCESSES 256
+#define PAGE_KERNELS 512
+#define PAGE_NAME_SIZE 128
+
+#define SHARE_FULL 10000 /* shares are in hundredths of a percent */
+#define DEFAULT_SLICE_NS (4 * NS_PER_MS)
+#define ALL_DEVICES (-1)
+
+/* A job goes on unthrottled once the heartbeat is older than HEARTBEAT_STALE_NS. */
+#define HEARTBEAT_NS (100 * NS_PER_MS)
+#define HEARTBEAT_STALE_NS (700 * NS_PER_MS)
+
+/* What became of a launch: it was sliced, or else why it ran whole. */
+enum verdict {
+	VERDICT_SLICED,
+	WHOLE_SHORT,
+	WHOLE_ONE_WAVE,
+	WHOLE_GROUPS_MAY_WAIT,
+	WHOLE_GEOMETRY,
+	WHOLE_LOCAL_SIZE,
+	WHOLE_FOREIGN_PROGRAM,
+	WHOLE_REDEFINES_IDS,
+	WHOLE_READS_IDS,
+	WHOLE_UNREAD_INCLUDE,
+	WHOLE_DEVICE_ENQUEUE,
+	WHOLE_RUNTIME_CHECK,
+	WHOLE_HIDDEN_ARGUMENTS,
+	WHOLE_SEVERAL_DEVICES,
+	WHOLE_QUEUE_BUSY,
+	WHOLE_REFUSED,
+	VERDICT_COUNT,
+};
+
+struct page_settings {
+	_Atomic int64_t heartbeat_ns;
+	_Atomic int64_t slice_ns;
+	_Atomic int64_t hang_timeout_ns;  /* 0: none */
+	_Atomic int64_t memory_max_bytes; /* 0: none */
+	_Atomic int32_t share;
+	_Atomic int32_t device; /* an index into struct device_list, or ALL_DEVICES */
+};
+
+struct page_device {
+	_Atomic int64_t paid_until_ns; /* see share.h */
+	_Atomic int64_t busy_ns;
+	_Atomic int64_t first_start_ns, last_end_ns;
+};
+
+struct page_process {
+	_Atomic int64_t memory_bytes;
+	/* Numbers the work that has been on a device for longest; 0 while there is none. */
+	_Atomic uint64_t running_serial;
+	char running_kernel[PAGE_NAME_SIZE];
+};
+
+struct page_kernel {
+	_Atomic uint64_t name_hash; /* 0: the entry is free */
+	char name[PAGE_NAME_SIZE];
+	_Atomic uint64_t launches[VERDICT_COUNT];
+	_Atomic int64_t longest_whole_ns;
+	_Atomic uint32_t failure_reported;
+};
+
+struct page {
+	uint32_t version;
+	struct page_settings settings;
+	_Atomic int64_t memory_bytes;
+	_Atomic uint64_t slices;
+	_Atomic int64_t longest_slice_ns;
+	struct page_device devices[DEVICES_MAX];
+	struct page_process processes[PAGE_PROCESSES];
+	struct page_process other_processes;
+	struct page_kernel kernels[PAGE_KERNELS];
+	struct page_kernel other_kernels;
+};
+
+void page_init(struct page *page);
+
+/* Finds or claims the entry for a kernel name; other_kernels once the table is full. */
+struct page_kernel *page_kernel(struct page *page, const char *name);
+
+/* Frees the entry of a process that is gone, and gives its memory back to the job. */
+void page_forget_process(struct page *page, unsigned slot);
+
+void counter_raise_to(_Atomic int64_t *counter, int64_t value);
+
+/* Completes the sentence "it ran whole because ...". */
+const char *verdict_text(enum verdict verdict);
