@@ -1,0 +1,75 @@
+#include "drm/private.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+int attribute_read(char *text, size_t size, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+
+	text[0] = '\0';
+	va_start(arguments, path_format);
+	const size_t path_length = vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+	if (path_length >= sizeof(path))
+		return -ENAMETOOLONG;
+
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+
+	for (size_t length = 0; length < size;) {
+		const ssize_t got = TEMP_FAILURE_RETRY(read(fd, text + length, size - length));
+
+		if (got < 0)
+			return -errno;
+		if (got == 0) {
+			text[length > 0 && text[length - 1] == '\n' ? length - 1 : length] = '\0';
+			return 0;
+		}
+		length += got;
+	}
+	return -EFBIG;
+}
+
+int attribute_write_number(const char *path, int64_t number)
+{
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+	char text[32];
+
+	if (fd < 0)
+		return -errno;
+	const int length = snprintf(text, sizeof(text), "%" PRId64 "\n", number);
+	return TEMP_FAILURE_RETRY(write(fd, text, length)) < 0 ? -errno : 0;
+}
+
+int attribute_glob(glob_t *ret, const char *pattern_format, ...)
+{
+	char pattern[PATH_MAX];
+	va_list arguments;
+
+	*ret = (glob_t){ 0 };
+	va_start(arguments, pattern_format);
+	const size_t length = vsnprintf(pattern, sizeof(pattern), pattern_format, arguments);
+	va_end(arguments);
+	if (length >= sizeof(pattern))
+		return -ENAMETOOLONG;
+	return glob(pattern, 0, NULL, ret) == GLOB_NOSPACE ? -ENOMEM : 0;
+}
+
+const char *attribute_parse_number(const char *text, int64_t *ret)
+{
+	const char *next = text;
+	int64_t number = 0;
+
+	for (; *next >= '0' && *next <= '9'; next++)
+		if (__builtin_mul_overflow(number, 10, &number) ||
+		    __builtin_add_overflow(number, *next - '0', &number))
+			return NULL;
+	if (next == text)
+		return NULL;
+	*ret = number;
+	return next;
+}

@@ -1,0 +1,164 @@
+#include "drm/gpu.h"
+
+#include "drm/private.h"
+
+const struct gpu_roots gpu_system_roots = { .sysfs = "/sys", .proc = "/proc" };
+
+struct gpu_list {
+	struct gpu *items;
+	size_t count;
+};
+
+/* Gives the last component of where the first link that matches points. */
+static bool read_link_name(const char *directory, const char *pattern, char ret[GPU_NAME_SIZE])
+{
+	AUTO_GLOBFREE glob_t links = { 0 };
+	char target[PATH_MAX] = "";
+
+	if (attribute_glob(&links, "%s/%s", directory, pattern) < 0 || links.gl_pathc == 0 ||
+	    readlink(links.gl_pathv[0], target, sizeof(target) - 1) < 0)
+		return false;
+	return snprintf(ret, GPU_NAME_SIZE, "%s", basename(target)) < GPU_NAME_SIZE;
+}
+
+static bool describe(const char *path, struct gpu *ret)
+{
+	char text[GPU_NAME_SIZE];
+
+	*ret = (struct gpu){ .card_minor = GPU_NO_NODE, .render_minor = GPU_NO_NODE };
+	if (!FORMAT_INTO(ret->sysfs_path, "%s", path) || !FORMAT_INTO(ret->name, "%s", basename(path)))
+		return false;
+
+	/* virtio-gpu's nodes hang on the transport's device, and vgem's device has no driver. */
+	if (!read_link_name(path, "virtio*/driver", ret->driver) &&
+	    !read_link_name(path, "driver", ret->driver))
+		memcpy(ret->driver, ret->name, sizeof(ret->driver));
+	ret->is_pci = read_link_name(path, "subsystem", text) && strcmp(text, "pci") == 0;
+	ret->is_boot_display = attribute_read(text, sizeof(text), "%s/boot_vga", path) == 0 && text[0] == '1';
+	return true;
+}
+
+/* Sets *ret to the entry for the device that a link names, or to NULL if the device has just gone. */
+static int find_or_add(struct gpu_list *list, const char *link, struct gpu **ret)
+{
+	AUTO_FREE char *path = realpath(link, NULL);
+	struct gpu gpu;
+
+	*ret = NULL;
+	if (!path)
+		return errno == ENOENT ? 0 : -errno;
+	for (size_t i = 0; i < list->count; i++) {
+		if (strcmp(list->items[i].sysfs_path, path) == 0) {
+			*ret = &list->items[i];
+			return 0;
+		}
+	}
+	if (!describe(path, &gpu))
+		return 0;
+
+	struct gpu *items = reallocarray(list->items, list->count + 1, sizeof(*items));
+	if (!items)
+		return -ENOMEM;
+	list->items = items;
+	*ret = &items[list->count++];
+	**ret = gpu;
+	return 0;
+}
+
+static int add_node(struct gpu_list *list, const char *path)
+{
+	const char *card = after_prefix(basename(path), "card");
+	const char *rest = card ?: after_prefix(basename(path), "renderD");
+	char link[PATH_MAX];
+	struct gpu *gpu;
+	int64_t minor;
+
+	/* Connectors, such as card0-DP-1, are in the same directory. */
+	if (!rest)
+		return 0;
+	rest = attribute_parse_number(rest, &minor);
+	if (!rest || *rest || minor > INT_MAX)
+		return 0;
+	if (!FORMAT_INTO(link, "%s/device", path))
+		return -ENAMETOOLONG;
+
+	const int error = find_or_add(list, link, &gpu);
+	if (gpu)
+		*(card ? &gpu->card_minor : &gpu->render_minor) = (int)minor;
+	return error;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct gpu *)a)->name, ((const struct gpu *)b)->name);
+}
+
+int gpu_discover(const struct gpu_roots *roots, struct gpu **ret)
+{
+	AUTO_GLOBFREE glob_t nodes = { 0 }, nvidia = { 0 };
+	struct gpu_list list = { 0 };
+	struct gpu *gpu;
+	int error = attribute_glob(&nodes, "%s/class/drm/*", roots->sysfs);
+
+	for (size_t i = 0; !error && i < nodes.gl_pathc; i++)
+		error = add_node(&list, nodes.gl_pathv[i]);
+
+	/* NVIDIA's driver makes DRM nodes only with nvidia-drm, which compute machines often leave out. */
+	if (!error)
+		error = attribute_glob(&nvidia, "%s/bus/pci/drivers/nvidia/*:*", roots->sysfs);
+	for (size_t i = 0; !error && i < nvidia.gl_pathc; i++)
+		error = find_or_add(&list, nvidia.gl_pathv[i], &gpu);
+
+	if (error) {
+		free(list.items);
+		return error;
+	}
+	if (list.items)
+		qsort(list.items, list.count, sizeof(*list.items), compare_names);
+	*ret = list.items;
+	return (int)list.count;
+}
+
+bool gpu_has_minor(const struct gpu *gpu, int minor)
+{
+	return minor != GPU_NO_NODE && (minor == gpu->card_minor || minor == gpu->render_minor);
+}
+
+bool gpu_is_awake(const struct gpu *gpu)
+{
+	char status[32];
+	const int error = attribute_read(status, sizeof(status), "%s/power/runtime_status", gpu->sysfs_path);
+
+	/* A kernel without power management has no such file. */
+	if (error)
+		return error == -ENOENT;
+	return strcmp(status, "active") == 0 || strcmp(status, "unsupported") == 0;
+}
+
+static bool connector_reads(const char *connector, const char *attribute, const char *value)
+{
+	char text[32];
+
+	return attribute_read(text, sizeof(text), "%s/%s", connector, attribute) == 0 &&
+	       strcmp(text, value) == 0;
+}
+
+bool gpu_drives_display(const struct gpu *gpu)
+{
+	AUTO_GLOBFREE glob_t connectors = { 0 };
+
+	if (attribute_glob(&connectors, "%s/drm/card*/card*-*", gpu->sysfs_path) < 0)
+		return false;
+	/* Both files give what the kernel last saw; only a write to "status" probes. */
+	for (size_t i = 0; i < connectors.gl_pathc; i++) {
+		const char *connector = connectors.gl_pathv[i];
+
+		/* A writeback connector leads to memory, and is always connected. */
+		if (strstr(basename(connector), "-Writeback-"))
+			continue;
+		if (connector_reads(connector, "status", "connected") ||
+		    connector_reads(connector, "enabled", "enabled"))
+			return true;
+	}
+	return false;
+}
