@@ -1,0 +1,53 @@
+/* What differs between drivers. Code outside drm/ asks this table and never compares driver names. */
+#pragma once
+
+#include "drm/gpu.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+enum gpu_priority {
+	GPU_PRIORITY_LOW,
+	GPU_PRIORITY_NORMAL,
+	GPU_PRIORITY_HIGH,
+	GPU_PRIORITY_COUNT,
+};
+
+enum gpu_timeout {
+	GPU_TIMEOUT_PREEMPT,   /* how long work may refuse to yield before it is reset */
+	GPU_TIMEOUT_TIMESLICE, /* how long work runs before its equals get a turn */
+	GPU_TIMEOUT_HEARTBEAT, /* how often the driver checks for a hang */
+	GPU_TIMEOUT_STOP,      /* how long the driver waits for an engine to stop before a reset */
+	GPU_TIMEOUT_JOB,       /* how long a job may take */
+	GPU_TIMEOUT_COUNT,
+};
+
+struct gpu_timeout_file {
+	const char *name; /* NULL: the driver has no such timeout */
+	int64_t unit_us;
+};
+
+struct gpu_backend {
+	const char *driver; /* as sysfs names it; NULL matches any */
+
+	/* Sets all contexts of a borrowed file. NULL: a priority cannot be set from outside. */
+	int (*set_priority)(int fd, int master_fd, enum gpu_priority priority);
+	bool priority_needs_master;
+	bool demotion_risks_reset; /* a long, uncut kernel of a demoted program can be reset as hung */
+	const char *priority_note; /* for the user: how far priorities hold, or why there are none */
+
+	/* Says, for the user, which work of a process neither priorities nor fdinfo reach; NULL if none. */
+	const char *(*find_hidden_work)(const struct gpu_roots *roots, pid_t pid);
+	bool usage_from_nvml; /* and not from fdinfo */
+
+	const char *engine_directories; /* a glob below the device's sysfs directory */
+	struct gpu_timeout_file timeouts[GPU_TIMEOUT_COUNT];
+};
+
+extern const struct gpu_backend amdgpu_backend, i915_backend, nvidia_backend, xe_backend;
+
+/* Never NULL. */
+const struct gpu_backend *gpu_backend_of(const struct gpu *gpu);
+
+/* The back end's find_hidden_work(), for any driver. */
+const char *gpu_find_hidden_work(const struct gpu_roots *roots, const struct gpu *gpu, pid_t pid);

@@ -1,0 +1,52 @@
+#include "drm/backend.h"
+
+#include <errno.h>
+#include <i915_drm.h>
+#include <xf86drm.h>
+
+/* There is no call that lists contexts. Each takes the lowest free id, so closed ones leave holes. */
+#define LONGEST_HOLE 256
+
+/*
+ * Only SETPARAM is safe on another's context. GETPARAM and GET_RESET_STATS finalise one that is still being
+ * set up, after which its owner cannot choose engines and hang reports name us. So no old value is read.
+ */
+static int i915_set_priority(int fd, int master_fd, enum gpu_priority priority)
+{
+	static const int64_t values[GPU_PRIORITY_COUNT] = {
+		[GPU_PRIORITY_LOW] = I915_CONTEXT_MIN_USER_PRIORITY,
+		[GPU_PRIORITY_NORMAL] = I915_CONTEXT_DEFAULT_PRIORITY,
+		[GPU_PRIORITY_HIGH] = I915_CONTEXT_MAX_USER_PRIORITY,
+	};
+
+	(void)master_fd;
+	for (uint32_t id = 0, hole = 0; hole <= LONGEST_HOLE; id++) {
+		struct drm_i915_gem_context_param request = {
+			.ctx_id = id,
+			.param = I915_CONTEXT_PARAM_PRIORITY,
+			.value = values[priority],
+		};
+
+		if (drmIoctl(fd, DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &request) == 0)
+			hole = 0;
+		else if (errno == ENOENT && id > 0)
+			hole++;
+		else /* ENODEV: this GPU's scheduler has no priorities */
+			return errno == ENODEV ? -EOPNOTSUPP : -errno;
+	}
+	return 0;
+}
+
+const struct gpu_backend i915_backend = {
+	.driver = "i915",
+	.set_priority = i915_set_priority,
+	.demotion_risks_reset = true,
+	.priority_note = "applies to work submitted from now on; a demoted kernel that does not yield in time is reset",
+	.engine_directories = "drm/card*/engine/*",
+	.timeouts = {
+		[GPU_TIMEOUT_PREEMPT] = { "preempt_timeout_ms", 1000 },
+		[GPU_TIMEOUT_TIMESLICE] = { "timeslice_duration_ms", 1000 },
+		[GPU_TIMEOUT_HEARTBEAT] = { "heartbeat_interval_ms", 1000 },
+		[GPU_TIMEOUT_STOP] = { "stop_timeout_ms", 1000 },
+	},
+};

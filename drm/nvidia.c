@@ -1,0 +1,7 @@
+#include "drm/backend.h"
+
+const struct gpu_backend nvidia_backend = {
+	.driver = "nvidia",
+	.priority_note = "not supported by this driver: it has no priority for a process",
+	.usage_from_nvml = true,
+};

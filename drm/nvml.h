@@ -1,0 +1,43 @@
+/* GPU use by process on NVIDIA's driver, which writes no fdinfo. NVML gives samples, not counters. */
+#pragma once
+
+#include "drm/gpu.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#define NVML_LIBRARY "libnvidia-ml.so.1"
+
+/* The layout of nvmlProcessUtilizationSample_t. */
+struct nvml_sample {
+	unsigned pid;
+	unsigned long long time_us;
+	unsigned compute_percent, memory_percent, encoder_percent, decoder_percent;
+};
+
+struct nvml {
+	void *library;
+	int (*shutdown)(void);
+	int (*find_device)(const char *pci_address, void **ret_device);
+	int (*get_samples)(void *device, struct nvml_sample *samples, unsigned *count,
+			   unsigned long long after_us);
+};
+
+struct nvml_usage {
+	pid_t pid;
+	unsigned percent; /* the mean of its samples */
+};
+
+/*
+ * -ENOENT without the library. Opening wakes NVIDIA GPUs and keeps them awake, so open only while one is
+ * awake and has a program to measure, and close afterwards.
+ */
+int nvml_open(const char *library_name, struct nvml *ret);
+void nvml_close(struct nvml *nvml);
+
+/*
+ * Returns how many processes have samples after *cursor_us, which starts as 0 and is moved on. Other
+ * processes were idle. The caller frees *ret. -EOPNOTSUPP: this GPU takes no samples; -ENODEV: it is lost.
+ */
+int nvml_read_usage(const struct nvml *nvml, const struct gpu *gpu, uint64_t *cursor_us,
+		    struct nvml_usage **ret);

@@ -1,0 +1,105 @@
+#include "drm/timeouts.h"
+
+#include "drm/private.h"
+
+static const struct gpu_timeout_file *find_file(const struct gpu *gpu, enum gpu_timeout kind)
+{
+	const struct gpu_backend *backend = gpu_backend_of(gpu);
+
+	if ((unsigned)kind >= GPU_TIMEOUT_COUNT || !backend->timeouts[kind].name)
+		return NULL;
+	return &backend->timeouts[kind];
+}
+
+static int read_engine(const struct gpu *gpu, const struct gpu_timeout_file *file, const char *path,
+		       struct gpu_timeout_value *ret)
+{
+	const char *engine = path + strlen(gpu->sysfs_path) + 1;
+	char text[32];
+	int64_t number;
+	const int error = attribute_read(text, sizeof(text), "%s", path);
+
+	if (error)
+		return error;
+	const char *rest = attribute_parse_number(text, &number);
+	if (!rest || *rest || __builtin_mul_overflow(number, file->unit_us, &ret->value_us))
+		return -EBADMSG;
+	return FORMAT_INTO(ret->engine, "%.*s", (int)(strrchr(path, '/') - engine), engine) ? 0
+											    : -ENAMETOOLONG;
+}
+
+static int write_engine(const struct gpu *gpu, const struct gpu_timeout_file *file, const char *engine,
+			int64_t value_us)
+{
+	char path[PATH_MAX];
+
+	if (!FORMAT_INTO(path, "%s/%s/%s", gpu->sysfs_path, engine, file->name))
+		return -ENAMETOOLONG;
+	/* Rounding down could give 0, which turns the timeout off. */
+	return attribute_write_number(path, value_us / file->unit_us + (value_us % file->unit_us > 0));
+}
+
+int gpu_timeouts_read(const struct gpu *gpu, enum gpu_timeout kind, struct gpu_timeouts *ret)
+{
+	const struct gpu_timeout_file *file = find_file(gpu, kind);
+	AUTO_GLOBFREE glob_t paths = { 0 };
+
+	*ret = (struct gpu_timeouts){ .kind = kind };
+	if (!file)
+		return -EOPNOTSUPP;
+	/* On xe, reading these wakes the GPU. */
+	if (!gpu_is_awake(gpu))
+		return -EAGAIN;
+
+	int error = attribute_glob(&paths, "%s/%s/%s", gpu->sysfs_path,
+				   gpu_backend_of(gpu)->engine_directories, file->name);
+	if (error)
+		return error;
+	/* i915 leaves out the files for what an engine cannot do. */
+	if (paths.gl_pathc == 0)
+		return -EOPNOTSUPP;
+	if (paths.gl_pathc > GPU_TIMEOUT_ENGINES)
+		return -E2BIG;
+	for (size_t i = 0; !error && i < paths.gl_pathc; i++)
+		error = read_engine(gpu, file, paths.gl_pathv[i], &ret->values[i]);
+	if (!error)
+		ret->count = paths.gl_pathc;
+	return error;
+}
+
+int gpu_timeouts_write(const struct gpu *gpu, enum gpu_timeout kind, int64_t value_us,
+		       struct gpu_timeouts *ret_old)
+{
+	int error = gpu_timeouts_read(gpu, kind, ret_old);
+
+	if (!error && value_us < 0)
+		error = -EINVAL;
+	for (size_t i = 0; !error && i < ret_old->count; i++) {
+		error = write_engine(gpu, find_file(gpu, kind), ret_old->values[i].engine, value_us);
+		if (error) {
+			ret_old->count = i;
+			gpu_timeouts_restore(gpu, ret_old);
+		}
+	}
+	if (error)
+		ret_old->count = 0;
+	return error;
+}
+
+int gpu_timeouts_restore(const struct gpu *gpu, const struct gpu_timeouts *old)
+{
+	const struct gpu_timeout_file *file = find_file(gpu, old->kind);
+	int first_error = 0;
+
+	if (!file)
+		return -EOPNOTSUPP;
+	if (old->count > GPU_TIMEOUT_ENGINES)
+		return -EINVAL;
+	for (size_t i = 0; i < old->count; i++) {
+		const int error = write_engine(gpu, file, old->values[i].engine, old->values[i].value_us);
+
+		if (!first_error)
+			first_error = error;
+	}
+	return first_error;
+}
