@@ -102,7 +102,8 @@ static int receive_descriptor(const char *socket_name, uint32_t *ret_slot)
 	AUTO_CLOSE const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	int fd;
 
-	if (connection < 0 || setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	if (connection < 0 ||
+	    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length)) < 0 ||
 	    TEMP_FAILURE_RETRY(recvmsg(connection, &message, MSG_CMSG_CLOEXEC)) < 0)

@@ -7,6 +7,7 @@
 #include "kernels/control/page.h"
 
 #define SOCKET_VARIABLE "GPUNICE_SOCKET"
+#define LAYERS_COPY_VARIABLE "GPUNICE_LAYERS"
 #define LAYER_FILE_NAME "libgpunice.so"
 
 /* Return a descriptor. */

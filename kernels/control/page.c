@@ -31,7 +31,7 @@ struct page_kernel *page_kernel(struct page *page, const char *name)
 void page_forget_process(struct page *page, unsigned slot)
 {
 	page->memory_bytes -= atomic_exchange(&page->processes[slot].memory_bytes, 0);
-	page->processes[slot].running_serial = 0;
+	page->processes[slot].running_since_ns = 0;
 }
 
 void counter_raise_to(_Atomic int64_t *counter, int64_t value)
@@ -51,7 +51,8 @@ const char *verdict_text(enum verdict verdict)
 		[WHOLE_GROUPS_MAY_WAIT] = "its work-groups may wait for each other (atomics or volatile)",
 		[WHOLE_GEOMETRY] = "its grid has uneven work-groups, or too large a size or offset",
 		[WHOLE_LOCAL_SIZE] = "it depends on a local size that only the runtime knows",
-		[WHOLE_FOREIGN_PROGRAM] = "it comes from IL, or from a binary that was not built under gpunice",
+		[WHOLE_FOREIGN_PROGRAM] =
+			"it comes from IL, or from a binary that was not built under gpunice",
 		[WHOLE_REDEFINES_IDS] = "its source undefines, redefines or tests for an id built-in",
 		[WHOLE_READS_IDS] = "its source reads work-group ids directly",
 		[WHOLE_UNREAD_INCLUDE] = "its source includes a file that could not be checked",

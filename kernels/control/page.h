@@ -61,8 +61,8 @@ struct page_device {
 
 struct page_process {
 	_Atomic int64_t memory_bytes;
-	/* Numbers the work that has been on a device for longest; 0 while there is none. */
-	_Atomic uint64_t running_serial;
+	/* The work that has been on a device for longest. 0 while there is none. */
+	_Atomic int64_t running_since_ns;
 	char running_kernel[PAGE_NAME_SIZE];
 };
 

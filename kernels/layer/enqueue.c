@@ -1,0 +1,233 @@
+/* clEnqueueNDRangeKernel: gathers the facts for admission.c, and sends the launch on its route. */
+#include "kernels/control/share.h"
+#include "kernels/layer/admission.h"
+#include "kernels/layer/gate.h"
+#include "kernels/layer/job.h"
+#include "kernels/layer/worker.h"
+
+/*
+ * Until a kernel has been measured, each of its launches needs a gate, which takes far longer than a tiny
+ * launch. A program that has run up this many sleeps a little, a few times, for the first measurement.
+ */
+#define UNMEASURED_LAUNCHES 16
+#define UNMEASURED_SLEEPS 4
+#define UNMEASURED_SLEEP_NS (50 * NS_PER_MS)
+#define UNMEASURED_POLL_NS (200 * NS_PER_US)
+
+struct request {
+	struct call call;
+	struct grid grid;
+	struct queue *queue;
+	struct kernel *kernel;
+
+	enum route route;
+	struct launch *launch; /* NULL: untracked */
+	struct launch *ridden; /* held, if the launch has to name the gate that it rides on */
+	bool should_sleep;
+};
+
+static struct admission_facts gather_facts(const struct request *request, const struct cost *cost,
+					   int64_t now)
+{
+	const struct queue *queue = request->queue;
+	const bool supervised = job_is_supervised(now);
+	const bool may_ride = queue->closed_gate && (!queue->out_of_order || request->call.wait_count == 0);
+
+	return (struct admission_facts){
+		.slice_ns = job_slice_ns(),
+		.share = supervised ? job_share() : SHARE_FULL,
+		.estimate_ns = job_forced_slices > 1
+				       ? COST_UNKNOWN
+				       : cost_estimate_ns(cost, grid_items(&request->grid), now),
+		.since_sample_ns = now - cost->last_sample_ns,
+		.backlog_ns = queue->device->backlog_ns + queue->untracked_ns,
+		.untracked_ns = queue->untracked_ns,
+		.debt_ns = supervised ? queue->device->counters->paid_until_ns - now : 0,
+		.gate_load_ns = may_ride ? queue->closed_gate->load_ns : NO_GATE,
+		.has_timestamps = queue->device->has_timestamps,
+		.watched_for_hangs = job_page->settings.hang_timeout_ns > 0,
+		.user_event_pending = user_event_is_pending(),
+		.program_wants_event = request->call.event,
+	};
+}
+
+static void book_ungated(struct request *request, const struct admission_facts *facts, int64_t now)
+{
+	struct queue *queue = request->queue;
+
+	queue->untracked_ns += facts->estimate_ns;
+	if (request->launch) {
+		request->launch->backlog_ns = queue->untracked_ns;
+		queue->device->backlog_ns += queue->untracked_ns;
+		queue->untracked_ns = 0;
+	}
+	if (request->route == ROUTE_RIDE) {
+		queue->closed_gate->load_ns += facts->estimate_ns;
+		queue->closed_gate->riders_ns += facts->estimate_ns;
+		if (queue->out_of_order) {
+			request->ridden = queue->closed_gate;
+			request->ridden->object.references++;
+		}
+	} else if (request->launch) {
+		share_book(&queue->device->counters->paid_until_ns, facts->share, facts->estimate_ns, now);
+	}
+}
+
+static void choose_route_locked(struct request *request, int64_t now)
+{
+	struct queue *queue = request->queue;
+	struct function *function = request->kernel->function;
+	const uint64_t signature =
+		request->kernel->signature + cost_sign_grid(&request->grid, queue->device->index);
+	struct cost *cost = cost_find(function, signature);
+	const struct admission_facts facts = gather_facts(request, cost, now);
+	const struct admission admission = admit(&facts);
+
+	if (!function->counters)
+		function->counters = page_kernel(job_page, function->name);
+	if (queue->failure_told)
+		queue->failure = CL_SUCCESS;
+	cost->last_launch_ns = now;
+	if (admission.measured)
+		cost->last_sample_ns = now;
+
+	request->route = admission.route;
+	request->launch = admission.tracked ? launch_new_locked(queue, function) : NULL;
+	if (request->launch) {
+		request->launch->signature = signature;
+		request->launch->items = grid_items(&request->grid);
+		request->launch->estimate_ns = facts.estimate_ns;
+	}
+	if (admission.route != ROUTE_GATED) {
+		book_ungated(request, &facts, now);
+	} else if (request->launch) {
+		request->launch->sizer = cost->sizer;
+		request->should_sleep = cost->ns_per_item == 0 && !facts.user_event_pending &&
+					cost->waiting_unmeasured++ - UNMEASURED_LAUNCHES < UNMEASURED_SLEEPS;
+	}
+}
+
+static void sleep_until_measured(struct function *function, uint64_t signature)
+{
+	const int64_t deadline_ns = now_ns() + UNMEASURED_SLEEP_NS;
+
+	for (bool waiting = true; waiting && now_ns() < deadline_ns;) {
+		sleep_ns(UNMEASURED_POLL_NS);
+		pthread_mutex_lock(&layer_lock);
+		waiting = cost_find(function, signature)->waiting_unmeasured > 0;
+		pthread_mutex_unlock(&layer_lock);
+	}
+}
+
+static cl_int send_ungated(const struct request *request)
+{
+	struct launch *launch = request->launch;
+	struct page_kernel *counters = request->kernel->function->counters;
+	struct call call = request->call;
+
+	if (request->ridden) {
+		call.wait_count = 1;
+		call.wait_list = &request->ridden->gate;
+	}
+	if (launch)
+		call.event = &launch->event;
+	const cl_int error = call_driver(&call);
+	object_drop(request->ridden);
+	if (!error)
+		counters->launches[WHOLE_SHORT]++;
+	if (!launch) {
+		atomic_store_explicit(&request->queue->last_untracked, counters, memory_order_relaxed);
+		return error;
+	}
+
+	if (error) {
+		launch->event = NULL;
+	} else if (request->call.event) {
+		driver.clRetainEvent(launch->event);
+		*request->call.event = launch->event;
+	}
+	worker_follow(launch);
+	return error;
+}
+
+static cl_int send_gated(const struct request *request)
+{
+	if (!request->launch)
+		return CL_OUT_OF_HOST_MEMORY;
+
+	const uint64_t signature = request->launch->signature;
+	if (!worker_start() ||
+	    !gate_enqueue(request->launch, request->kernel, &request->call, request->grid)) {
+		object_drop(request->launch);
+		const cl_int error = call_driver(&request->call);
+		if (!error)
+			request->kernel->function->counters->launches[WHOLE_REFUSED]++;
+		return error;
+	}
+	if (request->should_sleep)
+		sleep_until_measured(request->kernel->function, signature);
+	return CL_SUCCESS;
+}
+
+static cl_int route_and_send(struct request *request)
+{
+	struct grid escaped;
+
+	if (request->kernel->code.verdict == VERDICT_SLICED && grid_needs_escape(&request->grid)) {
+		escaped = request->grid;
+		if (!grid_escape(&escaped))
+			return CL_INVALID_GLOBAL_OFFSET;
+		request->call.offset = escaped.offset;
+	}
+
+	queue_lock(request->queue);
+	const int64_t now = now_ns();
+	pthread_mutex_lock(&layer_lock);
+	choose_route_locked(request, now);
+	pthread_mutex_unlock(&layer_lock);
+	const cl_int error = request->route == ROUTE_GATED ? send_gated(request) : send_ungated(request);
+	pthread_mutex_unlock(&request->queue->enqueue_lock);
+	request->call.offset = NULL;
+	return error;
+}
+
+static cl_int enqueue(const struct call *call)
+{
+	struct request request = { .call = *call };
+
+	pthread_mutex_lock(&layer_lock);
+	request.queue = object_find_locked(OBJECT_QUEUE, call->queue);
+	request.kernel = object_find_locked(OBJECT_KERNEL, call->kernel);
+	pthread_mutex_unlock(&layer_lock);
+
+	const bool valid = request.queue && request.kernel &&
+			   (call->wait_count > 0) == (call->wait_list != NULL) &&
+			   grid_read(&request.grid, call->work_dim, call->offset, call->global, call->local);
+	const cl_int error = valid ? route_and_send(&request) : call_driver(call);
+	if (error && request.kernel)
+		job_report_failure(page_kernel(job_page, request.kernel->function->name), error);
+	return error;
+}
+
+static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint work_dim, const size_t *offset,
+			    const size_t *global, const size_t *local, cl_uint wait_count,
+			    const cl_event *wait_list, cl_event *event)
+{
+	return enqueue(&(struct call){ queue, kernel, work_dim, offset, global, local, wait_count, wait_list,
+				       event, false });
+}
+
+static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wait_count,
+			   const cl_event *wait_list, cl_event *event)
+{
+	static const size_t one = 1;
+
+	return enqueue(
+		&(struct call){ queue, kernel, 1, NULL, &one, &one, wait_count, wait_list, event, true });
+}
+
+void enqueue_install(cl_icd_dispatch *table)
+{
+	table->clEnqueueNDRangeKernel = enqueue_range;
+	table->clEnqueueTask = enqueue_task;
+}

@@ -1,0 +1,105 @@
+/* The entry points that an OpenCL loader looks for. */
+#include "kernels/control/handover.h"
+#include "kernels/layer/job.h"
+#include "kernels/layer/kernel.h"
+#include "kernels/layer/layer.h"
+#include "kernels/layer/queue.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define TABLE_ENTRIES (sizeof(cl_icd_dispatch) / sizeof(void *))
+
+/* Loaders from 2026 on ask for this in place of clInitLayer. */
+EXPORT cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
+					const cl_icd_dispatch **table_ret, const cl_properties *properties);
+
+cl_icd_dispatch driver;
+pthread_mutex_t layer_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/*
+ * Loaders split OPENCL_LAYERS in place, which leaves only its first entry for the program's children.
+ * Our entry is the last, so the split is over by now. `gpunice run` passes a copy of the list.
+ */
+static void restore_layer_list(void)
+{
+	const char *copy = secure_getenv(LAYERS_COPY_VARIABLE);
+	const char *now = secure_getenv("OPENCL_LAYERS");
+
+	if (copy && now && strncmp(copy, now, strlen(now)) == 0 && copy[strlen(now)] == ':')
+		setenv("OPENCL_LAYERS", copy, 1);
+}
+
+/* Functions of extensions are called without the loader, and so without us. */
+static void *watch_extension(const char *name, void *address)
+{
+	if (!address)
+		return NULL;
+	if (strcmp(name, "clCreateCommandQueueWithPropertiesKHR") == 0)
+		return (void *)queue_create_with_properties;
+	if (strncmp(name, "clSetKernel", strlen("clSetKernel")) == 0)
+		kernel_arguments_may_be_hidden = true;
+	return address;
+}
+
+static void *get_extension(const char *name)
+{
+	return watch_extension(name, driver.clGetExtensionFunctionAddress(name));
+}
+
+static void *get_extension_for_platform(cl_platform_id platform, const char *name)
+{
+	return watch_extension(name, driver.clGetExtensionFunctionAddressForPlatform(platform, name));
+}
+
+static void install(cl_icd_dispatch *table)
+{
+	table->clGetExtensionFunctionAddress = get_extension;
+	table->clGetExtensionFunctionAddressForPlatform = get_extension_for_platform;
+	command_install(table);
+	device_install(table);
+	device_filter_install(table);
+	enqueue_install(table);
+	event_install(table);
+	kernel_install(table);
+	memory_install(table);
+	program_install(table);
+	queue_install(table);
+	wait_install(table);
+}
+
+EXPORT cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_ret)
+{
+	static const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+
+	if (name == CL_LAYER_API_VERSION)
+		return answer_query(&version, sizeof(version), size, value, size_ret);
+	if (name == CL_LAYER_NAME)
+		return answer_query("gpunice", sizeof("gpunice"), size, value, size_ret);
+	return CL_INVALID_VALUE;
+}
+
+EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
+			  const cl_icd_dispatch **table_ret)
+{
+	static cl_icd_dispatch table;
+	static bool initialised;
+
+	/* A second loader in the process would need a second `driver`, so it goes without us. */
+	if (!target || !entries_ret || !table_ret || initialised)
+		return CL_INVALID_VALUE;
+	initialised = true;
+	*entries_ret = MIN(entries, TABLE_ENTRIES);
+	*table_ret = &table;
+	memcpy(&driver, target, *entries_ret * sizeof(void *));
+	table = driver;
+	restore_layer_list();
+	if (job_join())
+		install(&table);
+	return CL_SUCCESS;
+}
+
+EXPORT cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
+					const cl_icd_dispatch **table_ret, const cl_properties *properties)
+{
+	(void)properties;
+	return clInitLayer(entries, target, entries_ret, table_ret);
+}

@@ -1,0 +1,224 @@
+#include "kernels/layer/event.h"
+
+#include "kernels/layer/queue.h"
+
+typedef void (*event_callback)(cl_event, cl_int, void *);
+
+struct callback {
+	struct callback *next;
+	struct sliced_event *event;
+	event_callback run;
+	void *user_data;
+	cl_int trigger;
+	_Atomic bool fired;
+};
+
+struct user_event {
+	struct object object;
+	_Atomic bool set;
+};
+
+static _Atomic unsigned pending_user_events;
+static _Atomic bool failed_user_event;
+
+cl_int event_status(cl_event event)
+{
+	cl_int status;
+
+	return driver.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status, NULL)
+		       ?: status;
+}
+
+bool user_event_is_pending(void)
+{
+	return pending_user_events > 0;
+}
+
+bool user_event_has_failed(void)
+{
+	return failed_user_event;
+}
+
+static void settle_user_event(struct user_event *event)
+{
+	if (event && !atomic_exchange(&event->set, true))
+		pending_user_events--;
+}
+
+static void destroy_user_event(void *record)
+{
+	settle_user_event(record);
+	free(record);
+}
+
+static cl_event create_user_event(cl_context context, cl_int *error_ret)
+{
+	cl_event handle = driver.clCreateUserEvent(context, error_ret);
+	struct user_event *event = handle ? calloc(1, sizeof(*event)) : NULL;
+
+	if (event) {
+		pending_user_events++;
+		object_add(&event->object, OBJECT_USER_EVENT, handle, destroy_user_event);
+	}
+	return handle;
+}
+
+static cl_int set_user_event(cl_event handle, cl_int status)
+{
+	if (status < CL_COMPLETE)
+		failed_user_event = true;
+	if (status <= CL_COMPLETE)
+		settle_user_event(object_find(OBJECT_USER_EVENT, handle));
+	return driver.clSetUserEventStatus(handle, status);
+}
+
+static void destroy_sliced_event(void *record)
+{
+	struct sliced_event *event = record;
+
+	for (struct callback *callback = event->callbacks, *next; callback; callback = next) {
+		next = callback->next;
+		free(callback);
+	}
+	driver.clReleaseEvent(event->marker);
+	free(event);
+}
+
+struct sliced_event *sliced_event_add(cl_event handle, cl_event marker)
+{
+	struct sliced_event *event = calloc(1, sizeof(*event));
+
+	if (event) {
+		event->handle = handle;
+		event->marker = marker;
+		driver.clRetainEvent(marker);
+		object_add(&event->object, OBJECT_SLICED_EVENT, handle, destroy_sliced_event);
+	}
+	return event;
+}
+
+static void fire(struct callback *callback, cl_int status)
+{
+	const struct sliced_event *event = callback->event;
+
+	if (!atomic_exchange(&callback->fired, true))
+		callback->run(event->handle, event->failure ?: MIN(status, 0) ?: callback->trigger, callback->user_data);
+}
+
+static void let_go(struct sliced_event *event)
+{
+	cl_event handle = event->handle;
+
+	object_drop(event);
+	driver.clReleaseEvent(handle);
+}
+
+static void on_driver_callback(cl_event source, cl_int status, void *data)
+{
+	struct callback *callback = data;
+
+	(void)source;
+	fire(callback, status);
+	let_go(callback->event);
+}
+
+void sliced_event_announce_failure(struct sliced_event *event)
+{
+	for (struct callback *callback = event->callbacks; callback; callback = callback->next)
+		fire(callback, event->failure);
+}
+
+static cl_int set_callback(cl_event handle, cl_int trigger, event_callback run, void *user_data)
+{
+	struct sliced_event *event = object_find(OBJECT_SLICED_EVENT, handle);
+
+	if (!event || !run || trigger < CL_COMPLETE || trigger > CL_SUBMITTED)
+		return driver.clSetEventCallback(handle, trigger, run, user_data);
+	struct callback *callback = malloc(sizeof(*callback));
+	if (!callback)
+		return CL_OUT_OF_HOST_MEMORY;
+
+	*callback = (struct callback){ event->callbacks, object_hold(event), run, user_data, trigger, false };
+	while (!atomic_compare_exchange_weak(&event->callbacks, &callback->next, callback)) {
+	}
+	if (event->failure)
+		fire(callback, event->failure);
+	driver.clRetainEvent(handle);
+	/* The last slice starts long after the launch has. The marker is what completes at that time. */
+	const cl_int error = driver.clSetEventCallback(trigger == CL_COMPLETE ? handle : event->marker,
+						       CL_COMPLETE, on_driver_callback, callback);
+	if (error) {
+		callback->fired = true;
+		let_go(event);
+	}
+	return error;
+}
+
+static cl_int get_event_info(cl_event handle, cl_event_info name, size_t size, void *value, size_t *size_ret)
+{
+	const cl_int error = driver.clGetEventInfo(handle, name, size, value, size_ret);
+	const struct sliced_event *event = !error && value && name == CL_EVENT_COMMAND_EXECUTION_STATUS
+						   ? object_find(OBJECT_SLICED_EVENT, handle)
+						   : NULL;
+	cl_int *status = value;
+
+	if (event && *status <= CL_COMPLETE && event->failure)
+		*status = event->failure;
+	else if (event && *status > CL_RUNNING && event_status(event->marker) == CL_COMPLETE)
+		*status = CL_RUNNING;
+	return error;
+}
+
+static bool profiling_is_hidden(cl_event handle)
+{
+	cl_command_queue queue_handle = NULL;
+
+	driver.clGetEventInfo(handle, CL_EVENT_COMMAND_QUEUE, sizeof(queue_handle), &queue_handle, NULL);
+	pthread_mutex_lock(&layer_lock);
+	const struct queue *queue = object_find_locked(OBJECT_QUEUE, queue_handle);
+	const bool hidden = queue && queue->hides_profiling;
+	pthread_mutex_unlock(&layer_lock);
+	return hidden;
+}
+
+static cl_int get_profiling_info(cl_event handle, cl_profiling_info name, size_t size, void *value,
+				 size_t *size_ret)
+{
+	if (profiling_is_hidden(handle))
+		return CL_PROFILING_INFO_NOT_AVAILABLE;
+
+	const cl_int error = driver.clGetEventProfilingInfo(handle, name, size, value, size_ret);
+	const struct sliced_event *event = !error && value ? object_find(OBJECT_SLICED_EVENT, handle) : NULL;
+	cl_ulong *time_ns = value;
+
+	if (event && event->start_ns && name == CL_PROFILING_COMMAND_START)
+		*time_ns = event->start_ns;
+	if (event && event->start_ns && name <= CL_PROFILING_COMMAND_SUBMIT)
+		*time_ns = MIN(*time_ns, event->submit_ns);
+	return error;
+}
+
+static cl_int retain_event(cl_event handle)
+{
+	object_hold_handle(OBJECT_SLICED_EVENT, handle);
+	object_hold_handle(OBJECT_USER_EVENT, handle);
+	return driver.clRetainEvent(handle);
+}
+
+static cl_int release_event(cl_event handle)
+{
+	object_drop_handle(OBJECT_SLICED_EVENT, handle);
+	object_drop_handle(OBJECT_USER_EVENT, handle);
+	return driver.clReleaseEvent(handle);
+}
+
+void event_install(cl_icd_dispatch *table)
+{
+	table->clCreateUserEvent = create_user_event;
+	table->clSetUserEventStatus = set_user_event;
+	table->clSetEventCallback = set_callback;
+	table->clGetEventInfo = get_event_info;
+	table->clGetEventProfilingInfo = get_profiling_info;
+	table->clRetainEvent = retain_event;
+	table->clReleaseEvent = release_event;
+}

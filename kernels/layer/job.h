@@ -1,0 +1,25 @@
+/* This process as a part of a job: its control page, and the settings on it. */
+#pragma once
+
+#include "kernels/control/page.h"
+
+extern struct page *job_page;
+extern struct page_process *job_process;
+
+/* Above 1, every launch that can be cut is cut into about this many slices, however short it is. */
+extern unsigned job_forced_slices;
+
+/* False if the process belongs to no job, and the layer should stay out of its way. */
+bool job_join(void);
+
+int64_t job_slice_ns(void);
+
+/* False once the supervisor is gone. Nothing waits for the share clock then. */
+bool job_is_supervised(int64_t now_ns);
+int job_share(void);
+
+/* One line on the program's stderr. */
+__attribute__((format(printf, 1, 2))) void job_warn(const char *format, ...);
+
+/* Tells the user of a launch that the driver failed, once for each kernel of the job. */
+void job_report_failure(struct page_kernel *kernel, cl_int error);

@@ -1,0 +1,15 @@
+/* Memory objects and samplers: the memory cap, and keeping a launch's arguments alive. */
+#pragma once
+
+#include "kernels/layer/layer.h"
+
+struct retained {
+	cl_mem memory;
+	cl_sampler sampler;
+};
+
+/* If the bytes of a kernel argument are the handle of a live object, retains that object. */
+bool memory_retain_argument(const void *value, size_t size, struct retained *ret);
+void memory_release_argument(struct retained retained);
+
+void memory_forget_svm(const void *pointer);

@@ -1,0 +1,17 @@
+/* Measures finished work and charges it to the job. For whoever holds the worker's turn. */
+#pragma once
+
+#include "kernels/layer/device.h"
+
+struct measurement {
+	int64_t took_ns;
+	int64_t new_ns; /* without the time that it shared with other work of ours */
+	cl_ulong start_ns;
+};
+
+/* False, with the measurement untouched, if the runtime has no usable times for the event. */
+bool meter_read(struct device *device, cl_event event, struct measurement *ret);
+
+/* Counts the work, and corrects what was booked for it on the share clock. */
+void meter_settle(struct device *device, const struct measurement *measurement, int64_t booked_ns,
+		  int64_t now_ns);

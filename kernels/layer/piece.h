@@ -1,0 +1,28 @@
+/* What the pacer releases at one time: a middle slice, or whatever waits behind a launch's gate. */
+#pragma once
+
+#include "kernels/layer/launch.h"
+#include "kernels/layer/meter.h"
+
+struct piece {
+	struct launch *launch;
+	bool is_last;
+	size_t first_slab, slabs;
+	uint64_t items;
+	int64_t estimate_ns; /* 0: unknown */
+	int64_t booked_ns;
+	int64_t sent_ns;
+	cl_event event;
+};
+
+/* False while the launch has to wait for a piece that is on the device. */
+bool piece_may_follow(const struct launch *launch);
+
+struct piece piece_plan(struct launch *launch);
+cl_int piece_send(struct piece *piece);
+
+/* Learns from a piece that completed. */
+void piece_record(const struct piece *piece, const struct measurement *measurement);
+
+/* Fails the gate of a launch that cannot go on, once none of its slices is on the device. */
+void piece_abandon(struct launch *launch);

@@ -1,0 +1,66 @@
+/* The program's command queues. */
+#pragma once
+
+#include "kernels/layer/device.h"
+#include "kernels/layer/local_size.h"
+#include "kernels/layer/object.h"
+
+#include <sys/queue.h>
+
+TAILQ_HEAD(launch_list, launch);
+
+struct queue {
+	struct object object;
+	cl_command_queue handle;
+	cl_context context;
+	cl_device_id device_handle;
+	struct device *device;
+	cl_uint compute_units;
+	bool out_of_order;
+	bool hides_profiling;		 /* we turned profiling on, and the program did not */
+	cl_queue_properties *properties; /* as the program gave them */
+	size_t properties_size;
+
+	_Atomic bool flushed_by_us;
+	_Atomic unsigned blocking_calls; /* that are in the driver without the enqueue_lock */
+	struct page_kernel *_Atomic last_untracked;
+
+	/* A gated launch is two commands, and no other thread's may come between them. */
+	pthread_mutex_t enqueue_lock;
+	pthread_t first_thread;
+	bool used, shared_by_threads;
+	cl_command_queue slice_queue;
+	cl_event completed_event;
+	struct local_sizes local_sizes;
+	int64_t untracked_ns;
+
+	/* Under layer_lock. */
+	LIST_ENTRY(queue) link;
+	struct launch *closed_gate; /* the latest, if later launches may ride on it */
+	cl_int failure;		    /* of a slice in this context */
+	bool failure_told;
+
+	/* The worker's. */
+	struct launch_list pending, ready;
+	TAILQ_ENTRY(queue) pending_link, ready_link;
+	int64_t next_full_scan_ns;
+};
+
+cl_command_queue queue_create_with_properties(cl_context context, cl_device_id device,
+					      const cl_queue_properties *properties, cl_int *error_ret);
+
+/* Makes the private queue for middle slices. The caller holds the enqueue_lock. */
+bool queue_open_slice_queue(struct queue *queue);
+
+/* Takes the enqueue_lock, and notes whether several threads use the queue. */
+void queue_lock(struct queue *queue);
+
+/* Whether a driver could move this queue's buffers to another GPU between two slices. */
+bool queue_shares_context_across_gpus(const struct queue *queue);
+
+/* Like a fault on a real GPU, a failed slice concerns the whole context. */
+void queue_note_failed_slice(const struct queue *queue, cl_int error);
+
+/* The error for a blocking call to return. It lasts until the program has seen it and launches again. */
+cl_int queue_tell_failure(struct queue *queue);
+bool queue_any_slice_failed(void);

@@ -1,0 +1,7 @@
+/* Calls in which the program waits for the device. They are where it learns of a failure. */
+#pragma once
+
+#include "kernels/layer/queue.h"
+
+/* Takes what the driver returned from a blocking call on the queue, and returns what the program gets. */
+cl_int wait_ended(struct queue *queue, cl_int error);

@@ -1,0 +1,8 @@
+/* Each takes the arguments from the command's name on, and returns the exit status. */
+#pragma once
+
+#define EXIT_USAGE 2
+
+int command_demo(int argc, char **argv);
+int command_devices(int argc, char **argv);
+int command_run(int argc, char **argv);

@@ -1,0 +1,47 @@
+#include "service/cli/commands.h"
+#include "service/common/message.h"
+#include "service/demo/trial.h"
+
+#include <locale.h>
+
+static const struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *help; /* NULL: not for users */
+} commands[] = {
+	{ "run", command_run, "run a program with its OpenCL kernels sliced and paced" },
+	{ "demo", command_demo, "show what gpunice does for the frame rate" },
+	{ "devices", command_devices, "list the OpenCL devices" },
+	{ TRIAL_JOB_COMMAND, trial_job_main, NULL },
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: gpunice COMMAND [OPTION]...\nShare a GPU between heavy jobs and the desktop.\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].help)
+			fprintf(out, "  %-14s%s\n", commands[i].name, commands[i].help);
+	fputs("\nSee gpunice COMMAND --help, or gpunice --version.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+	setlocale(LC_CTYPE, "");
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+		print_help(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("gpunice " VERSION);
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (strcmp(argv[1], commands[i].name) == 0)
+			return commands[i].run(argc - 1, argv + 1);
+	say("'%s' is not a command; see gpunice --help", argv[1]);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,98 @@
+#include "service/cli/options.h"
+
+#include "service/common/message.h"
+
+#include <getopt.h>
+
+#define MAX_OWN_OPTIONS 16
+#define FIRST_SETTING 256
+#define FIRST_OWN (FIRST_SETTING + SETTING_COUNT)
+
+static void print_flag(const char *flag, const char *placeholder, const char *help)
+{
+	const int width = printf("  --%s %s", flag, placeholder ? placeholder : "");
+
+	printf("%*s%s", MAX(26 - width, 1), "", help);
+}
+
+static void print_help(const struct command_line *line)
+{
+	printf("%s\n\n", line->usage);
+	for (enum setting i = 0; i < SETTING_COUNT; i++) {
+		const struct setting_info *info = &setting_table[i];
+
+		if (line->settings_taken & 1u << i) {
+			print_flag(info->flag, info->type->placeholder, info->help);
+			printf(" (%s)\n", setting_format(i, info->default_value).text);
+		}
+	}
+	for (const struct own_option *own = line->own_options; own && own->flag; own++) {
+		print_flag(own->flag, own->placeholder, own->help);
+		putchar('\n');
+	}
+	print_flag("help", NULL, "show this help");
+	printf("\n\nExample: %s\n", line->example);
+}
+
+static void list_options(const struct command_line *line, struct option *options)
+{
+	for (enum setting i = 0; i < SETTING_COUNT; i++)
+		if (line->settings_taken & 1u << i)
+			*options++ = (struct option){ setting_table[i].flag, required_argument, NULL,
+						      FIRST_SETTING + i };
+	for (int i = 0; line->own_options && line->own_options[i].flag; i++)
+		*options++ = (struct option){ line->own_options[i].flag,
+					      line->own_options[i].placeholder != NULL, NULL, FIRST_OWN + i };
+	*options = (struct option){ "help", no_argument, NULL, 'h' };
+}
+
+static bool read_setting(enum setting setting, const char *text, struct settings *settings)
+{
+	char cause[SETTING_CAUSE_SIZE];
+
+	if (setting_parse(setting, text, &settings->values[setting], cause))
+		return true;
+	say("--%s '%s' %s", setting_table[setting].flag, text, cause);
+	return false;
+}
+
+/* An abbreviation would stop working as soon as a new flag shared its beginning. */
+static bool is_spelled_out(const char *argument, const char *flag)
+{
+	return strncmp(argument + 2, flag, strlen(flag)) == 0;
+}
+
+enum options_result options_read(const struct command_line *line, int argc, char **argv,
+				 struct settings *settings)
+{
+	struct option options[SETTING_COUNT + MAX_OWN_OPTIONS + 2] = { 0 };
+
+	list_options(line, options);
+	for (int index = 0;;) {
+		const char *argument = argv[optind];
+		const int found = getopt_long(argc, argv, "+:h", options, &index);
+
+		if (found == -1)
+			break;
+		if (found == 'h') {
+			print_help(line);
+			return OPTIONS_HELP_SHOWN;
+		}
+		if (found == ':') {
+			say("%s needs a value; see gpunice %s --help", argument, argv[0]);
+			return OPTIONS_REFUSED;
+		}
+		if (found < FIRST_SETTING || !is_spelled_out(argument, options[index].name)) {
+			say("'%s' is not an option of %s; see gpunice %s --help", argument, argv[0], argv[0]);
+			return OPTIONS_REFUSED;
+		}
+		if (found >= FIRST_OWN)
+			*line->own_options[found - FIRST_OWN].ret = optarg ? optarg : argument;
+		else if (!read_setting(found - FIRST_SETTING, optarg, settings))
+			return OPTIONS_REFUSED;
+	}
+	if (optind == argc || line->takes_operands)
+		return OPTIONS_READ;
+	say("%s takes no argument like '%s'; see gpunice %s --help", argv[0], argv[optind], argv[0]);
+	return OPTIONS_REFUSED;
+}

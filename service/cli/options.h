@@ -1,0 +1,31 @@
+/* Reads a command's flags: those of the settings table, and a few of its own. */
+#pragma once
+
+#include "service/policy/settings.h"
+
+#define ALL_SETTINGS ((1u << SETTING_COUNT) - 1)
+
+struct own_option {
+	const char *flag;
+	const char *placeholder; /* NULL: it takes no value */
+	const char *help;
+	const char **ret; /* the value, or the flag itself if it takes none */
+};
+
+struct command_line {
+	const char *usage; /* printed before the list of flags */
+	const char *example;
+	unsigned settings_taken;	      /* a bit for each enum setting */
+	const struct own_option *own_options; /* ended by one without a flag */
+	bool takes_operands;
+};
+
+enum options_result {
+	OPTIONS_READ,
+	OPTIONS_HELP_SHOWN,
+	OPTIONS_REFUSED, /* and the user has been told why */
+};
+
+/* Operands start at argv[optind]. */
+enum options_result options_read(const struct command_line *line, int argc, char **argv,
+				 struct settings *settings);

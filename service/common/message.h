@@ -1,0 +1,10 @@
+/* Messages for the terminal. */
+#pragma once
+
+#include <stddef.h>
+
+/* Prints "gpunice: " and one line on stderr. Control characters in it are shown, not obeyed. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* Returns a copy, to be freed, with \xNN for each byte that is not printable in the locale. */
+char *printable(const char *text);

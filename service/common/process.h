@@ -1,0 +1,27 @@
+/* What /proc says of a process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+struct process {
+	pid_t pid, parent;
+	uint64_t start_ticks; /* with the pid, names one process for good */
+	bool stopped;
+	char name[64];
+};
+
+/* False if there is no such process, or it has exited. */
+bool process_read(pid_t pid, struct process *ret);
+
+bool process_descends_from(pid_t pid, pid_t ancestor);
+
+/* Returns the count, and an array to free. */
+size_t process_descendants(pid_t ancestor, struct process **ret);
+
+FILE *process_open(pid_t pid, const char *file);
+
+/* The value that a variable had when the process started, to be freed; NULL if it had none. */
+char *process_variable(pid_t pid, const char *name);

@@ -1,0 +1,24 @@
+/* Values as users type them, spelled as in systemd. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define VALUE_TEXT_SIZE 32
+
+struct value_text {
+	char text[VALUE_TEXT_SIZE];
+};
+
+/* Each returns NULL, or the cause of the refusal as a phrase that can follow the value. */
+const char *parse_percent(const char *text, int64_t *ret_hundredths);
+const char *parse_duration(const char *text, int64_t *ret_ns);
+const char *parse_size(const char *text, int64_t *ret_bytes);
+
+/* In the largest unit that gives a whole number, so that the text parses back to the same value. */
+struct value_text format_percent(int64_t hundredths);
+struct value_text format_duration(int64_t ns);
+struct value_text format_size(int64_t bytes);
+
+/* To three digits or so, for people. */
+struct value_text format_rough_duration(int64_t ns);

@@ -1,0 +1,71 @@
+#include "service/run/inventory.h"
+
+#include "service/common/child.h"
+#include "service/common/message.h"
+
+#include <fnmatch.h>
+#include <strings.h>
+
+static int fill_inventory(void *shared)
+{
+	struct inventory *inventory = shared;
+	struct device_list list;
+
+	/* Inside another job, the layer would hide devices and so change their numbers. */
+	unsetenv("GPUNICE_SOCKET");
+	device_list_read(&list, clGetPlatformIDs, clGetDeviceIDs);
+	for (unsigned i = 0; i < list.count; i++) {
+		struct inventory_entry *entry = &inventory->devices[i];
+		AUTO_FREE char *name = device_text(clGetDeviceInfo, list.devices[i], CL_DEVICE_NAME);
+		cl_device_type type = 0;
+
+		snprintf(entry->name, sizeof(entry->name), "%s", name ? name : "unnamed");
+		clGetDeviceInfo(list.devices[i], CL_DEVICE_TYPE, sizeof(type), &type, NULL);
+		entry->is_gpu = type & CL_DEVICE_TYPE_GPU;
+		device_pci_address(clGetDeviceInfo, list.devices[i], entry->pci_address);
+	}
+	inventory->count = list.count;
+	return 0;
+}
+
+bool inventory_read(struct inventory *ret)
+{
+	*ret = (struct inventory){ 0 };
+	if (!child_compute(fill_inventory, ret, sizeof(*ret)))
+		say("an OpenCL runtime failed while listing its devices; try clinfo");
+	else if (ret->count == 0)
+		say("no OpenCL runtime with a device was found; install your GPU's OpenCL driver");
+	return ret->count > 0;
+}
+
+/* lspci leaves the domain out, and nvidia-smi gives it eight digits. */
+static bool is_address_of(const char *text, const char *address)
+{
+	const char *bus = strchr(address, ':');
+	char *end;
+
+	if (!bus)
+		return false;
+	if (strchr(text, ':') == strrchr(text, ':'))
+		return strtoul(address, NULL, 16) == 0 && strcasecmp(text, bus + 1) == 0;
+	return strtoul(text, &end, 16) == strtoul(address, NULL, 16) && strcasecmp(end, bus) == 0;
+}
+
+int inventory_choose(const struct inventory *inventory, const char *text)
+{
+	const bool is_index = fnmatch("+([0-9])", text, FNM_EXTMATCH) == 0;
+
+	if (!is_index && fnmatch("?(+([[:xdigit:]]):)[[:xdigit:]][[:xdigit:]]:[[:xdigit:]][[:xdigit:]].[0-7]",
+				 text, FNM_EXTMATCH) != 0) {
+		say("--device '%s' is neither an index nor a PCI address like 0000:03:00.0; see gpunice devices",
+		    text);
+		return -1;
+	}
+	for (unsigned i = 0; i < inventory->count; i++)
+		if (is_index ? strtoul(text, NULL, 10) == i
+			     : is_address_of(text, inventory->devices[i].pci_address))
+			return (int)i;
+	say("--device '%s' is none of the %u OpenCL device(s) here; see gpunice devices", text,
+	    inventory->count);
+	return -1;
+}

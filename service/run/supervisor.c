@@ -1,0 +1,221 @@
+#include "service/run/supervisor.h"
+
+#include "service/common/message.h"
+#include "service/run/bypass.h"
+#include "service/run/environment.h"
+#include "service/run/report.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#define TERM_GRACE_NS (2 * NS_PER_S)
+#define KILL_GRACE_NS (5 * NS_PER_S)
+#define END_POLL_NS (20 * NS_PER_MS)
+
+struct supervisor {
+	const struct job *job;
+	struct members members;
+	struct bypass_watch bypass;
+	int signal_fd;
+	sigset_t inherited_mask;
+	struct sigaction inherited_child_action;
+	pid_t child; /* 0 once it is reaped */
+	int wait_status;
+};
+
+/* Job control keeps its default actions: we stop and go on with the rest of the process group. */
+static int watch_signals(struct supervisor *supervisor)
+{
+	static const int left_alone[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL };
+	sigset_t set;
+
+	sigfillset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(left_alone); i++)
+		sigdelset(&set, left_alone[i]);
+	sigprocmask(SIG_BLOCK, &set, &supervisor->inherited_mask);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &supervisor->inherited_child_action);
+	supervisor->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return supervisor->signal_fd < 0 ? -errno : 0;
+}
+
+static _Noreturn void run_child(const struct supervisor *supervisor, const char *layer_path)
+{
+	char *const *command = supervisor->job->command;
+
+	sigaction(SIGCHLD, &supervisor->inherited_child_action, NULL);
+	sigprocmask(SIG_SETMASK, &supervisor->inherited_mask, NULL);
+	if (!environment_enter_job(layer_path, supervisor->members.socket_name)) {
+		say("cannot set the environment: %s", strerror(errno));
+		_exit(EXIT_OWN_FAILURE);
+	}
+	execvp(command[0], command);
+	const int error = errno;
+	say("cannot run '%s': %s", command[0], strerror(error));
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+static int start(struct supervisor *supervisor, const char *layer_path)
+{
+	const int error = members_open(&supervisor->members) ?: watch_signals(supervisor);
+
+	if (error < 0)
+		return error;
+	struct page_settings *settings = &supervisor->members.page->settings;
+	settings_write_page(&supervisor->job->settings, settings);
+	settings->device = supervisor->job->device;
+	settings->heartbeat_ns = now_ns();
+	/* Orphans of the job then remain our descendants, where a hang or a scan finds them. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	supervisor->child = fork();
+	if (supervisor->child == 0)
+		run_child(supervisor, layer_path);
+	return supervisor->child < 0 ? -errno : 0;
+}
+
+static void reap(struct supervisor *supervisor)
+{
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+		if (pid == supervisor->child) {
+			supervisor->child = 0;
+			supervisor->wait_status = status;
+		}
+}
+
+/* The terminal signals the whole group, the job included, except that a hang-up reaches only a leader. */
+static bool job_has_not_seen(const struct signalfd_siginfo *signal)
+{
+	if (signal->ssi_code == SI_KERNEL)
+		return (signal->ssi_signo == SIGHUP && getsid(0) == getpid()) || signal->ssi_signo == SIGALRM;
+	return signal->ssi_code <= SI_USER && (pid_t)signal->ssi_pid != getpid();
+}
+
+static void handle_signals(struct supervisor *supervisor)
+{
+	struct signalfd_siginfo signal;
+
+	while (supervisor->child && read(supervisor->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
+		if (signal.ssi_signo == SIGCHLD)
+			reap(supervisor);
+		else if (job_has_not_seen(&signal))
+			kill(supervisor->child, (int)signal.ssi_signo);
+}
+
+/* Returns how many processes there were. */
+static size_t signal_descendants(int signal)
+{
+	AUTO_FREE struct process *processes = NULL;
+	const size_t count = process_descendants(getpid(), &processes);
+
+	for (size_t i = 0; i < count; i++)
+		kill(processes[i].pid, signal);
+	return count;
+}
+
+static void end_job(struct supervisor *supervisor)
+{
+	const int64_t kill_ns = now_ns() + TERM_GRACE_NS;
+
+	signal_descendants(SIGTERM);
+	signal_descendants(SIGCONT);
+	while (signal_descendants(now_ns() < kill_ns ? 0 : SIGKILL) > 0) {
+		if (now_ns() > kill_ns + KILL_GRACE_NS) {
+			say("the job cannot be killed; it is probably stuck in the GPU driver");
+			break;
+		}
+		sleep_ns(END_POLL_NS);
+	}
+	reap(supervisor);
+}
+
+/* Returns false if the job has hung. */
+static bool tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
+{
+	const int64_t *settings = supervisor->job->settings.values;
+	const int64_t timeout_ns = settings[SETTING_HANG_TIMEOUT];
+	struct members *members = &supervisor->members;
+
+	members->page->settings.heartbeat_ns = now;
+	if (timeout_ns > 0 || settings[SETTING_GPU_MEMORY_MAX] > 0)
+		members_forget_dead(members);
+	bypass_scan(&supervisor->bypass, members, now);
+
+	const int slot = timeout_ns > 0 ? members_find_hang(members, tick_ns, timeout_ns) : -1;
+	if (slot < 0)
+		return true;
+	const struct process *process = &members->slots[slot].process;
+	say("kernel %.*s of %s (pid %d) has made no progress for %s; ending the job", PAGE_NAME_SIZE,
+	    members->page->processes[slot].running_kernel, process->name, process->pid,
+	    format_duration(timeout_ns).text);
+	return false;
+}
+
+/* Returns false if the job has hung. */
+static bool watch(struct supervisor *supervisor)
+{
+	struct pollfd fds[] = { { supervisor->signal_fd, POLLIN, 0 },
+				{ supervisor->members.listen_fd, POLLIN, 0 } };
+	int64_t last_tick_ns = now_ns();
+
+	while (supervisor->child) {
+		const int64_t now = now_ns();
+
+		if (now - last_tick_ns >= HEARTBEAT_NS) {
+			if (!tick(supervisor, now, now - last_tick_ns))
+				return false;
+			last_tick_ns = now;
+		}
+		const struct timespec timeout = timespec_from_ns(last_tick_ns + HEARTBEAT_NS - now);
+		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) <= 0)
+			continue;
+		if (fds[1].revents)
+			members_accept(&supervisor->members);
+		handle_signals(supervisor);
+	}
+	return true;
+}
+
+/* So that the shell sees what it would have seen without us, a loop that stops on Ctrl-C included. */
+static int pass_on(int wait_status)
+{
+	sigset_t set;
+
+	if (!WIFSIGNALED(wait_status))
+		return WEXITSTATUS(wait_status);
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(WTERMSIG(wait_status), SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, WTERMSIG(wait_status));
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	raise(WTERMSIG(wait_status));
+	return 128 + WTERMSIG(wait_status);
+}
+
+int supervise(const struct job *job)
+{
+	AUTO_FREE char *layer_path = environment_find_layer();
+	struct supervisor supervisor = { .job = job, .signal_fd = -1 };
+	bool hung = false;
+
+	if (!layer_path)
+		return EXIT_OWN_FAILURE;
+	const int error = start(&supervisor, layer_path);
+	if (error < 0)
+		say("cannot start the job: %s", strerror(-error));
+	else
+		hung = !watch(&supervisor);
+	if (hung)
+		end_job(&supervisor);
+	if (error == 0 && job->report && supervisor.members.ever_joined == 0)
+		say("no process of the job used OpenCL through gpunice");
+	if (error == 0 && job->report)
+		report_print(supervisor.members.page, (int)job->settings.values[SETTING_SHARE]);
+	members_close(&supervisor.members);
+	close_indirect(&supervisor.signal_fd);
+	return error < 0 ? EXIT_OWN_FAILURE : hung ? EXIT_HANG : pass_on(supervisor.wait_status);
+}

@@ -1,0 +1,71 @@
+#include "tests/model/test_layer.h"
+
+#include "kernels/common/devices.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+cl_icd_dispatch below;
+
+EXPORT cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_ret)
+{
+	static const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+
+	return name == CL_LAYER_API_VERSION ? answer_query(&version, sizeof(version), size, value, size_ret)
+					    : CL_INVALID_VALUE;
+}
+
+EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
+			  const cl_icd_dispatch **table_ret)
+{
+	static cl_icd_dispatch table;
+
+	*entries_ret = MIN(entries, sizeof(table) / sizeof(void *));
+	memcpy(&below, target, *entries_ret * sizeof(void *));
+	table = below;
+	test_layer_install(&table);
+	*table_ret = &table;
+	return CL_SUCCESS;
+}
+
+cl_int answer_wrapped(const char *before, const char *after, cl_device_id device, cl_device_info name,
+		      size_t size, void *value, size_t *size_ret)
+{
+	AUTO_FREE char *real = device_text(below.clGetDeviceInfo, device, name);
+	char text[8192];
+
+	if (!real || !FORMAT_INTO(text, "%s%s%s", before, real, after))
+		return CL_INVALID_DEVICE;
+	return answer_query(text, strlen(text) + 1, size, value, size_ret);
+}
+
+bool is_probe_kernel(cl_kernel kernel)
+{
+	char name[256] = "";
+
+	below.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof(name), name, NULL);
+	return strncmp(name, "gpunice_", strlen("gpunice_")) == 0;
+}
+
+void *map_shared_file(const char *path, size_t size)
+{
+	AUTO_CLOSE const int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	void *mapped = fd < 0 || ftruncate(fd, (off_t)size) < 0
+			       ? MAP_FAILED
+			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (mapped == MAP_FAILED)
+		err(EXIT_FAILURE, "%s", path);
+	return mapped;
+}
+
+cl_event new_gate(cl_command_queue queue)
+{
+	cl_context context = NULL;
+
+	below.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(context), &context, NULL);
+	return below.clCreateUserEvent(context, NULL);
+}
