@@ -72,4 +72,59 @@ $(TEST_LAYERS): $(BUILD)/%.so: $(BUILD)/obj/%.o $(call objects,tests/model/test_
 
 test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load
 
+# These install what they need, and then build in a second make, which finds the new headers.
+INSTALL_PACKAGES := tools/install-packages.sh
+BUILD_PACKAGES := gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev
+CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils $(CLIENT_PACKAGES)
+LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
+SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
+
+demo:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	@$(SUBMAKE) all $(BUILD)/tests/model/engine.so
+	@tools/demo.sh $(BUILD)
+
+test:
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
+	@$(SUBMAKE) test-programs
+	@$(MAKE) --no-print-directory test-unit test-opencl test-sanitizers
+	@tests/clients/test_clients.sh $(BUILD)
+
+test-unit: $(UNIT_TESTS)
+	@tests/run.sh $(BUILD) unit
+
+test-opencl: test-programs
+	@tests/run.sh $(BUILD) pocl rusticl cli
+
+test-sanitizers:
+	@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-programs
+	@$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE=thread test-programs
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads
+
+test-clients:
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
+	@$(SUBMAKE) test-programs
+	@FULL=1 tests/clients/test_clients.sh $(BUILD)
+
+bench:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd
+	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load
+	@tests/bench/bench.sh $(BUILD)
+
+gpu-check: test-programs
+	@tests/gpu-check.sh $(BUILD)
+
+lint:
+	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $(SHELL_FILES)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- -std=gnu17 -fno-caret-diagnostics \
+		$(WARNINGS) $(DEFINES)
+
+format:
+	clang-format -i $(C_FILES)
+
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,234 @@
+/* Loads for the benchmark and the command-line tests: plain OpenCL programs that print one figure a line. */
+#include "kernels/common/devices.h"
+#include "kernels/demo/frames.h"
+#include "tests/model/spy.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#define TINY_LAUNCHES 10000
+
+static struct workload workload;
+
+static void check(cl_int error)
+{
+	if (error)
+		errx(EXIT_FAILURE, "%s (%d)", opencl_error_name(error), error);
+}
+
+static size_t groups_or_all(int64_t groups)
+{
+	return groups > 0 ? (size_t)groups : workload.groups;
+}
+
+static void calibrate(const int64_t *arguments)
+{
+	cl_uint rounds;
+
+	check(workload_calibrate(&workload, groups_or_all(arguments[0]), arguments[1] * NS_PER_US, &rounds));
+	printf("%u\n", rounds);
+}
+
+static void launch(const int64_t *arguments)
+{
+	const int64_t count = arguments[2], wait_every = arguments[3];
+	const int64_t start_ns = now_ns();
+	uint64_t checksum;
+
+	check(workload_set_rounds(&workload, arguments[1]));
+	for (int64_t i = 1; i <= count; i++) {
+		check(workload_launch(&workload, 0, groups_or_all(arguments[0]), NULL));
+		if (i % wait_every == 0 || i == count)
+			check(clFinish(workload.queue));
+	}
+	printf("seconds %.6f\n", (double)(now_ns() - start_ns) / NS_PER_S);
+	check(workload_checksum(&workload, &checksum));
+	if (arguments[0] == 0)
+		printf("checksum %" PRIx64 "\n", checksum);
+}
+
+static void keep_busy(const int64_t *arguments)
+{
+	double launches_per_s;
+
+	check(workload_set_rounds(&workload, arguments[0]));
+	check(workload_keep_busy(&workload, arguments[1] * NS_PER_MS, &launches_per_s));
+}
+
+static void slice_by_hand(const int64_t *arguments)
+{
+	const size_t size = howmany(workload.groups, (size_t)arguments[1]);
+	const bool waits = arguments[2];
+	const int64_t start_ns = now_ns();
+
+	check(workload_set_rounds(&workload, arguments[0]));
+	for (size_t first = 0; first < workload.groups; first += size) {
+		check(workload_launch(&workload, first, MIN(size, workload.groups - first), NULL));
+		check(waits ? clFinish(workload.queue) : clFlush(workload.queue));
+	}
+	check(clFinish(workload.queue));
+	printf("seconds %.6f\n", (double)(now_ns() - start_ns) / NS_PER_S);
+}
+
+static void probe_frames(const int64_t *arguments)
+{
+	struct frames frames = { .count = MIN(arguments[0], FRAMES_MAX) };
+
+	check(frames_measure(&workload, &frames));
+	const struct frame_summary summary = frames_summarise(&frames);
+	printf("on-time %.1f\np99-ms %.2f\n", summary.on_time_percent,
+	       (double)summary.p99_wait_ns / NS_PER_MS);
+}
+
+/* Times a batch for each byte on standard input, so that two processes can be measured turn by turn. */
+static void tiny_launches(const int64_t *arguments)
+{
+	const size_t one = 1;
+
+	setlinebuf(stdout);
+	check(workload_run(&workload, 1, NULL));
+	while (getchar() != EOF) {
+		const int64_t start_ns = now_ns();
+
+		for (int i = 1; i <= TINY_LAUNCHES; i++) {
+			check(clEnqueueNDRangeKernel(workload.queue, workload.kernel, 1, NULL, &one, &one, 0,
+						     NULL, NULL));
+			if (arguments[0] || i == TINY_LAUNCHES)
+				check(clFinish(workload.queue));
+		}
+		printf("%" PRId64 "\n", now_ns() - start_ns);
+	}
+}
+
+static void print_resident_kib(const char *name)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/self/statm", "re");
+	char line[128];
+
+	if (!file || !fgets(line, sizeof(line), file))
+		err(EXIT_FAILURE, "statm");
+	printf("%s %ld\n", name,
+	       strtol(line + strcspn(line, " "), NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024));
+}
+
+/* One launch in a hundred is large and has an event, so that all the layer's paths are taken. */
+static void watch_memory(const int64_t *arguments)
+{
+	const int64_t count = arguments[0];
+
+	for (int64_t i = 1; i <= count; i++) {
+		cl_event event = NULL;
+
+		check(workload_set_rounds(&workload, 1 + i % 7));
+		check(workload_launch(&workload, 0, i % 100 == 0 ? 1 << i / 100 % 7 : 1,
+				      i % 100 == 0 ? &event : NULL));
+		if (event)
+			check(clWaitForEvents(1, &event) ?: clReleaseEvent(event));
+		if (i == count / 10)
+			print_resident_kib("early-kib");
+	}
+	check(clFinish(workload.queue));
+	print_resident_kib("late-kib");
+}
+
+static void allocate(const int64_t *arguments)
+{
+	cl_int error;
+	cl_mem buffer = clCreateBuffer(workload.context, CL_MEM_READ_WRITE, arguments[0] << 20, NULL, &error);
+
+	printf("allocated %d\n", error);
+	fflush(stdout);
+	sleep_ns(arguments[1] * NS_PER_MS);
+	if (buffer)
+		clReleaseMemObject(buffer);
+}
+
+static void wait_for_user_event(const int64_t *arguments)
+{
+	const size_t one = 1;
+
+	check(workload_run(&workload, 1, NULL));
+	cl_event hold = clCreateUserEvent(workload.context, NULL);
+	for (int i = 0; i < 3; i++)
+		check(clEnqueueNDRangeKernel(workload.queue, workload.kernel, 1, NULL, &one, &one, 1, &hold,
+					     NULL));
+	check(clFlush(workload.queue));
+	sleep_ns(arguments[0] * NS_PER_MS);
+	check(clSetUserEventStatus(hold, CL_COMPLETE) ?: clFinish(workload.queue) ?: clReleaseEvent(hold));
+}
+
+static void run_shell(const int64_t *arguments)
+{
+	(void)arguments;
+	if (system(getenv("LOAD_SHELL")) != 0) /* NOLINT(cert-env33-c) */
+		errx(EXIT_FAILURE, "the shell command failed");
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	const struct spy_entry *first = a, *second = b;
+
+	return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
+}
+
+/* The part of the time from the first launch to the last in which any was running, by the driver's clock. */
+static void summarise_spy(const char *path)
+{
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct spy_log *spy = mmap(NULL, sizeof(*spy), PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+	uint64_t busy_ns = 0, end_ns = 0;
+
+	if (spy == MAP_FAILED)
+		err(EXIT_FAILURE, "%s", path);
+	const size_t count = MIN(spy->finished_entries, SPY_LAUNCHES);
+	qsort(spy->entries, count, sizeof(*spy->entries), compare_starts);
+	for (const struct spy_entry *entry = spy->entries; entry < spy->entries + count; entry++) {
+		busy_ns += MAX(entry->end_ns, end_ns) - MAX(entry->start_ns, end_ns);
+		end_ns = MAX(end_ns, entry->end_ns);
+	}
+	printf("launches %u\nshare %.1f\n", spy->enqueued,
+	       100.0 * (double)busy_ns / (double)(end_ns - spy->entries[0].start_ns));
+}
+
+static const struct {
+	const char *name, *usage;
+	int argument_count;
+	void (*run)(const int64_t *arguments);
+} loads[] = {
+	{ "calibrate", "GROUPS(0: all) MICROSECONDS", 2, calibrate },
+	{ "launch", "GROUPS(0: all) ROUNDS COUNT WAIT_EVERY", 4, launch },
+	{ "busy", "ROUNDS MILLISECONDS", 2, keep_busy },
+	{ "by-hand", "ROUNDS SLICES WAIT(0 or 1)", 3, slice_by_hand },
+	{ "frames", "COUNT", 1, probe_frames },
+	{ "tiny", "WAIT(0 or 1)", 1, tiny_launches },
+	{ "memory", "LAUNCHES", 1, watch_memory },
+	{ "allocate", "MIB HOLD_MILLISECONDS", 2, allocate },
+	{ "user-event", "MILLISECONDS", 1, wait_for_user_event },
+	{ "shell", "(runs $LOAD_SHELL once OpenCL is up)", 0, run_shell },
+};
+
+int main(int argc, char **argv)
+{
+	int64_t arguments[4];
+
+	if (argc == 3 && strcmp(argv[1], "spy") == 0) {
+		summarise_spy(argv[2]);
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(loads); i++) {
+		if (strcmp(argv[1], loads[i].name) != 0 || argc != 2 + loads[i].argument_count)
+			continue;
+		for (int j = 0; j < loads[i].argument_count; j++)
+			arguments[j] = strtoll(argv[2 + j], NULL, 10);
+		check(workload_open(&workload, strtoul(getenv("GPUNICE_TEST_DEVICE") ?: "0", NULL, 10)));
+		loads[i].run(arguments);
+		workload_close(&workload);
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(loads); i++)
+		fprintf(stderr, "load %s %s\n", loads[i].name, loads[i].usage);
+	fputs("load spy FILE\n", stderr);
+	return EXIT_FAILURE;
+}

@@ -1,0 +1,24 @@
+# shellcheck shell=bash disable=SC2034
+# For scripts whose first argument is the build directory.
+
+build=$(realpath "$1")
+gpunice=$build/gpunice
+load=$build/tests/bench/load
+model=$build/tests/model
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# Keeps the user's caches out of it. Those of the runtimes are only there for speed.
+export XDG_CACHE_HOME=${TEST_CACHE:-$build/cache}
+mkdir -p "$XDG_CACHE_HOME"
+LSAN_OPTIONS=print_suppressions=0:suppressions=$(realpath "$(dirname "${BASH_SOURCE[0]}")")/leaks.supp
+export LSAN_OPTIONS
+
+use_pocl() { export OCL_ICD_VENDORS=pocl.icd; }
+use_rusticl() { export OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe; }
+
+# The value on the line of standard input that starts with the name.
+field() { awk -v name="$1" '$1 == name { print $2 }'; }
+
+# The first number on the line of a --report that has the name.
+reported() { sed -n "s/^gpunice: $1: \([0-9.]*\).*/\1/p"; }

@@ -1,0 +1,134 @@
+/* Slices that the driver refuses or fails. Half a result never passes as success. */
+#include "tests/opencl/counter.h"
+
+/* The last slice is enqueued first, so this is the second of the middle ones. */
+#define A_MIDDLE_SLICE 3
+
+static void note_status(cl_event event, cl_int status, void *seen)
+{
+	(void)event;
+	*(_Atomic cl_int *)seen = status;
+}
+
+static unsigned occurrences(const char *text, const char *part)
+{
+	const char *found = strstr(text, part);
+
+	return found ? 1 + occurrences(found + 1, part) : 0;
+}
+
+static void check_wait(_Atomic int *fault, const char *name)
+{
+	const struct counter counter = counter_open(LAYERED, 0, name);
+	_Atomic cl_int called_with = CL_QUEUED;
+	cl_event event;
+
+	rig_stderr_begin();
+	*fault = A_MIDDLE_SLICE;
+	assert_cl(counter_launch(&counter, NULL, &event));
+	assert_cl(clSetEventCallback(event, CL_COMPLETE, note_status, &called_with));
+	const cl_int waited = clWaitForEvents(1, &event);
+	AUTO_FREE char *messages = rig_stderr_end();
+
+	assert_int_equal(*fault, 0);
+	assert_int_equal(waited, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+	assert_true(status_of(event) < 0);
+	assert_eventually(called_with < 0);
+	assert_int_equal(occurrences(messages, name), 1);
+	clReleaseEvent(event);
+	counter_close(&counter);
+}
+
+TEST(a_refused_slice_fails_the_wait_the_event_and_the_callback)
+{
+	check_wait(&rig.quirks->refuse_launch, "refused_slice");
+}
+
+TEST(a_failed_slice_fails_the_wait_the_event_and_the_callback)
+{
+	check_wait(&rig.quirks->fail_launch, "failed_slice");
+}
+
+TEST(a_failed_slice_fails_finish_and_blocking_reads_until_the_next_launch)
+{
+	const struct counter counter = counter_open(LAYERED, 0, "k");
+	cl_command_queue queue = counter.session.queue;
+	cl_uint word;
+	cl_int error;
+
+	rig.quirks->fail_launch = A_MIDDLE_SLICE;
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_int_not_equal(clFinish(queue), CL_SUCCESS);
+	assert_int_not_equal(
+		clEnqueueReadBuffer(queue, counter.buffer, CL_TRUE, 0, sizeof(word), &word, 0, NULL, NULL),
+		CL_SUCCESS);
+
+	counter_set(&counter, counter.kernel, 0, 9);
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_counter_is(&counter, 9);
+
+	rig.quirks->refuse_launch = A_MIDDLE_SLICE;
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_null(clEnqueueMapBuffer(queue, counter.buffer, CL_TRUE, CL_MAP_READ, 0, sizeof(word), 0, NULL,
+				       NULL, &error));
+	assert_int_not_equal(error, CL_SUCCESS);
+	counter_close(&counter);
+}
+
+TEST(a_later_launch_does_not_hide_a_failure_that_was_never_told)
+{
+	const struct counter counter = counter_open(LAYERED, 0, "k");
+	cl_event event;
+
+	rig.quirks->fail_launch = A_MIDDLE_SLICE;
+	assert_cl(counter_launch(&counter, NULL, &event));
+	assert_eventually(status_of(event) < 0);
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_int_not_equal(clFinish(counter.session.queue), CL_SUCCESS);
+	clReleaseEvent(event);
+	counter_close(&counter);
+}
+
+TEST(a_launch_whose_last_slice_is_refused_runs_whole)
+{
+	const struct counter counter = counter_open(LAYERED, 0, "k");
+
+	rig.quirks->refuse_launch = 1;
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_counter_is(&counter, 1);
+	assert_int_equal(launches_with(WHOLE_REFUSED), 1);
+	counter_close(&counter);
+}
+
+TEST(an_ignored_error_is_reported_once_for_each_kernel)
+{
+	const struct counter first = counter_open(LAYERED, 0, "first"),
+			     second = counter_open(LAYERED, 0, "second");
+	const struct grid too_wide = { 1, { 0 }, { 1 << 22 }, { 1 << 20 } };
+
+	rig_stderr_begin();
+	for (int i = 0; i < 3; i++) {
+		session_launch(&first.session, first.kernel, &too_wide, NULL);
+		session_launch(&second.session, second.kernel, &too_wide, NULL);
+	}
+	AUTO_FREE char *messages = rig_stderr_end();
+	assert_int_equal(occurrences(messages, "kernel first with CL_INVALID_WORK_"), 1);
+	assert_int_equal(occurrences(messages, "kernel second with CL_INVALID_WORK_"), 1);
+	counter_close(&first);
+	counter_close(&second);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_refused_slice_fails_the_wait_the_event_and_the_callback),
+		cmocka_unit_test(a_failed_slice_fails_the_wait_the_event_and_the_callback),
+		cmocka_unit_test(a_failed_slice_fails_finish_and_blocking_reads_until_the_next_launch),
+		cmocka_unit_test(a_later_launch_does_not_hide_a_failure_that_was_never_told),
+		cmocka_unit_test(a_launch_whose_last_slice_is_refused_runs_whole),
+		cmocka_unit_test(an_ignored_error_is_reported_once_for_each_kernel),
+	};
+
+	rig_start("6");
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,262 @@
+/* The ways in which programs are written, built and cached, and those that must not be sliced. */
+#include "kernels/layer/source.h"
+#include "tests/opencl/rig.h"
+
+#include <limits.h>
+
+#define KERNEL(value) "kernel void k(global uint *out) { out[get_global_id(0)] = 1 + " value "; }\n"
+#define IDS "get_group_id(0) * 1000 + get_num_groups(0)"
+
+static const struct grid grid = { 1, { 0 }, { 256, 1, 1 }, { 8, 1, 1 } };
+
+static const char *include_option(void)
+{
+	static char option[PATH_MAX];
+
+	assert_true(FORMAT_INTO(option, "-I %s", scratch_directory()));
+	return option;
+}
+
+TEST(build_options_do_not_matter)
+{
+	static const char *const options[] = {
+		NULL, "-cl-std=CL1.1", "-cl-std=CL1.2 -Werror", "-cl-opt-disable",
+		"-cl-fast-relaxed-math -cl-single-precision-constant -D d=5 -D x=6"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		assert_source_matches(KERNEL(IDS), options[i], &grid, VERDICT_SLICED);
+}
+
+TEST(the_linear_id_is_that_of_the_whole_launch)
+{
+	AUTO_FREE char *version = device_text(clGetDeviceInfo, rig.device, CL_DEVICE_VERSION);
+
+	if (strncmp(version, "OpenCL 3", strlen("OpenCL 3")) != 0)
+		skip();
+	assert_source_matches(
+		"kernel void k(global uint *out) { out[get_global_linear_id()] = 1 + get_group_id(1); }",
+		"-cl-std=CL3.0", &(struct grid){ 2, { 3, 5 }, { 8, 40, 1 }, { 8, 1, 1 } }, VERDICT_SLICED);
+}
+
+TEST(ids_come_through_headers_macros_and_options)
+{
+	scratch_file("ids.h", "uint place(void) { return " IDS "; }\n");
+	assert_source_matches("#include \"ids.h\"\n" KERNEL("place()"), include_option(), &grid,
+			      VERDICT_SLICED);
+	assert_source_matches("#define ID(what) get_##what##_id(0)\n" KERNEL("ID(group)"), NULL, &grid,
+			      VERDICT_SLICED);
+	assert_source_matches(KERNEL("GROUP(0)"), "-DGROUP=get_group_id", &grid, VERDICT_SLICED);
+}
+
+TEST(odd_beginnings_and_ends_are_sliced_and_keep_their_line_numbers)
+{
+	assert_source_matches("\xef\xbb\xbf\r\n\r\n" KERNEL("__LINE__ + " IDS) "// no newline", NULL, &grid,
+			      VERDICT_SLICED);
+}
+
+TEST(a_redefinition_in_a_dead_branch_is_harmless)
+{
+	assert_source_matches("#ifdef METAL\n#define get_group_id(d) hc_gid\n#endif\n" KERNEL(IDS), NULL,
+			      &grid, VERDICT_SLICED);
+}
+
+TEST(undefined_and_redefined_built_ins_run_whole)
+{
+	scratch_file("undef.h", "#undef get_num_groups\n");
+	assert_source_matches("#undef get_group_id\n" KERNEL(IDS), NULL, &grid, WHOLE_REDEFINES_IDS);
+	assert_source_matches("#include \"undef.h\"\n" KERNEL(IDS), include_option(), &grid,
+			      WHOLE_REDEFINES_IDS);
+	assert_source_matches("#define get_group_id(d) (get_group_id(d) + 1)\n" KERNEL(IDS), NULL, &grid,
+			      WHOLE_REDEFINES_IDS);
+	assert_source_matches("#ifndef get_group_id\n#define N 1\n#else\n#define N 2\n#endif\n" KERNEL("N"),
+			      NULL, &grid, WHOLE_REDEFINES_IDS);
+	assert_source_matches(KERNEL(IDS), "-Dget_group_id=get_local_id", &grid, WHOLE_REDEFINES_IDS);
+}
+
+TEST(ids_read_directly_run_whole)
+{
+	scratch_file("direct.h", "#ifdef NEVER\nasm(\"mov.u32 %0, %%ctaid.x;\");\n#endif\n");
+	assert_source_matches("#include <direct.h>\n" KERNEL(IDS), include_option(), &grid, WHOLE_READS_IDS);
+}
+
+TEST(groups_that_may_wait_are_cut_only_if_they_cannot_all_be_resident)
+{
+	static const char source[] =
+		"kernel void k(global uint *out) { atomic_add(out + get_global_id(0), 1 + " IDS "); }";
+	cl_uint units;
+
+	assert_cl(clGetDeviceInfo(rig.device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(units), &units, NULL));
+	if (units > 1)
+		assert_source_matches(source, NULL, &(struct grid){ 1, { 0 }, { 16, 1, 1 }, { 8, 1, 1 } },
+				      WHOLE_GROUPS_MAY_WAIT);
+	assert_source_matches(source, NULL,
+			      &(struct grid){ 1, { 0 }, { units * 4096 + 8, 1, 1 }, { 8, 1, 1 } },
+			      VERDICT_SLICED);
+}
+
+TEST(a_kernel_that_cannot_see_its_groups_gets_a_local_size_without_a_probe)
+{
+	const struct session session = session_open(LAYERED, 0);
+	cl_program program = session_build(&session, KERNEL("get_global_size(0)"), NULL);
+	const unsigned probes = rig.quirks->probe_launches;
+
+	assert_program_matches(&session, program, KERNEL("get_global_size(0)"), NULL,
+			       &(struct grid){ 1, { 0 }, { 1009, 1, 1 }, { 0 } }, VERDICT_SLICED);
+	assert_int_equal(rig.quirks->probe_launches, probes);
+	clReleaseProgram(program);
+	session_close(&session);
+}
+
+static cl_program compile(const struct session *session, const char *source, cl_program header)
+{
+	cl_program program = clCreateProgramWithSource(session->context, 1, &source, NULL, NULL);
+
+	assert_cl(clCompileProgram(program, 0, NULL, NULL, header ? 1 : 0, header ? &header : NULL,
+				   header ? &(const char *){ "place.h" } : NULL, NULL, NULL));
+	return program;
+}
+
+static void check_linking(const char *library_source, enum verdict verdict)
+{
+	const struct session session = session_open(LAYERED, 0);
+	cl_program header = clCreateProgramWithSource(session.context, 1,
+						      &(const char *){ "uint place(void);" }, NULL, NULL);
+	cl_program parts[] = { compile(&session, "#include \"place.h\"\n" KERNEL("place()"), header),
+			       compile(&session, library_source, NULL) };
+	cl_program linked = clLinkProgram(session.context, 0, NULL, NULL, 2, parts, NULL, NULL, NULL);
+
+	assert_program_matches(&session, linked, KERNEL(IDS), NULL, &grid, verdict);
+	clReleaseProgram(linked);
+	clReleaseProgram(parts[0]);
+	clReleaseProgram(parts[1]);
+	clReleaseProgram(header);
+	session_close(&session);
+}
+
+TEST(a_linked_program_is_sliced_if_all_its_parts_may_be)
+{
+	check_linking("uint place(void) { return " IDS "; }", VERDICT_SLICED);
+	check_linking("#undef get_group_id\nuint place(void) { return " IDS "; }", WHOLE_REDEFINES_IDS);
+}
+
+static void check_binary(enum side saved_on, enum side loaded_on, enum verdict verdict)
+{
+	const struct session saver = session_open(saved_on, 0), loader = session_open(loaded_on, 0);
+	cl_program program = session_build(&saver, KERNEL(IDS), NULL);
+	size_t size;
+
+	assert_cl(
+		CALL(&saver, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, NULL));
+	AUTO_FREE const unsigned char *binary = malloc(size);
+	assert_cl(
+		CALL(&saver, clGetProgramInfo, program, CL_PROGRAM_BINARIES, sizeof(binary), &binary, NULL));
+	CALL(&saver, clReleaseProgram, program);
+
+	program = CALL(&loader, clCreateProgramWithBinary, loader.context, 1, &rig.device, &size, &binary,
+		       NULL, NULL);
+	assert_cl(CALL(&loader, clBuildProgram, program, 0, NULL, NULL, NULL, NULL));
+	if (loaded_on == LAYERED) {
+		assert_program_matches(&loader, program, KERNEL(IDS), NULL, &grid, verdict);
+	} else {
+		AUTO_FREE cl_uint *got = session_run(&loader, program, &grid, 256);
+
+		for (cl_uint i = 0; i < 256; i++)
+			assert_int_equal(got[i], 1 + i / 8 * 1000 + 32);
+	}
+	CALL(&loader, clReleaseProgram, program);
+	session_close(&saver);
+	session_close(&loader);
+}
+
+TEST(a_binary_cached_under_the_layer_is_sliced_when_reloaded)
+{
+	check_binary(LAYERED, LAYERED, VERDICT_SLICED);
+}
+
+TEST(a_binary_cached_under_the_layer_works_without_it)
+{
+	check_binary(LAYERED, NATIVE, VERDICT_SLICED);
+}
+
+TEST(a_foreign_binary_runs_whole)
+{
+	check_binary(NATIVE, LAYERED, WHOLE_FOREIGN_PROGRAM);
+}
+
+static void count_call(cl_program program, void *count)
+{
+	(void)program;
+	++*(int *)count;
+}
+
+TEST(a_build_error_is_the_programs_own)
+{
+	const struct session session = session_open(LAYERED, 0);
+	const char *source = "\n\nkernel void k(void) { oops; }";
+	cl_program program = clCreateProgramWithSource(session.context, 1, &source, NULL, NULL);
+	char text[4096];
+	int calls = 0;
+
+	assert_int_equal(clBuildProgram(program, 0, NULL, "-DA=1", count_call, &calls),
+			 CL_BUILD_PROGRAM_FAILURE);
+	assert_int_equal(calls, 1);
+	assert_cl(clGetProgramBuildInfo(program, rig.device, CL_PROGRAM_BUILD_LOG, sizeof(text), text, NULL));
+	assert_non_null(strstr(text, ":3:"));
+	assert_cl(clGetProgramBuildInfo(program, rig.device, CL_PROGRAM_BUILD_OPTIONS, sizeof(text), text,
+					NULL));
+	assert_string_equal(text, "-DA=1");
+	assert_cl(clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof(text), text, NULL));
+	assert_string_equal(text, source);
+	clReleaseProgram(program);
+	session_close(&session);
+}
+
+TEST(a_program_can_be_rebuilt_straight_after_a_sliced_launch)
+{
+	const struct session session = session_open(LAYERED, 0);
+	cl_program program = session_build(&session, KERNEL("N + " IDS), "-DN=1");
+
+	assert_program_matches(&session, program, KERNEL("N + " IDS), "-DN=1", &grid, VERDICT_SLICED);
+	/* A runtime may let go of a finished launch's kernel a moment later, with or without the layer. */
+	assert_eventually(clBuildProgram(program, 0, NULL, "-DN=2", NULL, NULL) == CL_SUCCESS);
+	assert_program_matches(&session, program, KERNEL("N + " IDS), "-DN=2", &grid, VERDICT_SLICED);
+	clReleaseProgram(program);
+	session_close(&session);
+}
+
+TEST(the_driver_version_has_a_suffix_that_renews_old_caches)
+{
+	const struct session plain = session_open(NATIVE, 0);
+	AUTO_FREE char *real = device_text(plain.native->clGetDeviceInfo, rig.device, CL_DRIVER_VERSION);
+	AUTO_FREE char *shown = device_text(clGetDeviceInfo, rig.device, CL_DRIVER_VERSION);
+
+	assert_memory_equal(shown, real, strlen(real));
+	assert_string_equal(shown + strlen(real), " " SOURCE_VERSION);
+	session_close(&plain);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(build_options_do_not_matter),
+		cmocka_unit_test(the_linear_id_is_that_of_the_whole_launch),
+		cmocka_unit_test(ids_come_through_headers_macros_and_options),
+		cmocka_unit_test(odd_beginnings_and_ends_are_sliced_and_keep_their_line_numbers),
+		cmocka_unit_test(a_redefinition_in_a_dead_branch_is_harmless),
+		cmocka_unit_test(undefined_and_redefined_built_ins_run_whole),
+		cmocka_unit_test(ids_read_directly_run_whole),
+		cmocka_unit_test(groups_that_may_wait_are_cut_only_if_they_cannot_all_be_resident),
+		cmocka_unit_test(a_kernel_that_cannot_see_its_groups_gets_a_local_size_without_a_probe),
+		cmocka_unit_test(a_linked_program_is_sliced_if_all_its_parts_may_be),
+		cmocka_unit_test(a_binary_cached_under_the_layer_is_sliced_when_reloaded),
+		cmocka_unit_test(a_binary_cached_under_the_layer_works_without_it),
+		cmocka_unit_test(a_foreign_binary_runs_whole),
+		cmocka_unit_test(a_build_error_is_the_programs_own),
+		cmocka_unit_test(a_program_can_be_rebuilt_straight_after_a_sliced_launch),
+		cmocka_unit_test(the_driver_version_has_a_suffix_that_renews_old_caches),
+	};
+
+	rig_start("4");
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,34 @@
+#!/bin/bash
+# Usage: run.sh BUILD_DIRECTORY SUITE...
+set -euo pipefail
+tests=$(dirname "$0")
+# shellcheck source=tests/common.sh
+source "$tests/common.sh"
+shift
+
+failed=()
+
+# A test that hangs fails, so that CI still gets to say which.
+run() {
+	echo "== $suite: $1"
+	timeout --kill-after 10 600 "$@" 2>&1 | { grep --line-buffered -Ev '^\[ RUN |generated\.$' || :; } ||
+		failed+=("$suite: $1")
+}
+
+for suite; do
+	case $suite in
+	unit) for test in "$build"/tests/unit/test_*; do run "$test"; done ;;
+	pocl) (use_pocl && exec "$0" "$build" opencl) || failed+=(pocl) ;;
+	rusticl) (use_rusticl && exec "$0" "$build" opencl) || failed+=(rusticl) ;;
+	opencl) for test in "$build"/tests/opencl/test_*; do run "$test"; done ;;
+	cli) for test in "$tests"/cli/test_*.sh; do run "$test" "$build"; done ;;
+	threads)
+		# ThreadSanitizer cannot work in the wide address randomisation of newer kernels.
+		for test in "$build"/tests/opencl/test_{queues,pacing,failures}; do
+			run setarch --addr-no-randomize env OCL_ICD_VENDORS=pocl.icd "$test"
+		done
+		;;
+	*) failed+=("$suite: no such suite") ;;
+	esac
+done
+((${#failed[@]} == 0)) || { printf 'FAILED %s\n' "${failed[@]}"; exit 1; }

@@ -1,0 +1,20 @@
+#!/bin/bash
+# Names those of the given Debian packages that are missing, and installs them.
+set -euo pipefail
+
+if ! command -v apt-get >/dev/null; then
+	echo "This is not Debian. If the next step fails, install the equivalents of: $*" >&2
+	exit 0
+fi
+
+missing=()
+for package in $(printf '%s\n' "$@" | sort -u); do
+	[[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+echo "Installing missing packages: ${missing[*]}"
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
