@@ -1,0 +1,130 @@
+VERSION := 0.1
+BUILD ?= build
+PREFIX ?= /usr/local
+LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
+DEFINES := -I. -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"'
+ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
+	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(DEFINES) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o %.a,$^)
+LIBRARIES := -lOpenCL
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
+MAINS := $(call objects,service/*/main.c)
+LAYER_OBJECTS := $(call objects,kernels/common/*.c kernels/control/*.c kernels/layer/*.c)
+CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c kernels/*/*.c))
+C_FILES := $(wildcard $(addsuffix /*.[ch],service/* kernels/* tests/*))
+SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh)
+
+.PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
+	lint format
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/gpunice $(BUILD)/libgpunice.so
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# The compiler does not see what EMBED_TEXT reads.
+$(call objects,kernels/layer/source.c kernels/layer/probe.c kernels/demo/workload.c): $(wildcard kernels/*/*.cl)
+
+$(BUILD)/obj/core.a: $(CORE_OBJECTS)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/gpunice: $(BUILD)/obj/service/cli/main.o $(BUILD)/obj/core.a
+	$(LINK) $(LIBRARIES)
+
+# Its thread and the driver's callbacks outlive a dlclose.
+$(BUILD)/libgpunice.so: $(LAYER_OBJECTS)
+	$(LINK) -shared -Wl,-z,nodelete $(if $(SANITIZE),,-Wl,-z,defs)
+
+clean:
+	$(RM) -r $(BUILD)
+
+# Tests
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+OPENCL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/opencl/test_*.c))
+TEST_LAYERS := $(addprefix $(BUILD)/tests/model/,engine.so spy.so quirks.so)
+TEST_SUPPORT := $(call objects,$(filter-out tests/unit/test_% tests/opencl/test_%, \
+	$(wildcard tests/unit/*.c tests/opencl/*.c)))
+
+$(BUILD)/obj/test-support.a: $(TEST_SUPPORT)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-support.a $(BUILD)/obj/core.a
+	@mkdir -p $(@D)
+	$(LINK) $(LIBRARIES) -lcmocka
+
+$(BUILD)/tests/bench/load: $(BUILD)/obj/tests/bench/load.o $(BUILD)/obj/core.a
+	@mkdir -p $(@D)
+	$(LINK) $(LIBRARIES)
+
+$(TEST_LAYERS): $(BUILD)/%.so: $(BUILD)/obj/%.o $(call objects,tests/model/test_layer.c kernels/common/*.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared
+
+test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load
+
+# These install what they need, and then build in a second make, which finds the new headers.
+INSTALL_PACKAGES := tools/install-packages.sh
+BUILD_PACKAGES := gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev
+CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils $(CLIENT_PACKAGES)
+LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
+SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
+
+demo:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	@$(SUBMAKE) all $(BUILD)/tests/model/engine.so
+	@tools/demo.sh $(BUILD)
+
+test:
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
+	@$(SUBMAKE) test-programs
+	@$(MAKE) --no-print-directory test-unit test-opencl test-sanitizers
+	@tests/clients/test_clients.sh $(BUILD)
+
+test-unit: $(UNIT_TESTS)
+	@tests/run.sh $(BUILD) unit
+
+test-opencl: test-programs
+	@tests/run.sh $(BUILD) pocl rusticl cli
+
+test-sanitizers:
+	@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-programs
+	@$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE=thread test-programs
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads
+
+test-clients:
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
+	@$(SUBMAKE) test-programs
+	@FULL=1 tests/clients/test_clients.sh $(BUILD)
+
+bench:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd
+	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load
+	@tests/bench/bench.sh $(BUILD)
+
+gpu-check: test-programs
+	@tests/gpu-check.sh $(BUILD)
+
+lint:
+	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $(SHELL_FILES)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- -std=gnu17 -fno-caret-diagnostics \
+		$(WARNINGS) $(DEFINES)
+
+format:
+	clang-format -i $(C_FILES)
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
