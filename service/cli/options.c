@@ -15,7 +15,7 @@ static void print_flag(const char *flag, const char *placeholder, const char *he
 	printf("%*s%s", MAX(26 - width, 1), "", help);
 }
 
-static void print_help(const struct command_line *line)
+static void print_help(const struct command_line *line, const struct settings *defaults)
 {
 	printf("%s\n\n", line->usage);
 	for (enum setting i = 0; i < SETTING_COUNT; i++) {
@@ -23,7 +23,10 @@ static void print_help(const struct command_line *line)
 
 		if (line->settings_taken & 1u << i) {
 			print_flag(info->flag, info->type->placeholder, info->help);
-			printf(" (%s)\n", setting_format(i, info->default_value).text);
+			if (line->has_no_defaults)
+				putchar('\n');
+			else
+				printf(" (%s)\n", setting_format(i, defaults->values[i]).text);
 		}
 	}
 	for (const struct own_option *own = line->own_options; own && own->flag; own++) {
@@ -48,11 +51,13 @@ static void list_options(const struct command_line *line, struct option *options
 
 static bool read_setting(enum setting setting, const char *text, struct settings *settings)
 {
+	struct origin origin = { .kind = ORIGIN_FLAG };
 	char cause[SETTING_CAUSE_SIZE];
 
-	if (setting_parse(setting, text, &settings->values[setting], cause))
+	snprintf(origin.text, sizeof(origin.text), "--%s", setting_table[setting].flag);
+	if (settings_assign(settings, setting, text, &origin, cause))
 		return true;
-	say("--%s '%s' %s", setting_table[setting].flag, text, cause);
+	say("%s '%s' %s", origin.text, text, cause);
 	return false;
 }
 
@@ -66,6 +71,7 @@ enum options_result options_read(const struct command_line *line, int argc, char
 				 struct settings *settings)
 {
 	struct option options[SETTING_COUNT + MAX_OWN_OPTIONS + 2] = { 0 };
+	const struct settings defaults = settings ? *settings : settings_default();
 
 	list_options(line, options);
 	for (int index = 0;;) {
@@ -75,7 +81,7 @@ enum options_result options_read(const struct command_line *line, int argc, char
 		if (found == -1)
 			break;
 		if (found == 'h') {
-			print_help(line);
+			print_help(line, &defaults);
 			return OPTIONS_HELP_SHOWN;
 		}
 		if (found == ':') {

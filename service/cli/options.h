@@ -18,6 +18,7 @@ struct command_line {
 	unsigned settings_taken;	      /* a bit for each enum setting */
 	const struct own_option *own_options; /* ended by one without a flag */
 	bool takes_operands;
+	bool has_no_defaults; /* a setting that is not given stays as it is */
 };
 
 enum options_result {
@@ -26,6 +27,9 @@ enum options_result {
 	OPTIONS_REFUSED, /* and the user has been told why */
 };
 
-/* Operands start at argv[optind]. */
+/*
+ * Operands start at argv[optind]. The help shows what settings hold on entry as the defaults, and
+ * settings_has() tells afterwards which flags were given. They may be NULL if the command takes none.
+ */
 enum options_result options_read(const struct command_line *line, int argc, char **argv,
 				 struct settings *settings);

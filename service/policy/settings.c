@@ -1,35 +1,77 @@
 #include "service/policy/settings.h"
 
+#include <errno.h>
 #include <strings.h>
 
-static const struct value_type percent = { "PERCENT", parse_percent, format_percent };
-static const struct value_type duration = { "TIME", parse_duration, format_duration };
-static const struct value_type size = { "SIZE", parse_size, format_size };
+#define LARGEST_WEIGHT 10000
+#define LARGEST_CPU_QUOTA (INT64_C(8192) * SHARE_FULL) /* the most cores that Linux runs on */
 
-const struct setting_info setting_table[SETTING_COUNT] = {
-	[SETTING_SHARE] = { "Share", "share", &percent, SHARE_FULL / 100, SHARE_FULL, SHARE_FULL,
-			    "the most of a GPU's time that the job may use" },
-	[SETTING_TIME_SLICE] = { "TimeSlice", "time-slice", &duration, NS_PER_US, 60 * NS_PER_S,
-				 DEFAULT_SLICE_NS, "the length that long kernels are cut to" },
-	[SETTING_GPU_MEMORY_MAX] = { "GPUMemoryMax", "gpu-memory-max", &size, 1 << 10, INT64_C(1) << 50, 0,
-				     "the most GPU memory that the job may allocate" },
-	[SETTING_HANG_TIMEOUT] = { "HangTimeout", "hang-timeout", &duration, 10 * NS_PER_MS,
-				   365 * (86400 * NS_PER_S), 0,
-				   "end the job if its work on a GPU stalls for this long" },
+static const char *const priority_names[] = {
+	[PRIORITY_LOW] = "low",
+	[PRIORITY_NORMAL] = "normal",
+	[PRIORITY_HIGH] = "high",
 };
 
-struct settings settings_default(void)
-{
-	struct settings settings;
+static const char *const demotion_names[] = { [DEMOTE_ALWAYS] = "always", [DEMOTE_SLICED] = "sliced" };
 
-	for (enum setting i = 0; i < SETTING_COUNT; i++)
-		settings.values[i] = setting_table[i].default_value;
-	return settings;
+static const char *parse_priority(const char *text, int64_t *ret)
+{
+	if (parse_name(text, priority_names, ARRAY_SIZE(priority_names), ret))
+		return NULL;
+	return "is not a priority; use low, normal or high";
 }
 
-bool setting_parse(enum setting setting, const char *text, int64_t *ret, char cause[SETTING_CAUSE_SIZE])
+static struct value_text format_priority(int64_t value)
 {
-	const struct setting_info *info = &setting_table[setting];
+	return format_name(priority_names[value]);
+}
+
+static const char *parse_demotion(const char *text, int64_t *ret)
+{
+	if (parse_name(text, demotion_names, ARRAY_SIZE(demotion_names), ret))
+		return NULL;
+	return "is not known; use sliced or always";
+}
+
+static struct value_text format_demotion(int64_t value)
+{
+	return format_name(demotion_names[value]);
+}
+
+const struct value_type priority_type = { "LEVEL", parse_priority, format_priority };
+const struct value_type duration_type = { "TIME", parse_duration, format_duration };
+const struct value_type size_type = { "SIZE", parse_size, format_size };
+static const struct value_type demotion_type = { "WHEN", parse_demotion, format_demotion };
+static const struct value_type percent_type = { "PERCENT", parse_percent, format_percent };
+static const struct value_type weight_type = { "WEIGHT", parse_whole_number, format_whole_number };
+
+const struct setting_info setting_table[SETTING_COUNT] = {
+	[SETTING_PRIORITY] = { "Priority", "priority", &priority_type, PRIORITY_LOW, PRIORITY_HIGH,
+			       PRIORITY_NORMAL, "low to give way to other programs, or normal" },
+	[SETTING_DEMOTE] = { "Demote", "demote", &demotion_type, DEMOTE_ALWAYS, DEMOTE_SLICED, DEMOTE_SLICED,
+			     "where a low priority risks a reset: sliced or always" },
+	[SETTING_SHARE] = { "Share", "share", &percent_type, SHARE_FULL / 100, SHARE_FULL, SHARE_FULL,
+			    "the most of a GPU's time that the job may use" },
+	[SETTING_TIME_SLICE] = { "TimeSlice", "time-slice", &duration_type, NS_PER_US, 60 * NS_PER_S,
+				 DEFAULT_SLICE_NS, "the length that long kernels are cut to" },
+	[SETTING_GPU_MEMORY_MAX] = { "GPUMemoryMax", "gpu-memory-max", &size_type, 1 << 10, LARGEST_SIZE, 0,
+				     "the most GPU memory that the job may allocate" },
+	[SETTING_HANG_TIMEOUT] = { "HangTimeout", "hang-timeout", &duration_type, 10 * NS_PER_MS,
+				   365 * (86400 * NS_PER_S), 0,
+				   "end the job if its work on a GPU stalls for this long" },
+	[SETTING_CPU_WEIGHT] = { "CPUWeight", "cpu-weight", &weight_type, 1, LARGEST_WEIGHT, 0,
+				 "the job's claim on a busy CPU, where others have 100" },
+	[SETTING_CPU_QUOTA] = { "CPUQuota", "cpu-quota", &percent_type, SHARE_FULL / 100, LARGEST_CPU_QUOTA,
+				0, "the most CPU time that the job may use; 100% is a core" },
+	[SETTING_MEMORY_MAX] = { "MemoryMax", "memory-max", &size_type, 1 << 20, LARGEST_SIZE, 0,
+				 "the most main memory that the job may use" },
+	[SETTING_IO_WEIGHT] = { "IOWeight", "io-weight", &weight_type, 1, LARGEST_WEIGHT, 0,
+				"the job's claim on a busy disk, where others have 100" },
+};
+
+bool setting_info_parse(const struct setting_info *info, const char *text, int64_t *ret,
+			char cause[SETTING_CAUSE_SIZE])
+{
 	const bool may_be_off = info->default_value == 0;
 	int64_t value = 0;
 
@@ -39,7 +81,7 @@ bool setting_parse(enum setting setting, const char *text, int64_t *ret, char ca
 	}
 	const char *refusal = info->type->parse(text, &value);
 	/* As for timeout(1), a timeout of 0 is none. A memory cap of 0 would be read either way. */
-	const bool zero_is_off = may_be_off && info->type == &duration;
+	const bool zero_is_off = may_be_off && info->type == &duration_type;
 
 	if (refusal) {
 		snprintf(cause, SETTING_CAUSE_SIZE, "%s", refusal);
@@ -55,9 +97,91 @@ bool setting_parse(enum setting setting, const char *text, int64_t *ret, char ca
 	return true;
 }
 
+struct value_text setting_info_format(const struct setting_info *info, int64_t value)
+{
+	return value == 0 ? (struct value_text){ "off" } : info->type->format(value);
+}
+
 struct value_text setting_format(enum setting setting, int64_t value)
 {
-	return value == 0 ? (struct value_text){ "off" } : setting_table[setting].type->format(value);
+	return setting_info_format(&setting_table[setting], value);
+}
+
+int setting_find(const char *key)
+{
+	for (int i = 0; i < SETTING_COUNT; i++)
+		if (strcasecmp(key, setting_table[i].key) == 0)
+			return i;
+	return -ENOENT;
+}
+
+struct settings settings_default(void)
+{
+	struct settings settings = { 0 };
+
+	for (enum setting i = 0; i < SETTING_COUNT; i++)
+		settings.values[i] = setting_table[i].default_value;
+	return settings;
+}
+
+bool settings_assign(struct settings *settings, enum setting setting, const char *text,
+		     const struct origin *origin, char cause[SETTING_CAUSE_SIZE])
+{
+	if (!setting_info_parse(&setting_table[setting], text, &settings->values[setting], cause))
+		return false;
+	settings->origins[setting] = *origin;
+	return true;
+}
+
+static void take_over(struct settings *settings, const struct settings *request, enum setting setting)
+{
+	settings->values[setting] = request->values[setting];
+	settings->origins[setting] = request->origins[setting];
+}
+
+void settings_override(struct settings *settings, const struct settings *request)
+{
+	for (enum setting i = 0; i < SETTING_COUNT; i++)
+		if (settings_has(request, i))
+			take_over(settings, request, i);
+}
+
+static bool user_may_set(const struct settings *settings, enum setting setting, int64_t value,
+			 char cause[SETTING_CAUSE_SIZE])
+{
+	const int64_t limit = settings->values[setting];
+	const bool loosens = limit != 0 && (value == 0 || value > limit);
+	const char *key = setting_table[setting].key;
+
+	if (loosens && settings->origins[setting].kind == ORIGIN_ADMINISTRATOR) {
+		snprintf(cause, SETTING_CAUSE_SIZE, "%s=%s would loosen %s=%s, which is set in %s", key,
+			 setting_format(setting, value).text, key, setting_format(setting, limit).text,
+			 settings->origins[setting].text);
+		return false;
+	}
+	if (loosens && setting == SETTING_PRIORITY && value == PRIORITY_HIGH) {
+		snprintf(cause, SETTING_CAUSE_SIZE, "%s=high is for the administrator to give, in a rule",
+			 key);
+		return false;
+	}
+	return true;
+}
+
+bool settings_tighten(struct settings *settings, const struct settings *request,
+		      char cause[SETTING_CAUSE_SIZE])
+{
+	char later_cause[SETTING_CAUSE_SIZE];
+	bool all_taken = true;
+
+	for (enum setting i = 0; i < SETTING_COUNT; i++) {
+		if (!settings_has(request, i))
+			continue;
+		if (user_may_set(settings, i, request->values[i], all_taken ? cause : later_cause))
+			take_over(settings, request, i);
+		else
+			all_taken = false;
+	}
+	return all_taken;
 }
 
 void settings_write_page(const struct settings *settings, struct page_settings *page)

@@ -1,15 +1,51 @@
-/* The one table of settings. A setting's key and flag are the same words: TimeSlice= is --time-slice. */
+/*
+ * The one table of settings. A setting's key and flag are the same words: TimeSlice= is --time-slice.
+ * Of two values the smaller is always the tighter, except that 0 is "off".
+ */
 #pragma once
 
 #include "kernels/control/page.h"
 #include "service/policy/value.h"
 
 enum setting {
-	SETTING_SHARE,
+	SETTING_PRIORITY, /* enum priority */
+	SETTING_DEMOTE,	  /* enum demotion */
+	SETTING_SHARE,	  /* hundredths of a percent */
 	SETTING_TIME_SLICE,
 	SETTING_GPU_MEMORY_MAX,
 	SETTING_HANG_TIMEOUT,
+	SETTING_CPU_WEIGHT,
+	SETTING_CPU_QUOTA, /* hundredths of a percent of one core */
+	SETTING_MEMORY_MAX,
+	SETTING_IO_WEIGHT,
 	SETTING_COUNT,
+};
+
+enum priority {
+	PRIORITY_LOW = 1,
+	PRIORITY_NORMAL,
+	PRIORITY_HIGH,
+};
+
+/* When Priority=low lowers the contexts on a driver with demotion_risks_reset. */
+enum demotion {
+	DEMOTE_ALWAYS = 1,
+	DEMOTE_SLICED, /* only while the program's kernels are sliced */
+};
+
+enum origin_kind {
+	ORIGIN_NONE, /* not set: the value is a default */
+	ORIGIN_SHIPPED,
+	ORIGIN_ADMINISTRATOR, /* a file in /etc */
+	ORIGIN_FLAG,
+	ORIGIN_COMMAND, /* given to a running program */
+};
+
+#define ORIGIN_TEXT_SIZE 128
+
+struct origin {
+	enum origin_kind kind;
+	char text[ORIGIN_TEXT_SIZE]; /* as "/etc/gpunice/gpunice.conf:12", "--share" or "gpunice set" */
 };
 
 struct value_type {
@@ -26,18 +62,48 @@ struct setting_info {
 	const char *help;
 };
 
+/* Holds no pointer, so it outlives the policy that it came from. */
 struct settings {
 	int64_t values[SETTING_COUNT];
+	struct origin origins[SETTING_COUNT];
 };
 
-#define SETTING_CAUSE_SIZE 128
+#define SETTING_CAUSE_SIZE 320
+#define LARGEST_SIZE (INT64_C(1) << 50)
 
+extern const struct value_type priority_type, duration_type, size_type;
 extern const struct setting_info setting_table[SETTING_COUNT];
 
+/* On failure, writes the cause as a phrase that can follow the value. */
+bool setting_info_parse(const struct setting_info *info, const char *text, int64_t *ret,
+			char cause[SETTING_CAUSE_SIZE]);
+struct value_text setting_info_format(const struct setting_info *info, int64_t value);
+struct value_text setting_format(enum setting setting, int64_t value);
+
+/* By its key, in any letter case. -ENOENT if there is none. */
+int setting_find(const char *key);
+
+/* The table's defaults, with nothing set. */
 struct settings settings_default(void);
 
-/* On failure, writes the cause as a phrase that can follow the value. */
-bool setting_parse(enum setting setting, const char *text, int64_t *ret, char cause[SETTING_CAUSE_SIZE]);
-struct value_text setting_format(enum setting setting, int64_t value);
+static inline bool settings_has(const struct settings *settings, enum setting setting)
+{
+	return settings->origins[setting].kind != ORIGIN_NONE;
+}
+
+/* Parses one value and records its origin. On failure, as setting_info_parse(). */
+bool settings_assign(struct settings *settings, enum setting setting, const char *text,
+		     const struct origin *origin, char cause[SETTING_CAUSE_SIZE]);
+
+/* Takes over all that is set in the request, for a caller with the administrator's rights. */
+void settings_override(struct settings *settings, const struct settings *request);
+
+/*
+ * The same for an ordinary user, where settings come from policy_match(). A value that would loosen what the
+ * administrator set, or raise the priority to high, is left out; then the result is false, and the cause is
+ * a sentence about the first such value.
+ */
+bool settings_tighten(struct settings *settings, const struct settings *request,
+		      char cause[SETTING_CAUSE_SIZE]);
 
 void settings_write_page(const struct settings *settings, struct page_settings *page);

@@ -114,6 +114,26 @@ const char *parse_size(const char *text, int64_t *ret_bytes)
 	return round_into(number * (double)factor, ret_bytes);
 }
 
+const char *parse_whole_number(const char *text, int64_t *ret)
+{
+	const bool has_fraction = strchr(text, '.');
+	double number;
+
+	if (has_fraction || !take_number(&text, &number) || *text)
+		return "is not a whole number; write it like 20";
+	return round_into(number, ret);
+}
+
+bool parse_name(const char *text, const char *const *names, size_t count, int64_t *ret_index)
+{
+	for (size_t i = 0; i < count; i++)
+		if (names[i] && strcasecmp(text, names[i]) == 0) {
+			*ret_index = (int64_t)i;
+			return true;
+		}
+	return false;
+}
+
 static struct value_text format_exactly(int64_t value, const struct unit *units)
 {
 	struct value_text ret;
@@ -141,6 +161,22 @@ struct value_text format_duration(int64_t ns)
 struct value_text format_size(int64_t bytes)
 {
 	return format_exactly(bytes, size_units);
+}
+
+struct value_text format_whole_number(int64_t number)
+{
+	struct value_text ret;
+
+	snprintf(ret.text, sizeof(ret.text), "%" PRId64, number);
+	return ret;
+}
+
+struct value_text format_name(const char *name)
+{
+	struct value_text ret;
+
+	snprintf(ret.text, sizeof(ret.text), "%s", name);
+	return ret;
 }
 
 struct value_text format_rough_duration(int64_t ns)
