@@ -5,18 +5,21 @@ LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
-DEFINES := -I. -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"'
+PACKAGES := libdrm libsystemd inih json-c
+DEFINES := -I. $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES))) \
+	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"'
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(DEFINES) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o %.a,$^)
-LIBRARIES := -lOpenCL
+LIBRARIES = -lOpenCL $(shell pkg-config --libs $(PACKAGES))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 MAINS := $(call objects,service/*/main.c)
 LAYER_OBJECTS := $(call objects,kernels/common/*.c kernels/control/*.c kernels/layer/*.c)
-CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c kernels/*/*.c))
-C_FILES := $(wildcard $(addsuffix /*.[ch],service/* kernels/* tests/*))
-SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh)
+CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c drm/*.c kernels/*/*.c))
+C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/simgpu))
+SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
+	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 
 .PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
 	lint format
@@ -74,7 +77,9 @@ test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/b
 
 # These install what they need, and then build in a second make, which finds the new headers.
 INSTALL_PACKAGES := tools/install-packages.sh
-BUILD_PACKAGES := gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
+	libjson-c-dev
+VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils $(CLIENT_PACKAGES)
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
@@ -116,11 +121,12 @@ bench:
 gpu-check: test-programs
 	@tests/gpu-check.sh $(BUILD)
 
+# simgpu.c is kernel code, which clang-tidy cannot read without the kernel's headers.
 lint:
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	@printf '%s\n' $(filter-out %/simgpu.c,$(filter %.c,$(C_FILES))) | \
 		xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- -std=gnu17 -fno-caret-diagnostics \
 		$(WARNINGS) $(DEFINES)
 
