@@ -42,13 +42,16 @@ static const char *skip_space(const char *text)
 	return text;
 }
 
-/* Digits with an optional fraction. strtod() alone would also take signs, exponents, "inf" and hex. */
-static bool take_number(const char **text, double *ret)
+/*
+ * Digits with an optional fraction. strtold() alone would also take signs, exponents, "inf" and hex. A plain
+ * double would lose nanoseconds from 104 days on.
+ */
+static bool take_number(const char **text, long double *ret)
 {
 	const char *start = skip_space(*text);
 	char *end;
 
-	*ret = strtod(start, &end);
+	*ret = strtold(start, &end);
 	*text = skip_space(end);
 	return end > start && (size_t)(end - start) <= strspn(start, "0123456789.");
 }
@@ -67,7 +70,7 @@ static int64_t take_unit(const char **text, const struct unit *units)
 	return 0;
 }
 
-static const char *round_into(double value, int64_t *ret)
+static const char *round_into(long double value, int64_t *ret)
 {
 	if (value >= LARGEST_VALUE)
 		return "is too large";
@@ -77,7 +80,7 @@ static const char *round_into(double value, int64_t *ret)
 
 const char *parse_percent(const char *text, int64_t *ret_hundredths)
 {
-	double number;
+	long double number;
 
 	if (!take_number(&text, &number) || *skip_space(text + (*text == '%')) != '\0')
 		return "is not a percentage; write it like 30 or 30%";
@@ -86,7 +89,7 @@ const char *parse_percent(const char *text, int64_t *ret_hundredths)
 
 const char *parse_duration(const char *text, int64_t *ret_ns)
 {
-	double number, total = 0;
+	long double number, total = 0;
 
 	do {
 		if (!take_number(&text, &number))
@@ -97,27 +100,27 @@ const char *parse_duration(const char *text, int64_t *ret_ns)
 		const int64_t factor = *text ? take_unit(&text, time_units) : 1;
 		if (factor == 0)
 			return "has an unknown unit; use us, ms, s, min or h";
-		total += number * (double)factor;
+		total += number * (long double)factor;
 	} while (*text);
 	return round_into(total, ret_ns);
 }
 
 const char *parse_size(const char *text, int64_t *ret_bytes)
 {
-	double number;
+	long double number;
 
 	if (!take_number(&text, &number))
 		return "is not a size; write it like 500M or 2G";
 	const int64_t factor = *text ? take_unit(&text, size_units) : 1;
 	if (factor == 0 || *text)
 		return "has an unknown unit; use K, M, G or T";
-	return round_into(number * (double)factor, ret_bytes);
+	return round_into(number * (long double)factor, ret_bytes);
 }
 
 const char *parse_whole_number(const char *text, int64_t *ret)
 {
 	const bool has_fraction = strchr(text, '.');
-	double number;
+	long double number;
 
 	if (has_fraction || !take_number(&text, &number) || *text)
 		return "is not a whole number; write it like 20";
