@@ -120,7 +120,7 @@ static const char *normalize_device(struct pattern *pattern)
 		*at = (char)tolower((unsigned char)*at);
 	if (is_number(text) || strchr(text, '/') || glob_matches("card[0-9]*", text) ||
 	    glob_matches("renderd[0-9]*", text))
-		return "may be another GPU after a reboot; use a PCI address like 0000:03:00.0, or a driver's name";
+		return "may be another GPU after a reboot; use a PCI address like 0000:03:00.0, or a driver";
 	/* lspci leaves out a domain of 0, and nvidia-smi gives it eight digits. */
 	if (glob_matches("??:??.?", text)) {
 		memmove(text + strlen("0000:"), text, strlen(text) + 1);

@@ -190,19 +190,28 @@ static int cut_comment(struct reader *reader, struct ini_entry *entry)
 	return 0;
 }
 
+static int pass_on_entry(struct reader *reader, struct ini_entry entry)
+{
+	int result = check_characters(reader, entry.key);
+
+	if (result == 0)
+		result = cut_comment(reader, &entry);
+	if (result == 0)
+		result = check_characters(reader, entry.value);
+	return result < 0 ? result : reader->file->on_entry(reader->file, &entry);
+}
+
 static int take_entry(void *context, const char *section, const char *key, const char *value)
 {
 	struct reader *reader = context;
-	AUTO_FREE char *copy = strdup(value);
-	struct ini_entry entry = { .key = key, .value = copy };
+	char *copy = strdup(value);
 
 	(void)section;
-	if (!copy)
-		reader->result = ini_file_fail(reader->file, -ENOMEM);
+	if (copy)
+		reader->result = pass_on_entry(reader, (struct ini_entry){ .key = key, .value = copy });
 	else
-		reader->result = check_characters(reader, key) ?: cut_comment(reader, &entry) ?: check_characters(reader, entry.value);
-	if (reader->result == 0)
-		reader->result = reader->file->on_entry(reader->file, &entry);
+		reader->result = ini_file_fail(reader->file, -ENOMEM);
+	free(copy);
 	return reader->result == 0;
 }
 

@@ -99,6 +99,12 @@ static int take_section(struct ini_file *file, char *header)
 			       nearest == sections[0] ? " NAME" : "");
 }
 
+/* Only in a path is a space more likely to be meant as one. */
+static bool looks_like_list(const char *text)
+{
+	return strpbrk(text, BLANKS) && (!strchr(text, '/') || strstr(text, " /") || strstr(text, " */"));
+}
+
 static int add_pattern(struct parser *parser, enum condition condition, char *word)
 {
 	const struct condition_info *info = &condition_table[condition];
@@ -113,6 +119,8 @@ static int add_pattern(struct parser *parser, enum condition condition, char *wo
 		cause = "has a quote inside; quotes go around the whole pattern";
 	else if (!is_quoted && info->is_list && strpbrk(text, ",;#"))
 		cause = "has a comma, ; or # inside; put spaces between patterns, or this one in quotes";
+	else if (info->is_list && looks_like_list(text))
+		cause = "may be one pattern or several; leave out the quotes, and write ? for a real space";
 	else if (text[strlen(text) - 1] == '\\')
 		cause = "ends in a backslash";
 	else if (info->normalize)
