@@ -7,19 +7,24 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#define REPLY_TIMEOUT_S 2
+#define PAGE_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
 union descriptor_message {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-static socklen_t abstract_address(const char *name, struct sockaddr_un *ret)
+const char *handover_service_socket(void)
+{
+	return secure_getenv(SERVICE_SOCKET_VARIABLE) ?: SERVICE_SOCKET;
+}
+
+static socklen_t make_address(const char *name, struct sockaddr_un *ret)
 {
 	const size_t length = strnlen(name, sizeof(ret->sun_path) - 1);
 
 	*ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	memcpy(ret->sun_path + 1, name, length);
+	memcpy(ret->sun_path + (name[0] != '/'), name, length);
 	return offsetof(struct sockaddr_un, sun_path) + 1 + length;
 }
 
@@ -45,8 +50,7 @@ int handover_create_page(struct page **ret_page)
 	if (fd < 0)
 		return -errno;
 	/* Unsealed, a job could shrink the file and kill its supervisor with SIGBUS. */
-	if (ftruncate(fd, sizeof(struct page)) < 0 ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+	if (ftruncate(fd, sizeof(struct page)) < 0 || fcntl(fd, F_ADD_SEALS, PAGE_SEALS) < 0)
 		return close_and_fail(fd);
 	*ret_page = map_page(fd);
 	if (!*ret_page)
@@ -58,7 +62,7 @@ int handover_create_page(struct page **ret_page)
 int handover_listen(const char *socket_name)
 {
 	struct sockaddr_un address;
-	const socklen_t length = abstract_address(socket_name, &address);
+	const socklen_t length = make_address(socket_name, &address);
 	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (fd < 0)
@@ -91,22 +95,47 @@ int handover_send(int connection, int page_fd, uint32_t slot)
 	return sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 ? -errno : 0;
 }
 
-static int receive_descriptor(const char *socket_name, uint32_t *ret_slot)
+static int set_timeout(int connection, int option, int64_t timeout_ns)
 {
-	const struct timeval timeout = { .tv_sec = REPLY_TIMEOUT_S };
+	/* A timeout of zero would be none. */
+	const int64_t timeout_us = MAX(timeout_ns / NS_PER_US, 1);
+	const struct timeval timeout = { .tv_sec = timeout_us / 1000000, .tv_usec = timeout_us % 1000000 };
+
+	return setsockopt(connection, SOL_SOCKET, option, &timeout, sizeof(timeout));
+}
+
+/* Sets the time that is left before each try, or a program's own timer signal could keep us here for ever. */
+#define RETRY_UNTIL(deadline_ns, connection, option, call)                                                   \
+	TEMP_FAILURE_RETRY(set_timeout(connection, option, (deadline_ns)-now_ns()) ?: (call))
+
+int handover_connect(const char *socket_name, int64_t patience_ns)
+{
+	const int64_t deadline_ns = now_ns() + patience_ns;
+	struct sockaddr_un address;
+	const socklen_t length = make_address(socket_name, &address);
+	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return -errno;
+	if (RETRY_UNTIL(deadline_ns, fd, SO_SNDTIMEO, connect(fd, (struct sockaddr *)&address, length)) < 0 ||
+	    set_timeout(fd, SO_RCVTIMEO, deadline_ns - now_ns()) < 0)
+		return close_and_fail(fd);
+	return fd;
+}
+
+static int receive_descriptor(const char *socket_name, int64_t patience_ns, uint32_t *ret_slot)
+{
+	const int64_t deadline_ns = now_ns() + patience_ns;
 	union descriptor_message control = { .bytes = { 0 } };
 	struct iovec payload = { ret_slot, sizeof(*ret_slot) };
 	struct msghdr message = make_message(&payload, &control);
-	struct sockaddr_un address;
-	const socklen_t length = abstract_address(socket_name, &address);
-	AUTO_CLOSE const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE const int connection = handover_connect(socket_name, patience_ns);
 	int fd;
 
-	if (connection < 0 ||
-	    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
-	    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
-	    TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length)) < 0 ||
-	    TEMP_FAILURE_RETRY(recvmsg(connection, &message, MSG_CMSG_CLOEXEC)) < 0)
+	if (connection < 0)
+		return connection;
+	if (RETRY_UNTIL(deadline_ns, connection, SO_RCVTIMEO,
+			recvmsg(connection, &message, MSG_CMSG_CLOEXEC)) < 0)
 		return -errno;
 	if (!CMSG_FIRSTHDR(&message) || control.header.cmsg_type != SCM_RIGHTS)
 		return -EACCES;
@@ -114,14 +143,13 @@ static int receive_descriptor(const char *socket_name, uint32_t *ret_slot)
 	return fd;
 }
 
-int handover_receive(const char *socket_name, struct page **ret_page, uint32_t *ret_slot)
+int handover_map_page(int fd, struct page **ret_page)
 {
-	AUTO_CLOSE const int fd = receive_descriptor(socket_name, ret_slot);
+	const int seals = fcntl(fd, F_GET_SEALS);
 	struct stat status;
 
-	if (fd < 0)
-		return fd;
-	if (fstat(fd, &status) < 0 || status.st_size != sizeof(struct page))
+	if (seals < 0 || (seals & PAGE_SEALS) != PAGE_SEALS || fstat(fd, &status) < 0 ||
+	    status.st_size != sizeof(struct page))
 		return -EPROTO;
 	struct page *page = map_page(fd);
 	if (!page)
@@ -132,4 +160,14 @@ int handover_receive(const char *socket_name, struct page **ret_page, uint32_t *
 	}
 	*ret_page = page;
 	return 0;
+}
+
+int handover_receive(const char *socket_name, int64_t patience_ns, struct page **ret_page, uint32_t *ret_slot)
+{
+	const int fd = receive_descriptor(socket_name, patience_ns, ret_slot);
+	const int error = fd < 0 ? fd : handover_map_page(fd, ret_page);
+
+	if (error)
+		close_indirect(&fd);
+	return error ?: fd;
 }

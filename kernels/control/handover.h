@@ -1,6 +1,7 @@
 /*
- * How a process gets its job's control page: it connects to a socket in the abstract namespace and
- * receives one message, which holds its slot number and a sealed memfd. Functions return negative errno.
+ * How a process gets its job's control page: it connects to a socket and receives one message, which holds
+ * its slot number and a sealed memfd. A socket's name is a path if it starts with a slash, and else in the
+ * abstract namespace. Functions return negative errno.
  */
 #pragma once
 
@@ -10,10 +11,31 @@
 #define LAYERS_COPY_VARIABLE "GPUNICE_LAYERS"
 #define LAYER_FILE_NAME "libgpunice.so"
 
+/* Not abstract, since any user could take such a name while the service is down. */
+#define SERVICE_DIRECTORY "/run/gpunice"
+#define SERVICE_SOCKET SERVICE_DIRECTORY "/socket"
+#define SERVICE_SOCKET_VARIABLE "GPUNICE_SERVICE_SOCKET"
+
+/* Every OpenCL program may have to wait for the service, and only a job for its supervisor. */
+#define SERVICE_PATIENCE_NS (250 * NS_PER_MS)
+#define SUPERVISOR_PATIENCE_NS (2 * NS_PER_S)
+
+/* SERVICE_SOCKET, unless the variable names another. */
+const char *handover_service_socket(void);
+
 /* Return a descriptor. */
 int handover_create_page(struct page **ret_page);
 int handover_listen(const char *socket_name);
 
+/* Connecting and the first receive on the result together take no longer than the patience. */
+int handover_connect(const char *socket_name, int64_t patience_ns);
+
+/* Maps a page from a source that is not trusted. -EPROTO if the file is not a page of this version. */
+int handover_map_page(int fd, struct page **ret_page);
+
 /* A slot of PAGE_PROCESSES means that none was free. */
 int handover_send(int connection, int page_fd, uint32_t slot);
-int handover_receive(const char *socket_name, struct page **ret_page, uint32_t *ret_slot);
+
+/* Returns the page's descriptor. While a process keeps that open, the service can find its page. */
+int handover_receive(const char *socket_name, int64_t patience_ns, struct page **ret_page,
+		     uint32_t *ret_slot);

@@ -6,7 +6,28 @@ void page_init(struct page *page)
 	page->settings.slice_ns = DEFAULT_SLICE_NS;
 	page->settings.share = SHARE_FULL;
 	page->settings.device = ALL_DEVICES;
+	page->settings.managed = page->settings.low_queues = page->settings.sliceable = true;
+	page->without_service.slice_ns = DEFAULT_SLICE_NS;
+	page->without_service.share = SHARE_FULL;
 	snprintf(page->other_kernels.name, PAGE_NAME_SIZE, "(other kernels)");
+}
+
+void page_copy_limits(struct page_settings *to, const struct page_settings *from)
+{
+	to->slice_ns = from->slice_ns;
+	to->hang_timeout_ns = from->hang_timeout_ns;
+	to->memory_max_bytes = from->memory_max_bytes;
+	to->share = from->share;
+	to->paused_until_ns = from->paused_until_ns;
+	to->managed = from->managed;
+	to->low_queues = from->low_queues;
+}
+
+void page_forgive_debts(struct page *page, int64_t now_ns)
+{
+	for (unsigned i = 0; i < DEVICES_MAX; i++)
+		if (page->devices[i].paid_until_ns > now_ns)
+			page->devices[i].paid_until_ns = now_ns;
 }
 
 struct page_kernel *page_kernel(struct page *page, const char *name)
@@ -32,6 +53,7 @@ void page_forget_process(struct page *page, unsigned slot)
 {
 	page->memory_bytes -= atomic_exchange(&page->processes[slot].memory_bytes, 0);
 	page->processes[slot].running_since_ns = 0;
+	page->processes[slot].pid = 0;
 }
 
 void counter_raise_to(_Atomic int64_t *counter, int64_t value)

@@ -10,10 +10,11 @@
 #include <stdatomic.h>
 
 /* Raise this with any change of layout; a layer refuses a page of another version. */
-#define PAGE_VERSION 1
+#define PAGE_VERSION 2
 #define PAGE_PROCESSES 256
 #define PAGE_KERNELS 512
 #define PAGE_NAME_SIZE 128
+#define PAGE_REQUEST_SIZE 8192
 
 #define SHARE_FULL 10000 /* shares are in hundredths of a percent */
 #define DEFAULT_SLICE_NS (4 * NS_PER_MS)
@@ -51,6 +52,12 @@ struct page_settings {
 	_Atomic int64_t memory_max_bytes; /* 0: none */
 	_Atomic int32_t share;
 	_Atomic int32_t device; /* an index into struct device_list, or ALL_DEVICES */
+
+	/* A pause is a lease, so that it ends by itself when whoever asked for it is gone. */
+	_Atomic int64_t paused_until_ns;
+	_Atomic int32_t managed;    /* 0: launches go straight to the driver */
+	_Atomic int32_t low_queues; /* new queues get the runtime's hints for a low priority */
+	_Atomic int32_t sliceable;  /* read as a process joins, since programs have to be built for it */
 };
 
 struct page_device {
@@ -60,6 +67,7 @@ struct page_device {
 };
 
 struct page_process {
+	_Atomic int32_t pid; /* written by the service, to know the entry again after a restart */
 	_Atomic int64_t memory_bytes;
 	/* The work that has been on a device for longest. 0 while there is none. */
 	_Atomic int64_t running_since_ns;
@@ -76,7 +84,10 @@ struct page_kernel {
 
 struct page {
 	uint32_t version;
+	_Atomic uint32_t joined; /* how many times the layer has started on this page */
+	_Atomic uint32_t joined_unsliceable;
 	struct page_settings settings;
+	struct page_settings without_service; /* what the service puts back when it stops */
 	_Atomic int64_t memory_bytes;
 	_Atomic uint64_t slices;
 	_Atomic int64_t longest_slice_ns;
@@ -85,9 +96,16 @@ struct page {
 	struct page_process other_processes;
 	struct page_kernel kernels[PAGE_KERNELS];
 	struct page_kernel other_kernels;
+	char request[PAGE_REQUEST_SIZE]; /* from gpunice run to the service; the layer ignores it */
 };
 
 void page_init(struct page *page);
+
+/* Copies all that may change while a job runs, but for the heartbeat. */
+void page_copy_limits(struct page_settings *to, const struct page_settings *from);
+
+/* Forgets what the job owes on each device. A debt that was run up at one share is wrong at another. */
+void page_forgive_debts(struct page *page, int64_t now_ns);
 
 /* Finds or claims the entry for a kernel name; other_kernels once the table is full. */
 struct page_kernel *page_kernel(struct page *page, const char *name);

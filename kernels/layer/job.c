@@ -20,7 +20,7 @@ bool job_join(void)
 		job_forced_slices = strtoul(forced_slices, NULL, 10);
 
 	/* Cut off from its supervisor, a program still should not freeze the desktop: slice by default. */
-	if (handover_receive(socket_name, &job_page, &slot) < 0) {
+	if (handover_receive(socket_name, SUPERVISOR_PATIENCE_NS, &job_page, &slot) < 0) {
 		job_page = calloc(1, sizeof(*job_page));
 		if (!job_page)
 			return false;
