@@ -1,6 +1,8 @@
 #include "drm/backend.h"
 
-#include <string.h>
+#include "drm/private.h"
+
+#include <sys/sysmacros.h>
 
 static const struct gpu_backend other_backend = {
 	.priority_note = "not supported by this driver",
@@ -24,4 +26,28 @@ const char *gpu_find_hidden_work(const struct gpu_roots *roots, const struct gpu
 	const struct gpu_backend *backend = gpu_backend_of(gpu);
 
 	return backend->find_hidden_work ? backend->find_hidden_work(roots, pid) : NULL;
+}
+
+static bool is_own_node(const struct gpu_backend *backend, dev_t node)
+{
+	return backend->own_node_major != 0 && backend->own_node_major == major(node);
+}
+
+bool gpu_is_node(dev_t node)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++)
+		if (is_own_node(backends[i], node))
+			return true;
+	return major(node) == DRM_DEVICE_MAJOR;
+}
+
+bool gpu_has_node(const struct gpu *gpu, dev_t node)
+{
+	return major(node) == DRM_DEVICE_MAJOR ? gpu_has_minor(gpu, (int)minor(node))
+					       : is_own_node(gpu_backend_of(gpu), node);
+}
+
+bool gpu_has_card_node(const struct gpu *gpu, dev_t node)
+{
+	return major(node) == DRM_DEVICE_MAJOR && (int)minor(node) == gpu->card_minor;
 }

@@ -33,12 +33,17 @@ struct gpu_backend {
 	/* Sets all contexts of a borrowed file. NULL: a priority cannot be set from outside. */
 	int (*set_priority)(int fd, int master_fd, enum gpu_priority priority);
 	bool priority_needs_master;
+	bool priority_is_weak;
 	bool demotion_risks_reset; /* a long, uncut kernel of a demoted program can be reset as hung */
 	const char *priority_note; /* for the user: how far priorities hold, or why there are none */
 
 	/* Says, for the user, which work of a process neither priorities nor fdinfo reach; NULL if none. */
 	const char *(*find_hidden_work)(const struct gpu_roots *roots, pid_t pid);
 	bool usage_from_nvml; /* and not from fdinfo */
+
+	/* Of nodes outside /dev/dri. A process that has one open counts as using all the driver's GPUs. */
+	unsigned own_node_major;
+	const char *own_control_node; /* the one that every such process opens */
 
 	const char *engine_directories; /* a glob below the device's sysfs directory */
 	struct gpu_timeout_file timeouts[GPU_TIMEOUT_COUNT];
@@ -51,3 +56,10 @@ const struct gpu_backend *gpu_backend_of(const struct gpu *gpu);
 
 /* The back end's find_hidden_work(), for any driver. */
 const char *gpu_find_hidden_work(const struct gpu_roots *roots, const struct gpu *gpu, pid_t pid);
+
+/* Whether a character device leads to any GPU, and whether to this one. */
+bool gpu_is_node(dev_t node);
+bool gpu_has_node(const struct gpu *gpu, dev_t node);
+
+/* Whether it is the GPU's cardN, the only kind of node that can be master. */
+bool gpu_has_card_node(const struct gpu *gpu, dev_t node);

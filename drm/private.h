@@ -13,6 +13,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#define DRM_DEVICE_MAJOR 226
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 #define AUTO_FREE __attribute__((cleanup(free_indirect)))

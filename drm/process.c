@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <xf86drm.h>
 
-#define DRM_DEVICE_MAJOR 226
 #define FDINFO_SIZE 16384
 
 /* The pid in a /proc path is this process's only if the process is still there afterwards. */
