@@ -26,7 +26,7 @@ SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/gpunice $(BUILD)/libgpunice.so
+all: $(BUILD)/gpunice $(BUILD)/gpuniced $(BUILD)/libgpunice.so
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -40,6 +40,9 @@ $(BUILD)/obj/core.a: $(CORE_OBJECTS)
 	$(AR) qcs $@ $^
 
 $(BUILD)/gpunice: $(BUILD)/obj/service/cli/main.o $(BUILD)/obj/core.a
+	$(LINK) $(LIBRARIES)
+
+$(BUILD)/gpuniced: $(BUILD)/obj/service/daemon/main.o $(BUILD)/obj/core.a
 	$(LINK) $(LIBRARIES)
 
 # Its thread and the driver's callbacks outlive a dlclose.

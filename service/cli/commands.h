@@ -3,6 +3,11 @@
 
 #define EXIT_USAGE 2
 
+int command_check_config(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_devices(int argc, char **argv);
+int command_pause(int argc, char **argv);
+int command_resume(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_set(int argc, char **argv);
+int command_status(int argc, char **argv);

@@ -10,6 +10,11 @@ static const struct {
 	const char *help; /* NULL: not for users */
 } commands[] = {
 	{ "run", command_run, "run a program with its OpenCL kernels sliced and paced" },
+	{ "status", command_status, "show the GPUs, their clients and the settings that hold" },
+	{ "set", command_set, "change the settings of a running program" },
+	{ "pause", command_pause, "hold a running program's GPU work" },
+	{ "resume", command_resume, "let a paused program go on" },
+	{ "check-config", command_check_config, "check the rules, and print them in one normal form" },
 	{ "demo", command_demo, "show what gpunice does for the frame rate" },
 	{ "devices", command_devices, "list the OpenCL devices" },
 	{ TRIAL_JOB_COMMAND, trial_job_main, NULL },

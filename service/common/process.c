@@ -3,7 +3,9 @@
 #include "kernels/common/base.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 /* Places in /proc/PID/stat, counted from the state, which follows the name. */
 enum {
@@ -46,6 +48,19 @@ bool process_read(pid_t pid, struct process *ret)
 	ret->stopped = strchr("Tt", *fields[FIELD_STATE]);
 	/* A process whose first thread has ended shows as a zombie while the others run. */
 	return !strchr("ZX", *fields[FIELD_STATE]) || strtol(fields[FIELD_THREADS], NULL, 10) > 1;
+}
+
+int process_hold(const struct process *process)
+{
+	const int pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+	struct process now;
+
+	if (pidfd < 0)
+		return -errno;
+	if (process_read(process->pid, &now) && now.start_ticks == process->start_ticks)
+		return pidfd;
+	close(pidfd);
+	return -ESRCH;
 }
 
 bool process_descends_from(pid_t pid, pid_t ancestor)

@@ -16,6 +16,9 @@ struct process {
 /* False if there is no such process, or it has exited. */
 bool process_read(pid_t pid, struct process *ret);
 
+/* Returns a pidfd, or -ESRCH if the process has ended, whether or not another has its pid now. */
+int process_hold(const struct process *process);
+
 bool process_descends_from(pid_t pid, pid_t ancestor);
 
 /* Returns the count, and an array to free. */

@@ -1,0 +1,129 @@
+#include "service/daemon/identity.h"
+
+#include "kernels/common/base.h"
+#include "service/common/process.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <systemd/sd-login.h>
+
+#define COMMAND_LINE_SIZE 4096
+
+static void read_uids(char *text, struct identity *identity)
+{
+	identity->owner = identity->uid = strtoul(text, &text, 10);
+	for (int i = 0; i < 2; i++) /* effective and saved */
+		if (strtoul(text, &text, 10) != identity->uid)
+			identity->owner = 0;
+}
+
+static bool read_status(pid_t pid, struct identity *identity)
+{
+	AUTO_FCLOSE FILE *file = process_open(pid, "status");
+	AUTO_FREE char *line = NULL;
+	size_t size = 0;
+	bool has_uid = false;
+
+	while (file && getline(&line, &size, file) > 0) {
+		char *value = line;
+		const char *key = strsep(&value, ":");
+
+		if (value && strcmp(key, "Uid") == 0) {
+			read_uids(value, identity);
+			has_uid = true;
+		} else if (value && strcmp(key, "NSpid") == 0) {
+			identity->own_pid = (pid_t)strtol(strrchr(value, '\t') ?: value, NULL, 10);
+		} else if (value && strcmp(key, "CapPrm") == 0) {
+			identity->may_raise = strtoull(value, NULL, 16) & 1u << CAP_SYS_NICE;
+		}
+	}
+	return has_uid;
+}
+
+static char *read_executable(pid_t pid)
+{
+	static const char deleted[] = " (deleted)";
+	char link[64], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	const ssize_t length = readlink(link, path, sizeof(path) - 1);
+	if (length < 0)
+		return NULL;
+	/* A program keeps its rule when its package is upgraded under it. */
+	if ((size_t)length > strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
+		path[length - strlen(deleted)] = '\0';
+	return strdup(path);
+}
+
+static bool is_trusted(pid_t pid, const char *path)
+{
+	struct statx running, named;
+	char link[64];
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	return statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_UID | STATX_INO, &running) == 0 &&
+	       running.stx_uid == 0 && statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &named) == 0 &&
+	       running.stx_ino == named.stx_ino && running.stx_dev_major == named.stx_dev_major &&
+	       running.stx_dev_minor == named.stx_dev_minor;
+}
+
+static char *read_command_line(pid_t pid)
+{
+	AUTO_FCLOSE FILE *file = process_open(pid, "cmdline");
+	char text[COMMAND_LINE_SIZE];
+	size_t length = file ? fread(text, 1, sizeof(text), file) : 0;
+
+	while (length > 0 && text[length - 1] == '\0')
+		length--;
+	for (size_t i = 0; i < length; i++)
+		text[i] = text[i] ?: ' ';
+	return length > 0 ? strndup(text, length) : NULL;
+}
+
+bool identity_read(pid_t pid, struct identity *identity)
+{
+	struct identity fresh = { .own_pid = pid };
+
+	if (!read_status(pid, &fresh))
+		return false;
+	const struct passwd *user = getpwuid(fresh.uid);
+	fresh.user = user ? strdup(user->pw_name) : NULL;
+	fresh.executable = read_executable(pid);
+	fresh.executable_is_trusted = fresh.executable && is_trusted(pid, fresh.executable);
+	fresh.command_line = read_command_line(pid);
+	sd_pid_get_unit(pid, &fresh.unit);
+	sd_pid_get_user_unit(pid, &fresh.user_unit);
+	identity_clear(identity);
+	*identity = fresh;
+	return true;
+}
+
+void identity_clear(struct identity *identity)
+{
+	free(identity->executable);
+	free(identity->command_line);
+	free(identity->user);
+	free(identity->unit);
+	free(identity->user_unit);
+	*identity = (struct identity){ 0 };
+}
+
+bool identity_is_outdated(const struct identity *identity, pid_t pid)
+{
+	AUTO_FREE char *executable = read_executable(pid);
+
+	return executable && (!identity->executable || strcmp(executable, identity->executable) != 0);
+}
+
+bool identity_manages_seats(const struct identity *identity, pid_t pid)
+{
+	const char *name = identity->executable ? basename(identity->executable) : "";
+
+	/* seatd-launch makes root the real user of its seatd, so this covers that too. */
+	return pid == 1 ||
+	       (identity->uid == 0 && (strcmp(name, "systemd-logind") == 0 || strcmp(name, "seatd") == 0));
+}

@@ -1,0 +1,165 @@
+/* A job's control page. The job can write all of it, so what is read here never concerns another job. */
+#include "service/daemon/job.h"
+
+#include "kernels/control/handover.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* Well below the 640 ms after which i915 resets a context that does not yield. */
+#define HARMLESS_WHOLE_LAUNCH_NS (200 * NS_PER_MS)
+
+void job_take_page(struct job *job, struct page *page, int page_fd)
+{
+	struct stat status = { 0 };
+
+	fstat(page_fd, &status);
+	job->page = page;
+	job->page_fd = page_fd;
+	job->page_inode = status.st_ino;
+}
+
+int job_make_page(struct job *job)
+{
+	struct page *page;
+	const int fd = handover_create_page(&page);
+
+	if (fd < 0)
+		return fd;
+	job_take_page(job, page, fd);
+	return 0;
+}
+
+void job_close_page(struct job *job)
+{
+	if (!job->page)
+		return;
+	/* A forked child that we have not seen may still use it. */
+	page_copy_limits(&job->page->settings, &job->page->without_service);
+	munmap(job->page, sizeof(*job->page));
+	close(job->page_fd);
+}
+
+/* Slots are taken from the start, and reading further would make the kernel allocate the rest of the page. */
+static unsigned slots_used(const struct page *page)
+{
+	const unsigned joined = page->joined;
+
+	return MIN(joined, PAGE_PROCESSES);
+}
+
+unsigned job_find_slot(const struct job *job, pid_t pid)
+{
+	for (unsigned slot = 0; slot < slots_used(job->page); slot++)
+		if (job->page->processes[slot].pid == pid)
+			return slot;
+	return NO_SLOT;
+}
+
+unsigned job_give_slot(struct job *job, struct client *client)
+{
+	/* The same process again has replaced its program. */
+	if (client->slot != NO_SLOT)
+		page_forget_process(job->page, client->slot);
+	for (client->slot = 0; client->slot < NO_SLOT; client->slot++)
+		if (job->page->processes[client->slot].pid == 0) {
+			job->page->processes[client->slot].pid = client->process.pid;
+			break;
+		}
+	return client->slot;
+}
+
+/* Returns whether the job needs another. gpunice run keeps the heartbeat of its own job. */
+static bool beat(struct job *job, int64_t now)
+{
+	const int64_t *values = job->settings.values;
+	const bool halted = job->paused || job->scope.frozen;
+	const bool paced = !job->supervisor && values[SETTING_SHARE] < SHARE_FULL;
+	const bool watched = !job->supervisor && values[SETTING_HANG_TIMEOUT] > 0;
+
+	if (!job->page)
+		return false;
+	job->page->settings.paused_until_ns = halted ? now + HEARTBEAT_STALE_NS : 0;
+	if (paced)
+		job->page->settings.heartbeat_ns = now;
+	if (watched)
+		job_watch_for_hang(job, now);
+	job->last_beat_ns = now;
+	return halted || paced || watched;
+}
+
+void jobs_beat(void *data)
+{
+	struct manager *manager = data;
+	const int64_t now = now_ns();
+	struct job *job;
+
+	LIST_FOREACH (job, &manager->jobs, link)
+		if (beat(job, now))
+			timer_set_by(&manager->heartbeat, now + HEARTBEAT_NS);
+}
+
+void job_write_page(struct job *job)
+{
+	const int64_t *values = job->settings.values;
+	const int64_t now = now_ns();
+
+	if (!job->page)
+		return;
+	struct page_settings *page = &job->page->settings;
+	const bool share_changed = page->share != values[SETTING_SHARE];
+	const bool low = values[SETTING_PRIORITY] == PRIORITY_LOW;
+	const bool sliced = job->supervisor || low || values[SETTING_SHARE] < SHARE_FULL ||
+			    settings_has(&job->settings, SETTING_TIME_SLICE);
+
+	settings_write_page(&job->settings, page);
+	page->low_queues = low;
+	page->sliceable = sliced;
+	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0;
+	if (share_changed)
+		page_forgive_debts(job->page, now);
+	if (beat(job, now))
+		timer_set_by(&job->manager->heartbeat, now + HEARTBEAT_NS);
+}
+
+bool job_has_layer(const struct job *job)
+{
+	return job->page && job->page->joined > 0;
+}
+
+bool job_was_built_for_slices(const struct job *job)
+{
+	return job_has_layer(job) && job->page->joined_unsliceable == 0;
+}
+
+bool job_is_sliced(const struct job *job)
+{
+	if (!job_was_built_for_slices(job) || job_escapes_layer(job) || job_layer_busy_ns(job) == 0)
+		return false;
+	for (unsigned i = 0; i < PAGE_KERNELS && job->page->kernels[i].name_hash != 0; i++)
+		if (job->page->kernels[i].longest_whole_ns > HARMLESS_WHOLE_LAUNCH_NS)
+			return false;
+	return job_layer_running_ns(job, now_ns()) <= HARMLESS_WHOLE_LAUNCH_NS;
+}
+
+int64_t job_layer_busy_ns(const struct job *job)
+{
+	uint64_t sum_ns = 0;
+
+	for (unsigned i = 0; job->page && i < DEVICES_MAX; i++)
+		sum_ns += job->page->devices[i].busy_ns;
+	return (int64_t)(sum_ns & INT64_MAX);
+}
+
+int64_t job_layer_running_ns(const struct job *job, int64_t now_ns)
+{
+	int64_t oldest_ns = now_ns;
+
+	for (unsigned slot = 0; job->page && slot < slots_used(job->page); slot++) {
+		const int64_t since_ns = job->page->processes[slot].running_since_ns;
+
+		if (since_ns > 0)
+			oldest_ns = MIN(oldest_ns, since_ns);
+	}
+	return now_ns - oldest_ns;
+}

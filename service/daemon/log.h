@@ -1,0 +1,19 @@
+/* The journal. docs/service.md lists the events and fields. Control characters are shown, not obeyed. */
+#pragma once
+
+#include "service/common/process.h"
+
+#include <syslog.h>
+
+struct log_subject {
+	const struct process *process; /* either may be NULL */
+	const char *gpu;
+};
+
+#define NO_SUBJECT ((struct log_subject){ 0 })
+#define ABOUT_PROCESS(about) ((struct log_subject){ .process = (about) })
+#define ABOUT_GPU(name) ((struct log_subject){ .gpu = (name) })
+
+/* A message about a process starts with its name and pid. */
+__attribute__((format(printf, 4, 5))) void log_event(int level, const char *event, struct log_subject subject,
+						     const char *format, ...);
