@@ -11,7 +11,7 @@ failed=()
 # A test that hangs fails, so that CI still gets to say which.
 run() {
 	echo "== $suite: $1"
-	timeout --kill-after 10 600 "$@" 2>&1 | { grep --line-buffered -Ev '^\[ RUN |generated\.$' || :; } ||
+	timeout --kill-after 10 "${TEST_TIMEOUT:-600}" "$@" 2>&1 | { grep --line-buffered -Ev '^\[ RUN |generated\.$' || :; } ||
 		failed+=("$suite: $1")
 }
 

@@ -26,7 +26,8 @@ static void command_begin(struct command *command, cl_command_queue handle, cl_b
 	if (!command->blocks)
 		return;
 	worker_resume();
-	if (queue->shared_by_threads) {
+	/* A second thread may turn up at any time, and it should not find a long call in its way. */
+	if (queue->shared_by_threads || queue->gated_launches > 0) {
 		command->waits_itself = true;
 		*blocking = CL_FALSE;
 		command->event = *event = *event ?: &command->own_event;

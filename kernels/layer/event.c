@@ -5,12 +5,11 @@
 typedef void (*event_callback)(cl_event, cl_int, void *);
 
 struct callback {
-	struct callback *next;
-	struct sliced_event *event;
+	cl_event handle;	     /* retained */
+	struct sliced_event *sliced; /* held, if the event is a sliced launch's */
 	event_callback run;
 	void *user_data;
 	cl_int trigger;
-	_Atomic bool fired;
 };
 
 struct user_event {
@@ -76,10 +75,6 @@ static void destroy_sliced_event(void *record)
 {
 	struct sliced_event *event = record;
 
-	for (struct callback *callback = event->callbacks, *next; callback; callback = next) {
-		next = callback->next;
-		free(callback);
-	}
 	driver.clReleaseEvent(event->marker);
 	free(event);
 }
@@ -97,20 +92,33 @@ struct sliced_event *sliced_event_add(cl_event handle, cl_event marker)
 	return event;
 }
 
-static void fire(struct callback *callback, cl_int status)
+/* Returns a held record, or NULL. */
+static struct queue *hold_queue_of(cl_event handle)
 {
-	const struct sliced_event *event = callback->event;
+	cl_command_queue queue_handle = NULL;
 
-	if (!atomic_exchange(&callback->fired, true))
-		callback->run(event->handle, event->failure ?: MIN(status, 0) ?: callback->trigger, callback->user_data);
+	driver.clGetEventInfo(handle, CL_EVENT_COMMAND_QUEUE, sizeof(queue_handle), &queue_handle, NULL);
+	return object_hold_handle(OBJECT_QUEUE, queue_handle);
 }
 
-static void let_go(struct sliced_event *event)
+cl_int event_tell_failure(cl_event handle)
 {
-	cl_event handle = event->handle;
+	if (!queue_any_slice_failed())
+		return CL_SUCCESS;
 
-	object_drop(event);
-	driver.clReleaseEvent(handle);
+	const struct sliced_event *sliced = object_find(OBJECT_SLICED_EVENT, handle);
+	struct queue *queue = hold_queue_of(handle);
+	const cl_int failure = queue_tell_failure(queue);
+
+	object_drop(queue);
+	return sliced && sliced->failure ? sliced->failure : failure;
+}
+
+static void free_callback(struct callback *callback)
+{
+	object_drop(callback->sliced);
+	driver.clReleaseEvent(callback->handle);
+	free(callback);
 }
 
 static void on_driver_callback(cl_event source, cl_int status, void *data)
@@ -118,66 +126,57 @@ static void on_driver_callback(cl_event source, cl_int status, void *data)
 	struct callback *callback = data;
 
 	(void)source;
-	fire(callback, status);
-	let_go(callback->event);
-}
-
-void sliced_event_announce_failure(struct sliced_event *event)
-{
-	for (struct callback *callback = event->callbacks; callback; callback = callback->next)
-		fire(callback, event->failure);
+	if (status == CL_COMPLETE)
+		status = callback->trigger == CL_COMPLETE ? event_tell_failure(callback->handle)
+							  : callback->trigger;
+	callback->run(callback->handle, status, callback->user_data);
+	free_callback(callback);
 }
 
 static cl_int set_callback(cl_event handle, cl_int trigger, event_callback run, void *user_data)
 {
-	struct sliced_event *event = object_find(OBJECT_SLICED_EVENT, handle);
+	struct sliced_event *sliced = object_find(OBJECT_SLICED_EVENT, handle);
+	/* The last slice starts long after the launch has. The marker is what completes at that time. */
+	const bool on_marker = sliced && (trigger == CL_RUNNING || trigger == CL_SUBMITTED);
 
-	if (!event || !run || trigger < CL_COMPLETE || trigger > CL_SUBMITTED)
+	if (!run || (trigger != CL_COMPLETE && !on_marker) || driver.clRetainEvent(handle) != CL_SUCCESS)
 		return driver.clSetEventCallback(handle, trigger, run, user_data);
 	struct callback *callback = malloc(sizeof(*callback));
-	if (!callback)
+	if (!callback) {
+		driver.clReleaseEvent(handle);
 		return CL_OUT_OF_HOST_MEMORY;
+	}
 
-	*callback = (struct callback){ event->callbacks, object_hold(event), run, user_data, trigger, false };
-	while (!atomic_compare_exchange_weak(&event->callbacks, &callback->next, callback)) {
-	}
-	if (event->failure)
-		fire(callback, event->failure);
-	driver.clRetainEvent(handle);
-	/* The last slice starts long after the launch has. The marker is what completes at that time. */
-	const cl_int error = driver.clSetEventCallback(trigger == CL_COMPLETE ? handle : event->marker,
-						       CL_COMPLETE, on_driver_callback, callback);
-	if (error) {
-		callback->fired = true;
-		let_go(event);
-	}
+	*callback = (struct callback){ handle, object_hold(sliced), run, user_data, trigger };
+	const cl_int error = driver.clSetEventCallback(on_marker ? sliced->marker : handle, CL_COMPLETE,
+						       on_driver_callback, callback);
+	if (error)
+		free_callback(callback);
 	return error;
 }
 
 static cl_int get_event_info(cl_event handle, cl_event_info name, size_t size, void *value, size_t *size_ret)
 {
 	const cl_int error = driver.clGetEventInfo(handle, name, size, value, size_ret);
-	const struct sliced_event *event = !error && value && name == CL_EVENT_COMMAND_EXECUTION_STATUS
-						   ? object_find(OBJECT_SLICED_EVENT, handle)
-						   : NULL;
 	cl_int *status = value;
 
-	if (event && *status <= CL_COMPLETE && event->failure)
-		*status = event->failure;
-	else if (event && *status > CL_RUNNING && event_status(event->marker) == CL_COMPLETE)
+	if (error || !value || name != CL_EVENT_COMMAND_EXECUTION_STATUS)
+		return error;
+	const struct sliced_event *sliced =
+		*status > CL_RUNNING ? object_find(OBJECT_SLICED_EVENT, handle) : NULL;
+	if (sliced && event_status(sliced->marker) == CL_COMPLETE)
 		*status = CL_RUNNING;
-	return error;
+	else if (*status == CL_COMPLETE)
+		*status = event_tell_failure(handle);
+	return CL_SUCCESS;
 }
 
 static bool profiling_is_hidden(cl_event handle)
 {
-	cl_command_queue queue_handle = NULL;
-
-	driver.clGetEventInfo(handle, CL_EVENT_COMMAND_QUEUE, sizeof(queue_handle), &queue_handle, NULL);
-	pthread_mutex_lock(&layer_lock);
-	const struct queue *queue = object_find_locked(OBJECT_QUEUE, queue_handle);
+	struct queue *queue = hold_queue_of(handle);
 	const bool hidden = queue && queue->hides_profiling;
-	pthread_mutex_unlock(&layer_lock);
+
+	object_drop(queue);
 	return hidden;
 }
 

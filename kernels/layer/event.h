@@ -13,14 +13,13 @@ struct sliced_event {
 	cl_event marker;		      /* completes when the launch may start */
 	_Atomic cl_ulong submit_ns, start_ns; /* of the first slice, on the device's clock */
 	_Atomic cl_int failure;
-	struct callback *_Atomic callbacks;
 };
 
 /* The record starts with the program's reference. NULL when out of memory. */
 struct sliced_event *sliced_event_add(cl_event handle, cl_event marker);
 
-/* Runs the program's callbacks with the failure, which some runtimes omit when a gate fails. */
-void sliced_event_announce_failure(struct sliced_event *event);
+/* The error of a failed slice that the program must get in place of this event's success, if any. */
+cl_int event_tell_failure(cl_event handle);
 
 /* The execution status. An event that cannot be asked counts as failed. */
 cl_int event_status(cl_event event);

@@ -4,12 +4,28 @@
 #include "kernels/layer/job.h"
 #include "kernels/layer/worker.h"
 
+#define BLOCKING_CALL_PATIENCE_NS (20 * NS_PER_MS)
+
 static uint64_t wave_items(const struct queue *queue, const struct grid *grid)
 {
 	const uint64_t group = grid_group_items(grid);
 
 	return MAX(queue->compute_units, 1) *
 	       (queue->device->is_cpu ? group : MAX(group, queue->device->wave_items_per_unit));
+}
+
+/*
+ * A blocking command that went to the driver before the queue was known to be shared could land between
+ * the marker and the kernel. There is at most one such call in the life of a queue, and it is usually short.
+ */
+static bool outlast_blocking_call(struct queue *queue)
+{
+	const int64_t give_up_ns = now_ns() + BLOCKING_CALL_PATIENCE_NS;
+
+	while (queue->blocking_calls > 0 && !queue->out_of_patience && now_ns() < give_up_ns)
+		sleep_ns(BLOCKING_CALL_PATIENCE_NS / 100);
+	queue->out_of_patience |= queue->blocking_calls > 0;
+	return queue->blocking_calls == 0;
 }
 
 /* What stands against slicing, whatever the grid. */
@@ -23,7 +39,7 @@ static enum verdict judge_circumstances(const struct launch *launch, const struc
 		return WHOLE_HIDDEN_ARGUMENTS;
 	if (queue_shares_context_across_gpus(launch->queue))
 		return WHOLE_SEVERAL_DEVICES;
-	return launch->queue->blocking_calls > 0 ? WHOLE_QUEUE_BUSY : VERDICT_SLICED;
+	return outlast_blocking_call(launch->queue) ? VERDICT_SLICED : WHOLE_QUEUE_BUSY;
 }
 
 static enum verdict plan_slices(struct launch *launch, const struct kernel *kernel, struct grid *grid,
@@ -79,15 +95,18 @@ static cl_int enqueue_marker(struct launch *launch, const struct call *call)
 {
 	struct queue *queue = launch->queue;
 
-	if (!queue->out_of_order || call->wait_count > 0 || call->wait_list)
+	if (!queue->out_of_order)
 		return driver.clEnqueueMarkerWithWaitList(queue->handle, call->wait_count, call->wait_list,
 							  &launch->marker);
 
-	/* With no list a marker waits for all earlier commands, which this launch must not. */
-	if (!queue->completed_event &&
-	    (queue->completed_event = driver.clCreateUserEvent(queue->context, NULL)))
-		driver.clSetUserEventStatus(queue->completed_event, CL_COMPLETE);
-	return driver.clEnqueueMarkerWithWaitList(queue->handle, 1, &queue->completed_event, &launch->marker);
+	/*
+	 * Here a real marker would wait for all earlier commands: by the rules if it has no wait list, and on
+	 * PoCL always. A command that does nothing has just the launch's dependencies.
+	 */
+	if (!queue->idle_buffer)
+		queue->idle_buffer = driver.clCreateBuffer(queue->context, CL_MEM_READ_ONLY, 1, NULL, NULL);
+	return driver.clEnqueueMigrateMemObjects(queue->handle, 1, &queue->idle_buffer, 0, call->wait_count,
+						 call->wait_list, &launch->marker);
 }
 
 static cl_int enqueue_behind_gate(struct launch *launch, struct call call)
@@ -143,6 +162,7 @@ bool gate_enqueue(struct launch *launch, const struct kernel *kernel, const stru
 	launch->gate = driver.clCreateUserEvent(queue->context, NULL);
 	if (!launch->gate)
 		return false;
+	queue->gated_launches++;
 	cl_int error = enqueue_marker(launch, call);
 	if (!error) {
 		/* On its own: rusticl completes nothing of a flush until it has run all of it. */

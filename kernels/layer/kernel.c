@@ -34,7 +34,7 @@ static struct kernel *add_kernel(cl_kernel handle, cl_program program_handle)
 	kernel->code = program_code(program_handle);
 	kernel->parameter_count = kernel->argument_count = count;
 	kernel->arguments = calloc(count + 1, sizeof(*kernel->arguments));
-	kernel->program = object_hold(object_find(OBJECT_PROGRAM, program_handle));
+	kernel->program = object_hold_handle(OBJECT_PROGRAM, program_handle);
 	kernel->function = program_function(kernel->program, name);
 	if (!kernel->arguments || !kernel->function) {
 		destroy_kernel(kernel);

@@ -19,6 +19,8 @@ static void destroy_launch(void *record)
 	struct launch *launch = record;
 	const cl_event events[] = { launch->event, launch->marker, launch->gate };
 
+	if (launch->gate)
+		launch->queue->gated_launches--;
 	slicing_free(launch->slicing);
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		if (events[i])

@@ -56,8 +56,7 @@ struct launch {
 	uint64_t wave;		 /* 0: not known, so the sizer learns nothing */
 	struct slicing *slicing; /* NULL: it runs whole */
 	unsigned pieces_out;
-	bool begun;
-	cl_int failure;
+	bool begun, failed;
 };
 
 /* Both need layer_lock. Finished launches are kept for reuse, so that the fast path does not allocate. */

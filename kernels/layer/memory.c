@@ -51,7 +51,7 @@ static void *record_allocation(enum object_kind kind, void *handle, size_t bytes
 		return handle;
 	}
 	allocation->bytes = (int64_t)bytes;
-	allocation->parent = parent ? object_hold(object_find(OBJECT_MEMORY, parent)) : NULL;
+	allocation->parent = parent ? object_hold_handle(OBJECT_MEMORY, parent) : NULL;
 	object_add(&allocation->object, kind, handle, destroy_allocation);
 	return handle;
 }

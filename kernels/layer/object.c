@@ -118,13 +118,14 @@ void object_drop(void *record)
 	}
 }
 
-void object_hold_handle(enum object_kind kind, const void *handle)
+void *object_hold_handle(enum object_kind kind, const void *handle)
 {
 	pthread_mutex_lock(&layer_lock);
 	struct object *object = object_find_locked(kind, handle);
 	if (object)
 		object->references++;
 	pthread_mutex_unlock(&layer_lock);
+	return object;
 }
 
 void object_drop_handle(enum object_kind kind, const void *handle)

@@ -41,5 +41,5 @@ void *object_hold(void *record);
 void object_drop(void *record);
 
 /* For clRetain* and clRelease*. Drop before the driver does, or it may give the handle to another object. */
-void object_hold_handle(enum object_kind kind, const void *handle);
+void *object_hold_handle(enum object_kind kind, const void *handle);
 void object_drop_handle(enum object_kind kind, const void *handle);

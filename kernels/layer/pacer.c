@@ -46,13 +46,6 @@ void pacer_add(struct launch *launch)
 	launch_count++;
 }
 
-void pacer_cancel(struct launch *launch, cl_int error)
-{
-	launch->failure = error;
-	piece_abandon(launch);
-	object_drop(launch);
-}
-
 static void stop_sending(struct engine *engine, struct launch *launch)
 {
 	TAILQ_REMOVE(&launch->queue->ready, launch, link);
@@ -60,36 +53,12 @@ static void stop_sending(struct engine *engine, struct launch *launch)
 		TAILQ_REMOVE(&engine->queues, launch->queue, ready_link);
 }
 
-static void retire(struct launch *launch)
-{
-	launch_count--;
-	object_drop(launch);
-}
-
 static void fail(struct engine *engine, const struct piece *piece, cl_int error)
 {
-	struct launch *launch = piece->launch;
-
-	if (launch->failure)
-		return;
-	launch->failure = error;
-	job_report_failure(launch->function->counters, error);
-	if (launch->slicing)
-		queue_note_failed_slice(launch->queue, error);
-	if (piece->is_last)
-		return;
-	stop_sending(engine, launch);
-	if (engine->next.launch == launch) {
+	piece_fail(piece, error);
+	if (engine->next.launch == piece->launch) {
 		share_settle(&engine->device->counters->paid_until_ns, job_share(), -engine->next.booked_ns);
 		engine->next.launch = NULL;
-	}
-}
-
-static void abandon_if_failed(struct launch *launch)
-{
-	if (launch->failure && launch->pieces_out == 0) {
-		piece_abandon(launch);
-		retire(launch);
 	}
 }
 
@@ -114,10 +83,10 @@ static void finish_piece(struct engine *engine, const struct piece *piece, cl_in
 	}
 	meter_settle(engine->device, &measurement, piece->estimate_ns, now);
 	if (piece->is_last) {
-		retire(launch);
+		launch_count--;
+		object_drop(launch);
 	} else {
 		driver.clReleaseEvent(piece->event);
-		abandon_if_failed(launch);
 	}
 }
 
@@ -174,7 +143,6 @@ static void send_next(struct engine *engine)
 	const cl_int error = piece_send(&piece);
 	if (error) {
 		fail(engine, &piece, error);
-		abandon_if_failed(launch);
 		return;
 	}
 	engine->next.launch = NULL;

@@ -6,9 +6,8 @@
 
 #include "kernels/layer/pass.h"
 
-/* Takes over a launch whose dependencies are met, or have failed. */
+/* Takes over a launch whose dependencies are met. */
 void pacer_add(struct launch *launch);
-void pacer_cancel(struct launch *launch, cl_int error);
 
 /* The steps of a pass, in order. */
 void pacer_collect(struct pass *pass);

@@ -10,7 +10,7 @@ static bool only_last_is_left(const struct slicing *slicing)
 
 bool piece_may_follow(const struct launch *launch)
 {
-	/* The last slice completes the program's event, so it waits until all others have succeeded. */
+	/* The last slice completes the program's event, so it waits until all others have ended. */
 	return launch->pieces_out == 0 || (launch->sizer.steady && !only_last_is_left(launch->slicing));
 }
 
@@ -153,16 +153,27 @@ void piece_record(const struct piece *piece, const struct measurement *measureme
 		counter_raise_to(&launch->function->counters->longest_whole_ns, measurement->took_ns);
 	if (launch->wave > 0 && sized_freely)
 		sizer_record(&launch->sizer, piece->items, measurement->took_ns, job_slice_ns());
-	record_cost(piece, measurement->took_ns);
+	if (!launch->failed)
+		record_cost(piece, measurement->took_ns);
 }
 
-void piece_abandon(struct launch *launch)
+void piece_fail(const struct piece *piece, cl_int error)
 {
-	struct sliced_event *program_event = launch->slicing ? launch->slicing->program_event : NULL;
+	struct launch *launch = piece->launch;
+	struct slicing *slicing = launch->slicing;
 
-	if (program_event && launch->begun)
-		program_event->failure = launch->failure;
-	set_gate(launch, launch->failure);
-	if (program_event && launch->begun)
-		sliced_event_announce_failure(program_event);
+	launch->failed = true;
+	job_report_failure(launch->function->counters, error);
+	if (!slicing)
+		return;
+	if (slicing->program_event)
+		slicing->program_event->failure = error;
+	slicing->next_slab = slicing->last_slice_slab;
+	queue_note_failed_slice(launch->queue, error);
+}
+
+void piece_cancel(struct launch *launch, cl_int error)
+{
+	set_gate(launch, error);
+	object_drop(launch);
 }

@@ -24,5 +24,8 @@ cl_int piece_send(struct piece *piece);
 /* Learns from a piece that completed. */
 void piece_record(const struct piece *piece, const struct measurement *measurement);
 
-/* Fails the gate of a launch that cannot go on, once none of its slices is on the device. */
-void piece_abandon(struct launch *launch);
+/* Tells of a piece that the driver refused or failed. The launch then skips to its last slice. */
+void piece_fail(const struct piece *piece, cl_int error);
+
+/* Fails the gate of a launch whose dependencies have failed. */
+void piece_cancel(struct launch *launch, cl_int error);

@@ -16,8 +16,8 @@ static void destroy_queue(void *record)
 	pthread_mutex_unlock(&layer_lock);
 	if (queue->slice_queue)
 		driver.clReleaseCommandQueue(queue->slice_queue);
-	if (queue->completed_event)
-		driver.clReleaseEvent(queue->completed_event);
+	if (queue->idle_buffer)
+		driver.clReleaseMemObject(queue->idle_buffer);
 	probe_close(&queue->local_sizes.probe);
 	pthread_mutex_destroy(&queue->enqueue_lock);
 	free(queue->properties);

@@ -22,15 +22,16 @@ struct queue {
 	size_t properties_size;
 
 	_Atomic bool flushed_by_us;
+	_Atomic unsigned gated_launches;
 	_Atomic unsigned blocking_calls; /* that are in the driver without the enqueue_lock */
 	struct page_kernel *_Atomic last_untracked;
 
 	/* A gated launch is two commands, and no other thread's may come between them. */
 	pthread_mutex_t enqueue_lock;
 	pthread_t first_thread;
-	bool used, shared_by_threads;
+	bool used, shared_by_threads, out_of_patience;
 	cl_command_queue slice_queue;
-	cl_event completed_event;
+	cl_mem idle_buffer;
 	struct local_sizes local_sizes;
 	int64_t untracked_ns;
 
@@ -58,7 +59,10 @@ void queue_lock(struct queue *queue);
 /* Whether a driver could move this queue's buffers to another GPU between two slices. */
 bool queue_shares_context_across_gpus(const struct queue *queue);
 
-/* Like a fault on a real GPU, a failed slice concerns the whole context. */
+/*
+ * Like a fault on a real GPU, a failed slice concerns the whole context: its waits, events and callbacks
+ * give an error. The layer answers for this itself, since runtimes crash or hang when a gate is failed.
+ */
 void queue_note_failed_slice(const struct queue *queue, cl_int error);
 
 /* The error for a blocking call to return. It lasts until the program has seen it and launches again. */

@@ -1,8 +1,8 @@
 #include "kernels/layer/tracker.h"
 
 #include "kernels/layer/job.h"
-#include "kernels/layer/meter.h"
 #include "kernels/layer/pacer.h"
+#include "kernels/layer/piece.h"
 
 /* Any launch of an out-of-order queue may be next. Looking past the first few gets 5% of the time. */
 #define ALWAYS_SCANNED 16
@@ -70,7 +70,7 @@ static bool advance_launch(struct pass *pass, struct launch *launch)
 	else if (status == CL_COMPLETE)
 		pacer_add(launch);
 	else
-		pacer_cancel(launch, status);
+		piece_cancel(launch, status);
 	return true;
 }
 

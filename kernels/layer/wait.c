@@ -1,5 +1,6 @@
 #include "kernels/layer/wait.h"
 
+#include "kernels/layer/event.h"
 #include "kernels/layer/job.h"
 #include "kernels/layer/worker.h"
 
@@ -30,12 +31,17 @@ cl_int wait_ended(struct queue *queue, cl_int error)
 static cl_int finish(cl_command_queue handle)
 {
 	struct queue *queue = object_find(OBJECT_QUEUE, handle);
+	cl_event marker = NULL;
 
 	worker_resume();
 	/* rusticl's clFinish waits only for commands that were not yet flushed, so give it one. */
 	if (queue && queue->flushed_by_us && atomic_exchange(&queue->flushed_by_us, false))
-		driver.clEnqueueMarkerWithWaitList(handle, 0, NULL, NULL);
-	return wait_ended(queue, driver.clFinish(handle));
+		driver.clEnqueueMarkerWithWaitList(handle, 0, NULL, &marker);
+	const cl_int error = driver.clFinish(handle);
+	/* Held until now, as PoCL crashes if a command fails whose event nobody holds. */
+	if (marker)
+		driver.clReleaseEvent(marker);
+	return wait_ended(queue, error);
 }
 
 static cl_int wait_for_events(cl_uint count, const cl_event *events)
@@ -45,13 +51,9 @@ static cl_int wait_for_events(cl_uint count, const cl_event *events)
 	const bool waited = !error || error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
 	worker_collect();
-	for (cl_uint i = 0; waited && queue_any_slice_failed() && i < count; i++) {
-		cl_command_queue handle = NULL;
-
-		driver.clGetEventInfo(events[i], CL_EVENT_COMMAND_QUEUE, sizeof(handle), &handle, NULL);
-		if (queue_tell_failure(object_find(OBJECT_QUEUE, handle)) != CL_SUCCESS)
+	for (cl_uint i = 0; waited && i < count; i++)
+		if (event_tell_failure(events[i]) != CL_SUCCESS)
 			error = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-	}
 	return error;
 }
 

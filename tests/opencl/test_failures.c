@@ -75,17 +75,36 @@ TEST(a_failed_slice_fails_finish_and_blocking_reads_until_the_next_launch)
 	counter_close(&counter);
 }
 
+TEST(a_read_that_does_not_block_shows_the_failure_in_its_event_and_callback)
+{
+	const struct counter counter = counter_open(LAYERED, 0, "k");
+	_Atomic cl_int called_with = CL_QUEUED;
+	cl_event read;
+	cl_uint word;
+
+	rig.quirks->refuse_launch = A_MIDDLE_SLICE;
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_cl(clEnqueueReadBuffer(counter.session.queue, counter.buffer, CL_FALSE, 0, sizeof(word), &word,
+				      0, NULL, &read));
+	assert_cl(clSetEventCallback(read, CL_COMPLETE, note_status, &called_with) |
+		  clFlush(counter.session.queue));
+	assert_eventually(called_with != CL_QUEUED);
+	assert_int_equal(called_with, CL_OUT_OF_RESOURCES);
+	assert_eventually(status_of(read) == CL_OUT_OF_RESOURCES);
+	clReleaseEvent(read);
+	counter_close(&counter);
+}
+
 TEST(a_later_launch_does_not_hide_a_failure_that_was_never_told)
 {
 	const struct counter counter = counter_open(LAYERED, 0, "k");
-	cl_event event;
+	const uint64_t slices = rig.page->slices;
 
-	rig.quirks->fail_launch = A_MIDDLE_SLICE;
-	assert_cl(counter_launch(&counter, NULL, &event));
-	assert_eventually(status_of(event) < 0);
+	rig.quirks->refuse_launch = A_MIDDLE_SLICE;
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_eventually(rig.page->slices == slices + 2); /* the first and the last */
 	assert_cl(counter_launch(&counter, NULL, NULL));
 	assert_int_not_equal(clFinish(counter.session.queue), CL_SUCCESS);
-	clReleaseEvent(event);
 	counter_close(&counter);
 }
 
@@ -124,6 +143,7 @@ int main(void)
 		cmocka_unit_test(a_refused_slice_fails_the_wait_the_event_and_the_callback),
 		cmocka_unit_test(a_failed_slice_fails_the_wait_the_event_and_the_callback),
 		cmocka_unit_test(a_failed_slice_fails_finish_and_blocking_reads_until_the_next_launch),
+		cmocka_unit_test(a_read_that_does_not_block_shows_the_failure_in_its_event_and_callback),
 		cmocka_unit_test(a_later_launch_does_not_hide_a_failure_that_was_never_told),
 		cmocka_unit_test(a_launch_whose_last_slice_is_refused_runs_whole),
 		cmocka_unit_test(an_ignored_error_is_reported_once_for_each_kernel),

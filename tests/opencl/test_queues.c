@@ -163,7 +163,7 @@ static void collect_errors(enum side side, cl_int errors[6])
 	errors[4] = CALL(session, clEnqueueNDRangeKernel, session->queue, counter.kernel, 1, NULL,
 			 counter_grid.global, counter_grid.local, 1, NULL, NULL);
 	errors[5] = CALL(session, clEnqueueNDRangeKernel, session->queue, counter.kernel, 1, NULL,
-			 counter_grid.global, counter_grid.local, 1, &none, NULL);
+			 counter_grid.global, counter_grid.local, 0, &none, NULL);
 	assert_cl(counter_launch(&counter, NULL, NULL));
 	assert_counter_is(&counter, 1);
 	CALL(session, clReleaseKernel, unset);
@@ -269,13 +269,42 @@ static void run_crews(struct crew *crews, size_t count)
 		assert_counter_is(&crews[i].counter, LAUNCHES_PER_THREAD * THREADS / count);
 		counter_close(&crews[i].counter);
 	}
-	/* Some run whole while the thread that had the queue to itself is still in its blocking read. */
-	assert_true(launches_with(VERDICT_SLICED) - sliced >= (THREADS - 1) * (LAUNCHES_PER_THREAD - 2));
+	assert_true(launches_with(VERDICT_SLICED) - sliced >= THREADS * (LAUNCHES_PER_THREAD - 1));
 }
 
 TEST(threads_on_one_queue_never_see_half_a_launch)
 {
 	run_crews((struct crew[1]){ 0 }, 1);
+}
+
+static cl_event counter_hold;
+
+static void *launch_and_wait(void *data)
+{
+	const struct counter *counter = data;
+
+	assert_cl(counter_launch(counter, counter_hold, NULL));
+	return session_read(&counter->session, counter->buffer, COUNTER_ITEMS);
+}
+
+TEST(a_thread_that_waits_for_its_launch_does_not_make_anothers_run_whole)
+{
+	struct counter counter = counter_open(LAYERED, 0, "k");
+	const uint64_t sliced = launches_with(VERDICT_SLICED);
+	AUTO_FREE void *result = NULL;
+	pthread_t thread;
+
+	counter_hold = clCreateUserEvent(counter.session.context, NULL);
+	assert_int_equal(pthread_create(&thread, NULL, launch_and_wait, &counter), 0);
+	assert_eventually(launches_with(VERDICT_SLICED) == sliced + 1);
+	sleep_ns(50 * NS_PER_MS);
+	assert_cl(counter_launch(&counter, NULL, NULL));
+	assert_cl(clSetUserEventStatus(counter_hold, CL_COMPLETE));
+	pthread_join(thread, &result);
+	assert_int_equal(launches_with(VERDICT_SLICED), sliced + 2);
+	assert_counter_is(&counter, 2);
+	clReleaseEvent(counter_hold);
+	counter_close(&counter);
 }
 
 TEST(threads_on_queues_of_their_own_get_their_own_results)
@@ -296,6 +325,7 @@ int main(void)
 		cmocka_unit_test(profiling_stays_off_unless_the_program_asks),
 		cmocka_unit_test(the_layer_keeps_nothing_of_a_released_context),
 		cmocka_unit_test(threads_on_one_queue_never_see_half_a_launch),
+		cmocka_unit_test(a_thread_that_waits_for_its_launch_does_not_make_anothers_run_whole),
 		cmocka_unit_test(threads_on_queues_of_their_own_get_their_own_results),
 	};
 

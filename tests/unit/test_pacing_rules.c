@@ -1,0 +1,151 @@
+/* The decisions behind pacing: the share clock, admission, costs and overlapping work. */
+#include "kernels/control/share.h"
+#include "kernels/layer/admission.h"
+#include "kernels/layer/cost.h"
+#include "kernels/layer/spans.h"
+#include "tests/unit/unit.h"
+
+#define MS NS_PER_MS
+
+TEST(the_share_holds_whatever_the_estimates_were)
+{
+	uint64_t seed = 7;
+
+	for (int share = 100; share < SHARE_FULL; share += 1100) {
+		_Atomic int64_t paid_until_ns = 0;
+		const int64_t begin_ns = 1000 * NS_PER_S;
+		int64_t now = begin_ns, busy_ns = 0;
+
+		for (int i = 0; i < 5000; i++) {
+			const int64_t took_ns = 1 + (int64_t)random_below(&seed, 8 * MS);
+			const int64_t guess_ns = (int64_t)random_below(&seed, 8 * MS);
+			const int64_t start_ns = share_book(&paid_until_ns, share, guess_ns, now);
+
+			now = MAX(now, start_ns) + took_ns;
+			busy_ns += took_ns;
+			share_settle(&paid_until_ns, share, took_ns - guess_ns);
+		}
+		assert_in_range(busy_ns * SHARE_FULL / (now - begin_ns), share - 20, share + 20);
+	}
+}
+
+TEST(idleness_earns_no_burst)
+{
+	_Atomic int64_t paid_until_ns = 0;
+	const int64_t now = 3600 * NS_PER_S;
+
+	assert_true(share_book(&paid_until_ns, SHARE_FULL / 10, 4 * MS, now) <= now);
+	assert_true(share_book(&paid_until_ns, SHARE_FULL / 10, 4 * MS, now) > now);
+}
+
+static const struct admission_facts tiny = {
+	.slice_ns = 4 * MS,
+	.share = SHARE_FULL,
+	.estimate_ns = 1000,
+	.gate_load_ns = NO_GATE,
+	.has_timestamps = true,
+};
+
+#define ADMIT_WITH(change)                                                                                   \
+	({                                                                                                   \
+		struct admission_facts facts = tiny;                                                         \
+		change;                                                                                      \
+		admit(&facts);                                                                               \
+	}) /* NOLINT(*-macro-parentheses) */
+
+TEST(a_tiny_launch_goes_straight_through_and_is_only_sampled)
+{
+	assert_int_equal(admit(&tiny).route, ROUTE_DIRECT);
+	assert_false(admit(&tiny).tracked);
+	assert_true(ADMIT_WITH(facts.since_sample_ns = 2 * MS).measured);
+	assert_true(ADMIT_WITH(facts.untracked_ns = MS).tracked);
+	assert_true(ADMIT_WITH(facts.share = SHARE_FULL / 2).tracked);
+	assert_true(ADMIT_WITH(facts.watched_for_hangs = true).tracked);
+	assert_true(ADMIT_WITH(facts.program_wants_event = true).tracked);
+}
+
+TEST(long_and_unknown_launches_backlog_and_debt_need_a_gate)
+{
+	assert_int_equal(ADMIT_WITH(facts.estimate_ns = COST_UNKNOWN).route, ROUTE_GATED);
+	assert_int_equal(ADMIT_WITH(facts.estimate_ns = 5 * MS).route, ROUTE_DIRECT);
+	assert_int_equal(ADMIT_WITH(facts.estimate_ns = 5 * MS + 1).route, ROUTE_GATED);
+	assert_int_equal(ADMIT_WITH(facts.backlog_ns = 5 * MS).route, ROUTE_GATED);
+	assert_int_equal(ADMIT_WITH(facts.debt_ns = 5 * MS).route, ROUTE_GATED);
+	assert_int_equal(ADMIT_WITH(facts.watched_for_hangs = facts.user_event_pending = true).route,
+			 ROUTE_GATED);
+	assert_int_equal(ADMIT_WITH(facts.has_timestamps = false; facts.share = 1000).route, ROUTE_GATED);
+}
+
+TEST(launches_ride_on_a_closed_gate_until_it_holds_a_slice)
+{
+	assert_int_equal(ADMIT_WITH(facts.gate_load_ns = 3 * MS; facts.debt_ns = NS_PER_S).route, ROUTE_RIDE);
+	assert_int_equal(ADMIT_WITH(facts.gate_load_ns = 4 * MS).route, ROUTE_GATED);
+}
+
+static uint64_t sign(uint32_t value)
+{
+	return cost_sign_argument(1, &value, sizeof(value));
+}
+
+TEST(arguments_are_told_apart_by_magnitude_alone)
+{
+	assert_int_equal(sign(1024), sign(2047));
+	assert_int_not_equal(sign(10), sign(100000));
+	assert_int_equal(sign(0x3f800000), sign(0xdeadbeef));
+	assert_int_equal(cost_sign_argument(0, &(uint64_t){ 0x7f0000001000 }, 8),
+			 cost_sign_argument(0, &(uint64_t){ 0x55aa90002000 }, 8));
+}
+
+TEST(an_estimate_rises_at_once_falls_by_halves_and_is_doubted_after_a_silence)
+{
+	struct cost cost = { 0 };
+
+	assert_int_equal(cost_estimate_ns(&cost, 100, 0), COST_UNKNOWN);
+	cost_record(&cost, 100, 1000);
+	cost_record(&cost, 100, 9000);
+	assert_in_range(cost_estimate_ns(&cost, 200, 0), 18000, 18001);
+	cost_record(&cost, 100, 1000);
+	assert_in_range(cost_estimate_ns(&cost, 100, NS_PER_S), 5000, 5001);
+	cost.last_launch_ns = 1;
+	assert_int_equal(cost_estimate_ns(&cost, 100, NS_PER_S), COST_UNKNOWN);
+}
+
+TEST(overlapping_work_is_paid_for_once_in_any_order)
+{
+	uint64_t seed = 3;
+
+	for (int round = 0; round < 200; round++) {
+		struct spans spans = { 0 };
+		bool covered[256] = { false };
+
+		for (int i = 0; i < SPANS_KEPT; i++) {
+			const uint64_t start = random_below(&seed, 200),
+				       end = start + random_below(&seed, 40);
+			int64_t fresh = 0;
+
+			for (uint64_t t = start; t < end; t++) {
+				fresh += !covered[t];
+				covered[t] = true;
+			}
+			assert_int_equal(spans_add(&spans, (struct span){ start, end }), fresh);
+		}
+		for (uint64_t t = 1000; t < 1100; t += 2)
+			assert_int_equal(spans_add(&spans, (struct span){ t, t + 1 }), 1);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_share_holds_whatever_the_estimates_were),
+		cmocka_unit_test(idleness_earns_no_burst),
+		cmocka_unit_test(a_tiny_launch_goes_straight_through_and_is_only_sampled),
+		cmocka_unit_test(long_and_unknown_launches_backlog_and_debt_need_a_gate),
+		cmocka_unit_test(launches_ride_on_a_closed_gate_until_it_holds_a_slice),
+		cmocka_unit_test(arguments_are_told_apart_by_magnitude_alone),
+		cmocka_unit_test(an_estimate_rises_at_once_falls_by_halves_and_is_doubted_after_a_silence),
+		cmocka_unit_test(overlapping_work_is_paid_for_once_in_any_order),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,128 @@
+/* The slice controller, against a model of a wide device: time is the number of waves times a wave's time. */
+#include "kernels/layer/sizer.h"
+#include "tests/unit/unit.h"
+
+#define TARGET_NS (4 * NS_PER_MS)
+#define ESTIMATED_WAVE UINT64_C(262144)
+
+struct gpu {
+	uint64_t wave;
+	int64_t wave_ns;
+};
+
+static int64_t time_of(struct gpu gpu, uint64_t items)
+{
+	return (int64_t)howmany(items, gpu.wave) * gpu.wave_ns + 5 * NS_PER_US;
+}
+
+/* Returns the longest slice. */
+static int64_t run_slices(struct sizer *sizer, struct gpu gpu, int count)
+{
+	int64_t longest_ns = 0;
+
+	while (count-- > 0) {
+		const int64_t took_ns = time_of(gpu, sizer->size);
+
+		longest_ns = MAX(longest_ns, took_ns);
+		sizer_record(sizer, sizer->size, took_ns, TARGET_NS);
+	}
+	return longest_ns;
+}
+
+static struct sizer fresh(bool exact)
+{
+	struct sizer sizer = { 0 };
+
+	sizer_begin(&sizer, ESTIMATED_WAVE, exact);
+	assert_int_equal(sizer.size, ESTIMATED_WAVE);
+	return sizer;
+}
+
+TEST(grows_to_the_target_without_passing_it)
+{
+	uint64_t seed = 1;
+
+	for (int i = 0; i < 200; i++) {
+		const struct gpu gpu = { ESTIMATED_WAVE >> random_below(&seed, 3),
+					 100 + (int64_t)random_below(&seed, 500000) };
+		struct sizer sizer = fresh(false);
+
+		assert_in_range(run_slices(&sizer, gpu, 15), TARGET_NS / 2, TARGET_NS + TARGET_NS / 100);
+		assert_true(sizer.steady);
+		assert_int_equal(sizer.size % ESTIMATED_WAVE, 0);
+	}
+}
+
+TEST(follows_a_cost_that_rises_and_falls)
+{
+	struct sizer sizer = fresh(false);
+	const struct gpu cheap = { ESTIMATED_WAVE, 10 * NS_PER_US },
+			 dear = { ESTIMATED_WAVE, 500 * NS_PER_US };
+
+	run_slices(&sizer, cheap, 10);
+	run_slices(&sizer, dear, 1);
+	assert_false(sizer.steady);
+	assert_in_range(run_slices(&sizer, dear, 5), TARGET_NS / 2, TARGET_NS + TARGET_NS / 100);
+	run_slices(&sizer, cheap, 4);
+	assert_in_range(time_of(cheap, sizer.size), TARGET_NS * 9 / 10, TARGET_NS + TARGET_NS / 100);
+}
+
+TEST(shrinks_below_the_estimate_to_the_true_wave_and_stays_there)
+{
+	const struct gpu gpu = { ESTIMATED_WAVE / 8, 20 * NS_PER_MS };
+	struct sizer sizer = fresh(false);
+	unsigned wasteful = 0;
+
+	run_slices(&sizer, gpu, 5);
+	for (int i = 0; i < 1000; i++) {
+		assert_in_range(sizer.size, gpu.wave / 2, gpu.wave);
+		wasteful += sizer.size < gpu.wave;
+		run_slices(&sizer, gpu, 1);
+	}
+	assert_in_range(wasteful, 1, 20);
+}
+
+TEST(a_false_floor_does_not_last)
+{
+	struct sizer sizer = fresh(false);
+
+	run_slices(&sizer, (struct gpu){ 1024, 40 * NS_PER_US }, 1);
+	run_slices(&sizer, (struct gpu){ 1024, 80 * NS_PER_US }, 1);
+	assert_int_equal(sizer.size, ESTIMATED_WAVE);
+	run_slices(&sizer, (struct gpu){ 1024, 80 * NS_PER_US }, 80);
+	assert_true(sizer.size <= ESTIMATED_WAVE / 4);
+}
+
+TEST(never_goes_below_a_wave_that_is_known)
+{
+	struct sizer sizer = fresh(true);
+
+	run_slices(&sizer, (struct gpu){ ESTIMATED_WAVE, NS_PER_S }, 10);
+	assert_int_equal(sizer.size, ESTIMATED_WAVE);
+}
+
+TEST(a_new_launch_tries_one_wave_and_then_skips_the_ramp)
+{
+	const struct gpu gpu = { ESTIMATED_WAVE, 40 * NS_PER_US };
+	struct sizer sizer = fresh(false);
+
+	run_slices(&sizer, gpu, 10);
+	sizer_begin(&sizer, ESTIMATED_WAVE, false);
+	assert_int_equal(sizer.size, ESTIMATED_WAVE);
+	run_slices(&sizer, gpu, 1);
+	assert_in_range(time_of(gpu, sizer.size), TARGET_NS * 3 / 4, TARGET_NS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(grows_to_the_target_without_passing_it),
+		cmocka_unit_test(follows_a_cost_that_rises_and_falls),
+		cmocka_unit_test(shrinks_below_the_estimate_to_the_true_wave_and_stays_there),
+		cmocka_unit_test(a_false_floor_does_not_last),
+		cmocka_unit_test(never_goes_below_a_wave_that_is_known),
+		cmocka_unit_test(a_new_launch_tries_one_wave_and_then_skips_the_ramp),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,97 @@
+/* What the supervisor decides: hangs, use of a GPU without the layer, the layer list, safe text. */
+#include "service/common/message.h"
+#include "service/run/bypass.h"
+#include "service/run/environment.h"
+#include "tests/unit/unit.h"
+
+TEST(only_the_same_work_on_a_running_process_adds_to_a_stall)
+{
+	struct member member = { 0 };
+
+	member_observe(&member, 5, false, HEARTBEAT_NS);
+	member_observe(&member, 5, false, HEARTBEAT_NS);
+	assert_int_equal(member.stalled_ns, HEARTBEAT_NS);
+	member_observe(&member, 5, false, 3600 * NS_PER_S);
+	assert_true(member.stalled_ns < NS_PER_S / 2);
+	member_observe(&member, 5, true, HEARTBEAT_NS);
+	assert_int_equal(member.stalled_ns, 0);
+	member_observe(&member, 5, false, HEARTBEAT_NS);
+	member_observe(&member, 6, false, HEARTBEAT_NS);
+	assert_int_equal(member.stalled_ns, 0);
+	member_observe(&member, 0, false, HEARTBEAT_NS);
+	member_observe(&member, 0, false, HEARTBEAT_NS);
+	assert_int_equal(member.stalled_ns, 0);
+}
+
+static enum bypass judge(struct bypass_signs signs, const char *libraries, bool starting)
+{
+	AUTO_FREE char *copy = strdup(libraries);
+
+	for (char *rest = copy; rest;)
+		bypass_note_library(&signs, strsep(&rest, " "));
+	return bypass_judge(&signs, starting);
+}
+
+TEST(each_way_around_the_layer_has_its_cause)
+{
+	const struct bypass_signs usual = { .has_variables = true, .loader_has_layers = true };
+	const char *opencl = "/lib/libOpenCL.so.1.0.0 /lib/libigdrcl.so";
+
+	assert_int_equal(judge((struct bypass_signs){ 0 }, opencl, true), BYPASS_ENVIRONMENT);
+	assert_int_equal(judge((struct bypass_signs){ .has_variables = true }, opencl, true), BYPASS_LOADER);
+	assert_int_equal(judge(usual, opencl, true), BYPASS_NONE);
+	assert_int_equal(judge(usual, opencl, false), BYPASS_LAYER_UNREADABLE);
+	assert_int_equal(judge(usual, "/opt/libamdocl64.so", false), BYPASS_NO_LOADER);
+	assert_int_equal(judge(usual, "/lib/libpocl.so.2 /x/libgpunice.so", false), BYPASS_SOCKET);
+	assert_int_equal(judge(usual, "/lib/libcuda.so.580.1", true), BYPASS_CUDA);
+	assert_int_equal(judge(usual, "/lib/libvulkan.so.1 /lib/libvulkan_radeon.so", true), BYPASS_VULKAN);
+	assert_int_equal(judge((struct bypass_signs){ .device_open = true }, "/lib/libGL.so.1", false),
+			 BYPASS_OTHER_API);
+}
+
+TEST(libraries_that_are_only_linked_or_belong_to_opencl_raise_no_alarm)
+{
+	const struct bypass_signs joined = { .joined = true, .has_variables = true, .device_open = true };
+
+	assert_int_equal(judge((struct bypass_signs){ 0 }, "/lib/libOpenCL.so.1 /lib/libvulkan.so.1", false),
+			 BYPASS_NONE);
+	assert_int_equal(judge(joined, "/lib/libnvidia-opencl.so.1 /lib/libcuda.so.1", false), BYPASS_NONE);
+	assert_int_equal(
+		judge(joined, "/lib/libnvidia-opencl.so.1 /lib/libcuda.so.1 /lib/libcudart.so.12", false),
+		BYPASS_CUDA);
+}
+
+TEST(the_layer_comes_last_and_once)
+{
+	static const char *const cases[][2] = {
+		{ NULL, "/l/libgpunice.so" },
+		{ ":a.so::/b/b.so:", "a.so:/b/b.so:/l/libgpunice.so" },
+		{ "/old/libgpunice.so:a.so", "a.so:/l/libgpunice.so" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *list = environment_layer_list(cases[i][0], "/l/libgpunice.so");
+
+		assert_string_equal(list, cases[i][1]);
+	}
+}
+
+TEST(control_characters_are_shown_and_not_obeyed)
+{
+	AUTO_FREE char *text = printable("a\033[2J\n%s\x9b");
+
+	assert_string_equal(text, "a\\x1b[2J\\x0a%s\\x9b");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_the_same_work_on_a_running_process_adds_to_a_stall),
+		cmocka_unit_test(each_way_around_the_layer_has_its_cause),
+		cmocka_unit_test(libraries_that_are_only_linked_or_belong_to_opencl_raise_no_alarm),
+		cmocka_unit_test(the_layer_comes_last_and_once),
+		cmocka_unit_test(control_characters_are_shown_and_not_obeyed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
