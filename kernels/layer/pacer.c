@@ -159,7 +159,7 @@ static void send_next(struct engine *engine)
 static void send_pieces(struct engine *engine, struct pass *pass)
 {
 	const int64_t slice_ns = job_slice_ns();
-	const int64_t lead_ns = MIN(slice_ns / 4, MAX_LEAD_NS);
+	const int64_t lead_ns = MIN(slice_ns / 8, MAX_LEAD_NS);
 
 	while (engine->piece_count < MAX_PIECES && !TAILQ_EMPTY(&engine->queues)) {
 		const struct piece *running = engine->pieces;

@@ -151,8 +151,10 @@ void piece_record(const struct piece *piece, const struct measurement *measureme
 		record_slice(piece, measurement);
 	else
 		counter_raise_to(&launch->function->counters->longest_whole_ns, measurement->took_ns);
+	/* Aim an eighth short, which is the pacer's lead: a frame then waits for one time slice at most. */
 	if (launch->wave > 0 && sized_freely)
-		sizer_record(&launch->sizer, piece->items, measurement->took_ns, job_slice_ns());
+		sizer_record(&launch->sizer, piece->items, measurement->took_ns,
+			     job_slice_ns() - job_slice_ns() / 8);
 	if (!launch->failed)
 		record_cost(piece, measurement->took_ns);
 }

@@ -36,6 +36,7 @@ frames_beside() {
 
 bench_frames() {
 	local without with
+	printf '%-46s %10s\n' "p99 frame wait with no job at all (ms)" "$("${engine[@]}" "$load" frames 300 | field p99-ms)"
 	without=$(frames_beside "$load" busy "$long_rounds" 12500)
 	with=$(frames_beside "$gpunice" run -- "$load" busy "$long_rounds" 12500)
 	row "frames on time, $frames_on (%)" "$(field on-time <<<"$without")" "$(field on-time <<<"$with")" \
