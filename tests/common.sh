@@ -11,8 +11,9 @@ trap 'rm -rf "$scratch"' EXIT
 # Keeps the user's caches out of it. Those of the runtimes are only there for speed.
 export XDG_CACHE_HOME=${TEST_CACHE:-$build/cache}
 mkdir -p "$XDG_CACHE_HOME"
-LSAN_OPTIONS=print_suppressions=0:suppressions=$(realpath "$(dirname "${BASH_SOURCE[0]}")")/leaks.supp
-export LSAN_OPTIONS
+suppressions=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+export LSAN_OPTIONS=print_suppressions=0:suppressions=$suppressions/leaks.supp
+export TSAN_OPTIONS=halt_on_error=1:suppressions=$suppressions/threads.supp
 
 use_pocl() { export OCL_ICD_VENDORS=pocl.icd; }
 use_rusticl() { export OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe; }

@@ -12,12 +12,12 @@ enum check_state {
 };
 
 struct device {
-	unsigned index;
 	struct page_device *counters;
-	bool is_cpu;
+	unsigned index;
 	unsigned wave_items_per_unit; /* on a GPU; an upper bound */
 	size_t max_local_size[3];
 	_Atomic enum check_state check;
+	bool is_cpu;
 	_Atomic bool has_timestamps; /* its profiling times have been seen to make sense */
 	int64_t backlog_ns;	     /* ungated work that has not been seen to finish; under layer_lock */
 };

@@ -26,7 +26,7 @@ static bool over_the_cap(size_t bytes)
 static bool charge(size_t bytes)
 {
 	job_process->memory_bytes += (int64_t)bytes;
-	if (!over_the_cap(job_page->memory_bytes += (int64_t)bytes) || bytes == 0)
+	if (!over_the_cap(atomic_fetch_add(&job_page->memory_bytes, (int64_t)bytes) + bytes) || bytes == 0)
 		return true;
 	refund((int64_t)bytes);
 	return false;

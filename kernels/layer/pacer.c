@@ -115,7 +115,7 @@ static int64_t riders_ns(const struct launch *launch)
 	return load_ns;
 }
 
-static bool book_next(struct engine *engine, int64_t now)
+static void book_next(struct engine *engine, int64_t now)
 {
 	struct queue *queue;
 
@@ -129,9 +129,8 @@ static bool book_next(struct engine *engine, int64_t now)
 						   engine->next.booked_ns, now);
 		TAILQ_REMOVE(&engine->queues, queue, ready_link);
 		TAILQ_INSERT_TAIL(&engine->queues, queue, ready_link);
-		return true;
+		return;
 	}
-	return false;
 }
 
 static void send_next(struct engine *engine)
@@ -168,14 +167,14 @@ static void send_pieces(struct engine *engine, struct pass *pass)
 
 		if (engine->piece_count > 0)
 			due_ns = start_ns(engine, running) + (running->estimate_ns ?: slice_ns) - lead_ns;
-		if (now >= due_ns && !engine->next.launch && !book_next(engine, now))
-			return;
+		if (now >= due_ns && !engine->next.launch)
+			book_next(engine, now);
 		if (engine->next.launch && job_is_supervised(now))
 			due_ns = MAX(due_ns, engine->next_start_ns - lead_ns);
-		if (now < due_ns) {
+		if (now < due_ns)
 			pass_wake_by(pass, due_ns);
+		if (now < due_ns || !engine->next.launch)
 			return;
-		}
 		send_next(engine);
 		pass->moved = true;
 	}

@@ -147,12 +147,12 @@ static cl_command_queue create_queue(cl_context context, cl_device_id device,
 cl_command_queue queue_create_with_properties(cl_context context, cl_device_id device,
 					      const cl_queue_properties *properties, cl_int *error_ret)
 {
-	const queue_creator create = find_creator(device) ?: driver.clCreateCommandQueueWithProperties;
+	const queue_creator create = find_creator(device);
 	cl_queue_properties list[MAX_PROPERTY_WORDS] = { 0 };
 	cl_command_queue handle = NULL;
 
-	if (property_words(properties) > MAX_PROPERTY_WORDS / 2)
-		return create(context, device, properties, error_ret);
+	if (!create || property_words(properties) > MAX_PROPERTY_WORDS / 2)
+		return driver.clCreateCommandQueueWithProperties(context, device, properties, error_ret);
 	if (properties)
 		memcpy(list, properties, property_words(properties) * sizeof(*list));
 

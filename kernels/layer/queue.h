@@ -45,6 +45,7 @@ struct queue {
 	struct launch_list pending, ready;
 	TAILQ_ENTRY(queue) pending_link, ready_link;
 	int64_t next_full_scan_ns;
+	int64_t first_failure_ns; /* of a run of failed dependencies */
 };
 
 cl_command_queue queue_create_with_properties(cl_context context, cl_device_id device,

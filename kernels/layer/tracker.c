@@ -7,6 +7,7 @@
 /* Any launch of an out-of-order queue may be next. Looking past the first few gets 5% of the time. */
 #define ALWAYS_SCANNED 16
 #define FULL_SCAN_REST_FACTOR 20
+#define FAILURE_SPREAD_NS (20 * NS_PER_MS)
 
 static TAILQ_HEAD(, queue) queues = TAILQ_HEAD_INITIALIZER(queues);
 
@@ -47,12 +48,23 @@ static bool is_on_device(cl_int status)
 	       (status == CL_SUBMITTED && !user_event_is_pending() && pacer_is_idle());
 }
 
+/* PoCL may still be passing a failure along in another thread, and uses events without holding them. */
+static bool failure_has_spread(struct pass *pass, const struct launch *launch)
+{
+	struct queue *queue = launch->queue;
+
+	queue->first_failure_ns = queue->first_failure_ns ?: pass->now_ns;
+	return pass->now_ns - queue->first_failure_ns > FAILURE_SPREAD_NS;
+}
+
 /* Returns whether the launch has left the list. */
 static bool advance_launch(struct pass *pass, struct launch *launch)
 {
 	cl_event awaited = launch->gate ? launch->marker : launch->event;
 	const cl_int status = awaited ? event_status(awaited) : CL_COMPLETE;
 
+	if (status < CL_COMPLETE && launch->gate && !failure_has_spread(pass, launch))
+		return false;
 	if (status > CL_COMPLETE) {
 		pass->awaits_marker |= launch->gate != NULL;
 		launch->on_device_since_ns = !launch->gate && is_on_device(status)
@@ -65,6 +77,8 @@ static bool advance_launch(struct pass *pass, struct launch *launch)
 
 	TAILQ_REMOVE(&launch->queue->pending, launch, link);
 	pass->moved = true;
+	if (status == CL_COMPLETE)
+		launch->queue->first_failure_ns = 0;
 	if (!launch->gate)
 		finish_ungated(pass, launch, status);
 	else if (status == CL_COMPLETE)

@@ -159,6 +159,21 @@ static void wait_for_user_event(const int64_t *arguments)
 	check(clSetUserEventStatus(hold, CL_COMPLETE) ?: clFinish(workload.queue) ?: clReleaseEvent(hold));
 }
 
+static void list_devices(const int64_t *arguments)
+{
+	cl_context context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL);
+	cl_uint platforms = 0, in_context = 0;
+	struct device_list list;
+
+	(void)arguments;
+	check(clGetPlatformIDs(0, NULL, &platforms));
+	check(clGetContextInfo(context, CL_CONTEXT_NUM_DEVICES, sizeof(in_context), &in_context, NULL));
+	clReleaseContext(context);
+	device_list_read(&list, clGetPlatformIDs, clGetDeviceIDs);
+	AUTO_FREE char *name = device_text(clGetDeviceInfo, list.devices[0], CL_DEVICE_NAME);
+	printf("%u platforms, %u devices, %u in a context: %s\n", platforms, list.count, in_context, name);
+}
+
 static void run_shell(const int64_t *arguments)
 {
 	(void)arguments;
@@ -206,6 +221,7 @@ static const struct {
 	{ "memory", "LAUNCHES", 1, watch_memory },
 	{ "allocate", "MIB HOLD_MILLISECONDS", 2, allocate },
 	{ "user-event", "MILLISECONDS", 1, wait_for_user_event },
+	{ "devices", "", 0, list_devices },
 	{ "shell", "(runs $LOAD_SHELL once OpenCL is up)", 0, run_shell },
 };
 

@@ -15,7 +15,7 @@ checksum=$("${long_launch[@]}" | field checksum)
 "$gpunice" run -- "${long_launch[@]}" >/dev/null
 "$gpunice" run -- "$load" user-event 0
 
-assert_sliced() { (($(reported slices <"$err") >= ${1:-10})) || fail "too few slices"; }
+assert_sliced() { (($(reported slices <"$err") >= 10)) || fail "too few slices"; }
 
 test_a_long_kernel_is_sliced_and_gives_the_same_result() {
 	rm -f "$scratch/spy"
@@ -75,8 +75,8 @@ test_device_shows_one_device_by_index_or_address() {
 	expect 0 "$gpunice" devices
 	has "$out" '^1 +other +0000:04:00.0 +pthread'
 	for device in 1 0000:04:00.0 04:00.0 00000000:04:00.0; do
-		expect 0 "$gpunice" run --device "$device" -- clinfo --list
-		same "$(grep -c 'Device #' "$out") $(grep -c 'Device #0: pthread' "$out")" "1 1"
+		expect 0 "$gpunice" run --device "$device" -- "$load" devices
+		has "$out" '^1 platforms, 1 devices, 1 in a context: pthread'
 	done
 	refuses 125 "'0000:09:00.0' is none of the 2" "$gpunice" run --device 0000:09:00.0 -- true
 }
@@ -86,8 +86,8 @@ test_device_hides_the_other_platforms() {
 	export RUSTICL_ENABLE=llvmpipe
 	local index
 	index=$("$gpunice" devices | awk '/llvmpipe/ { print $1; exit }')
-	expect 0 "$gpunice" run --device "$index" -- clinfo --list
-	same "$(grep -c 'Platform #' "$out") $(grep -c 'Device #0: llvmpipe' "$out")" "1 1"
+	expect 0 "$gpunice" run --device "$index" -- "$load" devices
+	has "$out" '^1 platforms, 1 devices, 1 in a context: llvmpipe'
 }
 
 test_a_hang_ends_the_whole_job_and_names_the_kernel() {

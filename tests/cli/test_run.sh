@@ -1,6 +1,6 @@
 #!/bin/bash
 # gpunice run as a supervisor: input, exit status, streams and signals.
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016,SC2094,SC2317
 set -uo pipefail
 # shellcheck source=tests/cli/harness.sh
 source "$(dirname "$0")/harness.sh"

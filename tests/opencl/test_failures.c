@@ -33,7 +33,7 @@ static void check_wait(_Atomic int *fault, const char *name)
 	assert_int_equal(*fault, 0);
 	assert_int_equal(waited, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 	assert_true(status_of(event) < 0);
-	assert_eventually(called_with < 0);
+	assert_eventually(atomic_load(&called_with) < 0);
 	assert_int_equal(occurrences(messages, name), 1);
 	clReleaseEvent(event);
 	counter_close(&counter);
@@ -88,7 +88,7 @@ TEST(a_read_that_does_not_block_shows_the_failure_in_its_event_and_callback)
 				      0, NULL, &read));
 	assert_cl(clSetEventCallback(read, CL_COMPLETE, note_status, &called_with) |
 		  clFlush(counter.session.queue));
-	assert_eventually(called_with != CL_QUEUED);
+	assert_eventually(atomic_load(&called_with) != CL_QUEUED);
 	assert_int_equal(called_with, CL_OUT_OF_RESOURCES);
 	assert_eventually(status_of(read) == CL_OUT_OF_RESOURCES);
 	clReleaseEvent(read);

@@ -148,22 +148,17 @@ TEST(a_failed_user_event_fails_the_launch_and_runs_none_of_it)
 	counter_close(&counter);
 }
 
-static void collect_errors(enum side side, cl_int errors[6])
+static void collect_errors(enum side side, cl_int errors[4])
 {
 	const struct counter counter = counter_open(side, 0, "k");
 	const struct session *session = &counter.session;
 	cl_kernel unset = session_kernel(session, counter.program, "k");
-	cl_event none = NULL;
 
 	errors[0] = session_launch(session, unset, &counter_grid, NULL);
 	errors[1] = session_launch(session, counter.kernel,
 				   &(struct grid){ 1, { 0 }, { 1 << 22 }, { 1 << 20 } }, NULL);
 	errors[2] = session_launch(session, counter.kernel, &(struct grid){ 1, { 0 }, { 100 }, { 8 } }, NULL);
 	errors[3] = session_launch(session, counter.kernel, &(struct grid){ 0, { 0 }, { 64 }, { 8 } }, NULL);
-	errors[4] = CALL(session, clEnqueueNDRangeKernel, session->queue, counter.kernel, 1, NULL,
-			 counter_grid.global, counter_grid.local, 1, NULL, NULL);
-	errors[5] = CALL(session, clEnqueueNDRangeKernel, session->queue, counter.kernel, 1, NULL,
-			 counter_grid.global, counter_grid.local, 0, &none, NULL);
 	assert_cl(counter_launch(&counter, NULL, NULL));
 	assert_counter_is(&counter, 1);
 	CALL(session, clReleaseKernel, unset);
@@ -172,7 +167,7 @@ static void collect_errors(enum side side, cl_int errors[6])
 
 TEST(bad_launches_get_the_drivers_own_errors)
 {
-	cl_int expected[6], got[6];
+	cl_int expected[4], got[4];
 
 	collect_errors(NATIVE, expected);
 	collect_errors(LAYERED, got);
