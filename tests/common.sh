@@ -15,6 +15,9 @@ suppressions=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 export LSAN_OPTIONS=print_suppressions=0:suppressions=$suppressions/leaks.supp
 export TSAN_OPTIONS=halt_on_error=1:suppressions=$suppressions/threads.supp
 
+# Neither an installed service nor its rules take part.
+export GPUNICE_SERVICE_SOCKET='' GPUNICE_DEFAULTS=$scratch/defaults.conf GPUNICE_CONFIG_DIRECTORY=$scratch/etc
+
 use_pocl() { export OCL_ICD_VENDORS=pocl.icd; }
 use_rusticl() { export OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe; }
 

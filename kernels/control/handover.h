@@ -20,7 +20,7 @@
 #define SERVICE_PATIENCE_NS (250 * NS_PER_MS)
 #define SUPERVISOR_PATIENCE_NS (2 * NS_PER_S)
 
-/* SERVICE_SOCKET, unless the variable names another. */
+/* SERVICE_SOCKET, unless the variable names another. An empty name means not to ask the service. */
 const char *handover_service_socket(void);
 
 /* Return a descriptor. */

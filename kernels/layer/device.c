@@ -76,7 +76,7 @@ static cl_int get_driver_version(cl_device_id handle, size_t size, void *value, 
 static cl_int get_device_info(cl_device_id handle, cl_device_info name, size_t size, void *value,
 			      size_t *size_ret)
 {
-	if (name == CL_DRIVER_VERSION)
+	if (name == CL_DRIVER_VERSION && job_sliceable)
 		return get_driver_version(handle, size, value, size_ret);
 
 	const cl_int error = driver.clGetDeviceInfo(handle, name, size, value, size_ret);

@@ -14,6 +14,9 @@
 #define UNMEASURED_SLEEP_NS (50 * NS_PER_MS)
 #define UNMEASURED_POLL_NS (200 * NS_PER_US)
 
+/* More than any slice, so that a paused job's launches wait behind gates. */
+#define PAUSED_DEBT_NS (3600 * NS_PER_S)
+
 struct request {
 	struct call call;
 	struct grid grid;
@@ -42,9 +45,11 @@ static struct admission_facts gather_facts(const struct request *request, const 
 		.since_sample_ns = now - cost->last_sample_ns,
 		.backlog_ns = queue->device->backlog_ns + queue->untracked_ns,
 		.untracked_ns = queue->untracked_ns,
-		.debt_ns = supervised ? queue->device->counters->paid_until_ns - now : 0,
+		.debt_ns = job_is_paused(now) ? PAUSED_DEBT_NS
+			   : supervised	      ? queue->device->counters->paid_until_ns - now
+					      : 0,
 		.gate_load_ns = may_ride ? queue->closed_gate->load_ns : NO_GATE,
-		.has_timestamps = queue->device->has_timestamps,
+		.has_timestamps = queue->device->has_timestamps && queue->profiled,
 		.watched_for_hangs = job_page->settings.hang_timeout_ns > 0,
 		.user_event_pending = user_event_is_pending(),
 		.program_wants_event = request->call.event,
@@ -169,6 +174,16 @@ static cl_int send_gated(const struct request *request)
 	return CL_SUCCESS;
 }
 
+static cl_int admit_and_send(struct request *request)
+{
+	const int64_t now = now_ns();
+
+	pthread_mutex_lock(&layer_lock);
+	choose_route_locked(request, now);
+	pthread_mutex_unlock(&layer_lock);
+	return request->route == ROUTE_GATED ? send_gated(request) : send_ungated(request);
+}
+
 static cl_int route_and_send(struct request *request)
 {
 	struct grid escaped;
@@ -181,11 +196,7 @@ static cl_int route_and_send(struct request *request)
 	}
 
 	queue_lock(request->queue);
-	const int64_t now = now_ns();
-	pthread_mutex_lock(&layer_lock);
-	choose_route_locked(request, now);
-	pthread_mutex_unlock(&layer_lock);
-	const cl_int error = request->route == ROUTE_GATED ? send_gated(request) : send_ungated(request);
+	const cl_int error = job_is_managed() ? admit_and_send(request) : call_driver(&request->call);
 	pthread_mutex_unlock(&request->queue->enqueue_lock);
 	request->call.offset = NULL;
 	return error;

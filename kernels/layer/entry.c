@@ -5,6 +5,9 @@
 #include "kernels/layer/layer.h"
 #include "kernels/layer/queue.h"
 
+#include <dlfcn.h>
+#include <sys/stat.h>
+
 #define EXPORT __attribute__((visibility("default")))
 #define TABLE_ENTRIES (sizeof(cl_icd_dispatch) / sizeof(void *))
 
@@ -26,6 +29,20 @@ static void restore_layer_list(void)
 
 	if (copy && now && strncmp(copy, now, strlen(now)) == 0 && copy[strlen(now)] == ':')
 		setenv("OPENCL_LAYERS", copy, 1);
+}
+
+/* A loader may add the installed layer to the one that `gpunice run` chose, and each would cut the other's
+ * slices. */
+static bool is_second_copy(void)
+{
+	const char *list = secure_getenv(SOCKET_VARIABLE) ? secure_getenv(LAYERS_COPY_VARIABLE) : NULL;
+	const char *colon = list ? strrchr(list, ':') : NULL;
+	struct stat chosen, own;
+	Dl_info self;
+
+	return list && stat(colon ? colon + 1 : list, &chosen) == 0 && dladdr(&layer_lock, &self) &&
+	       stat(self.dli_fname, &own) == 0 &&
+	       (own.st_dev != chosen.st_dev || own.st_ino != chosen.st_ino);
 }
 
 /* Functions of extensions are called without the loader, and so without us. */
@@ -61,7 +78,8 @@ static void install(cl_icd_dispatch *table)
 	event_install(table);
 	kernel_install(table);
 	memory_install(table);
-	program_install(table);
+	if (job_sliceable)
+		program_install(table);
 	queue_install(table);
 	wait_install(table);
 }
@@ -92,7 +110,7 @@ EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uin
 	memcpy(&driver, target, *entries_ret * sizeof(void *));
 	table = driver;
 	restore_layer_list();
-	if (job_join())
+	if (!is_second_copy() && job_join())
 		install(&table);
 	return CL_SUCCESS;
 }

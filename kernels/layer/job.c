@@ -7,26 +7,35 @@
 struct page *job_page;
 struct page_process *job_process;
 unsigned job_forced_slices;
+bool job_sliceable;
+
+/* Cut off from its supervisor, a program still should not freeze the desktop: slice by default. */
+static bool make_private_page(void)
+{
+	job_page = calloc(1, sizeof(*job_page));
+	if (job_page)
+		page_init(job_page);
+	return job_page;
+}
 
 bool job_join(void)
 {
-	const char *socket_name = secure_getenv(SOCKET_VARIABLE);
+	const char *supervisor = secure_getenv(SOCKET_VARIABLE);
+	const char *socket_name = supervisor ?: handover_service_socket();
 	const char *forced_slices = secure_getenv("GPUNICE_FORCE_SLICES");
+	const int64_t patience_ns = supervisor ? SUPERVISOR_PATIENCE_NS : SERVICE_PATIENCE_NS;
 	uint32_t slot = PAGE_PROCESSES;
 
-	if (!socket_name)
+	/* The descriptor stays open, for a service that starts later to find. */
+	if ((!*socket_name || handover_receive(socket_name, patience_ns, &job_page, &slot) < 0) &&
+	    !(supervisor && make_private_page()))
 		return false;
-	if (forced_slices)
-		job_forced_slices = strtoul(forced_slices, NULL, 10);
-
-	/* Cut off from its supervisor, a program still should not freeze the desktop: slice by default. */
-	if (handover_receive(socket_name, SUPERVISOR_PATIENCE_NS, &job_page, &slot) < 0) {
-		job_page = calloc(1, sizeof(*job_page));
-		if (!job_page)
-			return false;
-		page_init(job_page);
-	}
 	job_process = slot < PAGE_PROCESSES ? &job_page->processes[slot] : &job_page->other_processes;
+	job_sliceable = job_page->settings.sliceable;
+	if (forced_slices && job_sliceable)
+		job_forced_slices = strtoul(forced_slices, NULL, 10);
+	job_page->joined_unsliceable += !job_sliceable;
+	job_page->joined++;
 	return true;
 }
 
@@ -49,6 +58,16 @@ int job_share(void)
 	return share > 0 && share < SHARE_FULL ? share : SHARE_FULL;
 }
 
+bool job_is_paused(int64_t now_ns)
+{
+	return now_ns < job_page->settings.paused_until_ns;
+}
+
+bool job_is_managed(void)
+{
+	return job_page->settings.managed;
+}
+
 void job_warn(const char *format, ...)
 {
 	char text[512];
@@ -62,7 +81,7 @@ void job_warn(const char *format, ...)
 
 void job_report_failure(struct page_kernel *kernel, cl_int error)
 {
-	if (!atomic_exchange(&kernel->failure_reported, true))
+	if (job_is_managed() && !atomic_exchange(&kernel->failure_reported, true))
 		job_warn("the driver failed a launch of kernel %.*s with %s (%d); its results are not valid",
 			 PAGE_NAME_SIZE, kernel->name, opencl_error_name(error), error);
 }

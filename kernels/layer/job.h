@@ -9,6 +9,12 @@ extern struct page_process *job_process;
 /* Above 1, every launch that can be cut is cut into about this many slices, however short it is. */
 extern unsigned job_forced_slices;
 
+/*
+ * Whether programs are built so that their kernels can be cut. Where they are not, the layer changes nothing
+ * that the program can see, and only follows its queues and kernels, so that it can be paced later.
+ */
+extern bool job_sliceable;
+
 /* False if the process belongs to no job, and the layer should stay out of its way. */
 bool job_join(void);
 
@@ -17,6 +23,10 @@ int64_t job_slice_ns(void);
 /* False once the supervisor is gone. Nothing waits for the share clock then. */
 bool job_is_supervised(int64_t now_ns);
 int job_share(void);
+bool job_is_paused(int64_t now_ns);
+
+/* False while no setting concerns the job's launches. */
+bool job_is_managed(void);
 
 /* One line on the program's stderr. */
 __attribute__((format(printf, 1, 2))) void job_warn(const char *format, ...);

@@ -167,10 +167,14 @@ static void send_pieces(struct engine *engine, struct pass *pass)
 
 		if (engine->piece_count > 0)
 			due_ns = start_ns(engine, running) + (running->estimate_ns ?: slice_ns) - lead_ns;
+		if (job_is_paused(now))
+			return;
 		if (now >= due_ns && !engine->next.launch)
 			book_next(engine, now);
+		/* The clock is set back when the share changes. */
+		const int64_t paid_until_ns = engine->device->counters->paid_until_ns;
 		if (engine->next.launch && job_is_supervised(now))
-			due_ns = MAX(due_ns, engine->next_start_ns - lead_ns);
+			due_ns = MAX(due_ns, MIN(engine->next_start_ns, paid_until_ns) - lead_ns);
 		if (now < due_ns)
 			pass_wake_by(pass, due_ns);
 		if (now < due_ns || !engine->next.launch)

@@ -1,5 +1,7 @@
 #include "kernels/layer/queue.h"
 
+#include "kernels/layer/job.h"
+
 #define MAX_PROPERTY_WORDS 64
 
 static LIST_HEAD(, queue) queues = LIST_HEAD_INITIALIZER(queues);
@@ -48,7 +50,8 @@ static cl_command_queue add_queue(cl_command_queue handle, cl_context context, c
 		.device = device,
 		.compute_units = 1,
 		.out_of_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-		.hides_profiling = !(flags & CL_QUEUE_PROFILING_ENABLE),
+		.profiled = job_sliceable || flags & CL_QUEUE_PROFILING_ENABLE,
+		.hides_profiling = job_sliceable && !(flags & CL_QUEUE_PROFILING_ENABLE),
 		.enqueue_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
 	};
 	const size_t size = (property_words(properties) + 1) * sizeof(*properties);
@@ -112,7 +115,7 @@ static cl_command_queue create_with_hints(cl_context context, cl_device_id devic
 	const queue_creator create = find_creator(device);
 	cl_queue_properties hinted[MAX_PROPERTY_WORDS] = { 0 };
 
-	if (!create)
+	if (!create || !job_page->settings.low_queues)
 		return NULL;
 	memcpy(hinted, list, property_words(list) * sizeof(*list));
 	const bool priority = add_hint(hinted, device, "cl_khr_priority_hints", CL_QUEUE_PRIORITY_KHR,
@@ -135,7 +138,8 @@ static cl_command_queue create_profiled(cl_context context, cl_device_id device,
 static cl_command_queue create_queue(cl_context context, cl_device_id device,
 				     cl_command_queue_properties flags, cl_int *error_ret)
 {
-	cl_command_queue handle = flags & CL_QUEUE_ON_DEVICE ? NULL : create_profiled(context, device, flags);
+	cl_command_queue handle =
+		!job_sliceable || flags & CL_QUEUE_ON_DEVICE ? NULL : create_profiled(context, device, flags);
 
 	if (handle)
 		set_error(error_ret, CL_SUCCESS);
@@ -158,7 +162,7 @@ cl_command_queue queue_create_with_properties(cl_context context, cl_device_id d
 
 	const cl_command_queue_properties flags = *property(list, CL_QUEUE_PROPERTIES);
 	*property(list, CL_QUEUE_PROPERTIES) |= CL_QUEUE_PROFILING_ENABLE;
-	if (!(flags & CL_QUEUE_ON_DEVICE))
+	if (job_sliceable && !(flags & CL_QUEUE_ON_DEVICE))
 		handle = create_with_hints(context, device, list) ?: create(context, device, list, NULL);
 	if (handle)
 		set_error(error_ret, CL_SUCCESS);

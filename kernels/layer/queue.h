@@ -17,6 +17,7 @@ struct queue {
 	struct device *device;
 	cl_uint compute_units;
 	bool out_of_order;
+	bool profiled;
 	bool hides_profiling;		 /* we turned profiling on, and the program did not */
 	cl_queue_properties *properties; /* as the program gave them */
 	size_t properties_size;

@@ -3,7 +3,7 @@
 #include "service/common/message.h"
 #include "service/run/environment.h"
 #include "service/run/inventory.h"
-#include "service/run/supervisor.h"
+#include "service/run/rules.h"
 
 int command_run(int argc, char **argv)
 {
@@ -16,6 +16,7 @@ int command_run(int argc, char **argv)
 	const struct command_line line = {
 		.usage = "Usage: gpunice run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
 			 "Run COMMAND with its long OpenCL kernels cut into short slices.\n"
+			 "It starts from the rules that match COMMAND. The cgroup limits need the service.\n"
 			 "The exit status is COMMAND's, or 124 after a hang, 125 if gpunice failed,\n"
 			 "126 if COMMAND cannot be run and 127 if it is not found.",
 		.example = "gpunice run --share 30 --report -- hashcat -m 0 hashes words",
@@ -23,9 +24,11 @@ int command_run(int argc, char **argv)
 		.own_options = own_options,
 		.takes_operands = true,
 	};
-	struct job job = { .settings = settings_default(), .device = ALL_DEVICES };
+	struct run_job job = { .request.flags = settings_default(), .device = ALL_DEVICES };
 	struct inventory inventory;
-	const enum options_result result = options_read(&line, argc, argv, &job.settings);
+
+	job.request.flags.values[SETTING_PRIORITY] = PRIORITY_LOW; /* for the help */
+	const enum options_result result = options_read(&line, argc, argv, &job.request.flags);
 
 	if (result != OPTIONS_READ)
 		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
@@ -39,5 +42,5 @@ int command_run(int argc, char **argv)
 	environment_warn_of_no_runtime();
 	job.command = argv + optind;
 	job.report = report;
-	return supervise(&job);
+	return rules_resolve(&job) ? supervise(&job) : EXIT_OWN_FAILURE;
 }

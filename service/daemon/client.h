@@ -1,7 +1,7 @@
 /* A process that the service knows: one that has a GPU or a page open, or that gpunice run has started. */
 #pragma once
 
-#include "service/daemon/identity.h"
+#include "service/common/identity.h"
 #include "service/daemon/manager.h"
 
 #define NO_SLOT PAGE_PROCESSES

@@ -218,6 +218,7 @@ void priority_init(struct job_gpu *job_gpu)
 {
 	static const struct task_type type = { prepare, run, finish };
 
-	job_gpu->priority_task = (struct task){ .type = &type, .owner = job_gpu, .helper = &job_gpu->device->helper };
+	job_gpu->priority_task =
+		(struct task){ .type = &type, .owner = job_gpu, .helper = &job_gpu->device->helper };
 	job_gpu->priority_timer = timer_make(job_gpu->job->manager->event, on_timer, job_gpu);
 }

@@ -85,7 +85,7 @@ static _Noreturn void start_job(const struct trial *trial, int socket)
 	if (!self || dup2(socket, STDIN_FILENO) < 0)
 		_exit(EXIT_FAILURE);
 	if (trial->settings)
-		_exit(supervise(&(struct job){
+		_exit(supervise(&(struct run_job){
 			.command = command, .settings = *trial->settings, .device = ALL_DEVICES }));
 	execv(self, command);
 	_exit(EXIT_FAILURE);

@@ -14,6 +14,8 @@
 #define STARTING_NS (1900 * NS_PER_MS)
 
 #define OPENCL_ONLY "gpunice run limits only OpenCL, so choose the program's OpenCL back end if it has one"
+#define WITH_SERVICE                                                                                         \
+	"uses a GPU other than through OpenCL, which is not sliced; gpunice status shows what holds"
 
 static const char *const explanations[] = {
 	[BYPASS_ENVIRONMENT] =
@@ -187,7 +189,9 @@ void bypass_scan(struct bypass_watch *watch, const struct members *members, int6
 		const enum bypass bypass = examine(watch, members, &processes[i], now);
 
 		if (bypass != BYPASS_NONE && !(watch->told & 1u << bypass))
-			say("%s (pid %d) %s", processes[i].name, processes[i].pid, explanations[bypass]);
+			say("%s (pid %d) %s", processes[i].name, processes[i].pid,
+			    watch->has_service && bypass >= BYPASS_CUDA ? WITH_SERVICE
+									: explanations[bypass]);
 		watch->told |= 1u << bypass;
 	}
 }

@@ -25,6 +25,7 @@ struct bypass_signs {
 
 struct bypass_watch {
 	int64_t next_scan_ns;
+	bool has_service; /* which may limit what the layer cannot */
 	unsigned scans;
 	unsigned told; /* a bit for each enum bypass */
 	struct suspect {

@@ -1,5 +1,6 @@
 #include "service/run/inventory.h"
 
+#include "kernels/control/handover.h"
 #include "service/common/child.h"
 #include "service/common/message.h"
 
@@ -12,7 +13,8 @@ static int fill_inventory(void *shared)
 	struct device_list list;
 
 	/* Inside another job, the layer would hide devices and so change their numbers. */
-	unsetenv("GPUNICE_SOCKET");
+	unsetenv(SOCKET_VARIABLE);
+	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
 	device_list_read(&list, clGetPlatformIDs, clGetDeviceIDs);
 	for (unsigned i = 0; i < list.count; i++) {
 		struct inventory_entry *entry = &inventory->devices[i];

@@ -4,8 +4,10 @@
 #include "service/run/bypass.h"
 #include "service/run/environment.h"
 #include "service/run/report.h"
+#include "service/run/rules.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -17,7 +19,7 @@
 #define END_POLL_NS (20 * NS_PER_MS)
 
 struct supervisor {
-	const struct job *job;
+	const struct run_job *job;
 	struct members members;
 	struct bypass_watch bypass;
 	int signal_fd;
@@ -42,10 +44,13 @@ static int watch_signals(struct supervisor *supervisor)
 	return supervisor->signal_fd < 0 ? -errno : 0;
 }
 
-static _Noreturn void run_child(const struct supervisor *supervisor, const char *layer_path)
+static _Noreturn void run_child(const struct supervisor *supervisor, const char *layer_path, const int go[2])
 {
 	char *const *command = supervisor->job->command;
+	char byte;
 
+	close(go[1]);
+	TEMP_FAILURE_RETRY(read(go[0], &byte, 1));
 	sigaction(SIGCHLD, &supervisor->inherited_child_action, NULL);
 	sigprocmask(SIG_SETMASK, &supervisor->inherited_mask, NULL);
 	if (!environment_enter_job(layer_path, supervisor->members.socket_name)) {
@@ -58,22 +63,38 @@ static _Noreturn void run_child(const struct supervisor *supervisor, const char 
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
+static void write_page(const struct run_job *job, struct page *page)
+{
+	settings_write_page(&job->settings, &page->settings);
+	page->settings.low_queues = job->settings.values[SETTING_PRIORITY] == PRIORITY_LOW;
+	page->settings.device = job->device;
+	page->settings.heartbeat_ns = now_ns();
+	page_copy_limits(&page->without_service, &page->settings);
+	request_write(&job->request, page);
+}
+
 static int start(struct supervisor *supervisor, const char *layer_path)
 {
 	const int error = members_open(&supervisor->members) ?: watch_signals(supervisor);
+	int go[2];
 
-	if (error < 0)
-		return error;
-	struct page_settings *settings = &supervisor->members.page->settings;
-	settings_write_page(&supervisor->job->settings, settings);
-	settings->device = supervisor->job->device;
-	settings->heartbeat_ns = now_ns();
+	if (error < 0 || pipe2(go, O_CLOEXEC) < 0)
+		return error ?: -errno;
+	write_page(supervisor->job, supervisor->members.page);
 	/* Orphans of the job then remain our descendants, where a hang or a scan finds them. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	supervisor->child = fork();
 	if (supervisor->child == 0)
-		run_child(supervisor, layer_path);
-	return supervisor->child < 0 ? -errno : 0;
+		run_child(supervisor, layer_path, go);
+
+	const int result = supervisor->child < 0 ? -errno : 0;
+	/* The child waits, so that it is in its cgroup before it allocates anything or starts others. */
+	if (result == 0)
+		supervisor->bypass.has_service = rules_announce(supervisor->job);
+	supervisor->members.page->settings.heartbeat_ns = now_ns();
+	close(go[0]);
+	close(go[1]);
+	return result;
 }
 
 static void reap(struct supervisor *supervisor)
@@ -136,16 +157,19 @@ static void end_job(struct supervisor *supervisor)
 /* Returns false if the job has hung. */
 static bool tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 {
-	const int64_t *settings = supervisor->job->settings.values;
-	const int64_t timeout_ns = settings[SETTING_HANG_TIMEOUT];
 	struct members *members = &supervisor->members;
+	/* From the page, where the service may have changed them. */
+	struct page_settings *settings = &members->page->settings;
+	const int64_t timeout_ns = settings->hang_timeout_ns;
 
-	members->page->settings.heartbeat_ns = now;
-	if (timeout_ns > 0 || settings[SETTING_GPU_MEMORY_MAX] > 0)
+	settings->heartbeat_ns = now;
+	if (timeout_ns > 0 || settings->memory_max_bytes > 0)
 		members_forget_dead(members);
 	bypass_scan(&supervisor->bypass, members, now);
 
-	const int slot = timeout_ns > 0 ? members_find_hang(members, tick_ns, timeout_ns) : -1;
+	/* A job that the service has frozen cannot notice that its work is done. */
+	const int64_t counted_ns = now < settings->paused_until_ns ? 0 : tick_ns;
+	const int slot = timeout_ns > 0 ? members_find_hang(members, counted_ns, timeout_ns) : -1;
 	if (slot < 0)
 		return true;
 	const struct process *process = &members->slots[slot].process;
@@ -196,7 +220,7 @@ static int pass_on(int wait_status)
 	return 128 + WTERMSIG(wait_status);
 }
 
-int supervise(const struct job *job)
+int supervise(const struct run_job *job)
 {
 	AUTO_FREE char *layer_path = environment_find_layer();
 	struct supervisor supervisor = { .job = job, .signal_fd = -1 };
@@ -214,7 +238,7 @@ int supervise(const struct job *job)
 	if (error == 0 && job->report && supervisor.members.ever_joined == 0)
 		say("no process of the job used OpenCL through gpunice");
 	if (error == 0 && job->report)
-		report_print(supervisor.members.page, (int)job->settings.values[SETTING_SHARE]);
+		report_print(supervisor.members.page, supervisor.members.page->settings.share);
 	members_close(&supervisor.members);
 	close_indirect(&supervisor.signal_fd);
 	return error < 0 ? EXIT_OWN_FAILURE : hung ? EXIT_HANG : pass_on(supervisor.wait_status);

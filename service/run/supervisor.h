@@ -1,7 +1,7 @@
 /* Runs a job under the layer and stays beside it, as timeout(1) does. */
 #pragma once
 
-#include "service/policy/settings.h"
+#include "service/common/request.h"
 
 enum {
 	EXIT_HANG = 124,
@@ -10,12 +10,13 @@ enum {
 	EXIT_NOT_FOUND = 127,
 };
 
-struct job {
+struct run_job {
 	char *const *command;
-	struct settings settings;
-	int device; /* an index, or ALL_DEVICES */
+	struct request request;
+	struct settings settings; /* from the rules and the request's flags */
+	int device;		  /* an index, or ALL_DEVICES */
 	bool report;
 };
 
 /* Returns the job's exit status, or one of those above. If a signal ended the job, it ends us too. */
-int supervise(const struct job *job);
+int supervise(const struct run_job *job);

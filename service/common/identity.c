@@ -1,4 +1,4 @@
-#include "service/daemon/identity.h"
+#include "service/common/identity.h"
 
 #include "kernels/common/base.h"
 #include "service/common/process.h"
