@@ -2,6 +2,12 @@ VERSION := 0.1
 BUILD ?= build
 PREFIX ?= /usr/local
 LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
+DOCUMENTATION_DIRECTORY ?= $(PREFIX)/share/doc/gpunice
+UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/system
+ENVIRONMENT_DIRECTORY ?= $(PREFIX)/lib/environment.d
+# D-Bus and polkit look nowhere else.
+BUS_POLICY_DIRECTORY ?= /usr/share/dbus-1/system.d
+POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
@@ -17,12 +23,12 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 MAINS := $(call objects,service/*/main.c)
 LAYER_OBJECTS := $(call objects,kernels/common/*.c kernels/control/*.c kernels/layer/*.c)
 CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c drm/*.c kernels/*/*.c))
-C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/simgpu))
+C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/*))
 SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 
 .PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
-	lint format
+	lint format install uninstall test-vm vm-stage bench-service FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -34,6 +40,12 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # The compiler does not see what EMBED_TEXT reads.
 $(call objects,kernels/layer/source.c kernels/layer/probe.c kernels/demo/workload.c): $(wildcard kernels/*/*.cl)
+
+# So that "make; make install PREFIX=/usr" installs programs that look in the right place.
+$(call objects,service/policy/load.c service/run/environment.c): $(BUILD)/obj/layer-directory
+$(BUILD)/obj/layer-directory: FORCE
+	@mkdir -p $(@D)
+	@echo '$(LAYER_DIRECTORY)' | cmp -s - $@ || echo '$(LAYER_DIRECTORY)' >$@
 
 $(BUILD)/obj/core.a: $(CORE_OBJECTS)
 	$(RM) $@
@@ -52,10 +64,22 @@ $(BUILD)/libgpunice.so: $(LAYER_OBJECTS)
 clean:
 	$(RM) -r $(BUILD)
 
+# Installing
+
+INSTALLER = $(foreach name,BUILD DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
+	ENVIRONMENT_DIRECTORY BUS_POLICY_DIRECTORY POLKIT_DIRECTORY,$(name)='$($(name))') tools/install.sh
+
+install: all
+	@$(INSTALLER) install
+
+uninstall:
+	@$(INSTALLER) uninstall
+
 # Tests
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 OPENCL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/opencl/test_*.c))
+VM_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/programs/*.c))
 TEST_LAYERS := $(addprefix $(BUILD)/tests/model/,engine.so spy.so quirks.so)
 TEST_SUPPORT := $(call objects,$(filter-out tests/unit/test_% tests/opencl/test_%, \
 	$(wildcard tests/unit/*.c tests/opencl/*.c)))
@@ -68,7 +92,7 @@ $(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-su
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES) -lcmocka
 
-$(BUILD)/tests/bench/load: $(BUILD)/obj/tests/bench/load.o $(BUILD)/obj/core.a
+$(BUILD)/tests/bench/load $(VM_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/core.a
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES)
 
@@ -98,6 +122,7 @@ test:
 	@$(SUBMAKE) test-programs
 	@$(MAKE) --no-print-directory test-unit test-opencl test-sanitizers
 	@tests/clients/test_clients.sh $(BUILD)
+	@$(MAKE) --no-print-directory test-vm
 
 test-unit: $(UNIT_TESTS)
 	@tests/run.sh $(BUILD) unit
@@ -111,6 +136,18 @@ test-sanitizers:
 	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli
 	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads
 
+# What the guest gets: the product as "make install" leaves it, and the programs that test it. Debian's
+# pam_env.conf has only comments, so an empty one stands in for it.
+vm-stage:
+	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
+	@$(RM) -r $(BUILD)/stage
+	@install -D -m 644 /dev/null $(BUILD)/stage/etc/security/pam_env.conf
+	@$(SUBMAKE) install $(VM_PROGRAMS) DESTDIR=$(abspath $(BUILD))/stage
+	@install -D -t $(BUILD)/stage/usr/local/bin $(VM_PROGRAMS)
+
+test-vm: vm-stage
+	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
+
 test-clients:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@$(SUBMAKE) test-programs
@@ -120,6 +157,11 @@ bench:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd
 	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load
 	@tests/bench/bench.sh $(BUILD)
+	@$(MAKE) --no-print-directory bench-service
+
+bench-service: vm-stage
+	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh
+	@cat $(BUILD)/vm/service.log
 
 gpu-check: test-programs
 	@tests/gpu-check.sh $(BUILD)
@@ -136,4 +178,4 @@ lint:
 format:
 	clang-format -i $(C_FILES)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

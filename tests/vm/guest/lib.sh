@@ -112,8 +112,8 @@ weston_serves() {
 	[[ -S $1 ]]
 }
 
-# start_weston USER session|user-unit: starts the compositor on virtio-gpu, waits until it serves, and
-# sets WESTON_PID. It runs in the session's scope, as sway does, or in a user unit, as GNOME's does.
+# start_weston USER session|user-unit [WRAPPER...]: starts the compositor on virtio-gpu, waits until it serves,
+# and sets WESTON_PID. It runs in the session's scope, as sway does, or in a user unit, as GNOME's does.
 start_weston() {
 	local user=$1 runtime session leader
 	local seat=(--quiet --collect --unit graphical-login --uid "$user"
@@ -124,6 +124,7 @@ start_weston() {
 	# The kiosk shell starts no clients of its own, which saves seconds under emulation.
 	local weston=(weston --backend=drm-backend.so --use-pixman --continue-without-input --idle-time=0
 		--shell=kiosk-shell.so --socket=wayland-test "--drm-device=$(basename "$(realpath "$DISPLAY_CARD")")")
+	weston=("${@:3}" "${weston[@]}")
 	runtime=/run/user/$(id -u "$user")
 	rm -f "$runtime/wayland-test"
 	switch_to_vt "$WESTON_VT"

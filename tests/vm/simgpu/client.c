@@ -8,21 +8,24 @@
 #include <getopt.h>
 #include <libdrm/i915_drm.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
-static const char usage[] = "Usage: simgpu-client [OPTION...] NODE\n"
-			    "  --length MS    each job's length (20)\n"
-			    "  --jobs N       stop after N jobs (1, unless --seconds is given)\n"
-			    "  --seconds N    stop after N seconds\n"
-			    "  --priority N   -1023 to 1023; above 0 needs CAP_SYS_NICE\n"
-			    "  --fault KIND   how each job ends: none, hang, failed-reset, wedge or silent\n"
-			    "  --stay         keep the device open at the end, also after a failed job\n";
+static const char usage[] =
+	"Usage: simgpu-client [OPTION...] NODE\n"
+	"  --length MS    each job's length (20)\n"
+	"  --jobs N       stop after N jobs (1, unless --seconds is given)\n"
+	"  --seconds N    stop after N seconds\n"
+	"  --priority N   -1023 to 1023; above 0 needs CAP_SYS_NICE\n"
+	"  --fault KIND   how each job ends: none, hang, failed-reset, wedge or silent\n"
+	"  --renew        at the end, wait for SIGUSR1 and return to normal, as a new context is\n"
+	"  --stay         keep the device open at the end, also after a failed job\n";
 
 struct plan {
 	struct simgpu_submit job;
 	long jobs, seconds, priority;
-	bool stay;
+	bool stay, renew;
 	const char *node;
 };
 
@@ -55,13 +58,10 @@ static enum simgpu_fault parse_fault(const char *text)
 static struct plan parse_arguments(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "length", required_argument, NULL, 'l' },
-		{ "jobs", required_argument, NULL, 'j' },
-		{ "seconds", required_argument, NULL, 's' },
-		{ "priority", required_argument, NULL, 'p' },
-		{ "fault", required_argument, NULL, 'f' },
-		{ "stay", no_argument, NULL, 'S' },
-		{ 0 },
+		{ "length", required_argument, NULL, 'l' },  { "jobs", required_argument, NULL, 'j' },
+		{ "seconds", required_argument, NULL, 's' }, { "priority", required_argument, NULL, 'p' },
+		{ "fault", required_argument, NULL, 'f' },   { "renew", no_argument, NULL, 'r' },
+		{ "stay", no_argument, NULL, 'S' },	     { 0 },
 	};
 	struct plan plan = { .job.length_us = 20000 };
 
@@ -82,6 +82,9 @@ static struct plan parse_arguments(int argc, char **argv)
 		case 'f':
 			plan.job.fault = parse_fault(optarg);
 			break;
+		case 'r':
+			plan.renew = true;
+			break;
 		case 'S':
 			plan.stay = true;
 			break;
@@ -95,6 +98,20 @@ static struct plan parse_arguments(int argc, char **argv)
 		plan.jobs = plan.seconds ? LONG_MAX : 1;
 	plan.node = argv[optind];
 	return plan;
+}
+
+static void renew_on_signal(int fd)
+{
+	const struct drm_i915_gem_context_param normal = { .param = I915_CONTEXT_PARAM_PRIORITY };
+	sigset_t signals;
+	int signal;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	if (sigwait(&signals, &signal) != 0 || ioctl(fd, DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &normal) < 0)
+		err(1, "cannot renew the context");
+	warnx("renewed");
 }
 
 int main(int argc, char **argv)
@@ -132,6 +149,8 @@ int main(int argc, char **argv)
 	       (double)elapsed_ns / NS_PER_MS, (double)elapsed_ns / NS_PER_MS / (double)MAX(done, 1),
 	       (double)longest_ns / NS_PER_MS);
 	fflush(stdout);
+	if (plan.renew)
+		renew_on_signal(fd);
 	if (plan.stay)
 		pause();
 	return status;
