@@ -59,16 +59,20 @@ static char *read_executable(pid_t pid)
 	return strdup(path);
 }
 
-static bool is_trusted(pid_t pid, const char *path)
+static void examine_executable(pid_t pid, struct identity *identity)
 {
 	struct statx running, named;
 	char link[64];
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
-	return statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_UID | STATX_INO, &running) == 0 &&
-	       running.stx_uid == 0 && statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &named) == 0 &&
-	       running.stx_ino == named.stx_ino && running.stx_dev_major == named.stx_dev_major &&
-	       running.stx_dev_minor == named.stx_dev_minor;
+	if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_MODE | STATX_UID | STATX_INO, &running) < 0)
+		return;
+	identity->is_set_user_id = running.stx_mode & S_ISUID;
+	identity->executable_is_trusted =
+		running.stx_uid == 0 &&
+		statx(AT_FDCWD, identity->executable, AT_STATX_DONT_SYNC, STATX_INO, &named) == 0 &&
+		running.stx_ino == named.stx_ino && running.stx_dev_major == named.stx_dev_major &&
+		running.stx_dev_minor == named.stx_dev_minor;
 }
 
 static char *read_command_line(pid_t pid)
@@ -93,7 +97,8 @@ bool identity_read(pid_t pid, struct identity *identity)
 	const struct passwd *user = getpwuid(fresh.uid);
 	fresh.user = user ? strdup(user->pw_name) : NULL;
 	fresh.executable = read_executable(pid);
-	fresh.executable_is_trusted = fresh.executable && is_trusted(pid, fresh.executable);
+	if (fresh.executable)
+		examine_executable(pid, &fresh);
 	fresh.command_line = read_command_line(pid);
 	sd_pid_get_unit(pid, &fresh.unit);
 	sd_pid_get_user_unit(pid, &fresh.user_unit);

@@ -59,7 +59,7 @@ bool request_apply(struct settings *settings, const struct settings *flags, uid_
 		settings->values[SETTING_PRIORITY] = PRIORITY_LOW;
 		settings->origins[SETTING_PRIORITY] = (struct origin){ ORIGIN_FLAG, "gpunice run" };
 		/* Nobody has asked for the risk of a reset. */
-		if (!settings_has(settings, SETTING_DEMOTE))
+		if (!settings_has(settings, SETTING_DEMOTE) && !settings_has(flags, SETTING_PRIORITY))
 			settings->values[SETTING_DEMOTE] = DEMOTE_SLICED;
 	}
 	if (uid != 0)

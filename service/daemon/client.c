@@ -4,6 +4,7 @@
 #include "service/daemon/job.h"
 #include "service/daemon/log.h"
 
+#include <fnmatch.h>
 #include <sys/mman.h>
 
 /* Each costs the service descriptors and memory. */
@@ -149,7 +150,9 @@ static struct job *find_job(const struct manager *manager, const struct client *
 /* Returns the request of gpunice run, to be freed, if the client is the one that wrote it. */
 static struct request *own_request(const struct client *client, const struct page *page)
 {
-	struct request *request = page ? malloc(sizeof(*request)) : NULL;
+	/* Anyone can leave a page with another user's process, and would then speak in that user's name. */
+	const bool is_gpunice = fnmatch("*/gpunice", client->identity.executable ?: "", 0) == 0;
+	struct request *request = page && is_gpunice ? malloc(sizeof(*request)) : NULL;
 
 	if (!request)
 		return NULL;

@@ -42,8 +42,9 @@ static void prepare(void *owner, void *shared)
 	data->count = 0;
 	LIST_FOREACH (client, &device->manager->clients, link)
 		if (use_includes_card(&client->use, &device->gpu) && data->count < MAX_CANDIDATES)
-			data->candidates[data->count++] =
-				(struct candidate){ client->process, client->identity.uid == 0 };
+			data->candidates[data->count++] = (struct candidate){
+				client->process, client->identity.uid == 0 && !client->identity.is_set_user_id
+			};
 }
 
 static int borrow_master(const struct gpu *gpu, const struct process *process)

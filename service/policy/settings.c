@@ -48,7 +48,7 @@ static const struct value_type weight_type = { "WEIGHT", parse_whole_number, for
 const struct setting_info setting_table[SETTING_COUNT] = {
 	[SETTING_PRIORITY] = { "Priority", "priority", &priority_type, PRIORITY_LOW, PRIORITY_HIGH,
 			       PRIORITY_NORMAL, "low to give way to other programs, or normal" },
-	[SETTING_DEMOTE] = { "Demote", "demote", &demotion_type, DEMOTE_ALWAYS, DEMOTE_SLICED, DEMOTE_SLICED,
+	[SETTING_DEMOTE] = { "Demote", "demote", &demotion_type, DEMOTE_ALWAYS, DEMOTE_SLICED, DEMOTE_ALWAYS,
 			     "where a low priority risks a reset: sliced or always" },
 	[SETTING_SHARE] = { "Share", "share", &percent_type, SHARE_FULL / 100, SHARE_FULL, SHARE_FULL,
 			    "the most of a GPU's time that the job may use" },

@@ -58,6 +58,10 @@ void rig_start(const char *forced_slices)
 		setenv("GPUNICE_FORCE_SLICES", forced_slices, 1);
 	assert_true(environment_enter_job(layer, members.socket_name));
 	rig.page = members.page;
+	if (rig.passive) {
+		page_copy_limits(&rig.page->settings, &rig.page->without_service);
+		rig.page->settings.sliceable = false;
+	}
 	rig.spy = share_with_test_layer("SPY_FILE", sizeof(*rig.spy));
 	rig.quirks = share_with_test_layer("QUIRKS_FILE", sizeof(*rig.quirks));
 	assert_int_equal(pthread_create(&thread, NULL, supervise, NULL), 0);

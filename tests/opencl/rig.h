@@ -33,6 +33,7 @@ extern struct rig {
 	struct quirks *quirks;
 	cl_device_id device;
 	bool on_gpu;
+	bool passive; /* set it before rig_start() to join as a program that no rule touches */
 	_Atomic bool supervisor_dead;
 } rig;
 

@@ -29,7 +29,7 @@ step 'With no GPU the service idles quietly'
 echo 0000:00:10.0 >/sys/bus/pci/drivers/virtio-pci/unbind
 wait_for 30 gpus_are
 expect_equal "$(gpunice status)" 'There is no GPU.'
-wait_for 30 eval "! pgrep --parent $service"
+wait_for 30 eval "! pgrep --parent $service >/dev/null"
 wait_for 30 stands_still wakeups
 expect_failure service_logged --priority warning
 echo 0000:00:10.0 >/sys/bus/pci/drivers/virtio-pci/bind
