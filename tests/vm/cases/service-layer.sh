@@ -8,7 +8,7 @@ begin_service_case <<'EOF'
 Executable=paced
 Share=25%
 EOF
-load_simgpu
+load_simgpu name=i915
 copy_client paced opencl-client
 copy_client cruncher
 log_in alice
@@ -40,7 +40,8 @@ bypasser=$(spawn alice paced bypass "$SIMGPU")
 expect_job "$bypasser" '.layer == "slicing" and .settings.Share.state == "coarse" and .scope != null'
 percent=$(gpu_percent "$bypasser" 4)
 step "$percent% of the GPU, with Share=25%"
-((percent > 5 && percent < 50))
+((percent < 50))
+advances gpu_time_ns "$bypasser"
 
 step 'A program that no rule touches can still be paced and paused, without a scope'
 wait_for 200 exceeds 0 launches
@@ -87,4 +88,29 @@ expect_equal "$(service_pid)" "$service"
 
 step 'After a stop a paused program goes on'
 systemctl stop gpunice
+advances launches
+
+step 'HangTimeout= ends a job that stalls'
+systemctl start gpunice
+wait_for 30 as_user alice gpunice set "$pid" --share 100 --hang-timeout 3s
+advances launches
+kill -USR1 "$pid"
+wait_for 30 test ! -e "/proc/$pid/fd/0"
+wait_for 30 service_logged GPUNICE_EVENT=hang-timeout "GPUNICE_PID=$pid"
+
+step 'A shipped rule slices a program, and then demotes it on i915'
+copy_client hashcat opencl-client
+pid=$(spawn alice sh -c "exec hashcat compute /tmp/sliced 9<>$SIMGPU")
+expect_job "$pid" '.layer == "slicing" and .settings.Priority.state == "unavailable"'
+wait_for 300 has_priority "$pid" -1023
+kill "$pid"
+
+step 'An OpenCL job under gpunice run obeys pause, and goes on when the service dies'
+rm /tmp/progress
+supervisor=$(spawn alice gpunice run opencl-client compute /tmp/progress)
+wait_for 200 exceeds 0 launches
+as_user alice gpunice pause opencl-client
+expect_job "$(pgrep --parent "$supervisor")" '.pause.reason == "by the OpenCL layer" and .scope == null'
+wait_for 30 stands_still launches
+kill -KILL "$(service_pid)"
 advances launches

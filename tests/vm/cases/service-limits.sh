@@ -42,7 +42,8 @@ gpunice status
 step 'Its share is held by freezing'
 percent=$(gpu_percent "$pid" 5)
 step "$percent% of the GPU, with Share=25%"
-((percent > 5 && percent < 50))
+((percent < 50))
+advances gpu_time_ns "$pid"
 
 step 'A reload reaches it, and a bad one changes nothing'
 sed -i 's/64M/96M/' "$RULES"

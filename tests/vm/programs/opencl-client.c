@@ -5,13 +5,15 @@
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 
 static const char usage[] =
 	"Usage: opencl-client MODE, which is one of\n"
 	"  version        print the driver's version\n"
-	"  compute FILE   run kernels for ever, adding a byte to FILE for each\n"
+	"  compute FILE   run kernels for ever, adding a byte to FILE for each;\n"
+	"                 after SIGUSR1, one that takes hours\n"
 	"  bypass NODE    load OpenCL, then keep the test driver busy without it\n"
 	"  scribble NODE  open the node, then fill the control page with noise for ever\n";
 
@@ -29,13 +31,23 @@ static void print_version(void)
 	fflush(stdout);
 }
 
+static volatile sig_atomic_t rounds = 20;
+
+static void on_signal(int signal)
+{
+	(void)signal;
+	rounds = INT32_MAX;
+}
+
 static void compute(int progress_fd)
 {
 	struct workload workload;
 
-	if (workload_open(&workload, 0) || workload_set_rounds(&workload, 20))
+	signal(SIGUSR1, on_signal);
+	if (workload_open(&workload, 0))
 		errx(EXIT_FAILURE, "cannot build the kernel");
-	while (workload_run(&workload, 64, NULL) == CL_SUCCESS && write(progress_fd, ".", 1) == 1) {
+	while (workload_set_rounds(&workload, rounds) == CL_SUCCESS &&
+	       workload_run(&workload, 64, NULL) == CL_SUCCESS && write(progress_fd, ".", 1) == 1) {
 	}
 }
 
