@@ -53,7 +53,8 @@ const char *verdict_text(enum verdict verdict)
 		[WHOLE_LOCAL_SIZE] = "it depends on a local size that only the runtime knows",
 		[WHOLE_FOREIGN_PROGRAM] =
 			"it comes from IL, or from a binary that was not built under gpunice",
-		[WHOLE_REDEFINES_IDS] = "its source undefines, redefines or tests for an id built-in",
+		[WHOLE_REDEFINES_IDS] =
+			"its source redefines or tests for an id built-in, or does not compile once adapted",
 		[WHOLE_READS_IDS] = "its source reads work-group ids directly",
 		[WHOLE_UNREAD_INCLUDE] = "its source includes a file that could not be checked",
 		[WHOLE_DEVICE_ENQUEUE] = "it enqueues kernels from the device",

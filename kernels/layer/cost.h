@@ -1,6 +1,6 @@
 /*
  * What launches of one kernel function have cost. Programs set the length of a kernel through its
- * arguments, so launches are told apart by a signature: the magnitudes of their grid and scalar arguments.
+ * arguments, so launches are told apart by the magnitudes of their grid and their scalar arguments.
  * Records are kept by name, as some programs make a new kernel object for every launch.
  * All of it is under layer_lock.
  */
@@ -13,12 +13,23 @@
 
 #define COSTS_KEPT 16
 #define COST_UNKNOWN (-1)
+#define MAGNITUDE_SLOTS 16
+
+/* What a grid, an argument or a whole launch looks like. */
+struct signature {
+	uint64_t key; /* coarse: all floats are alike, so that a random seed does not make a new record */
+	uint64_t magnitudes; /* fine: a bit for each order of magnitude */
+};
+
+struct launch_signature {
+	uint64_t key;
+	uint64_t magnitudes[MAGNITUDE_SLOTS];
+};
 
 struct cost {
-	uint64_t signature;
+	uint64_t key;
 	double ns_per_item; /* 0: never measured */
 	struct sizer sizer;
-	unsigned waiting_unmeasured;
 	int64_t last_launch_ns, last_sample_ns;
 };
 
@@ -28,15 +39,26 @@ struct function {
 	struct page_kernel *counters; /* from its first launch on */
 	struct cost costs[COSTS_KEPT];
 	unsigned costs_made, last_used;
+	unsigned waiting_unmeasured;
+
+	/* A launch is believed to be short only if each of its magnitudes has been seen in a short one. */
+	uint64_t short_magnitudes[MAGNITUDE_SLOTS];
+	/* While no launch was long, new records start from this, so that many kinds of launch cost nothing.
+	 */
+	double short_ns_per_item;
+	bool was_long;
+	int64_t last_sample_ns;
 	char name[];
 };
 
-/* A launch's signature is the sum of those of its grid and its arguments. */
-uint64_t cost_sign_grid(const struct grid *grid, unsigned device_index);
-uint64_t cost_sign_argument(unsigned index, const void *value, size_t size);
+struct launch_signature cost_sign_grid(const struct grid *grid, unsigned device_index);
+struct signature cost_sign_argument(unsigned index, const void *value, size_t size);
+void cost_add_argument(struct launch_signature *launch, unsigned index, struct signature argument);
 
 /* Makes a record if there is none, in place of the oldest. */
-struct cost *cost_find(struct function *function, uint64_t signature);
+struct cost *cost_find(struct function *function, uint64_t key);
 
-int64_t cost_estimate_ns(const struct cost *cost, uint64_t items, int64_t now_ns);
-void cost_record(struct cost *cost, uint64_t items, int64_t took_ns);
+int64_t cost_estimate_ns(struct function *function, const struct launch_signature *signature, uint64_t items,
+			 int64_t slice_ns, int64_t now_ns);
+void cost_record(struct function *function, const struct launch_signature *signature, uint64_t items,
+		 int64_t took_ns, int64_t slice_ns);

@@ -3,6 +3,8 @@
 #include "kernels/layer/job.h"
 #include "kernels/layer/source.h"
 
+#include <fnmatch.h>
+
 #define VENDOR_INTEL 0x8086
 /* Intel counts each execution unit as a compute unit. Both figures are estimates from above. */
 #define INTEL_WAVE_ITEMS_PER_UNIT 512
@@ -13,6 +15,7 @@ static struct device devices[DEVICES_MAX];
 
 static void read_device(struct device *device, cl_device_id handle)
 {
+	AUTO_FREE char *name = device_text(driver.clGetDeviceInfo, handle, CL_DEVICE_NAME);
 	cl_device_type type = 0;
 	cl_uint vendor = 0;
 
@@ -21,6 +24,10 @@ static void read_device(struct device *device, cl_device_id handle)
 	driver.clGetDeviceInfo(handle, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof(device->max_local_size),
 			       device->max_local_size, NULL);
 	device->is_cpu = type & CL_DEVICE_TYPE_CPU;
+	/* PoCL's threadless device deadlocks when a user event is set, so no check could find this out
+	 * safely. */
+	device->breaks_on_gates =
+		device->is_cpu && name && fnmatch("@(basic|cpu-minimal)*", name, FNM_EXTMATCH) == 0;
 	device->wave_items_per_unit =
 		vendor == VENDOR_INTEL ? INTEL_WAVE_ITEMS_PER_UNIT : WAVE_ITEMS_PER_UNIT;
 }
@@ -53,6 +60,17 @@ struct device *device_get(cl_device_id handle)
 	if (!handle || driver.clGetDeviceInfo(handle, CL_DEVICE_PARENT_DEVICE, sizeof(parent), &parent, NULL))
 		return NULL;
 	return device_get(parent);
+}
+
+bool device_takes_gates(cl_device_id handle)
+{
+	struct device *device = device_get(handle);
+
+	if (device && device->breaks_on_gates && job_is_supervised(now_ns()) &&
+	    !atomic_exchange(&device->told_of_gates, true))
+		job_warn(
+			"PoCL's basic device cannot hold work back, so its kernels are neither sliced nor paced");
+	return device && !device->breaks_on_gates;
 }
 
 int device_major_version(cl_device_id handle, cl_device_info name)

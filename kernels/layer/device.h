@@ -18,6 +18,8 @@ struct device {
 	size_t max_local_size[3];
 	_Atomic enum check_state check;
 	bool is_cpu;
+	bool breaks_on_gates;
+	_Atomic bool told_of_gates;
 	_Atomic bool has_timestamps; /* its profiling times have been seen to make sense */
 	int64_t backlog_ns;	     /* ungated work that has not been seen to finish; under layer_lock */
 };
@@ -26,6 +28,9 @@ const struct device_list *device_list(void);
 
 /* NULL for an invalid handle. */
 struct device *device_get(cl_device_id handle);
+
+/* False, after telling the user, if the layer has to leave the device's queues alone. */
+bool device_takes_gates(cl_device_id handle);
 
 /* Takes CL_DEVICE_VERSION or CL_DEVICE_OPENCL_C_VERSION. */
 int device_major_version(cl_device_id handle, cl_device_info name);

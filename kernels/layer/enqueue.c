@@ -19,6 +19,7 @@ struct request {
 	struct grid grid;
 	struct queue *queue;
 	struct kernel *kernel;
+	struct launch_signature signature;
 
 	enum route route;
 	struct launch *launch; /* NULL: untracked */
@@ -35,10 +36,11 @@ static struct admission_facts gather_facts(const struct request *request, const 
 
 	return (struct admission_facts){
 		.slice_ns = job_slice_ns(),
-		.share = supervised ? job_share() : SHARE_FULL,
+		.share = job_share(now),
 		.estimate_ns = job_forced_slices > 1
 				       ? COST_UNKNOWN
-				       : cost_estimate_ns(cost, grid_items(&request->grid), now),
+				       : cost_estimate_ns(request->kernel->function, &request->signature,
+							  grid_items(&request->grid), job_slice_ns(), now),
 		.since_sample_ns = now - cost->last_sample_ns,
 		.backlog_ns = queue->device->backlog_ns + queue->untracked_ns,
 		.untracked_ns = queue->untracked_ns,
@@ -77,9 +79,11 @@ static void choose_route_locked(struct request *request, int64_t now)
 {
 	struct queue *queue = request->queue;
 	struct function *function = request->kernel->function;
-	const uint64_t signature =
-		request->kernel->signature + cost_sign_grid(&request->grid, queue->device->index);
-	struct cost *cost = cost_find(function, signature);
+
+	request->signature = cost_sign_grid(&request->grid, queue->device->index);
+	for (cl_uint i = 0; i < request->kernel->parameter_count; i++)
+		cost_add_argument(&request->signature, i, request->kernel->arguments[i].signature);
+	struct cost *cost = cost_find(function, request->signature.key);
 	const struct admission_facts facts = gather_facts(request, cost, now);
 	const struct admission admission = admit(&facts);
 
@@ -89,12 +93,12 @@ static void choose_route_locked(struct request *request, int64_t now)
 		queue->failure = CL_SUCCESS;
 	cost->last_launch_ns = now;
 	if (admission.measured)
-		cost->last_sample_ns = now;
+		function->last_sample_ns = cost->last_sample_ns = now;
 
 	request->route = admission.route;
 	request->launch = admission.tracked ? launch_new_locked(queue, function) : NULL;
 	if (request->launch) {
-		request->launch->signature = signature;
+		request->launch->signature = request->signature;
 		request->launch->items = grid_items(&request->grid);
 		request->launch->estimate_ns = facts.estimate_ns;
 	}
@@ -102,19 +106,20 @@ static void choose_route_locked(struct request *request, int64_t now)
 		book_ungated(request, &facts, now);
 	} else if (request->launch) {
 		request->launch->sizer = cost->sizer;
-		request->should_sleep = cost->ns_per_item == 0 && !facts.user_event_pending &&
-					cost->waiting_unmeasured++ - UNMEASURED_LAUNCHES < UNMEASURED_SLEEPS;
+		request->should_sleep =
+			facts.estimate_ns == COST_UNKNOWN && !facts.user_event_pending &&
+			function->waiting_unmeasured++ - UNMEASURED_LAUNCHES < UNMEASURED_SLEEPS;
 	}
 }
 
-static void sleep_until_measured(struct function *function, uint64_t signature)
+static void sleep_until_measured(const struct function *function)
 {
 	const int64_t deadline_ns = now_ns() + UNMEASURED_SLEEP_NS;
 
 	for (bool waiting = true; waiting && now_ns() < deadline_ns;) {
 		sleep_ns(UNMEASURED_POLL_NS);
 		pthread_mutex_lock(&layer_lock);
-		waiting = cost_find(function, signature)->waiting_unmeasured > 0;
+		waiting = function->waiting_unmeasured > 0;
 		pthread_mutex_unlock(&layer_lock);
 	}
 }
@@ -155,7 +160,6 @@ static cl_int send_gated(const struct request *request)
 	if (!request->launch)
 		return CL_OUT_OF_HOST_MEMORY;
 
-	const uint64_t signature = request->launch->signature;
 	if (!worker_start() ||
 	    !gate_enqueue(request->launch, request->kernel, &request->call, request->grid)) {
 		object_drop(request->launch);
@@ -165,7 +169,7 @@ static cl_int send_gated(const struct request *request)
 		return error;
 	}
 	if (request->should_sleep)
-		sleep_until_measured(request->kernel->function, signature);
+		sleep_until_measured(request->kernel->function);
 	return CL_SUCCESS;
 }
 

@@ -19,6 +19,7 @@ struct user_event {
 
 static _Atomic unsigned pending_user_events;
 static _Atomic bool failed_user_event;
+static _Thread_local unsigned callback_depth;
 
 cl_int event_status(cl_event event)
 {
@@ -26,6 +27,11 @@ cl_int event_status(cl_event event)
 
 	return driver.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status, NULL)
 		       ?: status;
+}
+
+bool event_in_callback(void)
+{
+	return callback_depth > 0;
 }
 
 bool user_event_is_pending(void)
@@ -129,7 +135,9 @@ static void on_driver_callback(cl_event source, cl_int status, void *data)
 	if (status == CL_COMPLETE)
 		status = callback->trigger == CL_COMPLETE ? event_tell_failure(callback->handle)
 							  : callback->trigger;
+	callback_depth++;
 	callback->run(callback->handle, status, callback->user_data);
+	callback_depth--;
 	free_callback(callback);
 }
 

@@ -24,5 +24,6 @@ cl_int event_tell_failure(cl_event handle);
 /* The execution status. An event that cannot be asked counts as failed. */
 cl_int event_status(cl_event event);
 
+bool event_in_callback(void);
 bool user_event_is_pending(void);
 bool user_event_has_failed(void);

@@ -63,7 +63,7 @@ static enum verdict plan_slices(struct launch *launch, const struct kernel *kern
 	if (may_wait && launch->items <= wave)
 		return WHOLE_GROUPS_MAY_WAIT;
 	launch->wave = wave;
-	sizer_begin(&sizer, wave, launch->queue->device->is_cpu);
+	sizer_begin(&sizer, launch->items, wave, launch->queue->device->is_cpu);
 	if (launch->items <= sizer.size && !forced)
 		return WHOLE_ONE_WAVE;
 

@@ -3,6 +3,9 @@
 #include "kernels/control/handover.h"
 
 #include <stdarg.h>
+#include <sys/mman.h>
+
+static _Atomic pid_t joined_pid;
 
 struct page *job_page;
 struct page_process *job_process;
@@ -27,7 +30,22 @@ bool job_join(void)
 		page_init(job_page);
 	}
 	job_process = slot < PAGE_PROCESSES ? &job_page->processes[slot] : &job_page->other_processes;
+	joined_pid = getpid();
 	return true;
+}
+
+void job_rejoin_after_fork(void)
+{
+	const char *socket_name = secure_getenv(SOCKET_VARIABLE);
+	const pid_t pid = getpid();
+	struct page *second_view;
+	uint32_t slot;
+
+	if (atomic_exchange(&joined_pid, pid) == pid || !socket_name ||
+	    handover_receive(socket_name, &second_view, &slot) < 0)
+		return;
+	munmap(second_view, sizeof(*second_view));
+	job_process = slot < PAGE_PROCESSES ? &job_page->processes[slot] : &job_page->other_processes;
 }
 
 int64_t job_slice_ns(void)
@@ -42,11 +60,11 @@ bool job_is_supervised(int64_t now_ns)
 	return now_ns - job_page->settings.heartbeat_ns < HEARTBEAT_STALE_NS;
 }
 
-int job_share(void)
+int job_share(int64_t now_ns)
 {
 	const int share = job_page->settings.share;
 
-	return share > 0 && share < SHARE_FULL ? share : SHARE_FULL;
+	return share > 0 && share < SHARE_FULL && job_is_supervised(now_ns) ? share : SHARE_FULL;
 }
 
 void job_warn(const char *format, ...)

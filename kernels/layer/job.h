@@ -12,11 +12,14 @@ extern unsigned job_forced_slices;
 /* False if the process belongs to no job, and the layer should stay out of its way. */
 bool job_join(void);
 
+/* Gives a forked child a slot of its own. It is put off until the child does something, as most only exec. */
+void job_rejoin_after_fork(void);
+
 int64_t job_slice_ns(void);
 
 /* False once the supervisor is gone. Nothing waits for the share clock then. */
 bool job_is_supervised(int64_t now_ns);
-int job_share(void);
+int job_share(int64_t now_ns);
 
 /* One line on the program's stderr. */
 __attribute__((format(printf, 1, 2))) void job_warn(const char *format, ...);

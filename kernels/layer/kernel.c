@@ -62,7 +62,6 @@ static void record_argument(struct kernel *kernel, cl_uint slot, struct argument
 	}
 	new.bytes = bytes;
 	new.signature = cost_sign_argument(slot, bytes, new.size);
-	kernel->signature += new.signature - argument->signature;
 	*argument = new;
 }
 
@@ -99,7 +98,10 @@ static cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const v
 
 	if (!error)
 		record_parameter(handle, (struct argument){ value ? ARGUMENT_VALUE : ARGUMENT_SIZE_ONLY,
-							    index, size, (void *)value, 0 });
+							    index,
+							    size,
+							    (void *)value,
+							    { 0 } });
 	return error;
 }
 
@@ -108,8 +110,9 @@ static cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void *poin
 	const cl_int error = driver.clSetKernelArgSVMPointer(handle, index, pointer);
 
 	if (!error)
-		record_parameter(handle, (struct argument){ ARGUMENT_SVM_POINTER, index, sizeof(pointer),
-							    &pointer, 0 });
+		record_parameter(
+			handle,
+			(struct argument){ ARGUMENT_SVM_POINTER, index, sizeof(pointer), &pointer, { 0 } });
 	return error;
 }
 
@@ -120,7 +123,7 @@ static cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t s
 
 	if (!error && kernel)
 		record_exec_info(kernel,
-				 (struct argument){ ARGUMENT_EXEC_INFO, name, size, (void *)value, 0 });
+				 (struct argument){ ARGUMENT_EXEC_INFO, name, size, (void *)value, { 0 } });
 	return error;
 }
 

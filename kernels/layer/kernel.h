@@ -17,7 +17,7 @@ struct argument {
 	cl_uint key; /* its index, or the name of the execution info */
 	size_t size;
 	void *bytes;
-	uint64_t signature;
+	struct signature signature;
 };
 
 /* OpenCL lets only one thread at a time set a kernel's arguments, so they need no lock. */
@@ -28,7 +28,6 @@ struct kernel {
 	struct program *program;
 	struct function *function;
 	struct scan_result code;
-	uint64_t signature;
 	bool lost_an_argument;
 	cl_uint parameter_count, argument_count; /* execution info follows the parameters */
 	struct argument *arguments;

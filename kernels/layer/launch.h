@@ -41,7 +41,8 @@ struct launch {
 	TAILQ_ENTRY(launch) link;
 	struct queue *queue;
 	struct function *function;
-	uint64_t signature, items;
+	struct launch_signature signature;
+	uint64_t items;
 	int64_t estimate_ns;
 	cl_event event;
 

@@ -1,10 +1,17 @@
 #include "kernels/layer/local_size.h"
 
+#include "kernels/layer/event.h"
+#include "kernels/layer/job.h"
 #include "kernels/layer/queue.h"
 
 /* A CPU runs one group per thread, so small groups give fine slices. GPUs want a few SIMD widths. */
 #define CPU_GROUP_ITEMS 64
 #define GPU_GROUP_ITEMS 256
+#define GPU_SMALLEST_GROUP 16
+
+#define PROBE_POLL_NS (100 * NS_PER_US)
+#define BLOCKED_PATIENCE_NS (40 * NS_PER_MS)
+#define COMPILE_PATIENCE_NS (2 * NS_PER_S)
 
 struct kernel_limits {
 	size_t max_items, preferred_multiple, required[3];
@@ -18,6 +25,29 @@ static bool read_limits(cl_kernel kernel, cl_device_id device, struct kernel_lim
 						sizeof(size_t), &ret->preferred_multiple, NULL) &&
 	       !driver.clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
 						sizeof(ret->required), ret->required, NULL);
+}
+
+/* Waits while the probe may be compiling, but not behind other work, nor in the thread that has to run it. */
+static bool run_probe(const struct probe *probe, const struct grid *grid)
+{
+	const int64_t start_ns = now_ns();
+	cl_int status = CL_QUEUED;
+	cl_event event;
+
+	if (probe_launch(probe, grid, &event) != CL_SUCCESS)
+		return false;
+	driver.clFlush(probe->queue);
+	for (int64_t now = start_ns; (status = event_status(event)) > CL_COMPLETE; now = now_ns()) {
+		const int64_t busy_since_ns = job_process->running_since_ns;
+		const bool blocked = event_in_callback() ||
+				     (busy_since_ns > 0 && now - busy_since_ns > BLOCKED_PATIENCE_NS);
+
+		if (now - start_ns > (blocked ? BLOCKED_PATIENCE_NS : COMPILE_PATIENCE_NS))
+			break;
+		sleep_ns(PROBE_POLL_NS);
+	}
+	driver.clReleaseEvent(event);
+	return status == CL_COMPLETE;
 }
 
 /* Launches an empty kernel on the same grid and reads what the runtime chose. */
@@ -34,7 +64,7 @@ static bool ask_runtime(struct local_sizes *sizes, struct grid *grid)
 		}
 
 	memset(plain.offset, 0, sizeof(plain.offset));
-	if (probe_launch(&sizes->probe, &plain) || probe_read(&sizes->probe, chosen, sizeof(chosen)) ||
+	if (!run_probe(&sizes->probe, &plain) || probe_read(&sizes->probe, chosen, sizeof(chosen)) ||
 	    !chosen[0] || !chosen[1] || !chosen[2])
 		return false;
 	for (unsigned d = 0; d < 3; d++)
@@ -54,7 +84,11 @@ bool local_size_settle(struct queue *queue, const struct kernel *kernel, struct 
 		const size_t items = queue->device->is_cpu ? CPU_GROUP_ITEMS : GPU_GROUP_ITEMS;
 
 		grid_choose_local(grid, MIN(limits.max_items, items), queue->device->max_local_size);
-		return true;
+		if (queue->device->is_cpu ||
+		    grid_group_items(grid) >= MIN(GPU_SMALLEST_GROUP, grid_items(grid)))
+			return true;
+		/* For a size like a prime, the runtime may do better with uneven groups. */
+		memset(grid->local, 0, sizeof(grid->local));
 	}
 
 	if (!sizes->probe.buffer && probe_open(&sizes->probe, queue->context, queue->device_handle,

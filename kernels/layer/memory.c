@@ -25,6 +25,7 @@ static bool over_the_cap(size_t bytes)
 
 static bool charge(size_t bytes)
 {
+	job_rejoin_after_fork();
 	job_process->memory_bytes += (int64_t)bytes;
 	if (!over_the_cap(atomic_fetch_add(&job_page->memory_bytes, (int64_t)bytes) + bytes) || bytes == 0)
 		return true;

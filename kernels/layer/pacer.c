@@ -57,7 +57,8 @@ static void fail(struct engine *engine, const struct piece *piece, cl_int error)
 {
 	piece_fail(piece, error);
 	if (engine->next.launch == piece->launch) {
-		share_settle(&engine->device->counters->paid_until_ns, job_share(), -engine->next.booked_ns);
+		share_settle(&engine->device->counters->paid_until_ns, job_share(now_ns()),
+			     -engine->next.booked_ns);
 		engine->next.launch = NULL;
 	}
 }
@@ -77,6 +78,7 @@ static void finish_piece(struct engine *engine, const struct piece *piece, cl_in
 	launch->pieces_out--;
 	if (status == CL_COMPLETE) {
 		meter_read(engine->device, piece->event, &measurement);
+		meter_discount_stop(&measurement, now);
 		piece_record(piece, &measurement);
 	} else {
 		fail(engine, piece, status);
@@ -125,7 +127,7 @@ static void book_next(struct engine *engine, int64_t now)
 		engine->next = piece_plan(TAILQ_FIRST(&queue->ready));
 		engine->next.booked_ns = engine->next.estimate_ns +
 					 (engine->next.is_last ? riders_ns(engine->next.launch) : 0);
-		engine->next_start_ns = share_book(&engine->device->counters->paid_until_ns, job_share(),
+		engine->next_start_ns = share_book(&engine->device->counters->paid_until_ns, job_share(now),
 						   engine->next.booked_ns, now);
 		TAILQ_REMOVE(&engine->queues, queue, ready_link);
 		TAILQ_INSERT_TAIL(&engine->queues, queue, ready_link);
@@ -149,7 +151,7 @@ static void send_next(struct engine *engine)
 	launch->pieces_out++;
 	if (piece.is_last) {
 		/* More launches may have joined the ride while the gate waited for its time. */
-		share_settle(&engine->device->counters->paid_until_ns, job_share(),
+		share_settle(&engine->device->counters->paid_until_ns, job_share(now_ns()),
 			     piece.estimate_ns + riders_ns(launch) - piece.booked_ns);
 		stop_sending(engine, launch);
 	}

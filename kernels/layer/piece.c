@@ -1,5 +1,6 @@
 #include "kernels/layer/piece.h"
 
+#include "kernels/layer/admission.h"
 #include "kernels/layer/job.h"
 #include "kernels/layer/worker.h"
 
@@ -18,12 +19,16 @@ bool piece_may_follow(const struct launch *launch)
 static void begin(struct launch *launch)
 {
 	pthread_mutex_lock(&layer_lock);
-	const struct cost *cost = cost_find(launch->function, launch->signature);
+	const struct cost *cost = cost_find(launch->function, launch->signature.key);
 	launch->sizer = cost->sizer;
-	launch->estimate_ns = cost_estimate_ns(cost, launch->items, cost->last_launch_ns);
+	launch->estimate_ns = cost_estimate_ns(launch->function, &launch->signature, launch->items,
+					       job_slice_ns(), cost->last_launch_ns);
 	pthread_mutex_unlock(&layer_lock);
 	if (launch->wave > 0)
-		sizer_begin(&launch->sizer, launch->wave, launch->queue->device->is_cpu);
+		sizer_begin(&launch->sizer, launch->items, launch->wave, launch->queue->device->is_cpu);
+	if (launch->slicing && !launch->slicing->forced_slabs &&
+	    admission_is_short(launch->estimate_ns, job_slice_ns()))
+		launch->slicing->forced_slabs = launch->slicing->cut.slabs;
 	launch->begun = true;
 }
 
@@ -123,19 +128,19 @@ static void record_cost(const struct piece *piece, int64_t took_ns)
 	const struct launch *launch = piece->launch;
 	const struct slicing *slicing = launch->slicing;
 
+	if (slicing)
+		took_ns = slicing->total_ns;
+	/* Where no slice came near its length, the small ones were mostly overhead. */
+	if (slicing && slicing->longest_ns < job_slice_ns() / 2)
+		took_ns = MIN(took_ns, (int64_t)((double)slicing->largest_ns * (double)launch->items /
+						 (double)slicing->largest_items));
+
 	pthread_mutex_lock(&layer_lock);
-	struct cost *cost = cost_find(launch->function, launch->signature);
-	cost->sizer = launch->sizer;
-	/* A kernel that needs full slices is no tiny one, so nobody need sleep until it has been measured. */
-	if (slicing && launch->sizer.steady)
-		cost->waiting_unmeasured = 0;
-	if (!slicing)
-		cost_record(cost, launch->items, took_ns);
-	else if (piece->is_last && slicing->longest_ns < job_slice_ns() / 2)
-		cost_record(cost, slicing->largest_items,
-			    slicing->largest_ns); /* the rest was mostly overhead */
-	else if (piece->is_last)
-		cost_record(cost, launch->items, slicing->total_ns);
+	cost_find(launch->function, launch->signature.key)->sizer = launch->sizer;
+	if (piece->is_last)
+		cost_record(launch->function, &launch->signature, launch->items, took_ns, job_slice_ns());
+	else if (slicing && !admission_is_short(slicing->total_ns, job_slice_ns()))
+		launch->function->waiting_unmeasured = 0; /* it is long, so nobody need sleep to find out */
 	pthread_mutex_unlock(&layer_lock);
 }
 
@@ -143,8 +148,10 @@ void piece_record(const struct piece *piece, const struct measurement *measureme
 {
 	struct launch *launch = piece->launch;
 	const struct slicing *slicing = launch->slicing;
-	/* The two slices at the end of a launch are as large as what was left, and say little. */
+	/* The two slices at the end of a launch are as large as what was left: they count only if too long.
+	 */
 	const bool sized_freely = !slicing || piece->first_slab == 0 ||
+				  measurement->took_ns > job_slice_ns() ||
 				  piece->first_slab + piece->slabs < slicing->last_slice_slab;
 
 	if (slicing)

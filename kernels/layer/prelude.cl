@@ -1,6 +1,7 @@
 /* Put before a program's source. It makes the id built-ins of a slice answer for the whole launch,
  * whose geometry travels in the slice's offsets as geometry.h describes. Every name has a prefix,
- * because a program's -D options are in force here. */
+ * because a program's -D options are in force here. Built-ins are called outside of branches, where
+ * llvmpipe warns of them. */
 #ifndef GPUNICE_PLAIN
 #if defined(get_global_id) || defined(get_group_id) || defined(get_num_groups) || defined(get_global_size) || \
 	defined(get_global_offset) || defined(get_work_dim) || defined(get_global_linear_id)
@@ -17,7 +18,7 @@ GPUNICE_INLINE size_t gpunice_word(unsigned gpunice_d)
 {
 #ifdef POCL_DEVICE_ADDRESS_BITS
 	/* On a narrow grid PoCL assumes small offsets and folds our tests away. This hides the range. */
-	return (long)((double)(long)get_global_offset(gpunice_d) + 0.25);
+	return (long)((double)(long)get_global_offset(gpunice_d) + (double)0.25f);
 #else
 	return get_global_offset(gpunice_d);
 #endif
@@ -30,7 +31,9 @@ GPUNICE_INLINE int gpunice_packed(void)
 
 GPUNICE_INLINE unsigned gpunice_work_dim(void)
 {
-	return gpunice_packed() ? (unsigned)gpunice_word(2) >> 28 & 3 : get_work_dim();
+	unsigned gpunice_native = get_work_dim(), gpunice_z = (unsigned)gpunice_word(2);
+
+	return gpunice_packed() ? gpunice_z >> 28 & 3 : gpunice_native;
 }
 
 GPUNICE_INLINE unsigned gpunice_axis(void)
@@ -46,36 +49,38 @@ GPUNICE_INLINE int gpunice_cut(unsigned gpunice_d)
 GPUNICE_INLINE size_t gpunice_first_group(unsigned gpunice_d)
 {
 	unsigned gpunice_y = (unsigned)gpunice_word(1), gpunice_z = (unsigned)gpunice_word(2);
+	unsigned gpunice_first = gpunice_work_dim() == 1 ? gpunice_y : gpunice_y >> 20 << 8 | (gpunice_z & 0xff);
 
-	if (!gpunice_cut(gpunice_d))
-		return 0;
-	return gpunice_work_dim() == 1 ? gpunice_y : gpunice_y >> 20 << 8 | (gpunice_z & 0xff);
+	return gpunice_cut(gpunice_d) ? gpunice_first : 0;
 }
 
 GPUNICE_INLINE size_t gpunice_num_groups(unsigned gpunice_d)
 {
 	unsigned gpunice_z = (unsigned)gpunice_word(2) & 0x3ffffff;
+	size_t gpunice_native = get_num_groups(gpunice_d);
+	size_t gpunice_whole = gpunice_work_dim() == 1 ? gpunice_z : gpunice_z >> 8;
 
-	if (!gpunice_cut(gpunice_d))
-		return get_num_groups(gpunice_d);
-	return gpunice_work_dim() == 1 ? gpunice_z : gpunice_z >> 8;
+	return gpunice_cut(gpunice_d) ? gpunice_whole : gpunice_native;
 }
 
 GPUNICE_INLINE size_t gpunice_global_offset(unsigned gpunice_d)
 {
 	unsigned gpunice_x = (unsigned)gpunice_word(0), gpunice_y = (unsigned)gpunice_word(1);
+	unsigned gpunice_z = (unsigned)gpunice_word(2), gpunice_dims = gpunice_work_dim();
+	size_t gpunice_native = get_global_offset(gpunice_d);
+	int gpunice_escape = gpunice_axis() == 3;
 
 	if (!gpunice_packed())
-		return get_global_offset(gpunice_d);
-	if (gpunice_d >= gpunice_work_dim())
+		return gpunice_native;
+	if (gpunice_d >= gpunice_dims)
 		return 0;
-	if (gpunice_work_dim() == 1)
+	if (gpunice_dims == 1)
 		return gpunice_x;
-	if (gpunice_axis() < 3)
+	if (!gpunice_escape)
 		return gpunice_d == 0 ? gpunice_x & 0xfffff : gpunice_d == 1 ? gpunice_y & 0xfffff : gpunice_x >> 20;
 	if (gpunice_d < 2)
 		return gpunice_d == 0 ? gpunice_x & 0x3ffffff : gpunice_y;
-	return 0x40000000 | (gpunice_x & 0x3c000000) | ((unsigned)gpunice_word(2) & 0x3ffffff);
+	return 0x40000000 | (gpunice_x & 0x3c000000) | (gpunice_z & 0x3ffffff);
 }
 
 GPUNICE_INLINE size_t gpunice_group_id(unsigned gpunice_d)
@@ -85,25 +90,23 @@ GPUNICE_INLINE size_t gpunice_group_id(unsigned gpunice_d)
 
 GPUNICE_INLINE size_t gpunice_global_size(unsigned gpunice_d)
 {
-	return gpunice_cut(gpunice_d) ? gpunice_num_groups(gpunice_d) * get_local_size(gpunice_d)
-				      : get_global_size(gpunice_d);
+	size_t gpunice_native = get_global_size(gpunice_d);
+	size_t gpunice_whole = gpunice_num_groups(gpunice_d) * get_local_size(gpunice_d);
+
+	return gpunice_cut(gpunice_d) ? gpunice_whole : gpunice_native;
 }
 
 GPUNICE_INLINE size_t gpunice_global_id(unsigned gpunice_d)
 {
-	size_t gpunice_shift = 0;
+	size_t gpunice_shift = gpunice_global_offset(gpunice_d) - gpunice_word(gpunice_d) +
+			       gpunice_first_group(gpunice_d) * get_local_size(gpunice_d);
 
-	if (gpunice_packed() & (gpunice_d < 3))
-		gpunice_shift = gpunice_global_offset(gpunice_d) - gpunice_word(gpunice_d) +
-				gpunice_first_group(gpunice_d) * get_local_size(gpunice_d);
-	return get_global_id(gpunice_d) + gpunice_shift;
+	return get_global_id(gpunice_d) + ((gpunice_packed() & (gpunice_d < 3)) ? gpunice_shift : 0);
 }
 
 #if __OPENCL_C_VERSION__ >= 200
 GPUNICE_INLINE size_t gpunice_global_linear_id(void)
 {
-	if (!gpunice_packed())
-		return get_global_linear_id();
 	return ((gpunice_global_id(2) - gpunice_global_offset(2)) * gpunice_global_size(1) +
 		(gpunice_global_id(1) - gpunice_global_offset(1))) * gpunice_global_size(0) +
 	       (gpunice_global_id(0) - gpunice_global_offset(0));

@@ -47,11 +47,11 @@ void probe_close(struct probe *probe)
 	*probe = (struct probe){ 0 };
 }
 
-cl_int probe_launch(const struct probe *probe, const struct grid *grid)
+cl_int probe_launch(const struct probe *probe, const struct grid *grid, cl_event *event)
 {
 	return driver.clEnqueueNDRangeKernel(probe->queue, probe->kernel, grid->work_dim, grid->offset,
 					     grid->global, grid->local[0] ? grid->local : NULL, 0, NULL,
-					     NULL);
+					     event);
 }
 
 cl_int probe_read(const struct probe *probe, void *ret, size_t bytes)

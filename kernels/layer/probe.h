@@ -16,5 +16,5 @@ cl_int probe_open(struct probe *probe, cl_context context, cl_device_id device, 
 		  size_t buffer_bytes);
 void probe_close(struct probe *probe);
 
-cl_int probe_launch(const struct probe *probe, const struct grid *grid);
+cl_int probe_launch(const struct probe *probe, const struct grid *grid, cl_event *event);
 cl_int probe_read(const struct probe *probe, void *ret, size_t bytes);

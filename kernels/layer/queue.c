@@ -135,6 +135,8 @@ static cl_command_queue create_profiled(cl_context context, cl_device_id device,
 static cl_command_queue create_queue(cl_context context, cl_device_id device,
 				     cl_command_queue_properties flags, cl_int *error_ret)
 {
+	if (!device_takes_gates(device))
+		return driver.clCreateCommandQueue(context, device, flags, error_ret);
 	cl_command_queue handle = flags & CL_QUEUE_ON_DEVICE ? NULL : create_profiled(context, device, flags);
 
 	if (handle)
@@ -151,7 +153,7 @@ cl_command_queue queue_create_with_properties(cl_context context, cl_device_id d
 	cl_queue_properties list[MAX_PROPERTY_WORDS] = { 0 };
 	cl_command_queue handle = NULL;
 
-	if (!create || property_words(properties) > MAX_PROPERTY_WORDS / 2)
+	if (!create || !device_takes_gates(device) || property_words(properties) > MAX_PROPERTY_WORDS / 2)
 		return driver.clCreateCommandQueueWithProperties(context, device, properties, error_ret);
 	if (properties)
 		memcpy(list, properties, property_words(properties) * sizeof(*list));

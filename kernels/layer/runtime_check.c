@@ -34,11 +34,11 @@ static cl_int run(const struct probe *probe, const struct grid *grid, const stru
 		const struct grid most = cut_slice(cut, 0, cut->slabs - 1);
 		const struct grid last = cut_slice(cut, cut->slabs - 1, 1);
 
-		error = probe_launch(probe, &most);
+		error = probe_launch(probe, &most, NULL);
 		if (!error)
-			error = probe_launch(probe, &last);
+			error = probe_launch(probe, &last, NULL);
 	} else if (!error) {
-		error = probe_launch(probe, grid);
+		error = probe_launch(probe, grid, NULL);
 	}
 	return error ? error : probe_read(probe, digests, bytes);
 }

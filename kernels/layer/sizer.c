@@ -3,11 +3,14 @@
 #include "kernels/common/base.h"
 
 #define MAX_GROWTH 4
+#define FIRST_LAUNCH_SLICES 32
 /* A cost that rose during a trial gives a false floor, so a floor is tried again after this many slices. */
 #define FLOOR_LIFETIME 64
 
-void sizer_begin(struct sizer *sizer, uint64_t wave, bool wave_is_exact)
+void sizer_begin(struct sizer *sizer, uint64_t launch_items, uint64_t wave, bool wave_is_exact)
 {
+	sizer->ceiling = sizer->size == 0 ? launch_items / FIRST_LAUNCH_SLICES : sizer->next_ceiling ?: launch_items;
+	sizer->next_ceiling = 0;
 	sizer->proven_size = sizer->size;
 	sizer->size = sizer->size > 0 && !wave_is_exact ? MIN(sizer->size, wave) : wave;
 	sizer->wave = wave;
@@ -41,13 +44,19 @@ void sizer_record(struct sizer *sizer, uint64_t items, int64_t took_ns, int64_t 
 {
 	sizer->ns_per_item = (double)MAX(took_ns, 1) / (double)items;
 	sizer->steady = false;
+	/* Twice the target, so that one slice that was merely disturbed does not shorten all of the next
+	 * launch's. */
+	if (took_ns > target_ns / 2)
+		sizer->next_ceiling = MIN(sizer->next_ceiling ?: UINT64_MAX,
+					  (uint64_t)(2 * (double)target_ns / sizer->ns_per_item) + 1);
 	if (++sizer->floor_age > FLOOR_LIFETIME)
 		sizer->floor = 0;
 	if (!end_trial(sizer, items, took_ns))
 		return;
 
 	const double limit = MAX((double)items * MAX_GROWTH, (double)sizer->proven_size);
-	const double ideal = MIN((double)target_ns / sizer->ns_per_item, MIN(limit, 0x1p62));
+	const double ideal = MIN((double)target_ns / sizer->ns_per_item,
+				 MIN(limit, (double)MAX(sizer->ceiling, sizer->wave)));
 	uint64_t size = (uint64_t)ideal;
 
 	if (size >= sizer->wave)

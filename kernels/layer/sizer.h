@@ -17,6 +17,11 @@ struct sizer {
 	double ns_per_item; /* of the last slice; 0 before the first */
 	bool steady;	    /* the next slice may be sent before the last has been measured */
 
+	/* Cheap groups say nothing of dear ones further on, so the size also has a ceiling for each launch.
+	 */
+	uint64_t ceiling;
+	uint64_t next_ceiling; /* from the dearest slice so far; 0: none was long enough to tell */
+
 	uint64_t proven_size; /* reached in an earlier launch, so no ramp is needed to get back to it */
 	uint64_t floor;	      /* halving this did not help */
 	unsigned floor_age;
@@ -25,6 +30,6 @@ struct sizer {
 };
 
 /* Begins a launch, at one wave at most, since the kernel's cost may have changed. Keeps what was learnt. */
-void sizer_begin(struct sizer *sizer, uint64_t wave, bool wave_is_exact);
+void sizer_begin(struct sizer *sizer, uint64_t launch_items, uint64_t wave, bool wave_is_exact);
 
 void sizer_record(struct sizer *sizer, uint64_t items, int64_t took_ns, int64_t target_ns);

@@ -28,6 +28,7 @@ static void finish_ungated(struct pass *pass, struct launch *launch, cl_int stat
 		job_report_failure(launch->function->counters, status);
 	if (!launch->event)
 		measurement = (struct measurement){ 0 };
+	meter_discount_stop(&measurement, pass->now_ns);
 	meter_settle(device, &measurement, launch->estimate_ns, pass->now_ns);
 	device->counters->busy_ns += launch->backlog_ns - launch->estimate_ns;
 	counter_raise_to(&launch->function->counters->longest_whole_ns, measurement.took_ns);
@@ -35,8 +36,8 @@ static void finish_ungated(struct pass *pass, struct launch *launch, cl_int stat
 	pthread_mutex_lock(&layer_lock);
 	device->backlog_ns -= launch->backlog_ns;
 	if (measured)
-		cost_record(cost_find(launch->function, launch->signature), launch->items,
-			    measurement.took_ns);
+		cost_record(launch->function, &launch->signature, launch->items, measurement.took_ns,
+			    job_slice_ns());
 	pthread_mutex_unlock(&layer_lock);
 	object_drop(launch);
 }

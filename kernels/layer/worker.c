@@ -1,6 +1,7 @@
 #include "kernels/layer/worker.h"
 
 #include "kernels/layer/job.h"
+#include "kernels/layer/meter.h"
 #include "kernels/layer/pacer.h"
 #include "kernels/layer/tracker.h"
 
@@ -15,10 +16,13 @@
 #define LINGER_NS (200 * NS_PER_MS)
 #define TURN_PATIENCE_NS (20 * NS_PER_MS)
 #define EXIT_PAUSE_NS NS_PER_S
+/* A pass that is this late was not merely scheduled late. */
+#define STOP_SUSPECTED_NS (250 * NS_PER_MS)
 
 /* Whoever holds the turn owns the tracker and the pacer. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static int64_t last_moved_ns;
+static int64_t next_pass_due_ns = INT64_MAX;
 
 static sem_t wake;
 static _Atomic bool started, busy;
@@ -71,6 +75,8 @@ static struct pass make_pass(bool may_send)
 	TAILQ_CONCAT(&arrived, &incoming, link);
 	pthread_mutex_unlock(&layer_lock);
 
+	if (pass.now_ns - STOP_SUSPECTED_NS > next_pass_due_ns)
+		meter_note_stop(pass.now_ns - next_pass_due_ns, pass.now_ns);
 	pacer_collect(&pass);
 	tracker_advance(&pass, &arrived);
 	if (may_send)
@@ -92,6 +98,8 @@ static struct pass make_pass(bool may_send)
 	if (!sleeps_for_good)
 		pass_wake_by(&pass, pass.now_ns + MIN(MAX((pass.now_ns - last_moved_ns) / 2, shortest_ns),
 						      LONGEST_TICK_NS));
+	const int64_t end_ns = now_ns();
+	next_pass_due_ns = MAX(pass.deadline_ns, end_ns);
 	return pass;
 }
 
@@ -188,6 +196,7 @@ bool worker_start(void)
 	if (started)
 		return true;
 	pthread_once(&once, set_up);
+	job_rejoin_after_fork();
 
 	/* The program's signal handlers must not run on our thread. */
 	sigfillset(&all);

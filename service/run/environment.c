@@ -3,6 +3,7 @@
 #include "kernels/control/handover.h"
 #include "service/common/message.h"
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <libgen.h>
 #include <limits.h>
@@ -60,13 +61,17 @@ void environment_warn_of_no_runtime(void)
 	struct stat status;
 	glob_t found = { 0 };
 
-	/* The variable may also name one runtime, by its .icd file or its library. */
+	/* The variable may also name one runtime, by its library or by an .icd file of the system's. */
+	const bool is_bare_name = !strchr(vendors, '/');
+	const bool is_missing_icd = fnmatch("*.icd", vendors, 0) == 0 &&
+				    FORMAT_INTO(pattern, SYSTEM_VENDORS "/%s", vendors) &&
+				    access(pattern, F_OK) < 0;
 	const bool names_runtime =
-		stat(vendors, &status) == 0 ? !S_ISDIR(status.st_mode) : !strchr(vendors, '/');
+		stat(vendors, &status) == 0 ? !S_ISDIR(status.st_mode) : is_bare_name && !is_missing_icd;
 	if (names_runtime || getenv("OCL_ICD_FILENAMES") || !FORMAT_INTO(pattern, "%s/*.icd", vendors))
 		return;
 	if (glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOMATCH)
-		say("no OpenCL runtime is installed: %s has no .icd file; install your GPU's OpenCL driver",
+		say("no OpenCL runtime is installed: no .icd file is at %s; install your GPU's OpenCL driver",
 		    vendors);
 	globfree(&found);
 }

@@ -95,6 +95,29 @@ static bool job_has_not_seen(const struct signalfd_siginfo *signal)
 	return signal->ssi_code <= SI_USER && (pid_t)signal->ssi_pid != getpid();
 }
 
+/* Of our own process group only, or of all. Returns how many processes there were. */
+static size_t signal_descendants(int signal, bool own_group_only)
+{
+	AUTO_FREE struct process *processes = NULL;
+	const size_t count = process_descendants(getpid(), &processes);
+
+	for (size_t i = 0; i < count; i++)
+		if (!own_group_only || getpgid(processes[i].pid) == getpgrp())
+			kill(processes[i].pid, signal);
+	return count;
+}
+
+/* timeout(1) sends the signals that end a job to its whole group, and so do we. */
+static void forward_signal(const struct supervisor *supervisor, int signal)
+{
+	const bool ends_job = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT;
+
+	if (!ends_job || getpgid(supervisor->child) != getpgrp())
+		kill(supervisor->child, signal);
+	if (ends_job)
+		signal_descendants(signal, true);
+}
+
 static void handle_signals(struct supervisor *supervisor)
 {
 	struct signalfd_siginfo signal;
@@ -103,27 +126,16 @@ static void handle_signals(struct supervisor *supervisor)
 		if (signal.ssi_signo == SIGCHLD)
 			reap(supervisor);
 		else if (job_has_not_seen(&signal))
-			kill(supervisor->child, (int)signal.ssi_signo);
-}
-
-/* Returns how many processes there were. */
-static size_t signal_descendants(int signal)
-{
-	AUTO_FREE struct process *processes = NULL;
-	const size_t count = process_descendants(getpid(), &processes);
-
-	for (size_t i = 0; i < count; i++)
-		kill(processes[i].pid, signal);
-	return count;
+			forward_signal(supervisor, (int)signal.ssi_signo);
 }
 
 static void end_job(struct supervisor *supervisor)
 {
 	const int64_t kill_ns = now_ns() + TERM_GRACE_NS;
 
-	signal_descendants(SIGTERM);
-	signal_descendants(SIGCONT);
-	while (signal_descendants(now_ns() < kill_ns ? 0 : SIGKILL) > 0) {
+	signal_descendants(SIGTERM, false);
+	signal_descendants(SIGCONT, false);
+	while (signal_descendants(now_ns() < kill_ns ? 0 : SIGKILL, false) > 0) {
 		if (now_ns() > kill_ns + KILL_GRACE_NS) {
 			say("the job cannot be killed; it is probably stuck in the GPU driver");
 			break;

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #define TINY_LAUNCHES 10000
 
@@ -174,6 +175,24 @@ static void list_devices(const int64_t *arguments)
 	printf("%u platforms, %u devices, %u in a context: %s\n", platforms, list.count, in_context, name);
 }
 
+/* The parent has started OpenCL but made no context, as in a pool of worker processes. */
+static void allocate_in_children(size_t mib)
+{
+	cl_uint platforms;
+
+	check(clGetPlatformIDs(0, NULL, &platforms));
+	for (int i = 0; i < 3; i++)
+		if (fork() == 0) {
+			check(workload_open(&workload, 0));
+			printf("allocated %d\n", clCreateBuffer(workload.context, CL_MEM_READ_WRITE,
+								mib << 20, NULL, NULL) != NULL);
+			fflush(stdout);
+			_exit(EXIT_SUCCESS);
+		} else {
+			wait(NULL);
+		}
+}
+
 static void run_shell(const int64_t *arguments)
 {
 	(void)arguments;
@@ -233,6 +252,10 @@ int main(int argc, char **argv)
 		summarise_spy(argv[2]);
 		return EXIT_SUCCESS;
 	}
+	if (argc == 3 && strcmp(argv[1], "forks") == 0) {
+		allocate_in_children(strtoul(argv[2], NULL, 10));
+		return EXIT_SUCCESS;
+	}
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(loads); i++) {
 		if (strcmp(argv[1], loads[i].name) != 0 || argc != 2 + loads[i].argument_count)
 			continue;
@@ -245,6 +268,6 @@ int main(int argc, char **argv)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(loads); i++)
 		fprintf(stderr, "load %s %s\n", loads[i].name, loads[i].usage);
-	fputs("load spy FILE\n", stderr);
+	fputs("load spy FILE\nload forks MIB\n", stderr);
 	return EXIT_FAILURE;
 }

@@ -70,6 +70,29 @@ test_the_memory_cap_covers_all_processes_and_frees_up_when_one_dies() {
 	same "$(cat "$scratch/holder" "$out")" $'allocated 0\nallocated -4\nallocated 0'
 }
 
+test_forked_children_give_their_memory_back() {
+	expect 0 "$gpunice" run --gpu-memory-max 100M -- "$load" forks 60
+	same "$(xargs <"$out")" "allocated 1 allocated 1 allocated 1"
+}
+
+test_a_device_that_breaks_on_user_events_is_left_alone() {
+	POCL_DEVICES=basic expect 0 timeout 120 "$gpunice" run -- "${long_launch[@]}"
+	same "$(field checksum <"$out")" "$checksum"
+	has "$err" 'basic device cannot hold work back'
+}
+
+test_time_spent_stopped_is_not_gpu_time() {
+	"$gpunice" run --report -- bash -c 'echo $$ >"$0"; exec "$@"' "$scratch/stopped" "$load" launch 0 $((rounds * 10)) 1 1 >"$out" 2>"$err" &
+	eventually test -s "$scratch/stopped"
+	eventually bash -c 'grep -qx gpunice /proc/"$0"/task/*/comm' "$(<"$scratch/stopped")"
+	sleep 0.2
+	kill -STOP "$(<"$scratch/stopped")"
+	sleep 3
+	kill -CONT "$(<"$scratch/stopped")"
+	wait $!
+	has "$err" 'longest slice: [0-9.]+ ms$'
+}
+
 test_device_shows_one_device_by_index_or_address() {
 	export POCL_DEVICES="basic pthread" OPENCL_LAYERS=$model/quirks.so QUIRKS=pci
 	expect 0 "$gpunice" devices

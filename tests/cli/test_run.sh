@@ -27,6 +27,7 @@ test_no_runtime_gets_one_line() {
 	refuses 0 "no OpenCL runtime.*$scratch/empty" "$gpunice" run -- true
 	refuses 125 "no OpenCL runtime" "$gpunice" run --device 0 -- true
 	refuses 1 "no OpenCL runtime" "$gpunice" demo
+	OCL_ICD_VENDORS=none.icd refuses 0 "no OpenCL runtime.*none.icd" "$gpunice" run -- true
 }
 
 test_exit_status_is_as_for_timeout() {
@@ -58,6 +59,15 @@ test_signals_reach_the_job() {
 	kill -TERM $!
 	wait $! || status=$?
 	same "$status" 9
+}
+
+test_sigterm_ends_grandchildren_too() {
+	"$gpunice" run -- sh -c 'sleep 600 & echo $!; wait' >"$out" &
+	eventually test -s "$out"
+	kill -TERM $!
+	wait $! || :
+	has_ended() { ! grep -qs '^State:.S' "/proc/$(<"$out")/status"; }
+	eventually has_ended
 }
 
 test_the_job_has_the_terminal_and_gets_ctrl_c_once() {

@@ -52,6 +52,7 @@ check_piglit() {
 	local file status slices=0 passes=0
 	[[ -z ${FULL:-} ]] || files=("$piglit"/tests/cl/program/{execute,build,build/fail}/*.cl "$piglit"/bin/cl-{api,custom}-*)
 	for file in "${files[@]}"; do
+		[[ $file != */bswap.cl ]] || continue # it writes past its buffers
 		local command=("$file")
 		[[ $file != *.cl ]] || command=("$piglit/bin/cl-program-tester" "$file")
 		status=0

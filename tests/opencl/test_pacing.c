@@ -139,6 +139,16 @@ TEST(a_held_launch_is_running_to_the_program_no_hang_to_us_and_goes_on_without_a
 	clReleaseEvent(event);
 }
 
+TEST(no_debt_piles_up_without_a_supervisor)
+{
+	rig.page->settings.share = SHARE_FULL / 100;
+	rig.supervisor_dead = true;
+	assert_eventually(now_ns() - rig.page->settings.heartbeat_ns > HEARTBEAT_STALE_NS);
+	slices_of_one_launch(long_rounds); /* 15 s at this share */
+	for (unsigned i = 0; i < DEVICES_MAX; i++)
+		assert_true(rig.page->devices[i].paid_until_ns < now_ns() + NS_PER_S);
+}
+
 TEST(profiling_spans_all_slices)
 {
 	struct workload profiled = workload;
@@ -194,6 +204,7 @@ int main(void)
 		cmocka_unit_test_setup(
 			a_held_launch_is_running_to_the_program_no_hang_to_us_and_goes_on_without_a_supervisor,
 			reset_settings),
+		cmocka_unit_test_setup(no_debt_piles_up_without_a_supervisor, reset_settings),
 		cmocka_unit_test_setup(profiling_spans_all_slices, reset_settings),
 	};
 

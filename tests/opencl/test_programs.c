@@ -20,7 +20,7 @@ static const char *include_option(void)
 TEST(build_options_do_not_matter)
 {
 	static const char *const options[] = {
-		NULL, "-cl-std=CL1.1", "-cl-std=CL1.2 -Werror", "-cl-opt-disable",
+		NULL, "-cl-std=CL1.1 -Werror", "-cl-std=CL1.2 -Werror", "-cl-opt-disable",
 		"-cl-fast-relaxed-math -cl-single-precision-constant -D d=5 -D x=6"
 	};
 

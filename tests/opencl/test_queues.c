@@ -225,6 +225,42 @@ TEST(the_layer_keeps_nothing_of_a_released_context)
 	clReleaseContext(context);
 }
 
+struct relay {
+	const struct counter *counter;
+	cl_kernel kernel;
+	_Atomic cl_int result;
+};
+
+static void launch_from_callback(cl_event event, cl_int status, void *data)
+{
+	struct relay *relay = data;
+
+	(void)event, (void)status;
+	relay->result = session_launch(&relay->counter->session, relay->kernel,
+				       &(struct grid){ 1, { 0 }, { COUNTER_ITEMS, 1, 1 }, { 0 } }, NULL);
+}
+
+/* With one runtime thread, the local-size probe cannot run until the callback returns. */
+TEST(a_callback_may_launch_with_a_local_size_left_to_the_runtime)
+{
+	const struct counter counter = counter_open(LAYERED, 0, "k");
+	cl_program program = session_build(
+		&counter.session,
+		"kernel void k(global uint *out) { out[get_global_id(0)] += get_local_size(1); }", NULL);
+	struct relay relay = { &counter, session_kernel(&counter.session, program, "k"), 1 };
+	cl_event hold = clCreateUserEvent(counter.session.context, NULL), event;
+
+	assert_cl(clSetKernelArg(relay.kernel, 0, sizeof(cl_mem), &counter.buffer));
+	assert_cl(counter_launch(&counter, hold, &event));
+	assert_cl(clSetEventCallback(event, CL_COMPLETE, launch_from_callback, &relay));
+	assert_cl(clSetUserEventStatus(hold, CL_COMPLETE));
+	assert_eventually(atomic_load(&relay.result) == CL_SUCCESS);
+	assert_counter_is(&counter, 2);
+	assert_cl(clReleaseEvent(hold) | clReleaseEvent(event));
+	assert_cl(clReleaseKernel(relay.kernel) | clReleaseProgram(program));
+	counter_close(&counter);
+}
+
 struct crew {
 	struct counter counter;
 	_Atomic unsigned torn_reads, errors;
@@ -319,6 +355,7 @@ int main(void)
 		cmocka_unit_test(bad_launches_get_the_drivers_own_errors),
 		cmocka_unit_test(profiling_stays_off_unless_the_program_asks),
 		cmocka_unit_test(the_layer_keeps_nothing_of_a_released_context),
+		cmocka_unit_test(a_callback_may_launch_with_a_local_size_left_to_the_runtime),
 		cmocka_unit_test(threads_on_one_queue_never_see_half_a_launch),
 		cmocka_unit_test(a_thread_that_waits_for_its_launch_does_not_make_anothers_run_whole),
 		cmocka_unit_test(threads_on_queues_of_their_own_get_their_own_results),

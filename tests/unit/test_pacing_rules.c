@@ -82,32 +82,76 @@ TEST(launches_ride_on_a_closed_gate_until_it_holds_a_slice)
 	assert_int_equal(ADMIT_WITH(facts.gate_load_ns = 4 * MS).route, ROUTE_GATED);
 }
 
-static uint64_t sign(uint32_t value)
+#define ITEMS 100
+
+static struct launch_signature sign(uint32_t first, float second)
 {
-	return cost_sign_argument(1, &value, sizeof(value));
+	struct launch_signature signature =
+		cost_sign_grid(&(struct grid){ 1, { 0 }, { ITEMS, 1, 1 }, { 0 } }, 0);
+
+	cost_add_argument(&signature, 0, cost_sign_argument(0, &first, sizeof(first)));
+	cost_add_argument(&signature, 1, cost_sign_argument(1, &second, sizeof(second)));
+	return signature;
 }
 
-TEST(arguments_are_told_apart_by_magnitude_alone)
+static int64_t estimate(struct function *function, struct launch_signature signature)
 {
-	assert_int_equal(sign(1024), sign(2047));
-	assert_int_not_equal(sign(10), sign(100000));
-	assert_int_equal(sign(0x3f800000), sign(0xdeadbeef));
-	assert_int_equal(cost_sign_argument(0, &(uint64_t){ 0x7f0000001000 }, 8),
-			 cost_sign_argument(0, &(uint64_t){ 0x55aa90002000 }, 8));
+	return cost_estimate_ns(function, &signature, ITEMS, 4 * MS, NS_PER_S);
+}
+
+static void record(struct function *function, struct launch_signature signature, int64_t took_ns)
+{
+	cost_record(function, &signature, ITEMS, took_ns, 4 * MS);
+}
+
+TEST(a_launch_is_short_only_with_magnitudes_that_were_seen_to_be)
+{
+	struct function function = { 0 };
+
+	record(&function, sign(1024, 10), 1000);
+	assert_in_range(estimate(&function, sign(2047, 12)), 1000, 1001);
+	assert_int_equal(estimate(&function, sign(100000, 10)), COST_UNKNOWN);
+	assert_int_equal(estimate(&function, sign(1024, 1e6f)), COST_UNKNOWN);
+
+	record(&function, sign(1024, 1e6f), NS_PER_S);
+	for (int i = 0; i < 30; i++)
+		record(&function, sign(1024, 10), 1000);
+	assert_in_range(estimate(&function, sign(1024, 10)), 1000, 1002);
+	assert_int_equal(estimate(&function, sign(1024, 1e6f)), COST_UNKNOWN);
+	assert_int_equal(cost_sign_argument(0, &(uint64_t){ 0x7f0000001000 }, 8).magnitudes,
+			 cost_sign_argument(0, &(uint64_t){ 0x55aa90002000 }, 8).magnitudes);
+}
+
+TEST(many_kinds_of_short_launch_are_each_measured_once_at_most)
+{
+	struct function function = { 0 };
+	uint64_t seed = 5;
+	unsigned unknown = 0;
+
+	for (int i = 0; i < 10000; i++) {
+		const struct launch_signature signature =
+			sign(1u << random_below(&seed, 20), (float)random_below(&seed, UINT32_MAX));
+
+		if (estimate(&function, signature) == COST_UNKNOWN) {
+			record(&function, signature, 1000);
+			unknown++;
+		}
+	}
+	assert_in_range(unknown, 20, 40);
 }
 
 TEST(an_estimate_rises_at_once_falls_by_halves_and_is_doubted_after_a_silence)
 {
-	struct cost cost = { 0 };
+	struct function function = { 0 };
 
-	assert_int_equal(cost_estimate_ns(&cost, 100, 0), COST_UNKNOWN);
-	cost_record(&cost, 100, 1000);
-	cost_record(&cost, 100, 9000);
-	assert_in_range(cost_estimate_ns(&cost, 200, 0), 18000, 18001);
-	cost_record(&cost, 100, 1000);
-	assert_in_range(cost_estimate_ns(&cost, 100, NS_PER_S), 5000, 5001);
-	cost.last_launch_ns = 1;
-	assert_int_equal(cost_estimate_ns(&cost, 100, NS_PER_S), COST_UNKNOWN);
+	assert_int_equal(estimate(&function, sign(1, 1)), COST_UNKNOWN);
+	record(&function, sign(1, 1), 1000);
+	record(&function, sign(1, 1), 9000);
+	assert_in_range(estimate(&function, sign(1, 1)), 9000, 9001);
+	record(&function, sign(1, 1), 1000);
+	assert_in_range(estimate(&function, sign(1, 1)), 5000, 5001);
+	cost_find(&function, sign(1, 1).key)->last_launch_ns = 1;
+	assert_int_equal(estimate(&function, sign(1, 1)), COST_UNKNOWN);
 }
 
 TEST(overlapping_work_is_paid_for_once_in_any_order)
@@ -142,7 +186,8 @@ int main(void)
 		cmocka_unit_test(a_tiny_launch_goes_straight_through_and_is_only_sampled),
 		cmocka_unit_test(long_and_unknown_launches_backlog_and_debt_need_a_gate),
 		cmocka_unit_test(launches_ride_on_a_closed_gate_until_it_holds_a_slice),
-		cmocka_unit_test(arguments_are_told_apart_by_magnitude_alone),
+		cmocka_unit_test(a_launch_is_short_only_with_magnitudes_that_were_seen_to_be),
+		cmocka_unit_test(many_kinds_of_short_launch_are_each_measured_once_at_most),
 		cmocka_unit_test(an_estimate_rises_at_once_falls_by_halves_and_is_doubted_after_a_silence),
 		cmocka_unit_test(overlapping_work_is_paid_for_once_in_any_order),
 	};

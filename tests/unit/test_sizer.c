@@ -4,6 +4,7 @@
 
 #define TARGET_NS (4 * NS_PER_MS)
 #define ESTIMATED_WAVE UINT64_C(262144)
+#define HUGE_LAUNCH (UINT64_C(1) << 50)
 
 struct gpu {
 	uint64_t wave;
@@ -33,7 +34,7 @@ static struct sizer fresh(bool exact)
 {
 	struct sizer sizer = { 0 };
 
-	sizer_begin(&sizer, ESTIMATED_WAVE, exact);
+	sizer_begin(&sizer, HUGE_LAUNCH, ESTIMATED_WAVE, exact);
 	assert_int_equal(sizer.size, ESTIMATED_WAVE);
 	return sizer;
 }
@@ -107,10 +108,36 @@ TEST(a_new_launch_tries_one_wave_and_then_skips_the_ramp)
 	struct sizer sizer = fresh(false);
 
 	run_slices(&sizer, gpu, 10);
-	sizer_begin(&sizer, ESTIMATED_WAVE, false);
+	sizer_begin(&sizer, HUGE_LAUNCH, ESTIMATED_WAVE, false);
 	assert_int_equal(sizer.size, ESTIMATED_WAVE);
 	run_slices(&sizer, gpu, 1);
 	assert_in_range(time_of(gpu, sizer.size), TARGET_NS * 3 / 4, TARGET_NS);
+}
+
+/* The first seven eighths of the launch cost next to nothing. Returns the longest slice. */
+static int64_t run_uneven_launch(struct sizer *sizer)
+{
+	const uint64_t items = 1 << 20, dear_from = items / 8 * 7;
+	int64_t longest_ns = 0;
+
+	sizer_begin(sizer, items, 64, true);
+	for (uint64_t at = 0, end; at < items; at = end) {
+		end = MIN(at + sizer->size, items);
+		const int64_t took_ns = 5000 + 2000 * (int64_t)(MAX(end, dear_from) - MAX(at, dear_from));
+
+		longest_ns = MAX(longest_ns, took_ns);
+		sizer_record(sizer, end - at, took_ns, TARGET_NS);
+	}
+	return longest_ns;
+}
+
+TEST(cheap_groups_do_not_lure_it_into_one_long_slice)
+{
+	struct sizer sizer = { 0 };
+
+	assert_true(run_uneven_launch(&sizer) < 70 * NS_PER_MS); /* of 262 ms */
+	for (int launch = 0; launch < 10; launch++)
+		assert_true(run_uneven_launch(&sizer) < 2 * TARGET_NS + TARGET_NS / 10);
 }
 
 int main(void)
@@ -120,6 +147,7 @@ int main(void)
 		cmocka_unit_test(follows_a_cost_that_rises_and_falls),
 		cmocka_unit_test(shrinks_below_the_estimate_to_the_true_wave_and_stays_there),
 		cmocka_unit_test(a_false_floor_does_not_last),
+		cmocka_unit_test(cheap_groups_do_not_lure_it_into_one_long_slice),
 		cmocka_unit_test(never_goes_below_a_wave_that_is_known),
 		cmocka_unit_test(a_new_launch_tries_one_wave_and_then_skips_the_ramp),
 	};
