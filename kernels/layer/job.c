@@ -2,7 +2,11 @@
 
 #include "kernels/control/handover.h"
 
+#include <errno.h>
 #include <stdarg.h>
+#include <sys/mman.h>
+
+static _Atomic pid_t joined_pid;
 
 struct page *job_page;
 struct page_process *job_process;
@@ -18,25 +22,53 @@ static bool make_private_page(void)
 	return job_page;
 }
 
-bool job_join(void)
+/* Asks gpunice run, or else the service. Returns a descriptor of the page. */
+static int ask_for_page(struct page **ret_page, uint32_t *ret_slot)
 {
 	const char *supervisor = secure_getenv(SOCKET_VARIABLE);
 	const char *socket_name = supervisor ?: handover_service_socket();
+
+	if (!*socket_name)
+		return -ENOENT;
+	return handover_receive(socket_name, supervisor ? SUPERVISOR_PATIENCE_NS : SERVICE_PATIENCE_NS,
+				ret_page, ret_slot);
+}
+
+static void take_slot(uint32_t slot)
+{
+	job_process = slot < PAGE_PROCESSES ? &job_page->processes[slot] : &job_page->other_processes;
+	job_page->joined_unsliceable += !job_sliceable;
+	job_page->joined++;
+}
+
+bool job_join(void)
+{
 	const char *forced_slices = secure_getenv("GPUNICE_FORCE_SLICES");
-	const int64_t patience_ns = supervisor ? SUPERVISOR_PATIENCE_NS : SERVICE_PATIENCE_NS;
 	uint32_t slot = PAGE_PROCESSES;
 
 	/* The descriptor stays open, for a service that starts later to find. */
-	if ((!*socket_name || handover_receive(socket_name, patience_ns, &job_page, &slot) < 0) &&
-	    !(supervisor && make_private_page()))
+	if (ask_for_page(&job_page, &slot) < 0 && !(secure_getenv(SOCKET_VARIABLE) && make_private_page()))
 		return false;
-	job_process = slot < PAGE_PROCESSES ? &job_page->processes[slot] : &job_page->other_processes;
 	job_sliceable = job_page->settings.sliceable;
 	if (forced_slices && job_sliceable)
 		job_forced_slices = strtoul(forced_slices, NULL, 10);
-	job_page->joined_unsliceable += !job_sliceable;
-	job_page->joined++;
+	take_slot(slot);
+	joined_pid = getpid();
 	return true;
+}
+
+void job_rejoin_after_fork(void)
+{
+	const pid_t pid = getpid();
+	struct page *second_view;
+	uint32_t slot;
+	AUTO_CLOSE const int fd =
+		atomic_exchange(&joined_pid, pid) == pid ? -1 : ask_for_page(&second_view, &slot);
+
+	if (fd < 0)
+		return;
+	munmap(second_view, sizeof(*second_view));
+	take_slot(slot);
 }
 
 int64_t job_slice_ns(void)
@@ -51,11 +83,11 @@ bool job_is_supervised(int64_t now_ns)
 	return now_ns - job_page->settings.heartbeat_ns < HEARTBEAT_STALE_NS;
 }
 
-int job_share(void)
+int job_share(int64_t now_ns)
 {
 	const int share = job_page->settings.share;
 
-	return share > 0 && share < SHARE_FULL ? share : SHARE_FULL;
+	return share > 0 && share < SHARE_FULL && job_is_supervised(now_ns) ? share : SHARE_FULL;
 }
 
 bool job_is_paused(int64_t now_ns)

@@ -11,8 +11,8 @@ EOF
 load_simgpu name=i915
 copy_client paced opencl-client
 copy_client cruncher
-log_in alice
 log_in bob
+log_in alice
 
 launches() {
 	stat --format %s /tmp/progress 2>/dev/null || echo 0
@@ -54,7 +54,7 @@ as_user alice gpunice pause "$pid"
 wait_for 30 stands_still launches
 as_user alice gpunice resume "$pid"
 advances launches
-expect_equal "$(cgroup_of "$pid")" "$(cgroup_of "$LOGIN_alice")"
+expect_equal "$(cgroup_of "$pid")" "$(cgroup_of "$LOGIN_PID")"
 
 step 'A service that does not answer holds up neither a paused job nor a new program'
 as_user alice gpunice pause "$pid"

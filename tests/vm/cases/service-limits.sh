@@ -21,7 +21,7 @@ load_simgpu name=i915
 copy_client cruncher
 copy_client hashcat
 log_in alice
-session=$(cgroup_of "$LOGIN_alice")
+session=$(cgroup_of "$LOGIN_PID")
 
 step 'A plainly started program gets its rule, and its neighbours get nothing'
 bystander=$(spawn alice simgpu-client --stay --priority -512 "$SIMGPU")
@@ -131,8 +131,8 @@ systemctl start gpunice
 log_in bob
 survivor=$(spawn bob cruncher --stay "$SIMGPU")
 wait_for 30 cgroup_reads "$survivor" memory.max 100663296
-emptied=$(cgroup_of "$LOGIN_bob")
-kill "$LOGIN_bob"
+emptied=$(cgroup_of "$LOGIN_PID")
+kill "$LOGIN_PID"
 wait_for 30 test ! -e "$emptied"
 name=${session##*/session-}
 loginctl terminate-session "${name%.scope}"

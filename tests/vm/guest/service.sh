@@ -28,15 +28,14 @@ copy_client() {
 	cp "/usr/local/bin/${2:-simgpu-client}" "/usr/local/bin/$1"
 }
 
-# Logs the user in once, for the programs that spawn starts. A login takes seconds under emulation.
+# Logs the user in once, for the programs that spawn starts, and sets LOGIN_PID. A login takes seconds here.
 log_in() {
 	local pipe=/run/commands-$1
 
 	rm -f "$pipe"
 	mkfifo --mode 666 "$pipe"
-	# shellcheck disable=SC2016 # the user's shell expands these
-	printf -v "LOGIN_$1" %s "$(start_in_session "$1" bash -c \
-		'while read -r line; do eval "$$line"; done <>"$$0"' "$pipe")"
+	# shellcheck disable=SC2016,SC2034 # the user's shell expands these
+	LOGIN_PID=$(start_in_session "$1" bash -c 'while read -r line; do eval "$$line"; done <>"$$0"' "$pipe")
 }
 
 # spawn USER COMMAND...: starts it in the background in the user's login, and prints its pid.
