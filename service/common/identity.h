@@ -6,10 +6,10 @@
 #include <sys/types.h>
 
 struct identity {
-	uid_t uid;	/* the real one */
-	uid_t owner;	/* who may change it: its user, or root if it runs set-user-ID */
-	pid_t own_pid;	/* in its own pid namespace */
-	bool may_raise; /* it has CAP_SYS_NICE */
+	uid_t uid;	     /* the real one */
+	uid_t owner;	     /* who may change it: its user, or root if it runs set-user-ID */
+	pid_t own_pid;	     /* in its own pid namespace */
+	bool may_raise;	     /* it has CAP_SYS_NICE */
 	bool is_set_user_id; /* so that its user may have started it with any descriptors */
 	bool executable_is_trusted;
 	char *executable, *command_line, *user, *unit, *user_unit;

@@ -247,8 +247,7 @@ struct client *client_notice(struct manager *manager, const struct finding *find
 	if (is_new && !(client = create(manager, &finding->process)))
 		return NULL;
 	client->seen_ns = seen_ns;
-	if (!is_new && !client_refresh(client) &&
-	    memcmp(&client->use, &finding->use, sizeof(client->use)) == 0)
+	if (!is_new && !client_refresh(client) && use_equals(&client->use, &finding->use))
 		return client;
 
 	if (!place(manager, client, finding)) {

@@ -73,7 +73,7 @@ static int read_samples(struct usage_data *data)
 		return -EAGAIN;
 	const int error = nvml.library ? 0 : nvml_open(NVML_LIBRARY, &nvml);
 	const int count = error ?: nvml_read_usage(&nvml, &data->gpu, &data->nvml_cursor_us, &usages);
-	for (int i = 0; i < count; i++)
+	for (int i = 0; usages && i < count; i++)
 		for (size_t j = 0; j < data->process_count; j++)
 			if (usages[i].pid == data->processes[j].pid)
 				data->nvml_percent += usages[i].percent;

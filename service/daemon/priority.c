@@ -178,10 +178,12 @@ static uint64_t hash_orders(const struct job_gpu *job_gpu)
 
 	TAILQ_FOREACH (client, &job_gpu->job->clients, job_link)
 		if (is_concerned(job_gpu, client)) {
-			const int64_t order[] = { client->process.pid, wanted(job_gpu, client),
-						  client->use.descriptors, master ? master->process.pid : 0 };
+			char order[64];
 
-			hash = hash_bytes(hash ?: HASH_START, order, sizeof(order));
+			snprintf(order, sizeof(order), "%d %d %u %d;", client->process.pid,
+				 wanted(job_gpu, client), client->use.descriptors,
+				 master ? master->process.pid : 0);
+			hash = hash_bytes(hash ?: HASH_START, order, strlen(order));
 		}
 	return hash;
 }

@@ -124,7 +124,7 @@ void release_everything(const char *dmem_root)
 	lift_limits(&survey, NULL);
 	if (findings)
 		survey.finding_count = scan_all(getpid(), findings, MAX_FINDINGS);
-	for (size_t i = 0; i < survey.finding_count; i++)
+	for (size_t i = 0; findings && i < survey.finding_count; i++)
 		release_page(&findings[i]);
 	if (survey.scopes.gl_pathc > 0 && sd_bus_open_system(&bus) >= 0)
 		lift_limits(&survey, bus);

@@ -97,6 +97,12 @@ size_t scan_all(pid_t left_out, struct finding *findings, size_t room)
 	return count;
 }
 
+bool use_equals(const struct gpu_use *a, const struct gpu_use *b)
+{
+	return a->descriptors == b->descriptors && a->page_inode == b->page_inode &&
+	       memcmp(a->nodes, b->nodes, sizeof(a->nodes)) == 0;
+}
+
 bool use_is_none(const struct gpu_use *use)
 {
 	return use->descriptors == 0 && use->page_inode == 0;

@@ -26,6 +26,7 @@ bool scan_process(pid_t pid, struct finding *ret);
 /* Returns how many there are. It leaves out the given process and its children. */
 size_t scan_all(pid_t left_out, struct finding *findings, size_t room);
 
+bool use_equals(const struct gpu_use *a, const struct gpu_use *b);
 bool use_is_none(const struct gpu_use *use);
 bool use_includes(const struct gpu_use *use, const struct gpu *gpu);
 bool use_includes_card(const struct gpu_use *use, const struct gpu *gpu);

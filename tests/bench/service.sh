@@ -31,7 +31,8 @@ private_kib() {
 }
 
 has_clients() {
-	(($(gpunice status | grep -c 'MemoryMax=64M') == $1 && $(gpunice status | grep -c pending) == 0))
+	sleep 1
+	gpunice status | awk -v count="$1" '/enforced: by systemd/ { n++ } END { exit n != count }'
 }
 
 # start_many COUNT COMMAND...
@@ -42,12 +43,13 @@ start_many() {
 # From just before the program starts, by a shell that polls without starting anything else.
 print_latencies() {
 	rm -f /tmp/latencies
-	spawn alice bash -c "for _ in 1 2 3 4 5; do
+	spawn alice bash -c "exec 3<> <(:); for _ in 1 2 3 4 5; do
 		sleep $2; start=\${EPOCHREALTIME/./}; limited --stay $SIMGPU &
-		until read -r line </proc/\$!/cgroup && [[ \$line == *gpunice-* ]]; do read -rt 0.01 <> <(:); done
+		until read -r line </proc/\$!/cgroup && [[ \$line == *gpunice-* ]]; do read -rt 0.02 -u 3; done
 		times+=\" \$(((\${EPOCHREALTIME/./} - start) / 1000))\"; kill \$!
 	done; echo \$times >/tmp/latencies" >/dev/null
-	wait_for 200 test -s /tmp/latencies
+	sleep $((5 * $2)) # polling would take the only CPU
+	until [[ -s /tmp/latencies ]]; do sleep 2; done
 	echo "From a program's start to its limits, $1: $(</tmp/latencies) ms (target: 1000)"
 }
 

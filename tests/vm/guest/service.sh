@@ -118,7 +118,7 @@ gpu_percent() {
 
 	sleep "$2"
 	used_ns=$(($(gpu_time_ns "$1") - used_ns))
-	printf '%d\n' $((used_ns / 10 / (${EPOCHREALTIME/./} - start_us)))
+	echo $(((used_ns / (${EPOCHREALTIME/./} - start_us) + 5) / 10))
 }
 
 # refused PATTERN COMMAND...
