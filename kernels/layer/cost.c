@@ -7,7 +7,7 @@
 #define MAX_WORDS_SIGNED 32
 #define FLOAT_EXPONENT_SHIFT 23
 #define DOUBLE_EXPONENT_SHIFT 52
-#define LONG_BEYOND_DOUBT 4
+#define GRID_SLOT 0
 /* A launch that was not measured, and was followed by so long a silence, may have been the cause of it. */
 #define SUSPICIOUS_SILENCE_NS (100 * NS_PER_MS)
 
@@ -35,7 +35,7 @@ struct launch_signature cost_sign_grid(const struct grid *grid, unsigned device_
 	const uint64_t key = mix(HASH_START, grid_group_items(grid) << 16 | device_index << 8 |
 						     magnitude(grid_items(grid)));
 
-	return (struct launch_signature){ key, { UINT64_C(1) << key % 64 } };
+	return (struct launch_signature){ key, { [GRID_SLOT] = UINT64_C(1) << key % 64 } };
 }
 
 struct signature cost_sign_argument(unsigned index, const void *value, size_t size)
@@ -82,6 +82,25 @@ struct cost *cost_find(struct function *function, uint64_t key)
 	return &function->costs[function->last_used];
 }
 
+/* Whether the launch is short even if its cost grows in proportion with each argument that is new. */
+static bool stays_short(const struct function *function, const struct launch_signature *signature,
+			int64_t estimate_ns, int64_t slice_ns)
+{
+	if (signature->magnitudes[GRID_SLOT] & ~function->short_magnitudes[GRID_SLOT])
+		return false;
+	for (unsigned i = 0; i < MAGNITUDE_SLOTS; i++) {
+		const uint64_t wanted = signature->magnitudes[i];
+
+		for (uint64_t near = function->short_magnitudes[i]; wanted & ~near;
+		     near |= near << 1 | near >> 1) {
+			estimate_ns *= (wanted & ~near) >> MAX_MAGNITUDE ? 4 : 2;
+			if (estimate_ns > slice_ns)
+				return false;
+		}
+	}
+	return true;
+}
+
 int64_t cost_estimate_ns(struct function *function, const struct launch_signature *signature, uint64_t items,
 			 int64_t slice_ns, int64_t now_ns)
 {
@@ -89,13 +108,9 @@ int64_t cost_estimate_ns(struct function *function, const struct launch_signatur
 	const double ns_per_item =
 		cost->ns_per_item > 0 || function->was_long ? cost->ns_per_item : function->short_ns_per_item;
 	const int64_t estimate_ns = (int64_t)MIN(ns_per_item * (double)items, 0x1p50) + 1;
-	uint64_t unseen = 0;
-
 	if (!admission_is_short(estimate_ns, slice_ns))
 		return cost->ns_per_item > 0 ? estimate_ns : COST_UNKNOWN;
-	for (unsigned i = 0; i < MAGNITUDE_SLOTS; i++)
-		unseen |= signature->magnitudes[i] & ~function->short_magnitudes[i];
-	if (ns_per_item == 0 || unseen ||
+	if (ns_per_item == 0 || !stays_short(function, signature, estimate_ns, slice_ns) ||
 	    (cost->last_launch_ns > cost->last_sample_ns &&
 	     now_ns - cost->last_launch_ns > SUSPICIOUS_SILENCE_NS))
 		return COST_UNKNOWN;
@@ -117,7 +132,6 @@ void cost_record(struct function *function, const struct launch_signature *signa
 		!admission_is_short((int64_t)(cost->ns_per_item * (double)items), slice_ns);
 
 	follow(&cost->ns_per_item, sample);
-	function->waiting_unmeasured = 0;
 	if (!admission_is_short(took_ns, slice_ns)) {
 		/* Once, and not by much, may be a hiccup of the machine. */
 		function->was_long |= was_long_before || took_ns > LONG_BEYOND_DOUBT * slice_ns;

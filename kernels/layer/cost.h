@@ -14,6 +14,7 @@
 #define COSTS_KEPT 16
 #define COST_UNKNOWN (-1)
 #define MAGNITUDE_SLOTS 16
+#define LONG_BEYOND_DOUBT 4 /* time slices */
 
 /* What a grid, an argument or a whole launch looks like. */
 struct signature {
@@ -41,7 +42,7 @@ struct function {
 	unsigned costs_made, last_used;
 	unsigned waiting_unmeasured;
 
-	/* A launch is believed to be short only if each of its magnitudes has been seen in a short one. */
+	/* A launch is believed to be short only if its magnitudes are near those of short ones. */
 	uint64_t short_magnitudes[MAGNITUDE_SLOTS];
 	/* While no launch was long, new records start from this, so that many kinds of launch cost nothing.
 	 */

@@ -108,18 +108,24 @@ static void choose_route_locked(struct request *request, int64_t now)
 		request->launch->sizer = cost->sizer;
 		request->should_sleep =
 			facts.estimate_ns == COST_UNKNOWN && !facts.user_event_pending &&
+			job_forced_slices < 2 &&
 			function->waiting_unmeasured++ - UNMEASURED_LAUNCHES < UNMEASURED_SLEEPS;
 	}
 }
 
-static void sleep_until_measured(const struct function *function)
+static void sleep_until_measured(const struct request *request)
 {
+	struct function *function = request->kernel->function;
 	const int64_t deadline_ns = now_ns() + UNMEASURED_SLEEP_NS;
 
-	for (bool waiting = true; waiting && now_ns() < deadline_ns;) {
+	for (bool known = false; !known && now_ns() < deadline_ns;) {
 		sleep_ns(UNMEASURED_POLL_NS);
 		pthread_mutex_lock(&layer_lock);
-		waiting = function->waiting_unmeasured > 0;
+		known = function->was_long ||
+			cost_estimate_ns(function, &request->signature, grid_items(&request->grid),
+					 job_slice_ns(), now_ns()) != COST_UNKNOWN;
+		if (known)
+			function->waiting_unmeasured = 0;
 		pthread_mutex_unlock(&layer_lock);
 	}
 }
@@ -169,7 +175,7 @@ static cl_int send_gated(const struct request *request)
 		return error;
 	}
 	if (request->should_sleep)
-		sleep_until_measured(request->kernel->function);
+		sleep_until_measured(request);
 	return CL_SUCCESS;
 }
 

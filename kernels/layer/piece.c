@@ -139,8 +139,8 @@ static void record_cost(const struct piece *piece, int64_t took_ns)
 	cost_find(launch->function, launch->signature.key)->sizer = launch->sizer;
 	if (piece->is_last)
 		cost_record(launch->function, &launch->signature, launch->items, took_ns, job_slice_ns());
-	else if (slicing && !admission_is_short(slicing->total_ns, job_slice_ns()))
-		launch->function->waiting_unmeasured = 0; /* it is long, so nobody need sleep to find out */
+	else if (slicing && slicing->total_ns > LONG_BEYOND_DOUBT * job_slice_ns())
+		launch->function->was_long = true;
 	pthread_mutex_unlock(&layer_lock);
 }
 

@@ -104,13 +104,14 @@ static void record(struct function *function, struct launch_signature signature,
 	cost_record(function, &signature, ITEMS, took_ns, 4 * MS);
 }
 
-TEST(a_launch_is_short_only_with_magnitudes_that_were_seen_to_be)
+TEST(a_launch_is_short_only_with_magnitudes_near_those_that_were)
 {
 	struct function function = { 0 };
 
 	record(&function, sign(1024, 10), 1000);
 	assert_in_range(estimate(&function, sign(2047, 12)), 1000, 1001);
-	assert_int_equal(estimate(&function, sign(100000, 10)), COST_UNKNOWN);
+	assert_in_range(estimate(&function, sign(100000, 10)), 1000, 1001);
+	assert_int_equal(estimate(&function, sign(1u << 22, 10)), COST_UNKNOWN);
 	assert_int_equal(estimate(&function, sign(1024, 1e6f)), COST_UNKNOWN);
 
 	record(&function, sign(1024, 1e6f), NS_PER_S);
@@ -122,7 +123,7 @@ TEST(a_launch_is_short_only_with_magnitudes_that_were_seen_to_be)
 			 cost_sign_argument(0, &(uint64_t){ 0x55aa90002000 }, 8).magnitudes);
 }
 
-TEST(many_kinds_of_short_launch_are_each_measured_once_at_most)
+TEST(many_kinds_of_short_launch_need_few_measurements)
 {
 	struct function function = { 0 };
 	uint64_t seed = 5;
@@ -137,7 +138,7 @@ TEST(many_kinds_of_short_launch_are_each_measured_once_at_most)
 			unknown++;
 		}
 	}
-	assert_in_range(unknown, 20, 40);
+	assert_in_range(unknown, 1, 10);
 }
 
 TEST(an_estimate_rises_at_once_falls_by_halves_and_is_doubted_after_a_silence)
@@ -186,8 +187,8 @@ int main(void)
 		cmocka_unit_test(a_tiny_launch_goes_straight_through_and_is_only_sampled),
 		cmocka_unit_test(long_and_unknown_launches_backlog_and_debt_need_a_gate),
 		cmocka_unit_test(launches_ride_on_a_closed_gate_until_it_holds_a_slice),
-		cmocka_unit_test(a_launch_is_short_only_with_magnitudes_that_were_seen_to_be),
-		cmocka_unit_test(many_kinds_of_short_launch_are_each_measured_once_at_most),
+		cmocka_unit_test(a_launch_is_short_only_with_magnitudes_near_those_that_were),
+		cmocka_unit_test(many_kinds_of_short_launch_need_few_measurements),
 		cmocka_unit_test(an_estimate_rises_at_once_falls_by_halves_and_is_doubted_after_a_silence),
 		cmocka_unit_test(overlapping_work_is_paid_for_once_in_any_order),
 	};
