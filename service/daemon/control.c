@@ -159,6 +159,8 @@ static struct control judge_gpu_memory(const struct situation *situation)
 
 static struct control judge_limit(const struct situation *situation, enum setting setting)
 {
+	if (situation->has_scope && situation->limits_pending)
+		return pending("systemd is being asked");
 	if (situation->has_scope && situation->limits_failure)
 		return unavailable(situation->limits_failure);
 	if (situation->has_scope && situation->missing_controllers & 1u << setting)

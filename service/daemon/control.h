@@ -28,7 +28,7 @@ struct situation {
 	bool has_layer, built_for_slices, bypasses_layer;
 	bool raises_itself;
 
-	bool has_scope;
+	bool has_scope, limits_pending;
 	const char *scope_obstacle; /* NULL: none is known */
 	const char *limits_failure;
 	unsigned missing_controllers; /* a bit for each enum setting */

@@ -22,7 +22,7 @@ void job_answer_supervisor(struct job *job)
 	char text[2048] = "";
 	size_t length = 0;
 
-	if (job->waiting_fd < 0 || job->scope.state == SCOPE_STARTING)
+	if (job->waiting_fd < 0 || job->scope.state == SCOPE_STARTING || job->scope.awaits_turn)
 		return;
 
 	const struct situation situation = job_situation(job);
@@ -30,7 +30,7 @@ void job_answer_supervisor(struct job *job)
 		const int64_t value = job->settings.values[i];
 		const struct control control = control_judge(&situation, i, value);
 
-		if (scope_controller_of(i) && control.state != CONTROL_ENFORCED)
+		if (scope_controller_of(i) && control.state != CONTROL_ENFORCED && !job->scope.setting_limits)
 			length +=
 				snprintf(text + length, sizeof(text) - length, "%s=%s is not enforced: %s\n",
 					 setting_table[i].key, setting_format(i, value).text, control.reason);

@@ -38,7 +38,7 @@ struct manager {
 
 	sd_device_monitor *device_monitor;
 	struct discovery discovery;
-	struct timer heartbeat;
+	struct timer heartbeat, scope_turns;
 	struct budget budget;
 };
 

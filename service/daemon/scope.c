@@ -12,6 +12,11 @@
 #define SYSTEMD_MANAGER SYSTEMD ".Manager"
 #define NEVER_SENT (-1)
 
+/* The bus lets us wait for 128 replies, and no user's crowd of jobs should keep another's waiting. */
+#define TURNS 24
+#define TURNS_PER_USER 4
+#define TURN_RETRY_NS (50 * NS_PER_MS)
+
 static const struct {
 	const char *property, *controller;
 	uint64_t unit; /* of the property, in one of the setting */
@@ -251,6 +256,23 @@ static int on_restriction(sd_bus_message *reply, void *data, sd_bus_error *unuse
 	return 0;
 }
 
+/* Whether the job may call systemd now. If not, it is updated again when it may. */
+static bool take_turn(struct job *job)
+{
+	const struct job *other;
+	unsigned all = 0, own = 0;
+
+	LIST_FOREACH (other, &job->manager->jobs, link)
+		if (other->scope.state == SCOPE_STARTING || other->scope.setting_limits) {
+			all++;
+			own += other->owner == job->owner;
+		}
+	job->scope.awaits_turn = all >= TURNS || own >= TURNS_PER_USER || job->scope.setting_limits;
+	if (job->scope.awaits_turn)
+		timer_set_by(&job->manager->scope_turns, now_ns() + TURN_RETRY_NS);
+	return !job->scope.awaits_turn;
+}
+
 static void start(struct job *job)
 {
 	struct scope *scope = &job->scope;
@@ -302,8 +324,19 @@ static int on_job_removed(sd_bus_message *message, void *data, sd_bus_error *unu
 	return 0;
 }
 
+static void retry_turns(void *data)
+{
+	const struct manager *manager = data;
+	struct job *job;
+
+	LIST_FOREACH (job, &manager->jobs, link)
+		if (job->scope.awaits_turn && take_turn(job))
+			job_update(job);
+}
+
 int scopes_start(struct manager *manager)
 {
+	manager->scope_turns = timer_make(manager->event, retry_turns, manager);
 	/* systemd announces a job to whoever asked for it, so there is no need to subscribe to all. */
 	return sd_bus_match_signal(manager->bus, NULL, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER, "JobRemoved",
 				   on_job_removed, manager);
@@ -329,6 +362,7 @@ static int on_limits_set(sd_bus_message *reply, void *data, sd_bus_error *unused
 	const sd_bus_error *error = sd_bus_message_get_error(reply);
 
 	(void)unused;
+	job->scope.setting_limits = false;
 	snprintf(job->scope.failure, sizeof(job->scope.failure), "%s", error ? error->message : "");
 	if (error && job_is_alive(job))
 		log_event(LOG_WARNING, "limits-failed", ABOUT_PROCESS(&job_leader(job)->process),
@@ -345,17 +379,20 @@ static void send_limits(struct job *job)
 	if (scope->limits[SETTING_GPU_MEMORY_MAX] != values[SETTING_GPU_MEMORY_MAX])
 		scope->gpu_memory_error = cgroup_limit_gpu_memory(job->manager->dmem_root, scope->cgroup,
 								  values[SETTING_GPU_MEMORY_MAX]);
+	scope->limits[SETTING_GPU_MEMORY_MAX] = values[SETTING_GPU_MEMORY_MAX];
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		changed |= limits[i].property && scope->limits[i] != values[i];
-	memcpy(scope->limits, values, sizeof(scope->limits));
-	if (!changed)
+	if (!changed || !take_turn(job))
 		return;
+	memcpy(scope->limits, values, sizeof(scope->limits));
 
 	AUTO_UNREF_MESSAGE sd_bus_message *message = limits_message(job->manager->bus, scope->cgroup, values);
 	scope->calls[0] = sd_bus_slot_unref(scope->calls[0]);
 	if (!message ||
 	    sd_bus_call_async(job->manager->bus, &scope->calls[0], message, on_limits_set, job, 0) < 0)
 		snprintf(scope->failure, sizeof(scope->failure), "systemd could not be asked");
+	else
+		scope->setting_limits = true;
 }
 
 void scope_update(struct job *job, bool needed)
@@ -365,7 +402,7 @@ void scope_update(struct job *job, bool needed)
 	/* Somebody has moved the job elsewhere, or it is ending. */
 	if (scope->state == SCOPE_READY && !cgroup_is_populated(CGROUP_ROOT, scope->cgroup))
 		reset(scope);
-	if (scope->state == SCOPE_NONE && needed && job_is_alive(job))
+	if (scope->state == SCOPE_NONE && needed && job_is_alive(job) && take_turn(job))
 		start(job);
 	if (scope->state == SCOPE_READY)
 		send_limits(job);

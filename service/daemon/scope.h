@@ -28,6 +28,8 @@ struct scope {
 	char *start_job;
 	sd_bus_slot *calls[SCOPE_QUESTIONS];
 	unsigned unanswered;
+	bool setting_limits;
+	bool awaits_turn;
 	int64_t limits[SETTING_COUNT]; /* as last sent */
 	int gpu_memory_error;
 };

@@ -31,7 +31,7 @@ private_kib() {
 }
 
 has_clients() {
-	sleep 1
+	sleep 5
 	gpunice status | awk -v count="$1" '/enforced: by systemd/ { n++ } END { exit n != count }'
 }
 

@@ -70,6 +70,17 @@ gpunice status | grep -F 'cruncher\x1b[2J\x0a'
 wait_for 30 service_logged "GPUNICE_PID=$named" 'GPUNICE_PROCESS=cruncher\x1b[2J\x0a\xff%'
 expect_equal "$(service_pid)" "$service"
 
+step 'More jobs at once than the bus has room for replies all get their limits'
+printf '[Rule crowd]\nExecutable=crowd\nMemoryMax=20M\n' >>"$RULES"
+cp /bin/sleep /usr/local/bin/crowd
+crowd=$(spawn alice bash -c "for _ in {1..50}; do crowd 600 <$SIMGPU & done; wait")
+wait_for 60 exceeds 49 pgrep --count --exact crowd
+systemctl reload gpunice
+for member in $(pgrep --exact crowd); do
+	wait_for 60 cgroup_reads "$member" memory.max 20971520
+done
+pkill --parent "$crowd"
+
 step 'GPUMemoryMax= reaches dmem.max, on a stand-in tree since this kernel has no dmem'
 as_user alice gpunice set "$pid" --gpu-memory-max 1G --cpu-weight 10 2>&1 | grep 'not enforced.*no dmem'
 wait_for 30 cgroup_reads "$pid" cpu.weight 10
