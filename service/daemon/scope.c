@@ -245,14 +245,15 @@ static int on_restriction(sd_bus_message *reply, void *data, sd_bus_error *unuse
 		return 0;
 
 	const int failure = start_unit(job);
-	if (failure == -ESRCH) {
-		/* It has ended, or a launcher has just moved it. */
-		reset(&job->scope);
-		if (job_is_alive(job))
-			job_update(job);
-	} else if (failure < 0) {
-		refuse_late(job, "its scope could not be started: ", strerror(-failure));
-	}
+	if (failure >= 0)
+		return 0;
+
+	AUTO_FREE char *cgroup = cgroup_of_process(job_leader(job)->process.pid);
+	if (job_is_alive(job) && cgroup && strcmp(cgroup, job->scope.origin) == 0)
+		return refuse_late(job, "its scope could not be started: ", strerror(-failure));
+	/* It has ended, or a launcher has just moved it. */
+	reset(&job->scope);
+	job_update(job);
 	return 0;
 }
 
