@@ -138,6 +138,7 @@ test_a_held_job_goes_on_when_the_supervisor_is_killed() {
 
 # Runs the command until gpunice has said something.
 expect_warning() {
+	: >"$err" # or the wait below could see the last warning
 	"$gpunice" run -- "${@:2}" "$load" allocate 1 60000 >"$out" 2>"$err" &
 	eventually grep -q '^gpunice: load (pid' "$err"
 	kill $!
