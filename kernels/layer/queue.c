@@ -158,6 +158,7 @@ cl_command_queue queue_create_with_properties(cl_context context, cl_device_id d
 	cl_command_queue handle = NULL;
 
 	if (!create || !device_takes_gates(device) || property_words(properties) > MAX_PROPERTY_WORDS / 2)
+		/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the loader has this entry */
 		return driver.clCreateCommandQueueWithProperties(context, device, properties, error_ret);
 	if (properties)
 		memcpy(list, properties, property_words(properties) * sizeof(*list));

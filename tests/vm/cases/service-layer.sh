@@ -13,6 +13,8 @@ copy_client paced opencl-client
 copy_client cruncher
 log_in bob
 log_in alice
+# Otherwise PoCL compiles a kernel again for each shape of launch, which takes minutes here.
+echo "export POCL_WORK_GROUP_SPECIALIZATION=0" >/run/commands-alice
 
 launches() {
 	stat --format %s /tmp/progress 2>/dev/null || echo 0
