@@ -124,6 +124,13 @@ bool identity_is_outdated(const struct identity *identity, pid_t pid)
 	return executable && (!identity->executable || strcmp(executable, identity->executable) != 0);
 }
 
+bool identity_has_changed_hands(const struct identity *identity, pid_t pid)
+{
+	struct identity now = { 0 };
+
+	return read_status(pid, &now) && (now.uid != identity->uid || now.owner != identity->owner);
+}
+
 bool identity_manages_seats(const struct identity *identity, pid_t pid)
 {
 	const char *name = identity->executable ? basename(identity->executable) : "";

@@ -22,5 +22,8 @@ void identity_clear(struct identity *identity);
 /* Whether the process has started another program since. */
 bool identity_is_outdated(const struct identity *identity, pid_t pid);
 
+/* Whether it now runs as another user. */
+bool identity_has_changed_hands(const struct identity *identity, pid_t pid);
+
 /* Whether it opens cards on behalf of compositors, and so holds their files too. */
 bool identity_manages_seats(const struct identity *identity, pid_t pid);

@@ -78,12 +78,12 @@ static int reload(struct manager *manager, sd_bus_message *call, uid_t uid, sd_b
 	return sd_bus_error_set(error, BUS_ERROR_BAD_CONFIGURATION, json_object_get_string(text));
 }
 
-static struct job *read_job(const struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+static struct job *read_job(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
 {
 	uint32_t pid = 0;
 
 	sd_bus_message_read(call, "u", &pid);
-	const struct client *client = client_find(manager, (pid_t)pid);
+	const struct client *client = client_find_fresh(manager, (pid_t)pid);
 	if (!client)
 		sd_bus_error_setf(error, BUS_ERROR_NO_SUCH_JOB,
 				  "process %u is no GPU client; see gpunice status", pid);
@@ -141,8 +141,7 @@ struct change {
 	struct settings settings;
 };
 
-static int read_change(const struct manager *manager, sd_bus_message *call, struct change *ret,
-		       sd_bus_error *error)
+static int read_change(struct manager *manager, sd_bus_message *call, struct change *ret, sd_bus_error *error)
 {
 	if (!(ret->job = read_job(manager, call, error)))
 		return -ESRCH;

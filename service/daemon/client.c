@@ -135,15 +135,18 @@ static struct job *job_of_nearest_supervisor(const struct manager *manager, stru
 	return NULL;
 }
 
-/* A process belongs with those whose page, supervisor or scope it shares, if they are of the same user. */
+/*
+ * A process belongs with those whose page, supervisor or scope it shares, if they are of the same user. A
+ * scope alone does not bind one that has other rules.
+ */
 static struct job *find_job(const struct manager *manager, const struct client *client, ino_t page_inode)
 {
 	AUTO_FREE char *cgroup = cgroup_of_process(client->process.pid);
 	struct job *job =
 		job_with_page(manager, page_inode) ?: job_of_nearest_supervisor(manager, client->process);
 
-	if (!job && cgroup)
-		job = scope_find_job(manager, cgroup);
+	if (!job && cgroup && (job = scope_find_job(manager, cgroup)) && !job_suits(job, client))
+		return NULL;
 	return job && job->owner == client->identity.owner ? job : NULL;
 }
 
@@ -218,7 +221,8 @@ bool client_refresh(struct client *client)
 
 	if (process_read(client->process.pid, &now) && now.start_ticks == client->process.start_ticks)
 		client->process = now;
-	return identity_is_outdated(&client->identity, client->process.pid) &&
+	return (identity_is_outdated(&client->identity, client->process.pid) ||
+		identity_has_changed_hands(&client->identity, client->process.pid)) &&
 	       identity_read(client->process.pid, &client->identity);
 }
 
@@ -233,13 +237,29 @@ static bool has_new_card(const struct manager *manager, const struct gpu_use *be
 	return false;
 }
 
+static bool is_same_process(const struct client *client, const struct finding *finding)
+{
+	return client->process.start_ticks == finding->process.start_ticks;
+}
+
+/* What one user asked for must not hold another's process, nor one program's rules the next program. */
+static bool must_leave_job(const struct client *client, bool refreshed)
+{
+	const struct job *job = client->job;
+
+	return client->identity.owner != job->owner ||
+	       (refreshed && client != job_leader(job) && client->slot == NO_SLOT && !job_suits(job, client));
+}
+
 struct client *client_notice(struct manager *manager, const struct finding *finding, int64_t seen_ns)
 {
 	struct client *client = client_find(manager, finding->process.pid);
 
 	if (client && client->seen_ns > seen_ns)
 		return client; /* we know better than a scan that started earlier */
-	if (client && client->process.start_ticks != finding->process.start_ticks) {
+	const bool refreshed = client && client_refresh(client);
+	const bool priority_changed = client && client->priority_changed && is_same_process(client, finding);
+	if (client && (!is_same_process(client, finding) || must_leave_job(client, refreshed))) {
 		drop(client);
 		client = NULL;
 	}
@@ -247,7 +267,10 @@ struct client *client_notice(struct manager *manager, const struct finding *find
 	if (is_new && !(client = create(manager, &finding->process)))
 		return NULL;
 	client->seen_ns = seen_ns;
-	if (!is_new && !client_refresh(client) && use_equals(&client->use, &finding->use))
+	if (is_new && priority_changed)
+		client->priority_changed =
+			state_write(STATE_PRIORITIES, state_name_of(&client->process).text, "", 0) == 0;
+	if (!is_new && !refreshed && use_equals(&client->use, &finding->use))
 		return client;
 
 	if (!place(manager, client, finding)) {
@@ -263,6 +286,15 @@ struct client *client_notice(struct manager *manager, const struct finding *find
 		notice_children(manager, client->process.pid, seen_ns);
 	job_update(client->job);
 	return client;
+}
+
+struct client *client_find_fresh(struct manager *manager, pid_t pid)
+{
+	struct finding finding;
+
+	return client_find(manager, pid) && scan_process(pid, &finding)
+		       ? client_notice(manager, &finding, now_ns())
+		       : NULL;
 }
 
 void clients_drop_unseen(struct manager *manager, int64_t scan_started_ns)

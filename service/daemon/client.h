@@ -19,6 +19,7 @@ struct client {
 	int64_t running_since_ns, stalled_ns;
 
 	bool priority_changed;
+	bool has_high_rule;	/* its own, whatever the rest of its job matches */
 	bool may_be_compositor; /* it has a card open, and the check is under way */
 	bool has_been_compositor;
 };
@@ -30,6 +31,9 @@ struct client *client_find(const struct manager *manager, pid_t pid);
  * manages seats, or its user has too many.
  */
 struct client *client_notice(struct manager *manager, const struct finding *finding, int64_t seen_ns);
+
+/* The same for a process that is known already, before its owner is relied on. */
+struct client *client_find_fresh(struct manager *manager, pid_t pid);
 
 /* Takes note that those which a scan did not find have closed all. */
 void clients_drop_unseen(struct manager *manager, int64_t scan_started_ns);

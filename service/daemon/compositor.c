@@ -25,7 +25,7 @@ struct compositor_data {
 	int found;
 	struct candidate {
 		struct process process;
-		bool is_root;
+		bool is_root; /* and no number cruncher, which also becomes master of a card that has none */
 	} candidates[MAX_CANDIDATES];
 };
 
@@ -42,9 +42,11 @@ static void prepare(void *owner, void *shared)
 	data->count = 0;
 	LIST_FOREACH (client, &device->manager->clients, link)
 		if (use_includes_card(&client->use, &device->gpu) && data->count < MAX_CANDIDATES)
-			data->candidates[data->count++] = (struct candidate){
-				client->process, client->identity.uid == 0 && !client->identity.is_set_user_id
-			};
+			data->candidates[data->count++] =
+				(struct candidate){ client->process,
+						    client->identity.uid == 0 &&
+							    !client->identity.is_set_user_id &&
+							    !client_is_lowered_by_name(client) };
 }
 
 static int borrow_master(const struct gpu *gpu, const struct process *process)
@@ -169,6 +171,9 @@ void compositor_set(struct device *device, struct client *client)
 			  (struct log_subject){ &client->process, device->gpu.name },
 			  "is the compositor of GPU %s", device->gpu.name);
 		client->has_been_compositor = true;
+		/* On another VT it is no master, and a later service could not tell. */
+		client->job->began_as_compositor |= client == job_leader(client->job);
+		job_save(client->job);
 	}
 	const bool changed = client != device->compositor;
 	device->compositor = client;

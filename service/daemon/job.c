@@ -45,6 +45,8 @@ static void destroy(struct job *job)
 void job_add_client(struct job *job, struct client *client)
 {
 	client->job = job;
+	client->has_been_compositor =
+		job->began_as_compositor && strcmp(state_name_of(&client->process).text, job->name.text) == 0;
 	TAILQ_INSERT_TAIL(&job->clients, client, job_link);
 }
 
@@ -133,10 +135,10 @@ bool job_escapes_layer(const struct job *job)
 	return !job_has_layer(job);
 }
 
-static struct process_facts facts_of(const struct client *client, const struct gpu *gpus, size_t gpu_count)
+static struct process_facts facts_of(const struct job *job, const struct client *client,
+				     const struct gpu *gpus, size_t gpu_count)
 {
 	const struct identity *identity = &client->identity;
-	const struct job *job = client->job;
 	const bool has_moved =
 		identity->unit && strncmp(identity->unit, SCOPE_PREFIX, strlen(SCOPE_PREFIX)) == 0;
 
@@ -163,27 +165,67 @@ static bool stands_for_job(const struct client *client)
 	       (!use_is_none(&client->use) && own && strcmp(own, supervisor->identity.executable ?: "") != 0);
 }
 
+static size_t list_gpus(const struct job *job, struct gpu gpus[USE_NODES])
+{
+	const struct job_gpu *job_gpu;
+	size_t count = 0;
+
+	LIST_FOREACH (job_gpu, &job->gpus, link)
+		if (count < USE_NODES)
+			gpus[count++] = job_gpu->device->gpu;
+	return count;
+}
+
+static bool match_client(const struct job *job, const struct client *client, struct policy_match *ret)
+{
+	struct gpu gpus[USE_NODES];
+	const struct process_facts facts = facts_of(job, client, gpus, list_gpus(job, gpus));
+
+	return policy_match(job->manager->policy, &facts, ret);
+}
+
+bool job_suits(const struct job *job, const struct client *client)
+{
+	struct policy_match match;
+
+	return job->supervisor || !match_client(job, client, &match) || strcmp(match.rules, job->rules) == 0;
+}
+
+bool client_is_lowered_by_name(const struct client *client)
+{
+	const struct process_facts facts = {
+		.executable = client->identity.executable,
+		.command_line = client->identity.command_line,
+		.uid = (uid_t)-1,
+	};
+	struct policy_match match;
+
+	return policy_match(client->job->manager->policy, &facts, &match) &&
+	       (match.settings.values[SETTING_PRIORITY] == PRIORITY_LOW ||
+		match.settings.values[SETTING_SHARE] < SHARE_FULL);
+}
+
 /* The job gets the rules of its first process that has any, or else of the command that it was started as. */
 static void match_rules(const struct job *job, struct policy_match *ret)
 {
 	const struct policy *policy = job->manager->policy;
-	const struct job_gpu *job_gpu;
-	const struct client *client;
+	struct client *client;
 	struct gpu gpus[USE_NODES];
-	size_t count = 0;
+	const size_t count = list_gpus(job, gpus);
+	bool found = false;
 
-	LIST_FOREACH (job_gpu, &job->gpus, link)
-		if (count < ARRAY_SIZE(gpus))
-			gpus[count++] = job_gpu->device->gpu;
 	*ret = (struct policy_match){ .settings = settings_default() };
 	TAILQ_FOREACH (client, &job->clients, job_link) {
-		const struct process_facts facts = facts_of(client, gpus, count);
+		struct policy_match own;
+		const bool matches = stands_for_job(client) && match_client(job, client, &own);
 
-		if (stands_for_job(client) && policy_match(policy, &facts, ret))
-			return;
+		client->has_high_rule = matches && own.settings.values[SETTING_PRIORITY] == PRIORITY_HIGH;
+		if (matches && !found)
+			*ret = own;
+		found |= matches;
 	}
-	if (job->supervisor) {
-		struct process_facts facts = facts_of(job->supervisor, gpus, count);
+	if (!found && job->supervisor) {
+		struct process_facts facts = facts_of(job, job->supervisor, gpus, count);
 
 		facts.executable = job->request->executable;
 		facts.executable_is_trusted = false;

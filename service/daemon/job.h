@@ -31,6 +31,7 @@ struct job {
 	/* These outlast the service; see record.c. */
 	struct settings chosen, imposed;      /* with gpunice set, by the owner and by an administrator */
 	char *origin_unit, *origin_user_unit; /* from before it moved to its scope */
+	bool began_as_compositor;	      /* the process that it is named after has had the display */
 
 	enum authority paused;
 	char rules[RULE_NAMES_SIZE];
@@ -68,6 +69,12 @@ bool job_is_alive(const struct job *job);
 bool job_is_touched(const struct job *job);
 bool job_has_compositor(const struct job *job);
 bool job_has_been_compositor(const struct job *job);
+
+/* Whether a process that merely shares the job's scope has no rules, or the job's. */
+bool job_suits(const struct job *job, const struct client *client);
+
+/* Whether a rule slows it down for the program that it is, whoever runs it. */
+bool client_is_lowered_by_name(const struct client *client);
 
 /* Whether its GPU work, or a part of it, is known to be out of the layer's reach. */
 bool job_escapes_layer(const struct job *job);

@@ -60,7 +60,10 @@ static enum gpu_priority wanted(const struct job_gpu *job_gpu, const struct clie
 		return GPU_PRIORITY_NORMAL;
 	if (job_has_compositor(job) && (!client_is_compositor(client) || raises_itself(client)))
 		return GPU_PRIORITY_NORMAL;
-	return GPU_PRIORITY_HIGH;
+	/* A user chooses what shares a job, so a rule raises only the process that it matches. */
+	const bool by_administrator = job->owner == 0 || settings_has(&job->imposed, SETTING_PRIORITY);
+	return job_has_compositor(job) || client->has_high_rule || by_administrator ? GPU_PRIORITY_HIGH
+										    : GPU_PRIORITY_NORMAL;
 }
 
 /* One that we have never changed is left at whatever it chose for itself. */

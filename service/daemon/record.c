@@ -34,6 +34,8 @@ void job_save(const struct job *job)
 
 	json_put_text(record, "unit", job->origin_unit);
 	json_put_text(record, "user_unit", job->origin_user_unit);
+	json_put(record, "owner", json_object_new_int64(job->owner));
+	json_put(record, "compositor", json_object_new_boolean(job->began_as_compositor));
 	json_put(record, "chosen", settings_to_json(&job->chosen));
 	json_put(record, "imposed", settings_to_json(&job->imposed));
 
@@ -66,7 +68,9 @@ void job_load(struct job *job)
 
 	replace_text(&job->origin_unit, json_get_text(record, "unit"));
 	replace_text(&job->origin_user_unit, json_get_text(record, "user_unit"));
-	settings_from_json(json_object_object_get(record, "chosen"), &origin_of_owner, &job->chosen);
+	job->began_as_compositor = json_object_get_boolean(json_object_object_get(record, "compositor"));
+	if (json_object_get_int64(json_object_object_get(record, "owner")) == job->owner)
+		settings_from_json(json_object_object_get(record, "chosen"), &origin_of_owner, &job->chosen);
 	settings_from_json(json_object_object_get(record, "imposed"), &origin_of_administrator,
 			   &job->imposed);
 }

@@ -81,9 +81,8 @@ static const char *judge_origin(const char *cgroup)
 
 	if (!cgroup || !read_place(cgroup, &place))
 		return "it runs in a system service or the like, which a process never leaves; limit that unit";
-	if (fnmatch(SCOPE_PATTERN, cgroup, FNM_PATHNAME) == 0)
-		return "it runs inside another job's scope";
-	if (fnmatch("@(session-*.scope|user@*.service)", place.unit, FNM_EXTMATCH) != 0 ||
+	if (fnmatch("@(session-*.scope|user@*.service|" SCOPE_PREFIX "*.scope)", place.unit, FNM_EXTMATCH) !=
+		    0 ||
 	    strcmp(basename(cgroup), "init.scope") == 0)
 		return "it runs in a unit that is no part of a login, which a process never leaves";
 	if (cgroup_has_limits(CGROUP_ROOT, cgroup, place.slice_cgroup))

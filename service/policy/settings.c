@@ -159,6 +159,12 @@ static bool user_may_set(const struct settings *settings, enum setting setting, 
 			 settings->origins[setting].text);
 		return false;
 	}
+	if (loosens && setting == SETTING_DEMOTE && settings->values[SETTING_PRIORITY] == PRIORITY_LOW &&
+	    settings->origins[SETTING_PRIORITY].kind == ORIGIN_ADMINISTRATOR) {
+		snprintf(cause, SETTING_CAUSE_SIZE, "%s=%s would loosen Priority=low, which is set in %s",
+			 key, setting_format(setting, value).text, settings->origins[SETTING_PRIORITY].text);
+		return false;
+	}
 	if (loosens && setting == SETTING_PRIORITY && value == PRIORITY_HIGH) {
 		snprintf(cause, SETTING_CAUSE_SIZE, "%s=high is for the administrator to give, in a rule",
 			 key);

@@ -33,6 +33,7 @@ wait_for 30 has_priority "$plain" 0
 refused 'for the administrator' as_user alice gpunice set "$plain" --priority high
 refused 'for the administrator' as_user alice gpunice run --priority high true
 refused "would loosen Priority=low, which is set in $RULES:3" as_user alice gpunice set "$pid" --priority normal
+refused 'would loosen Priority=low' as_user alice gpunice set "$pid" --demote sliced
 refused "another user's program" as_user bob gpunice set "$pid" --share 1
 refused "another user's program" as_user bob gpunice pause "$pid"
 refused 'none of your GPU clients' as_user bob gpunice pause cruncher
@@ -70,6 +71,14 @@ expect_job "$decoy" '.compositor == false and .settings == {}'
 has_priority "$decoy" 0
 kill "$decoy"
 
+step 'A number cruncher of root that becomes master keeps its rule'
+cruncher --stay "$SIMGPU" 8<>"$DISPLAY_CARD" &
+wait_for 30 has_priority $! -1023
+wait_for 30 stands_still fdinfo_value $! simgpu-priority
+expect_job $! '.compositor == false and .settings.Share.value == "50%"'
+kill $!
+wait $! || :
+
 step 'A compositor in a user unit is found and raised, and a decoy beside it is not'
 start_weston alice user-unit "${with_simgpu[@]}"
 decoy=$(spawn alice sh -c "exec /tmp/decoy/weston 600 8<>$DISPLAY_CARD 9<>$SIMGPU")
@@ -95,6 +104,12 @@ printf '[Rule all]\nUser=alice\nShare=10%%\nMemoryMax=1G\n[Compositor]\nGPUMemor
 systemctl reload gpunice
 expect_job "$WESTON_PID" '.scope == null and (.settings | keys == ["Priority"])'
 gpunice status | grep -A 1 GPUMemoryLow=256M | grep 'unavailable: .*no dmem'
+switch_to_vt 1
+systemctl restart gpunice
+expect_job "$WESTON_PID" '.scope == null and .settings == {}'
+refused 'is a compositor' gpunice pause "$WESTON_PID"
+switch_to_vt "$WESTON_VT"
+wait_for 30 has_priority "$WESTON_PID" 1023
 systemctl stop gpunice
 has_priority "$WESTON_PID" 0
 stop_weston
