@@ -13,6 +13,8 @@ export XDG_CACHE_HOME=${TEST_CACHE:-$build/cache}
 mkdir -p "$XDG_CACHE_HOME"
 suppressions=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 export LSAN_OPTIONS=print_suppressions=0:suppressions=$suppressions/leaks.supp
+# LeakSanitizer misreads the thread-local storage of libraries that are loaded late, and can crash on it.
+export ASAN_OPTIONS=intercept_tls_get_addr=0
 export TSAN_OPTIONS=halt_on_error=1:suppressions=$suppressions/threads.supp
 
 # Neither an installed service nor its rules take part.

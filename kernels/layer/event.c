@@ -19,7 +19,9 @@ struct user_event {
 
 static _Atomic unsigned pending_user_events;
 static _Atomic bool failed_user_event;
-static _Thread_local unsigned callback_depth;
+/* Set while a thread runs a callback. A thread-local variable would link the layer to the dynamic loader too.
+ */
+static pthread_key_t running_callback;
 
 cl_int event_status(cl_event event)
 {
@@ -31,7 +33,7 @@ cl_int event_status(cl_event event)
 
 bool event_in_callback(void)
 {
-	return callback_depth > 0;
+	return pthread_getspecific(running_callback);
 }
 
 bool user_event_is_pending(void)
@@ -135,9 +137,10 @@ static void on_driver_callback(cl_event source, cl_int status, void *data)
 	if (status == CL_COMPLETE)
 		status = callback->trigger == CL_COMPLETE ? event_tell_failure(callback->handle)
 							  : callback->trigger;
-	callback_depth++;
+	const void *outer = pthread_getspecific(running_callback);
+	pthread_setspecific(running_callback, callback);
 	callback->run(callback->handle, status, callback->user_data);
-	callback_depth--;
+	pthread_setspecific(running_callback, outer);
 	free_callback(callback);
 }
 
@@ -221,6 +224,7 @@ static cl_int release_event(cl_event handle)
 
 void event_install(cl_icd_dispatch *table)
 {
+	pthread_key_create(&running_callback, NULL);
 	table->clCreateUserEvent = create_user_event;
 	table->clSetUserEventStatus = set_user_event;
 	table->clSetEventCallback = set_callback;

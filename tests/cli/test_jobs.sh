@@ -106,7 +106,7 @@ test_device_shows_one_device_by_index_or_address() {
 
 test_device_hides_the_other_platforms() {
 	unset OCL_ICD_VENDORS
-	export RUSTICL_ENABLE=llvmpipe
+	export RUSTICL_ENABLE=llvmpipe ASAN_OPTIONS=detect_leaks=0 # rusticl leaks in code that it unloads
 	local index
 	index=$("$gpunice" devices | awk '/llvmpipe/ { print $1; exit }')
 	expect 0 "$gpunice" run --device "$index" -- "$load" devices
@@ -157,7 +157,7 @@ test_opencl_without_the_layer_is_told_with_cause_and_remedy() {
 
 test_cuda_beside_opencl_is_told() {
 	cp "$model/spy.so" "$scratch/libcuda.so.1"
-	expect_warning 'uses CUDA' env LD_PRELOAD="$scratch/libcuda.so.1" ASAN_OPTIONS=verify_asan_link_order=0
+	expect_warning 'uses CUDA' env LD_PRELOAD="$scratch/libcuda.so.1" ASAN_OPTIONS="$ASAN_OPTIONS:verify_asan_link_order=0"
 }
 
 test_a_covered_job_gets_no_message() {

@@ -83,4 +83,8 @@ test_uninstall_removes_all_but_the_administrators_changes() {
 	same "$(<"$root/etc/security/pam_env.conf")" 'EDITOR DEFAULT=vi'
 }
 
+test_the_layer_links_libc_alone() {
+	same "$(readelf -d "$build/libgpunice.so" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v 'san\.so')" libc.so.6
+}
+
 run_tests
