@@ -32,7 +32,7 @@ copy_client() {
 log_in() {
 	local pipe=/run/commands-$1
 
-	rm -f "$pipe"
+	rm -f "$pipe" "/tmp/spawned-$1"
 	mkfifo --mode 666 "$pipe"
 	# shellcheck disable=SC2016,SC2034 # the user's shell expands these
 	LOGIN_PID=$(start_in_session "$1" bash -c 'while read -r line; do eval "$$line"; done <>"$$0"' "$pipe")
