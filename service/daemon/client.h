@@ -3,6 +3,7 @@
 
 #include "service/common/identity.h"
 #include "service/daemon/manager.h"
+#include "service/run/members.h"
 
 #define NO_SLOT PAGE_PROCESSES
 
@@ -16,7 +17,7 @@ struct client {
 	struct gpu_use use;
 	int64_t seen_ns;
 	unsigned slot; /* on its job's page, where the service gave it one */
-	int64_t running_since_ns, stalled_ns;
+	struct stall stall;
 
 	bool priority_changed;
 	bool has_high_rule;	/* its own, whatever the rest of its job matches */

@@ -21,17 +21,13 @@ static bool has_hung(struct client *client, int64_t tick_ns)
 {
 	const struct job *job = client->job;
 	const int64_t running_since_ns = job->page->processes[client->slot].running_since_ns;
-	struct member member = { .running_since_ns = client->running_since_ns,
-				 .stalled_ns = client->stalled_ns };
 	struct process now;
 
 	/* A process that does not run cannot notice that its work is done. */
-	const bool stopped = running_since_ns != 0 && running_since_ns == client->running_since_ns &&
+	const bool stopped = running_since_ns != 0 && running_since_ns == client->stall.running_since_ns &&
 			     (job->scope.frozen || !process_read(client->process.pid, &now) || now.stopped);
-	member_observe(&member, running_since_ns, stopped, tick_ns);
-	client->running_since_ns = member.running_since_ns;
-	client->stalled_ns = member.stalled_ns;
-	return member.stalled_ns >= job->settings.values[SETTING_HANG_TIMEOUT];
+	stall_observe(&client->stall, running_since_ns, stopped, tick_ns);
+	return client->stall.stalled_ns >= job->settings.values[SETTING_HANG_TIMEOUT];
 }
 
 void job_watch_for_hang(struct job *job, int64_t now_ns)

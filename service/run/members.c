@@ -92,13 +92,13 @@ bool members_include(const struct members *members, const struct process *proces
 	return false;
 }
 
-void member_observe(struct member *member, int64_t running_since_ns, bool stopped, int64_t tick_ns)
+void stall_observe(struct stall *stall, int64_t running_since_ns, bool stopped, int64_t tick_ns)
 {
-	if (running_since_ns == 0 || running_since_ns != member->running_since_ns || stopped)
-		member->stalled_ns = 0;
+	if (running_since_ns == 0 || running_since_ns != stall->running_since_ns || stopped)
+		stall->stalled_ns = 0;
 	else
-		member->stalled_ns += MIN(tick_ns, 2 * HEARTBEAT_NS);
-	member->running_since_ns = running_since_ns;
+		stall->stalled_ns += MIN(tick_ns, 2 * HEARTBEAT_NS);
+	stall->running_since_ns = running_since_ns;
 }
 
 int members_find_hang(struct members *members, int64_t tick_ns, int64_t timeout_ns)
@@ -108,9 +108,9 @@ int members_find_hang(struct members *members, int64_t tick_ns, int64_t timeout_
 
 		if (member->process.pid == 0)
 			continue;
-		member_observe(member, members->page->processes[slot].running_since_ns,
-			       member->process.stopped, tick_ns);
-		if (member->stalled_ns >= timeout_ns)
+		stall_observe(&member->stall, members->page->processes[slot].running_since_ns,
+			      member->process.stopped, tick_ns);
+		if (member->stall.stalled_ns >= timeout_ns)
 			return slot;
 	}
 	return -1;

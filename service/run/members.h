@@ -4,10 +4,14 @@
 #include "kernels/control/page.h"
 #include "service/common/process.h"
 
-struct member {
-	struct process process; /* pid 0: the slot is free */
+struct stall {
 	int64_t running_since_ns;
 	int64_t stalled_ns;
+};
+
+struct member {
+	struct process process; /* pid 0: the slot is free */
+	struct stall stall;
 };
 
 struct members {
@@ -30,7 +34,7 @@ bool members_include(const struct members *members, const struct process *proces
  * Adds to the time for which the same work has been on the device. Time is counted in the supervisor's own
  * ticks, so that suspending the machine or stopping the job adds none.
  */
-void member_observe(struct member *member, int64_t running_since_ns, bool stopped, int64_t tick_ns);
+void stall_observe(struct stall *stall, int64_t running_since_ns, bool stopped, int64_t tick_ns);
 
 /* Returns the slot of a process whose work has stalled for the timeout, or -1. */
 int members_find_hang(struct members *members, int64_t tick_ns, int64_t timeout_ns);

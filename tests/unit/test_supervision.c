@@ -6,21 +6,21 @@
 
 TEST(only_the_same_work_on_a_running_process_adds_to_a_stall)
 {
-	struct member member = { 0 };
+	struct stall stall = { 0 };
 
-	member_observe(&member, 5, false, HEARTBEAT_NS);
-	member_observe(&member, 5, false, HEARTBEAT_NS);
-	assert_int_equal(member.stalled_ns, HEARTBEAT_NS);
-	member_observe(&member, 5, false, 3600 * NS_PER_S);
-	assert_true(member.stalled_ns < NS_PER_S / 2);
-	member_observe(&member, 5, true, HEARTBEAT_NS);
-	assert_int_equal(member.stalled_ns, 0);
-	member_observe(&member, 5, false, HEARTBEAT_NS);
-	member_observe(&member, 6, false, HEARTBEAT_NS);
-	assert_int_equal(member.stalled_ns, 0);
-	member_observe(&member, 0, false, HEARTBEAT_NS);
-	member_observe(&member, 0, false, HEARTBEAT_NS);
-	assert_int_equal(member.stalled_ns, 0);
+	stall_observe(&stall, 5, false, HEARTBEAT_NS);
+	stall_observe(&stall, 5, false, HEARTBEAT_NS);
+	assert_int_equal(stall.stalled_ns, HEARTBEAT_NS);
+	stall_observe(&stall, 5, false, 3600 * NS_PER_S);
+	assert_true(stall.stalled_ns < NS_PER_S / 2);
+	stall_observe(&stall, 5, true, HEARTBEAT_NS);
+	assert_int_equal(stall.stalled_ns, 0);
+	stall_observe(&stall, 5, false, HEARTBEAT_NS);
+	stall_observe(&stall, 6, false, HEARTBEAT_NS);
+	assert_int_equal(stall.stalled_ns, 0);
+	stall_observe(&stall, 0, false, HEARTBEAT_NS);
+	stall_observe(&stall, 0, false, HEARTBEAT_NS);
+	assert_int_equal(stall.stalled_ns, 0);
 }
 
 static enum bypass judge(struct bypass_signs signs, const char *libraries, bool starting)
