@@ -1,0 +1,50 @@
+/* One thing that went wrong on a GPU, made of all the lines and signals that tell of it. No I/O here. */
+#pragma once
+
+#include "drm/log.h"
+#include "kernels/control/page.h"
+
+enum incident_kind {
+	INCIDENT_HANG,
+	INCIDENT_FAULT,
+	INCIDENT_LOST,
+};
+
+enum incident_outcome {
+	OUTCOME_UNKNOWN,
+	OUTCOME_RECOVERED,
+	OUTCOME_FAILED,
+};
+
+/* Holds no pointer. A text that is not known is empty, and a number 0. */
+struct incident {
+	enum incident_kind kind;
+	enum incident_outcome outcome;
+	enum gpu_reset_reach reach;
+	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE];
+	char engine[GPU_ENGINE_NAME_SIZE];
+	char process[GPU_PROCESS_NAME_SIZE];
+	pid_t pid;
+	unsigned xid;
+	unsigned resets;
+	int64_t first_ns, last_ns; /* on the clock of whoever supplies the news */
+
+	/* Only the service knows these. */
+	char id[33];
+	char kernel[PAGE_NAME_SIZE]; /* OpenCL's */
+	char holders[256];	     /* who had the GPU open, as "name (pid 1), name (pid 2)" */
+	char steps[256];	     /* what gpunice did, as "hold shorten end" */
+	char dump[256];		     /* the path of the saved device dump */
+};
+
+/* False for news that starts no incident by itself, as a process's name or a success does not. */
+bool incident_begin(struct incident *ret, const struct gpu_news *news, int64_t time_ns);
+
+/* Whether the news tells more of this incident, and not of another. */
+bool incident_is_continued_by(const struct incident *incident, const struct gpu_news *news, int64_t time_ns);
+
+/* The first process that was named stays. News of a further hang or reset counts in `resets`. */
+void incident_add(struct incident *incident, const struct gpu_news *news, int64_t time_ns);
+
+const char *incident_kind_name(enum incident_kind kind);
+const char *incident_outcome_name(enum incident_outcome outcome);

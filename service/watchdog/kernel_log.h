@@ -1,0 +1,13 @@
+/* The kernel's own lines about GPUs, from the journal. Forged lines never pass. Negative errno. */
+#pragma once
+
+#include "drm/log.h"
+
+#include <stdint.h>
+#include <systemd/sd-journal.h>
+
+/* Follows this boot: from after the cursor, or from now on if that is NULL. */
+int kernel_log_open(const char *cursor, sd_journal **ret);
+
+/* Returns 1 for news, with its time on CLOCK_MONOTONIC, and 0 at the end. Other lines are passed over. */
+int kernel_log_next(sd_journal *journal, struct gpu_news *ret, int64_t *ret_time_ns);
