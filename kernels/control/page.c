@@ -30,6 +30,15 @@ void page_forgive_debts(struct page *page, int64_t now_ns)
 			page->devices[i].paid_until_ns = now_ns;
 }
 
+uint64_t page_finished_items(const struct page *page)
+{
+	uint64_t sum = 0;
+
+	for (unsigned i = 0; i < DEVICES_MAX; i++)
+		sum += page->devices[i].finished_items;
+	return sum;
+}
+
 struct page_kernel *page_kernel(struct page *page, const char *name)
 {
 	const uint64_t hash = hash_bytes(HASH_START, name, strlen(name)) | 1;

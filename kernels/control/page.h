@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 /* Raise this with any change of layout; a layer refuses a page of another version. */
-#define PAGE_VERSION 2
+#define PAGE_VERSION 3
 #define PAGE_PROCESSES 256
 #define PAGE_KERNELS 512
 #define PAGE_NAME_SIZE 128
@@ -64,6 +64,8 @@ struct page_device {
 	_Atomic int64_t paid_until_ns; /* see share.h */
 	_Atomic int64_t busy_ns;
 	_Atomic int64_t first_start_ns, last_end_ns;
+	/* Work-items, which stay the same however launches are cut or held. Counted while managed. */
+	_Atomic uint64_t finished_items;
 };
 
 struct page_process {
@@ -106,6 +108,9 @@ void page_copy_limits(struct page_settings *to, const struct page_settings *from
 
 /* Forgets what the job owes on each device. A debt that was run up at one share is wrong at another. */
 void page_forgive_debts(struct page *page, int64_t now_ns);
+
+/* The job's finished work on all devices. */
+uint64_t page_finished_items(const struct page *page);
 
 /* Finds or claims the entry for a kernel name; other_kernels once the table is full. */
 struct page_kernel *page_kernel(struct page *page, const char *name);

@@ -152,6 +152,9 @@ static cl_int send_ungated(const struct request *request)
 	if (!error)
 		counters->launches[WHOLE_SHORT]++;
 	if (!launch) {
+		/* Nobody sees it end. All such work that is still to run is less than a slice. */
+		if (!error)
+			request->queue->device->counters->finished_items += grid_items(&request->grid);
 		atomic_store_explicit(&request->queue->last_untracked, counters, memory_order_relaxed);
 		return error;
 	}

@@ -80,6 +80,7 @@ static void finish_piece(struct engine *engine, const struct piece *piece, cl_in
 		meter_read(engine->device, piece->event, &measurement);
 		meter_discount_stop(&measurement, now);
 		piece_record(piece, &measurement);
+		engine->device->counters->finished_items += piece->items;
 	} else {
 		fail(engine, piece, status);
 	}

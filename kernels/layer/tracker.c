@@ -28,6 +28,8 @@ static void finish_ungated(struct pass *pass, struct launch *launch, cl_int stat
 		job_report_failure(launch->function->counters, status);
 	if (!launch->event)
 		measurement = (struct measurement){ 0 };
+	else if (status == CL_COMPLETE)
+		device->counters->finished_items += launch->items;
 	meter_discount_stop(&measurement, pass->now_ns);
 	meter_settle(device, &measurement, launch->estimate_ns, pass->now_ns);
 	device->counters->busy_ns += launch->backlog_ns - launch->estimate_ns;

@@ -166,6 +166,35 @@ TEST(no_debt_piles_up_without_a_supervisor)
 		assert_true(rig.page->devices[i].paid_until_ns < now_ns() + NS_PER_S);
 }
 
+TEST(finished_work_is_the_same_however_it_was_sent_and_stands_still_while_held)
+{
+	const struct counter counter = counter_open(LAYERED, 0, "k");
+	const uint64_t launch_items = workload.groups * WORKLOAD_GROUP_ITEMS;
+
+	/* Earlier launches are counted as the worker sees them end. */
+	assert_eventually(rig.page->processes[0].running_since_ns == 0);
+	uint64_t expected = page_finished_items(rig.page) + launch_items;
+	assert_true(slices_of_one_launch(long_rounds) > 4);
+	assert_eventually(page_finished_items(rig.page) == expected);
+
+	for (int share = SHARE_FULL; share >= SHARE_FULL / 2; share /= 2) {
+		rig.page->settings.share = share;
+		for (int i = 0; i < 300; i++)
+			assert_cl(counter_launch(&counter, NULL, NULL));
+		assert_cl(clFinish(counter.session.queue));
+		expected += UINT64_C(300) * COUNTER_ITEMS;
+		assert_eventually(page_finished_items(rig.page) == expected);
+	}
+
+	rig.page->settings.paused_until_ns = INT64_MAX;
+	assert_cl(workload_launch(&workload, 0, workload.groups, NULL));
+	sleep_ns(LONG_NS);
+	assert_int_equal(page_finished_items(rig.page), expected);
+	rig.page->settings.paused_until_ns = 0;
+	assert_eventually(page_finished_items(rig.page) == expected + launch_items);
+	counter_close(&counter);
+}
+
 TEST(profiling_spans_all_slices)
 {
 	struct workload profiled = workload;
@@ -224,6 +253,9 @@ int main(void)
 			a_held_launch_is_running_to_the_program_no_hang_to_us_and_goes_on_without_a_supervisor,
 			reset_settings),
 		cmocka_unit_test_setup(no_debt_piles_up_without_a_supervisor, reset_settings),
+		cmocka_unit_test_setup(
+			finished_work_is_the_same_however_it_was_sent_and_stands_still_while_held,
+			reset_settings),
 		cmocka_unit_test_setup(profiling_spans_all_slices, reset_settings),
 	};
 
