@@ -5,6 +5,7 @@
 #include "kernels/layer/pacer.h"
 #include "kernels/layer/tracker.h"
 
+#include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
 
@@ -24,8 +25,8 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static int64_t last_moved_ns;
 static int64_t next_pass_due_ns = INT64_MAX;
 
-static sem_t wake;
-static _Atomic bool started, busy;
+static sem_t wake, last_pass_made;
+static _Atomic bool started, busy, last_pass_wanted;
 static _Atomic int64_t paused_until_ns;
 
 /* Under layer_lock. */
@@ -109,6 +110,10 @@ static void *run_worker(void *unused)
 	pthread_setname_np(pthread_self(), "gpunice");
 	for (;;) {
 		pthread_mutex_lock(&turn);
+		if (atomic_exchange(&last_pass_wanted, false)) {
+			make_pass(false);
+			sem_post(&last_pass_made);
+		}
 		const int64_t pause_end_ns = paused_until_ns;
 		const struct timespec deadline = timespec_from_ns(
 			now_ns() < pause_end_ns ? pause_end_ns : make_pass(true).deadline_ns);
@@ -122,20 +127,20 @@ static void *run_worker(void *unused)
 }
 
 /* The worker may be in a callback of the program's that waits for the caller, so do not wait for ever. */
-static bool take_turn(int64_t patience_ns)
+static bool take_turn(void)
 {
 	struct timespec deadline;
 
 	if (pthread_mutex_trylock(&turn) == 0)
 		return true;
 	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline = timespec_from_ns(deadline.tv_sec * NS_PER_S + deadline.tv_nsec + patience_ns);
+	deadline = timespec_from_ns(deadline.tv_sec * NS_PER_S + deadline.tv_nsec + TURN_PATIENCE_NS);
 	return pthread_mutex_timedlock(&turn, &deadline) == 0;
 }
 
 void worker_collect(void)
 {
-	if (busy && take_turn(TURN_PATIENCE_NS)) {
+	if (busy && take_turn()) {
 		make_pass(false);
 		pthread_mutex_unlock(&turn);
 	}
@@ -150,16 +155,20 @@ void worker_resume(void)
 /*
  * Exit handlers take the driver apart, so stay out of it. The pause has an end, since a later handler may
  * still wait for a gated launch.
+ *
+ * The last pass is left to the worker. BOINC's tasks exit in a signal handler, so this thread may be holding
+ * any lock of ours or of the driver.
  */
 static void pause_at_exit(void)
 {
 	if (!started)
 		return;
 	paused_until_ns = now_ns() + EXIT_PAUSE_NS;
-	if (take_turn(EXIT_PAUSE_NS)) {
-		make_pass(false);
-		pthread_mutex_unlock(&turn);
-	}
+	const struct timespec deadline = timespec_from_ns(now_ns() + EXIT_PAUSE_NS);
+
+	last_pass_wanted = true;
+	sem_post(&wake);
+	TEMP_FAILURE_RETRY(sem_clockwait(&last_pass_made, CLOCK_MONOTONIC, &deadline));
 }
 
 static void lock_before_fork(void)
@@ -182,6 +191,7 @@ static void reset_after_fork(void)
 static void set_up(void)
 {
 	sem_init(&wake, 0, 0);
+	sem_init(&last_pass_made, 0, 0);
 	atexit(pause_at_exit);
 	pthread_atfork(lock_before_fork, unlock_after_fork, reset_after_fork);
 }
