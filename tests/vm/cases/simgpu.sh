@@ -87,4 +87,5 @@ client
 step 'The driver unloads without a warning'
 wait_for 10 unload_simgpu
 journalctl --sync
-expect_failure kernel_said 'WARNING: CPU|BUG:'
+# A warning's trace names the module of each frame. Those of other drivers are reported by run-cases.
+expect_failure kernel_said '\[(simgpu|gpu_sched)\]'
