@@ -19,6 +19,7 @@ void page_copy_limits(struct page_settings *to, const struct page_settings *from
 	to->memory_max_bytes = from->memory_max_bytes;
 	to->share = from->share;
 	to->paused_until_ns = from->paused_until_ns;
+	to->held_until_ns = from->held_until_ns;
 	to->managed = from->managed;
 	to->low_queues = from->low_queues;
 }

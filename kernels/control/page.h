@@ -55,6 +55,7 @@ struct page_settings {
 
 	/* A pause is a lease, so that it ends by itself when whoever asked for it is gone. */
 	_Atomic int64_t paused_until_ns;
+	_Atomic int64_t held_until_ns; /* the same, for gpunice tune */
 	_Atomic int32_t managed;    /* 0: launches go straight to the driver */
 	_Atomic int32_t low_queues; /* new queues get the runtime's hints for a low priority */
 	_Atomic int32_t sliceable;  /* read as a process joins, since programs have to be built for it */

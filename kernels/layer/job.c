@@ -92,7 +92,7 @@ int job_share(int64_t now_ns)
 
 bool job_is_paused(int64_t now_ns)
 {
-	return now_ns < job_page->settings.paused_until_ns;
+	return now_ns < job_page->settings.paused_until_ns || now_ns < job_page->settings.held_until_ns;
 }
 
 bool job_is_managed(void)

@@ -1,0 +1,105 @@
+#include "service/tune/hold.h"
+
+#include "service/daemon/polkit.h"
+#include "service/tune/search.h"
+
+/* A lease on the page, so that it ends whatever becomes of the caller or of the service. */
+#define HOLD_NS NS_PER_S
+#define ADMINISTRATORS 8
+
+/*
+ * The connections that polkit has allowed. A hold is renewed several times a second, and each question could
+ * ask for a password. The bus never reuses a name.
+ */
+static char administrators[ADMINISTRATORS][32];
+static unsigned administrator_count;
+
+static bool is_administrator(sd_bus_message *call)
+{
+	for (size_t i = 0; i < ADMINISTRATORS; i++)
+		if (strcmp(administrators[i], sd_bus_message_get_sender(call) ?: "?") == 0)
+			return true;
+	return false;
+}
+
+struct holds {
+	struct {
+		struct job *job;
+		int held;
+	} entries[SEARCH_JOBS_MAX];
+	size_t count;
+};
+
+/* Tasks end at any time, so a pid that is no job's is passed over. */
+static int read_holds(struct manager *manager, sd_bus_message *call, struct holds *ret, sd_bus_error *error)
+{
+	int held, result = sd_bus_message_enter_container(call, 'a', "{ub}");
+	uint32_t pid;
+
+	ret->count = 0;
+	for (size_t read = 0; result > 0 && (result = sd_bus_message_read(call, "{ub}", &pid, &held)) > 0;) {
+		const struct client *client = client_find(manager, (pid_t)pid);
+
+		if (++read > SEARCH_JOBS_MAX)
+			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
+						 "at most %d jobs can be held at once", SEARCH_JOBS_MAX);
+		if (client && client->job->page && !job_has_been_compositor(client->job)) {
+			ret->entries[ret->count].job = client->job;
+			ret->entries[ret->count++].held = held;
+		}
+	}
+	return result;
+}
+
+static int apply(sd_bus_message *call, const struct holds *holds)
+{
+	for (size_t i = 0; i < holds->count; i++)
+		holds->entries[i].job->page->settings.held_until_ns =
+			holds->entries[i].held ? now_ns() + HOLD_NS : 0;
+	return sd_bus_reply_method_return(call, "");
+}
+
+static int hold_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+{
+	const unsigned place = administrator_count++ % ADMINISTRATORS;
+
+	if (!FORMAT_INTO(administrators[place], "%s", sd_bus_message_get_sender(call) ?: ""))
+		administrators[place][0] = '\0';
+	return hold_jobs(manager, call, 0, error);
+}
+
+int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	struct holds holds;
+	const int result = read_holds(manager, call, &holds, error);
+
+	if (result < 0)
+		return result;
+	for (size_t i = 0; uid != 0 && i < holds.count; i++)
+		if (holds.entries[i].job->owner != uid && !is_administrator(call))
+			return polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS,
+					  "they are another user's programs",
+					  &job_leader(holds.entries[i].job)->process, hold_as_administrator);
+	return apply(call, &holds);
+}
+
+static json_object *describe_work(const struct page *page)
+{
+	json_object *array = json_object_new_array();
+	size_t count = DEVICES_MAX;
+
+	while (count > 0 && page->devices[count - 1].finished_items == 0)
+		count--;
+	for (size_t i = 0; i < count; i++)
+		json_append(array, json_object_new_uint64(page->devices[i].finished_items));
+	return array;
+}
+
+void hold_describe(const struct job *job, json_object *object)
+{
+	const bool counts = job_has_layer(job) && job->page->settings.managed;
+
+	json_put(object, "held",
+		 json_object_new_boolean(counts && now_ns() < job->page->settings.held_until_ns));
+	json_put(object, "finished_work", counts ? describe_work(job->page) : NULL);
+}
