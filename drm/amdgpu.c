@@ -35,6 +35,47 @@ static const char *amdgpu_find_hidden_work(const struct gpu_roots *roots, pid_t 
 	return "ROCm queues take no priority from outside, and the driver does not count their time";
 }
 
+static const struct log_signature signatures[] = {
+	{ "ring %e timeout, but soft recovered", GPU_NEWS_HANG, GPU_RESET_CONTEXT,
+	  LOG_UNIQUE | LOG_RECOVERED },
+	{ "ring %e timeout, signaled seq=", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "ring %e timeout, last signaled seq=", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "ring %e timeout", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "Process information: process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "Process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
+	{ "in process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
+	{ "for process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
+
+	{ "[%w] %spage fault (src_id:%d ring:%d %w %w| for process %n pid %p thread ", GPU_NEWS_FAULT,
+	  GPU_RESET_NONE, LOG_UNIQUE },
+	{ "GPU fault detected: %d 0x%x| for process %n pid %p thread ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "VM fault (0x%x, vmid ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "Illegal %s in command stream", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+
+	/* "Ring %s reset failed" is not final: a full reset follows. */
+	{ "Starting %e ring reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
+	{ "Ring %e reset succeeded", GPU_NEWS_RECOVERED, GPU_RESET_CONTEXT, 0 },
+	{ "GPU reset begin!", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_UNIQUE },
+	{ "GPU reset(%d) succeeded", GPU_NEWS_RECOVERED, GPU_RESET_WHOLE, LOG_UNIQUE },
+	{ "GPU reset(%d) failed", GPU_NEWS_FAILED, GPU_RESET_WHOLE, LOG_UNIQUE },
+	{ "ASIC reset failed with err", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "GPU reset end with ret = -", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "GPU Recovery Failed: ", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "GPU recovery disabled", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	{ "device lost from bus!", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
+	{ "%w - device unplugged skipping recovery", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
+
+	/* amdkfd, which has no timeout for jobs and notices only that a queue does not yield. */
+	{ "qcm fence wait loop timeout expired", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "The cp might be in an unrecoverable state", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "MES might be in unrecoverable state", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "HIQ MQD's queue_doorbell_id0 is not 0", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "Queue preemption failed for queue with doorbell_id", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "Failed to evict queue %d", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "queue id 0x%x at pasid %w is reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
+	{ 0 },
+};
+
 const struct gpu_backend amdgpu_backend = {
 	.driver = "amdgpu",
 	.set_priority = amdgpu_set_priority,
@@ -42,4 +83,6 @@ const struct gpu_backend amdgpu_backend = {
 	.priority_is_weak = true,
 	.priority_note = "only orders waiting jobs on one ring, and may miss a program that is never idle",
 	.find_hidden_work = amdgpu_find_hidden_work,
+	.signatures = signatures,
+	.log_aliases = { "kfd", "amdkfd" },
 };

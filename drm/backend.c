@@ -5,16 +5,17 @@
 #include <sys/sysmacros.h>
 
 static const struct gpu_backend other_backend = {
-	.priority_note = "not supported by this driver",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
 };
 
-static const struct gpu_backend *const backends[] = {
-	&amdgpu_backend, &i915_backend, &nvidia_backend, &xe_backend, &other_backend,
+const struct gpu_backend *const gpu_backends[] = {
+	&amdgpu_backend,   &i915_backend,    &msm_backend, &nouveau_backend, &nvidia_backend,
+	&panfrost_backend, &panthor_backend, &v3d_backend, &xe_backend,	     &other_backend,
 };
 
 const struct gpu_backend *gpu_backend_of(const struct gpu *gpu)
 {
-	const struct gpu_backend *const *backend = backends;
+	const struct gpu_backend *const *backend = gpu_backends;
 
 	while ((*backend)->driver && strcmp((*backend)->driver, gpu->driver) != 0)
 		backend++;
@@ -35,8 +36,8 @@ static bool is_own_node(const struct gpu_backend *backend, dev_t node)
 
 bool gpu_is_node(dev_t node)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(backends); i++)
-		if (is_own_node(backends[i], node))
+	for (size_t i = 0; i < ARRAY_SIZE(gpu_backends); i++)
+		if (is_own_node(gpu_backends[i], node))
 			return true;
 	return major(node) == DRM_DEVICE_MAJOR;
 }

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "drm/gpu.h"
+#include "drm/log_signature.h"
 
 #include <stdint.h>
 #include <sys/types.h>
+
+#define GPU_NO_PRIORITY_NOTE "not supported by this driver"
 
 enum gpu_priority {
 	GPU_PRIORITY_LOW,
@@ -47,9 +50,22 @@ struct gpu_backend {
 
 	const char *engine_directories; /* a glob below the device's sysfs directory */
 	struct gpu_timeout_file timeouts[GPU_TIMEOUT_COUNT];
+
+	const struct log_signature *signatures;
+	const char *log_aliases[5]; /* other names with which its lines begin */
+	/* Corrects news whose type its wording does not tell. False: it is none after all. May be NULL. */
+	bool (*judge_news)(struct gpu_news *news);
 };
 
-extern const struct gpu_backend amdgpu_backend, i915_backend, nvidia_backend, xe_backend;
+extern const struct gpu_backend amdgpu_backend, i915_backend, msm_backend, nouveau_backend, nvidia_backend,
+	panfrost_backend, panthor_backend, v3d_backend, xe_backend;
+
+/* The last one has no driver. */
+extern const struct gpu_backend *const gpu_backends[];
+
+/* Ended by number 0. nouveau passes on the same numbers from NVIDIA's firmware. */
+extern const struct gpu_xid nvidia_xids[];
+bool nvidia_judge_news(struct gpu_news *news);
 
 /* Never NULL. */
 const struct gpu_backend *gpu_backend_of(const struct gpu *gpu);

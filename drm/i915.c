@@ -37,6 +37,27 @@ static int i915_set_priority(int fd, int master_fd, enum gpu_priority priority)
 	return 0;
 }
 
+static const struct log_signature signatures[] = {
+	/* First, because it begins with a name that could pass for any other wording. */
+	{ "%n[%p] context reset due to GPU hang", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
+	{ "GPU HANG: ecode %w| in %n [%p]", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "Fence expiration time out i915-%D:%n[%p]:", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "Fence expiration time out i915-", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "Engine reset failed on %d:%d (%e)", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "Hangcheck timer elapsed... GPU hung", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+
+	{ "Resetting chip for| %sheartbeat on %e", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
+	{ "Resetting chip after gpu hang", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
+	{ "Resetting %e for ", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
+	{ "Resetting %e after gpu hang", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
+	{ "Failed to reset chip", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "Failed to initialise HW following reset", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "GPU recovery failed", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "GPU recovery timed out", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "GPU reset not supported", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	{ 0 },
+};
+
 const struct gpu_backend i915_backend = {
 	.driver = "i915",
 	.set_priority = i915_set_priority,
@@ -49,4 +70,5 @@ const struct gpu_backend i915_backend = {
 		[GPU_TIMEOUT_HEARTBEAT] = { "heartbeat_interval_ms", 1000 },
 		[GPU_TIMEOUT_STOP] = { "stop_timeout_ms", 1000 },
 	},
+	.signatures = signatures,
 };

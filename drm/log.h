@@ -7,6 +7,7 @@
 
 #define GPU_PROCESS_NAME_SIZE 64
 #define GPU_ENGINE_NAME_SIZE 32
+#define GPU_LOG_LINE_SIZE 1024 /* the kernel cuts its messages there */
 
 enum gpu_news_type {
 	GPU_NEWS_HANG,
@@ -34,7 +35,26 @@ struct gpu_news {
 	char process[GPU_PROCESS_NAME_SIZE];
 	pid_t pid; /* some drivers give that of a thread */
 	unsigned xid;
+	bool is_over; /* a hang that the same line calls recovered */
 };
 
 /* Takes the kernel's own text, with no time or host before it. False for a line that is no such news. */
 bool gpu_log_parse(const char *message, struct gpu_news *ret);
+
+enum gpu_blame {
+	GPU_BLAME_PROGRAM,
+	GPU_BLAME_DRIVER, /* or its firmware */
+	GPU_BLAME_HARDWARE,
+};
+
+/* One of NVIDIA's error numbers. */
+struct gpu_xid {
+	unsigned number;
+	enum gpu_news_type type;
+	enum gpu_reset_reach reach;
+	enum gpu_blame blame; /* the usual cause */
+	const char *meaning;
+};
+
+/* NULL for a rare one. */
+const struct gpu_xid *gpu_log_find_xid(unsigned number);

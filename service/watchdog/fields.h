@@ -16,3 +16,6 @@ struct incident_fields {
 
 /* Leaves out what is not known. */
 void incident_to_fields(const struct incident *incident, struct incident_fields *ret);
+
+/* The reverse, for one "NAME=value". A field or a value that is not known changes nothing. */
+void incident_read_field(struct incident *incident, const char *field, size_t length);

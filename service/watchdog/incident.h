@@ -2,7 +2,13 @@
 #pragma once
 
 #include "drm/log.h"
+#include "kernels/common/base.h"
 #include "kernels/control/page.h"
+
+/* After so long with no news, a further hang or fault is a new incident. */
+#define INCIDENT_QUIET_NS (30 * NS_PER_S)
+/* The verdict on a reset, and more of the same from a dead GPU, can take this long. */
+#define INCIDENT_PATIENCE_NS (90 * NS_PER_S)
 
 enum incident_kind {
 	INCIDENT_HANG,
@@ -27,7 +33,9 @@ struct incident {
 	pid_t pid;
 	unsigned xid;
 	unsigned resets;
-	int64_t first_ns, last_ns; /* on the clock of whoever supplies the news */
+	int64_t first_ns, last_ns;	  /* on the clock of whoever supplies the news */
+	int64_t reset_ns;		  /* when the latest of the resets began */
+	enum gpu_reset_reach reset_reach; /* and how far that one went */
 
 	/* Only the service knows these. */
 	char id[33];
@@ -43,7 +51,10 @@ bool incident_begin(struct incident *ret, const struct gpu_news *news, int64_t t
 /* Whether the news tells more of this incident, and not of another. */
 bool incident_is_continued_by(const struct incident *incident, const struct gpu_news *news, int64_t time_ns);
 
-/* The first process that was named stays. News of a further hang or reset counts in `resets`. */
+/*
+ * The first process that was named stays. News of a further hang or reset counts in `resets`; the several
+ * lines of one hang and its reset count once.
+ */
 void incident_add(struct incident *incident, const struct gpu_news *news, int64_t time_ns);
 
 const char *incident_kind_name(enum incident_kind kind);

@@ -1,0 +1,155 @@
+#include "drm/log.h"
+
+#include "drm/backend.h"
+#include "drm/log_signature.h"
+#include "drm/private.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+/* What comes before a line's wording. */
+struct prefix {
+	const struct gpu_backend *backend; /* NULL: none that is known */
+	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE];
+};
+
+static const struct log_signature core_signatures[] = {
+	{ "device wedged, but recovered through reset", GPU_NEWS_RECOVERED, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "device wedged, but no recovery needed", GPU_NEWS_RECOVERED, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "device wedged, needs recovery", GPU_NEWS_FAILED, GPU_RESET_NONE, LOG_UNIQUE },
+	{ 0 },
+};
+
+static bool span_is(const char *text, size_t length, const char *name)
+{
+	return name && name[0] == text[0] && strncmp(text, name, length) == 0 && name[length] == '\0';
+}
+
+static const struct gpu_backend *backend_named(const char *text, size_t length)
+{
+	for (const struct gpu_backend *const *backend = gpu_backends; (*backend)->driver; backend++) {
+		if (span_is(text, length, (*backend)->driver))
+			return *backend;
+		for (size_t i = 0; i < ARRAY_SIZE((*backend)->log_aliases); i++)
+			if (span_is(text, length, (*backend)->log_aliases[i]))
+				return *backend;
+	}
+	return NULL;
+}
+
+/* "amdgpu 0000:03:00.0: ", as dev_printk() writes it. */
+static const char *skip_device(const char *text, struct prefix *prefix)
+{
+	const size_t driver_length = strspn(text, NAME_CHARACTERS);
+
+	if (driver_length == 0 || driver_length >= GPU_NAME_SIZE || text[driver_length] != ' ')
+		return text;
+
+	const char *device = text + driver_length + 1;
+	const size_t length = strspn(device, NAME_CHARACTERS ".:@,");
+	if (length < 4 || length > GPU_NAME_SIZE || device[length - 1] != ':' || device[length] != ' ')
+		return text;
+	prefix->backend = backend_named(text, driver_length);
+	*(char *)mempcpy(prefix->driver, text, driver_length) = '\0';
+	*(char *)mempcpy(prefix->device, device, length - 1) = '\0';
+	return device + length;
+}
+
+/* "amdgpu_job_timedout [amdgpu]]", or only "amdgpu_job_timedout]" where the driver is built in. */
+static const char *skip_function(const char *function, struct prefix *prefix)
+{
+	const char *end = function + strspn(function, NAME_CHARACTERS ".");
+	const char *module = after_prefix(end, " [");
+	const char *name = module ?: function;
+	const size_t length = module ? strspn(name, NAME_CHARACTERS) : strcspn(name, "_]");
+
+	end = module ? after_prefix(module + length, "]]") : after_prefix(end, "]");
+	if (end && !prefix->backend && !prefix->driver[0])
+		prefix->backend = backend_named(name, length);
+	return end;
+}
+
+/* Returns what follows one tag, or NULL if there is none. */
+static const char *skip_tag(const char *text, struct prefix *prefix)
+{
+	const char *rest;
+
+	if (*text == '[')
+		return (rest = after_prefix(text, "[drm:")) ? skip_function(rest, prefix)
+							    : after_prefix(text, "[drm]");
+	if (*text == '*')
+		return after_prefix(text, "*ERROR*");
+
+	text = after_prefix(text, "drm/") ?: text;
+	const size_t length = strspn(text, NAME_CHARACTERS);
+	if (text[length] != ':')
+		return NULL;
+	if (after_prefix(text, "GT") || after_prefix(text, "Tile") || after_prefix(text, "GUC:"))
+		return text + length + 1;
+
+	const struct gpu_backend *backend = backend_named(text, length);
+	if (!prefix->backend && !prefix->driver[0])
+		prefix->backend = backend;
+	return backend && backend == prefix->backend ? text + length + 1 : NULL;
+}
+
+static const char *skip_prefix(const char *text, struct prefix *ret)
+{
+	ret->backend = NULL;
+	ret->driver[0] = ret->device[0] = '\0';
+	for (const char *rest = skip_device(text, ret); rest; rest = skip_tag(text, ret))
+		text = rest + strspn(rest, " \t");
+	return text;
+}
+
+static const struct log_signature *find_signature(const struct log_signature *list, unsigned needed_flags,
+						  const char *text, struct gpu_news *ret)
+{
+	for (; list && list->pattern; list++) {
+		if ((list->flags & needed_flags) != needed_flags ||
+		    (list->pattern[0] != '%' && list->pattern[0] != text[0]))
+			continue;
+		*ret = (struct gpu_news){ .type = list->type,
+					  .reach = list->reach,
+					  .is_over = list->flags & LOG_RECOVERED };
+		if (log_pattern_match(list->pattern, text, ret))
+			return list;
+	}
+	return NULL;
+}
+
+bool gpu_log_parse(const char *message, struct gpu_news *ret)
+{
+	struct prefix prefix;
+	const char *text = skip_prefix(message, &prefix);
+	const struct gpu_backend *author = prefix.backend;
+	const struct log_signature *found = author ? find_signature(author->signatures, 0, text, ret) : NULL;
+
+	if (!found)
+		found = find_signature(core_signatures, 0, text, ret);
+	for (const struct gpu_backend *const *other = gpu_backends; !found && (*other)->driver; other++) {
+		author = *other;
+		found = find_signature(author->signatures, LOG_UNIQUE, text, ret);
+	}
+	if (!found || found->flags & LOG_IGNORED)
+		return false;
+
+	if (prefix.backend)
+		snprintf(ret->driver, sizeof(ret->driver), "%s", prefix.backend->driver);
+	else
+		snprintf(ret->driver, sizeof(ret->driver), "%s",
+			 author && !prefix.driver[0] ? author->driver : prefix.driver);
+	if (!ret->device[0] && !(found->flags & LOG_NO_DEVICE))
+		snprintf(ret->device, sizeof(ret->device), "%s", prefix.device);
+	/* As in "process  pid 0" and "no process [-1]". */
+	if (ret->pid == 0 && ret->process[0] && strstr(found->pattern, "%p"))
+		ret->process[0] = '\0';
+	return !author || !author->judge_news || author->judge_news(ret);
+}
+
+const struct gpu_xid *gpu_log_find_xid(unsigned number)
+{
+	for (const struct gpu_xid *xid = nvidia_xids; xid->number; xid++)
+		if (xid->number == number)
+			return xid;
+	return NULL;
+}

@@ -1,0 +1,31 @@
+/* How a driver's file describes its lines in the kernel's log. For drm/ alone. */
+#pragma once
+
+#include "drm/log.h"
+
+enum log_signature_flag {
+	/* The wording tells the driver, so it counts after any prefix or none. It must be longer than a
+	 * process name, with which many other lines begin. */
+	LOG_UNIQUE = 1 << 0,
+	LOG_RECOVERED = 1 << 1, /* the line also says that it is over */
+	LOG_NO_DEVICE = 1 << 2, /* the prefix names another device than the one with the DRM nodes */
+	LOG_IGNORED = 1 << 3,	/* keeps later patterns from seeing the line */
+};
+
+/*
+ * A pattern matches the beginning of a line, after its prefix and tags such as "[drm] *ERROR* GT0: ".
+ *   %d %x  a number                      %w  a word                %s  any text, as little as will do
+ *   %n     the process name, to the last place that fits, so that a name cannot supply what follows it
+ *   %N     the process name, to the first place that fits, for lines where the pid does not follow
+ *   %p     the pid                       %e  the engine            %X  an Xid
+ *   %D     a PCI address, with or without its function             |   the rest may be missing
+ */
+struct log_signature {
+	const char *pattern; /* NULL ends a list, in which the first match wins */
+	enum gpu_news_type type;
+	enum gpu_reset_reach reach;
+	unsigned flags;
+};
+
+/* Fills in the fields that the pattern names; leaves rubbish in them if it does not match. */
+bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *news);

@@ -1,0 +1,19 @@
+#include "drm/backend.h"
+
+static const struct log_signature signatures[] = {
+	{ "%w: offending task: %N (", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
+	{ "%w: hangcheck detected gpu lockup", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "%w: hangcheck recover!", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
+	{ "gpu fault ring %d fence ", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "*** gpu fault: ttbr0=", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_UNIQUE | LOG_NO_DEVICE },
+	{ "*** gpu fault: iova=", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_UNIQUE | LOG_NO_DEVICE },
+	{ "*** fault: iova=", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_UNIQUE | LOG_NO_DEVICE },
+	{ 0 },
+};
+
+const struct gpu_backend msm_backend = {
+	.driver = "msm",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = signatures,
+	.log_aliases = { "adreno", "msm_dpu", "msm_mdp", "msm-mdss", "msm-kms" },
+};

@@ -1,0 +1,36 @@
+#include "drm/backend.h"
+
+static const struct log_signature signatures[] = {
+	/* These begin with a process name, which could pass for any other wording. */
+	{ "%n[%p]: job timeout, channel %d killed!", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
+	{ "%n[%p]: channel %d killed!", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "%n[%p]: failed to idle channel ", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "%n[%p]: ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_IGNORED },
+
+	{ "%w: GPU lockup - switching to software fbcon", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "%w: failed to idle channel ", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "fifo: SCHED_ERROR %x [CTXSW_TIMEOUT]", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "fifo: SCHED_ERROR ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "fifo: fault %x [%son channel %d [%x| %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "fifo: %w fault at %son channel %d [%x| %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "fifo: PBDMA%d: %x [%s] ch %d [%x| %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "fifo: DMA_PUSHER - ch %d [|%n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "fifo: CACHE_ERROR - ch %d [|%n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "fifo:%x:%x:%x:[%n[%p]] errored - disabling channel", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "fifo:%serrored - disabling channel", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "gr: TRAP ch %d [%x| %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "gr: DATA_ERROR |%s ch %d [%x %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "gr: ILLEGAL_%w ch %d [%x| %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "fb: trapped %w at %x on channel %d [%x| %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "gsp: mmu fault queued", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "gsp: rc engn:%s type:%X", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "gsp: Xid:%X", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ 0 },
+};
+
+const struct gpu_backend nouveau_backend = {
+	.driver = "nouveau",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = signatures,
+	.judge_news = nvidia_judge_news,
+};

@@ -1,0 +1,15 @@
+#include "drm/backend.h"
+
+static const struct log_signature signatures[] = {
+	{ "gpu sched timeout, js=", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
+	{ "js fault, js=", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "Unhandled Page fault in AS", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "GPU Fault 0x", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ 0 },
+};
+
+const struct gpu_backend panfrost_backend = {
+	.driver = "panfrost",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = signatures,
+};

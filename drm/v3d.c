@@ -1,0 +1,13 @@
+#include "drm/backend.h"
+
+static const struct log_signature signatures[] = {
+	{ "Resetting GPU for hang", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_UNIQUE },
+	{ "MMU error from client ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ 0 },
+};
+
+const struct gpu_backend v3d_backend = {
+	.driver = "v3d",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = signatures,
+};

@@ -1,0 +1,21 @@
+/* Past incidents, from the journal: those that the service recorded, and those that only the kernel did. */
+#pragma once
+
+#include "service/watchdog/incident.h"
+
+#include <systemd/sd-id128.h>
+
+struct history_query {
+	int64_t since_us;      /* on CLOCK_REALTIME; 0: from the beginning */
+	sd_id128_t boot;       /* all zero: every boot */
+	const char *directory; /* of journal files; NULL: this machine's */
+};
+
+/* time_us is when the incident began, on CLOCK_REALTIME. */
+typedef void history_callback(const struct incident *incident, int64_t time_us, void *context);
+
+/* Oldest first. Negative errno; -EACCES if the caller may not read the system's journal. */
+int history_list(const struct history_query *query, history_callback *callback, void *context);
+
+/* As journalctl counts: 0 is the latest boot, -1 the one before, 1 the first. -ENOENT if there is none. */
+int history_find_boot(const char *directory, int number, sd_id128_t *ret);
