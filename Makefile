@@ -5,6 +5,7 @@ LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
 DOCUMENTATION_DIRECTORY ?= $(PREFIX)/share/doc/gpunice
 UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/system
 ENVIRONMENT_DIRECTORY ?= $(PREFIX)/lib/environment.d
+CATALOG_DIRECTORY ?= $(PREFIX)/lib/systemd/catalog
 # D-Bus and polkit look nowhere else.
 BUS_POLICY_DIRECTORY ?= /usr/share/dbus-1/system.d
 POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
@@ -32,7 +33,7 @@ SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/gpunice $(BUILD)/gpuniced $(BUILD)/libgpunice.so
+all: $(BUILD)/gpunice $(BUILD)/gpuniced $(BUILD)/gpunice-canary $(BUILD)/libgpunice.so
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -42,7 +43,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 $(call objects,kernels/layer/source.c kernels/layer/probe.c kernels/demo/workload.c): $(wildcard kernels/*/*.cl)
 
 # So that "make; make install PREFIX=/usr" installs programs that look in the right place.
-$(call objects,service/policy/load.c service/run/environment.c): $(BUILD)/obj/layer-directory
+$(call objects,service/policy/load.c service/run/environment.c service/watchdog/canary.c): $(BUILD)/obj/layer-directory
 $(BUILD)/obj/layer-directory: FORCE
 	@mkdir -p $(@D)
 	@echo '$(LAYER_DIRECTORY)' | cmp -s - $@ || echo '$(LAYER_DIRECTORY)' >$@
@@ -57,6 +58,9 @@ $(BUILD)/gpunice: $(BUILD)/obj/service/cli/main.o $(BUILD)/obj/core.a
 $(BUILD)/gpuniced: $(BUILD)/obj/service/daemon/main.o $(BUILD)/obj/core.a
 	$(LINK) $(LIBRARIES)
 
+$(BUILD)/gpunice-canary: $(BUILD)/obj/service/canary/main.o $(BUILD)/obj/core.a
+	$(LINK) $(LIBRARIES)
+
 # Its thread and the driver's callbacks outlive a dlclose.
 $(BUILD)/libgpunice.so: $(LAYER_OBJECTS)
 	$(LINK) -shared -Wl,-z,nodelete $(if $(SANITIZE),,-Wl,-z,defs)
@@ -67,7 +71,7 @@ clean:
 # Installing
 
 INSTALLER = $(foreach name,BUILD DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
-	ENVIRONMENT_DIRECTORY BUS_POLICY_DIRECTORY POLKIT_DIRECTORY,$(name)='$($(name))') tools/install.sh
+	ENVIRONMENT_DIRECTORY CATALOG_DIRECTORY BUS_POLICY_DIRECTORY POLKIT_DIRECTORY,$(name)='$($(name))') tools/install.sh
 
 install: all
 	@$(INSTALLER) install

@@ -34,15 +34,19 @@ int attribute_read(char *text, size_t size, const char *path_format, ...)
 	return -EFBIG;
 }
 
-int attribute_write_number(const char *path, int64_t number)
+int attribute_write(const char *path, const char *text)
 {
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+
+	return fd < 0 || TEMP_FAILURE_RETRY(write(fd, text, strlen(text))) < 0 ? -errno : 0;
+}
+
+int attribute_write_number(const char *path, int64_t number)
+{
 	char text[32];
 
-	if (fd < 0)
-		return -errno;
-	const int length = snprintf(text, sizeof(text), "%" PRId64 "\n", number);
-	return TEMP_FAILURE_RETRY(write(fd, text, length)) < 0 ? -errno : 0;
+	snprintf(text, sizeof(text), "%" PRId64 "\n", number);
+	return attribute_write(path, text);
 }
 
 int attribute_glob(glob_t *ret, const char *pattern_format, ...)

@@ -56,6 +56,7 @@ static inline int64_t saturating_add(int64_t a, int64_t b)
 /* Reads a whole sysfs or proc file as a string without its last newline. -EFBIG if it does not fit. */
 __attribute__((format(printf, 3, 4))) int attribute_read(char *text, size_t size, const char *path_format,
 							 ...);
+int attribute_write(const char *path, const char *text);
 int attribute_write_number(const char *path, int64_t number);
 
 /* Lists the paths that match, in order. Finding none is no error. */

@@ -59,11 +59,13 @@ fi
 
 file 755 "$BUILD/gpunice" "$PREFIX/bin"
 file 755 "$BUILD/gpuniced" "$LAYER_DIRECTORY"
+file 755 "$BUILD/gpunice-canary" "$LAYER_DIRECTORY"
 file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
 file 644 conf/defaults.conf "$LAYER_DIRECTORY"
 file 644 units/gpunice.service.in "$UNIT_DIRECTORY"
 file 644 units/org.gpunice.Manager1.conf "$BUS_POLICY_DIRECTORY"
 file 644 units/org.gpunice.policy "$POLKIT_DIRECTORY"
+file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"
 file 644 units/gpunice.lay.in /etc/OpenCL/layers
 file 644 units/60-gpunice.conf.in "$ENVIRONMENT_DIRECTORY"
 file 644 units/gpunice.sh.in /etc/profile.d
@@ -83,5 +85,6 @@ fi
 if is_live; then
 	systemctl daemon-reload
 	systemctl reload dbus.service || :
+	journalctl --update-catalog
 	[[ $action == uninstall ]] || echo 'Start the service with: sudo systemctl enable --now gpunice'
 fi

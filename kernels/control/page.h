@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 /* Raise this with any change of layout; a layer refuses a page of another version. */
-#define PAGE_VERSION 2
+#define PAGE_VERSION 3
 #define PAGE_PROCESSES 256
 #define PAGE_KERNELS 512
 #define PAGE_NAME_SIZE 128
@@ -45,6 +45,13 @@ enum verdict {
 	VERDICT_COUNT,
 };
 
+/* Why a job is being ended. */
+enum ending {
+	ENDING_NONE,
+	ENDING_HANG_TIMEOUT,
+	ENDING_STUCK,
+};
+
 struct page_settings {
 	_Atomic int64_t heartbeat_ns;
 	_Atomic int64_t slice_ns;
@@ -55,6 +62,9 @@ struct page_settings {
 
 	/* A pause is a lease, so that it ends by itself when whoever asked for it is gone. */
 	_Atomic int64_t paused_until_ns;
+	_Atomic int64_t watched_until_ns; /* likewise, the service's watch for resets */
+	_Atomic int32_t
+		frozen; /* during the pause the job's threads may not run, so it cannot report progress */
 	_Atomic int32_t managed;    /* 0: launches go straight to the driver */
 	_Atomic int32_t low_queues; /* new queues get the runtime's hints for a low priority */
 	_Atomic int32_t sliceable;  /* read as a process joins, since programs have to be built for it */
@@ -72,6 +82,7 @@ struct page_process {
 	/* The work that has been on a device for longest. 0 while there is none. */
 	_Atomic int64_t running_since_ns;
 	char running_kernel[PAGE_NAME_SIZE];
+	char running_device[PCI_ADDRESS_SIZE]; /* its PCI address, "cpu", or empty if unknown */
 };
 
 struct page_kernel {
@@ -86,6 +97,9 @@ struct page {
 	uint32_t version;
 	_Atomic uint32_t joined; /* how many times the layer has started on this page */
 	_Atomic uint32_t joined_unsliceable;
+	/* Set by gpunice run or the service, whichever decides it first, for the other to report. */
+	_Atomic int32_t ending;
+	_Atomic uint32_t ending_slot;
 	struct page_settings settings;
 	struct page_settings without_service; /* what the service puts back when it stops */
 	_Atomic int64_t memory_bytes;

@@ -24,6 +24,8 @@ static void read_device(struct device *device, cl_device_id handle)
 	driver.clGetDeviceInfo(handle, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof(device->max_local_size),
 			       device->max_local_size, NULL);
 	device->is_cpu = type & CL_DEVICE_TYPE_CPU;
+	if (!device_pci_address(driver.clGetDeviceInfo, handle, device->address) && device->is_cpu)
+		snprintf(device->address, sizeof(device->address), "cpu");
 	/* PoCL's threadless device deadlocks when a user event is set, so no check could find this out
 	 * safely. */
 	device->breaks_on_gates =

@@ -14,7 +14,8 @@ enum check_state {
 struct device {
 	struct page_device *counters;
 	unsigned index;
-	unsigned wave_items_per_unit; /* on a GPU; an upper bound */
+	char address[PCI_ADDRESS_SIZE]; /* as running_device on the page */
+	unsigned wave_items_per_unit;	/* on a GPU; an upper bound */
 	size_t max_local_size[3];
 	_Atomic enum check_state check;
 	bool is_cpu;

@@ -11,6 +11,7 @@ struct pass {
 
 	int64_t oldest_since_ns; /* the work that has been on a device for longest */
 	const struct function *oldest;
+	const struct device *oldest_device;
 };
 
 static inline void pass_wake_by(struct pass *pass, int64_t time_ns)
@@ -22,6 +23,7 @@ static inline void pass_note_on_device(struct pass *pass, const struct launch *l
 {
 	if (!pass->oldest || since_ns < pass->oldest_since_ns) {
 		pass->oldest = launch->function;
+		pass->oldest_device = launch->queue->device;
 		pass->oldest_since_ns = since_ns;
 	}
 }

@@ -61,8 +61,10 @@ void worker_follow(struct launch *launch)
 
 static void publish_progress(const struct pass *pass)
 {
-	if (pass->oldest && job_process->running_since_ns != pass->oldest_since_ns)
+	if (pass->oldest && job_process->running_since_ns != pass->oldest_since_ns) {
 		snprintf(job_process->running_kernel, PAGE_NAME_SIZE, "%s", pass->oldest->name);
+		memcpy(job_process->running_device, pass->oldest_device->address, PCI_ADDRESS_SIZE);
+	}
 	job_process->running_since_ns = pass->oldest ? pass->oldest_since_ns : 0;
 }
 

@@ -131,7 +131,11 @@ static int read_arguments(const struct command_line *line, int argc, char **argv
 		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
 	if (!*ret_target && optind < argc)
 		*ret_target = argv[optind++];
-	if (!*ret_target || optind < argc) {
+	/* The only flag of their own that these commands have is the --device of resume. */
+	const char *device = line->own_options ? *line->own_options->ret : NULL;
+	if (device && !*ret_target)
+		return resume_device(device);
+	if (!*ret_target || device || optind < argc) {
 		say("%s takes one pid or name, as in: %s", argv[0], line->example);
 		return EXIT_USAGE;
 	}
@@ -191,9 +195,19 @@ int command_pause(int argc, char **argv)
 
 int command_resume(int argc, char **argv)
 {
+	const char *device = NULL;
+	const struct own_option own_options[] = {
+		{ "device", "GPU", "a GPU by its name in gpunice status, or its place there from 0",
+		  &device },
+		{ 0 },
+	};
 	const struct command_line line = {
-		.usage = "Usage: gpunice resume PID|NAME\nLet a paused program go on.",
+		.usage =
+			"Usage: gpunice resume PID|NAME\n"
+			"       gpunice resume --device GPU\n"
+			"Let a paused program go on, or give work again to a GPU that the watchdog gave up on.",
 		.example = "gpunice resume hashcat",
+		.own_options = own_options,
 		.takes_operands = true,
 	};
 

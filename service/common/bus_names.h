@@ -6,7 +6,12 @@
 #define BUS_INTERFACE BUS_NAME
 
 #define BUS_ERROR_NO_SUCH_JOB BUS_NAME ".NoSuchJob"
+#define BUS_ERROR_NO_SUCH_DEVICE BUS_NAME ".NoSuchDevice"
 #define BUS_ERROR_BAD_CONFIGURATION BUS_NAME ".BadConfiguration"
+
+#define SYSTEMD "org.freedesktop.systemd1"
+#define SYSTEMD_PATH "/org/freedesktop/systemd1"
+#define SYSTEMD_MANAGER SYSTEMD ".Manager"
 
 #define AUTO_UNREF_MESSAGE __attribute__((cleanup(sd_bus_message_unrefp)))
 #define AUTO_FREE_BUS_ERROR __attribute__((cleanup(sd_bus_error_free)))

@@ -50,6 +50,24 @@ bool process_read(pid_t pid, struct process *ret)
 	return !strchr("ZX", *fields[FIELD_STATE]) || strtol(fields[FIELD_THREADS], NULL, 10) > 1;
 }
 
+bool process_started_before(const struct process *process, int64_t time_ns)
+{
+	struct timespec up;
+
+	/* The start is on the clock that goes on while the machine sleeps. */
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	const int64_t slept_ns = up.tv_sec * NS_PER_S + up.tv_nsec - now_ns();
+	return (int64_t)process->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK)) <= time_ns + slept_ns;
+}
+
+bool process_has_thread(pid_t pid, pid_t thread)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d", pid, thread);
+	return access(path, F_OK) == 0;
+}
+
 int process_hold(const struct process *process)
 {
 	const int pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);

@@ -19,6 +19,10 @@ bool process_read(pid_t pid, struct process *ret);
 /* Returns a pidfd, or -ESRCH if the process has ended, whether or not another has its pid now. */
 int process_hold(const struct process *process);
 
+/* The time is one of now_ns(), and is taken to be later by as long as the machine has slept since. */
+bool process_started_before(const struct process *process, int64_t time_ns);
+
+bool process_has_thread(pid_t pid, pid_t thread);
 bool process_descends_from(pid_t pid, pid_t ancestor);
 
 /* Returns the count, and an array to free. */

@@ -198,6 +198,35 @@ static int change_job(struct manager *manager, sd_bus_message *call, uid_t uid, 
 			  change_as_administrator);
 }
 
+static int resume_device_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+{
+	const struct device *device;
+	const char *name = "";
+
+	sd_bus_message_read(call, "s", &name);
+	LIST_FOREACH (device, &manager->devices, link)
+		if (strcmp(device->gpu.name, name) == 0) {
+			watchdog_resume(device);
+			return sd_bus_reply_method_return(call, "");
+		}
+	return sd_bus_error_set_const(error, BUS_ERROR_NO_SUCH_DEVICE,
+				      "there is no such GPU; see gpunice status");
+}
+
+static int resume_device(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	if (uid == 0)
+		return resume_device_as_administrator(manager, call, error);
+	return polkit_ask(manager, call, uid, ACTION_RESUME_DEVICE,
+			  "that is for an administrator; try it with sudo", NULL,
+			  resume_device_as_administrator);
+}
+
+static int on_resume_device(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(resume_device, call, manager, error);
+}
+
 static int on_describe(sd_bus_message *call, void *manager, sd_bus_error *error)
 {
 	return call_within_budget(describe, call, manager, error);
@@ -223,6 +252,9 @@ static const sd_bus_vtable methods[] = {
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("Resume", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_change,
 				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("ResumeDevice", SD_BUS_ARGS("s", name), SD_BUS_NO_RESULT, on_resume_device,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_SIGNAL_WITH_ARGS("Notice", SD_BUS_ARGS("s", id, "s", summary, "s", body), 0),
 	SD_BUS_METHOD("Reload", "", "", on_reload, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_VTABLE_END,
 };

@@ -168,7 +168,7 @@ void compositor_set(struct device *device, struct client *client)
 
 	if (client && client != device->compositor) {
 		log_event(LOG_INFO, "compositor-found",
-			  (struct log_subject){ &client->process, device->gpu.name },
+			  (struct log_subject){ .process = &client->process, .gpu = device->gpu.name },
 			  "is the compositor of GPU %s", device->gpu.name);
 		client->has_been_compositor = true;
 		/* On another VT it is no master, and a later service could not tell. */

@@ -185,6 +185,8 @@ struct control control_judge(const struct situation *situation, enum setting set
 		return judge_slices(situation);
 	case SETTING_GPU_MEMORY_MAX:
 		return judge_gpu_memory(situation);
+	case SETTING_RECOVERY:
+		return enforced("by the watchdog");
 	case SETTING_HANG_TIMEOUT:
 		return situation->has_layer ? enforced("for work that goes through the OpenCL layer")
 					    : unavailable(NO_LAYER);

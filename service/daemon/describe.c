@@ -107,6 +107,7 @@ static json_object *describe_job(struct job *job, uid_t reader)
 	json_put(object, "pause",
 		 job->paused ? with_control(json_object_new_object(), control_judge_pause(&situation))
 			     : NULL);
+	json_put(object, "held", json_object_new_boolean(job_is_held(job)));
 	json_put(object, "settings", describe_settings(job, &situation));
 	json_put(object, "warnings", describe_warnings(job));
 	return object;
@@ -152,6 +153,7 @@ static json_object *describe_device(const struct device *device)
 	json_put(object, "compositor",
 		 device->compositor ? json_object_new_int(device->compositor->process.pid) : NULL);
 	json_put(object, "clients", clients);
+	json_put(object, "watchdog", watchdog_describe(device));
 	json_put(object, "settings", describe_device_settings(device));
 	return object;
 }

@@ -65,12 +65,16 @@ static void add_device(struct manager *manager, const struct gpu *gpu)
 {
 	static const struct task_type timeouts = { prepare_timeouts, run_timeouts, finish_timeouts };
 	struct device *device = malloc(sizeof(*device));
+	struct watch *watch = device ? watchdog_add_gpu(manager, gpu) : NULL;
 
-	if (!device)
+	if (!watch) {
+		free(device);
 		return;
+	}
 	*device = (struct device){
 		.manager = manager,
 		.gpu = *gpu,
+		.watch = watch,
 		.backend = gpu_backend_of(gpu),
 		.timeouts_task = { .type = &timeouts, .owner = device, .helper = &device->helper },
 	};
@@ -119,6 +123,7 @@ static int synchronise(struct manager *manager)
 	}
 	while (count > 0)
 		add_device(manager, &gpus[--count]);
+	watchdog_notice_vanished(manager);
 	jobs_update(manager);
 	discovery_watch_nodes(manager);
 	discovery_request(manager);
@@ -135,6 +140,8 @@ static int on_uevent(sd_device_monitor *monitor, sd_device *device, void *manage
 	sd_device_get_property_value(device, "PCI_CLASS", &class);
 	if (strcmp(subsystem, "drm") == 0 || strtoul(class, NULL, 16) >> 16 == 3)
 		synchronise(manager);
+	if (strcmp(subsystem, "drm") == 0)
+		watchdog_take_uevent(manager, device);
 	return 0;
 }
 

@@ -9,6 +9,7 @@ struct device {
 	struct gpu gpu;
 	const struct gpu_backend *backend;
 	struct helper helper;
+	struct watch *watch;
 
 	struct task timeouts_task;
 	int timeout_errors[GPU_TIMEOUT_COUNT];

@@ -21,6 +21,7 @@ struct job *job_new(struct manager *manager, const struct client *first)
 	job->waiting_fd = job->page_fd = -1;
 	job->chosen = job->imposed = job->bounds = job->settings = settings_default();
 	TAILQ_INIT(&job->clients);
+	job_watch_init(job);
 	scope_adopt(job, first->process.pid);
 	job_load(job);
 	LIST_INSERT_HEAD(&manager->jobs, job, link);
@@ -29,6 +30,7 @@ struct job *job_new(struct manager *manager, const struct client *first)
 
 static void destroy(struct job *job)
 {
+	job_watch_close(job);
 	while (!LIST_EMPTY(&job->gpus))
 		job_gpu_free(LIST_FIRST(&job->gpus));
 	/* A process that is left in the scope may yet use a GPU, and then its rules need the record. */
@@ -54,6 +56,7 @@ void job_remove_client(struct client *client)
 {
 	struct job *job = client->job;
 
+	job_watch_take_ending(job);
 	TAILQ_REMOVE(&job->clients, client, job_link);
 	if (client->slot != NO_SLOT)
 		page_forget_process(job->page, client->slot);
@@ -273,6 +276,7 @@ static void resolve(struct job *job)
 		request_apply(&job->settings, &own, job->owner, cause);
 	else
 		settings_tighten(&job->settings, &own, cause);
+	job_watch_limit_slices(job);
 }
 
 bool job_allows(const struct job *job, const struct settings *request, char cause[SETTING_CAUSE_SIZE])
@@ -328,12 +332,14 @@ static bool needs_freezing(const struct job *job)
 {
 	const struct job_gpu *job_gpu;
 
-	if (job_has_been_compositor(job))
+	if (job_has_been_compositor(job) || job_is_ending(job))
 		return false;
 	LIST_FOREACH (job_gpu, &job->gpus, link)
 		if (job_gpu->in_debt)
 			return true;
-	return job->paused && job_escapes_layer(job);
+	/* Frozen, a held job could not show whether its work in flight has survived. */
+	return (job->paused || (job_is_held(job) && job_layer_running_ns(job, now_ns()) == 0)) &&
+	       job_escapes_layer(job);
 }
 
 static bool needs_scope(const struct job *job)

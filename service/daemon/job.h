@@ -9,6 +9,7 @@
 #include "service/daemon/device.h"
 #include "service/daemon/scope.h"
 #include "service/daemon/state.h"
+#include "service/watchdog/job_watch.h"
 
 enum authority {
 	BY_NOBODY,
@@ -43,7 +44,7 @@ struct job {
 	int page_fd;
 	ino_t page_inode;
 	struct scope scope;
-	int64_t last_beat_ns, terminated_ns;
+	struct job_watch watch;
 };
 
 /* Of what is given with gpunice set. */
@@ -102,9 +103,6 @@ bool job_was_built_for_slices(const struct job *job);
 bool job_is_sliced(const struct job *job);
 int64_t job_layer_busy_ns(const struct job *job);
 int64_t job_layer_running_ns(const struct job *job, int64_t now_ns);
-
-/* hang.c: ends a job whose work has stalled for its HangTimeout=. Call it at each heartbeat. */
-void job_watch_for_hang(struct job *job, int64_t now_ns);
 
 /* record.c */
 

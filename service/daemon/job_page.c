@@ -73,18 +73,19 @@ unsigned job_give_slot(struct job *job, struct client *client)
 static bool beat(struct job *job, int64_t now)
 {
 	const int64_t *values = job->settings.values;
-	const bool halted = job->paused || job->scope.frozen;
+	const bool halted = job->paused || job->scope.frozen || job_is_held(job);
 	const bool paced = !job->supervisor && values[SETTING_SHARE] < SHARE_FULL;
-	const bool watched = !job->supervisor && values[SETTING_HANG_TIMEOUT] > 0;
+	const bool watched = job_is_touched(job);
 
 	if (!job->page)
 		return false;
 	job->page->settings.paused_until_ns = halted ? now + HEARTBEAT_STALE_NS : 0;
+	job->page->settings.watched_until_ns = watched ? now + HEARTBEAT_STALE_NS : 0;
+	job->page->settings.frozen = job->scope.frozen;
 	if (paced)
 		job->page->settings.heartbeat_ns = now;
 	if (watched)
-		job_watch_for_hang(job, now);
-	job->last_beat_ns = now;
+		job_watch_progress(job, now);
 	return halted || paced || watched;
 }
 
@@ -115,7 +116,8 @@ void job_write_page(struct job *job)
 	settings_write_page(&job->settings, page);
 	page->low_queues = low;
 	page->sliceable = sliced;
-	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0;
+	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0 ||
+			settings_has(&job->settings, SETTING_RECOVERY);
 	if (share_changed)
 		page_forgive_debts(job->page, now);
 	if (beat(job, now))

@@ -6,8 +6,11 @@
 #include <syslog.h>
 
 struct log_subject {
-	const struct process *process; /* either may be NULL */
+	const struct process *process; /* any of these may be NULL */
 	const char *gpu;
+	const char *message_id;
+	const char *const *fields; /* "GPUNICE_NAME=value", up to a NULL */
+	const char *rule;	   /* lines for an INI file, which follow the message as they are */
 };
 
 #define NO_SUBJECT ((struct log_subject){ 0 })

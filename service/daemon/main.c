@@ -67,6 +67,7 @@ static int serve(struct manager *manager)
 		{ bus_start, "take the name org.gpunice.Manager1 on the system bus" },
 		{ scopes_start, "listen to systemd" },
 		{ discovery_start, "watch the GPUs' nodes" },
+		{ watchdog_start, "follow the kernel's log" },
 		{ devices_start, "watch for GPUs" },
 		{ entrance_start, "listen on " SERVICE_SOCKET },
 	};

@@ -25,6 +25,7 @@ int manager_reload(struct manager *manager)
 		device_apply_timeouts(device);
 		compositor_set(device, device->compositor);
 	}
+	watchdog_reconsider(manager);
 	jobs_update(manager);
 	return 0;
 }

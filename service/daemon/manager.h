@@ -5,6 +5,7 @@
 #include "service/daemon/helper.h"
 #include "service/daemon/scan.h"
 #include "service/policy/policy.h"
+#include "service/watchdog/watchdog.h"
 
 #include <systemd/sd-bus.h>
 #include <systemd/sd-device.h>
@@ -38,6 +39,7 @@ struct manager {
 
 	sd_device_monitor *device_monitor;
 	struct discovery discovery;
+	struct watchdog watchdog;
 	struct timer heartbeat, scope_turns;
 	struct budget budget;
 };

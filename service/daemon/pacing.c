@@ -2,6 +2,7 @@
 #include "service/daemon/job_gpu.h"
 
 #include "drm/nvml.h"
+#include "service/watchdog/hog.h"
 
 #include <errno.h>
 
@@ -145,6 +146,10 @@ static int64_t steer(struct job_gpu *job_gpu, const struct throttle_reading *rea
 {
 	const struct job *job = job_gpu->job;
 
+	if (job_may_be_hog(job, job_gpu->device)) {
+		hog_take_reading(job_gpu->job, job_gpu->device, reading);
+		return IDLE_WATCHING_NS;
+	}
 	if (job_has_layer(job))
 		throttle_compare_with_layer(&job_gpu->throttle, reading);
 	if (!job_escapes_layer(job) || job->paused || job_gpu->share == SHARE_FULL ||
@@ -199,7 +204,8 @@ void pacing_update(struct job_gpu *job_gpu)
 	const bool depends_on_layer =
 		job->paused || (job->settings.values[SETTING_PRIORITY] == PRIORITY_LOW &&
 				job_gpu->device->backend->demotion_risks_reset);
-	const bool needed = share < SHARE_FULL || (job->page && depends_on_layer);
+	const bool needed =
+		share < SHARE_FULL || (job->page && depends_on_layer) || job_may_be_hog(job, job_gpu->device);
 
 	if (measuring && needed && share == job_gpu->share)
 		return;

@@ -23,7 +23,7 @@ struct question {
 static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *error)
 {
 	struct question *question = data;
-	AUTO_CLOSE const int pidfd = process_hold(&question->about);
+	AUTO_CLOSE const int pidfd = question->about.pid ? process_hold(&question->about) : -1;
 	int authorised = false;
 
 	/* An error, as without polkit, is a no. */
@@ -31,7 +31,7 @@ static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *error)
 		sd_bus_message_read(reply, "b", &authorised);
 	sd_bus_message_rewind(question->call, true);
 
-	const int result = authorised && pidfd >= 0
+	const int result = authorised && (pidfd >= 0 || !question->about.pid)
 				   ? question->handler(question->manager, question->call, error)
 				   : sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED, question->refusal);
 	if (result < 0)
@@ -73,7 +73,7 @@ int polkit_ask(struct manager *manager, sd_bus_message *call, uid_t uid, const c
 	*question = (struct question){ .manager = manager,
 				       .call = sd_bus_message_ref(call),
 				       .uid = uid,
-				       .about = *about,
+				       .about = about ? *about : (struct process){ 0 },
 				       .handler = handler };
 	snprintf(question->refusal, sizeof(question->refusal), "%s", refusal);
 	LIST_INSERT_HEAD(&manager->questions, question, link);

@@ -160,7 +160,8 @@ static void finish(void *owner, const void *shared)
 
 	if (error && error != job_gpu->priority_error && error != -EAGAIN && error != -ENXIO)
 		log_event(LOG_WARNING, "priority-failed",
-			  (struct log_subject){ &job_leader(job_gpu->job)->process, gpu_name },
+			  (struct log_subject){ .process = &job_leader(job_gpu->job)->process,
+						.gpu = gpu_name },
 			  "did not get its priority on GPU %s: %s", gpu_name, strerror(-error));
 	job_gpu->priority_error = error;
 	if (data)

@@ -84,7 +84,8 @@ static void release_priority(const char *name, void *data)
 						   &(struct gpu_process){ process.pid, pidfd });
 
 		if (error && process_read(process.pid, &process))
-			log_event(LOG_WARNING, "release-failed", (struct log_subject){ &process, gpu_name },
+			log_event(LOG_WARNING, "release-failed",
+				  (struct log_subject){ .process = &process, .gpu = gpu_name },
 				  "keeps its priority on GPU %s: %s", gpu_name,
 				  error == -ENXIO ? "the driver needs a compositor to change it"
 						  : strerror(-error));

@@ -7,9 +7,6 @@
 
 #include <fnmatch.h>
 
-#define SYSTEMD "org.freedesktop.systemd1"
-#define SYSTEMD_PATH "/org/freedesktop/systemd1"
-#define SYSTEMD_MANAGER SYSTEMD ".Manager"
 #define NEVER_SENT (-1)
 
 /* The bus lets us wait for 128 replies, and no user's crowd of jobs should keep another's waiting. */

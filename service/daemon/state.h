@@ -10,6 +10,7 @@
 #define STATE_PRIORITIES "priorities" /* an empty note for each process whose priority is not normal */
 #define STATE_TIMEOUTS "timeouts"     /* the drivers' own values */
 #define STATE_PROTECTED "protected"   /* for each GPU, the cgroup that has dmem.low */
+#define STATE_WATCHDOG "watchdog"     /* how far the kernel's log has been read, and each GPU's incident */
 
 /* Names one process for as long as the machine is up. */
 struct state_name {

@@ -10,6 +10,7 @@
 
 #define BLANKS " \t"
 #define RULE_SECTION "Rule"
+#define COMMAND_MAX 4096
 #define KEYS_MAX (CONDITION_COUNT + SETTING_COUNT + GLOBAL_COUNT)
 
 /* Where this file speaks of a rule, for the checks at its end. 0: nowhere. */
@@ -203,6 +204,23 @@ static int take_value(struct parser *parser, const struct setting_info *info, ch
 	return 0;
 }
 
+/* A shell reads it, so its quotes stay. */
+static int take_command(struct parser *parser, const struct ini_entry *entry, struct global_value *global)
+{
+	if (entry->had_comment)
+		return ini_file_refuse(&parser->file,
+				       "the # or ; may be a comment or part of %s=; put it in quotes, or the "
+				       "comment on a line of its own",
+				       global->key);
+	if (strlen(entry->value) > COMMAND_MAX)
+		return ini_file_refuse(&parser->file, "%s= is longer than %d bytes; put it in a script",
+				       global->key, COMMAND_MAX);
+	free(global->text);
+	global->text = *entry->value ? strdup(entry->value) : NULL;
+	global->origin = global->text ? current_origin(parser) : (struct origin){ 0 };
+	return *entry->value && !global->text ? ini_file_fail(&parser->file, -ENOMEM) : 0;
+}
+
 static int take_setting(struct parser *parser, enum setting setting, char *text)
 {
 	struct rule *rule = &parser->policy->rules[parser->rule];
@@ -258,10 +276,12 @@ static int take_entry(struct ini_file *file, const struct ini_entry *entry)
 		const struct global_info *info = &global_table[i];
 		struct global_value *global = &parser->policy->globals[i];
 
-		if (strcmp(parser->section, info->section) == 0 &&
-		    strcasecmp(entry->key, info->setting.key) == 0)
-			return take_value(parser, &info->setting, entry->value, &global->value,
-					  &global->origin);
+		if (strcmp(parser->section, info->section) != 0 ||
+		    strcasecmp(entry->key, info->setting.key) != 0)
+			continue;
+		if (!info->setting.type)
+			return take_command(parser, entry, global);
+		return take_value(parser, &info->setting, entry->value, &global->value, &global->origin);
 	}
 	return refuse_key(parser, entry->key);
 }

@@ -11,6 +11,34 @@
 		}                                                                                            \
 	}
 
+#define WATCHDOG(key, ...)                                                                                   \
+	{                                                                                                    \
+		"Watchdog",                                                                                  \
+		{                                                                                            \
+			key, NULL, __VA_ARGS__, NULL                                                         \
+		}                                                                                            \
+	}
+
+static const char *const rebinding_names[] = {
+	[REBIND_NEVER] = "never",
+	[REBIND_HEADLESS] = "headless",
+	[REBIND_ALWAYS] = "always",
+};
+
+static const char *parse_rebinding(const char *text, int64_t *ret)
+{
+	if (parse_name(text, rebinding_names, ARRAY_SIZE(rebinding_names), ret))
+		return NULL;
+	return "is not known; use never, headless or always";
+}
+
+static struct value_text format_rebinding(int64_t value)
+{
+	return format_name(rebinding_names[value]);
+}
+
+static const struct value_type rebinding_type = { "WHICH", parse_rebinding, format_rebinding };
+
 const struct global_info global_table[GLOBAL_COUNT] = {
 	[GLOBAL_COMPOSITOR_PRIORITY] = { "Compositor",
 					 { "Priority", NULL, &priority_type, PRIORITY_NORMAL, PRIORITY_HIGH,
@@ -18,6 +46,17 @@ const struct global_info global_table[GLOBAL_COUNT] = {
 	[GLOBAL_COMPOSITOR_GPU_MEMORY_LOW] = { "Compositor",
 					       { "GPUMemoryLow", NULL, &size_type, 1 << 20, LARGEST_SIZE, 0,
 						 NULL } },
+	[GLOBAL_RECOVERY] = WATCHDOG("Recovery", &recovery_type, RECOVERY_END, RECOVERY_LOG, RECOVERY_END),
+	/* These three defaults are those of Windows' timeout detection and recovery. */
+	[GLOBAL_STALL_TIMEOUT] =
+		WATCHDOG("StallTimeout", &duration_type, 500 * NS_PER_MS, 3600 * NS_PER_S, 2 * NS_PER_S),
+	[GLOBAL_RESET_LIMIT] = WATCHDOG("ResetLimit", &count_type, 1, RESET_LIMIT_MAX, 5),
+	[GLOBAL_RESET_WINDOW] =
+		WATCHDOG("ResetWindow", &duration_type, NS_PER_S, 86400 * NS_PER_S, 60 * NS_PER_S),
+	[GLOBAL_REBIND] = WATCHDOG("Rebind", &rebinding_type, REBIND_NEVER, REBIND_ALWAYS, REBIND_HEADLESS),
+	[GLOBAL_KEEP_DUMPS] = WATCHDOG("KeepDumps", &count_type, 0, 1000, 5),
+	[GLOBAL_DUMP_SIZE_MAX] = WATCHDOG("DumpSizeMax", &size_type, 1 << 10, LARGEST_SIZE, 64 << 20),
+	[GLOBAL_ON_INCIDENT] = WATCHDOG("OnIncident", NULL, 0, 0, 0),
 	[GLOBAL_TIMEOUTS + GPU_TIMEOUT_PREEMPT] = TIMEOUT("PreemptTimeout"),
 	[GLOBAL_TIMEOUTS + GPU_TIMEOUT_TIMESLICE] = TIMEOUT("TimesliceDuration"),
 	[GLOBAL_TIMEOUTS + GPU_TIMEOUT_HEARTBEAT] = TIMEOUT("HeartbeatInterval"),
@@ -43,6 +82,8 @@ void policy_free(struct policy *policy)
 	for (size_t i = 0; i < policy->rule_count; i++)
 		for (enum condition j = 0; j < CONDITION_COUNT; j++)
 			policy_clear_patterns(policy, &policy->rules[i].conditions[j]);
+	for (size_t i = 0; i < GLOBAL_COUNT; i++)
+		free(policy->globals[i].text);
 	free(policy->rules);
 	free(policy);
 }

@@ -45,13 +45,31 @@ struct policy_match {
 enum global_setting {
 	GLOBAL_COMPOSITOR_PRIORITY, /* enum priority */
 	GLOBAL_COMPOSITOR_GPU_MEMORY_LOW,
-	GLOBAL_TIMEOUTS, /* add an enum gpu_timeout; in nanoseconds, and 0 leaves the driver's value */
+	GLOBAL_RECOVERY, /* enum recovery */
+	GLOBAL_STALL_TIMEOUT,
+	GLOBAL_RESET_LIMIT,
+	GLOBAL_RESET_WINDOW,
+	GLOBAL_REBIND, /* enum rebinding */
+	GLOBAL_KEEP_DUMPS,
+	GLOBAL_DUMP_SIZE_MAX,
+	GLOBAL_ON_INCIDENT, /* a text */
+	GLOBAL_TIMEOUTS,    /* add an enum gpu_timeout; in nanoseconds, and 0 leaves the driver's value */
 	GLOBAL_COUNT = GLOBAL_TIMEOUTS + GPU_TIMEOUT_COUNT,
+};
+
+#define RESET_LIMIT_MAX 100
+
+/* Which GPUs the watchdog may rebind. */
+enum rebinding {
+	REBIND_NEVER = 1,
+	REBIND_HEADLESS,
+	REBIND_ALWAYS,
 };
 
 struct global_value {
 	const char *key;
 	int64_t value;
+	char *text; /* for a key that takes one; NULL if it is not set */
 	struct origin origin;
 };
 

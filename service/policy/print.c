@@ -30,7 +30,7 @@ static void print_globals(struct printer *printer)
 			print_header(printer, info->section, "");
 		section = info->section;
 		fprintf(printer->out, "%s=%s\n", global->key,
-			setting_info_format(&info->setting, global->value).text);
+			global->text ?: setting_info_format(&info->setting, global->value).text);
 	}
 }
 

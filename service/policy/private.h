@@ -33,8 +33,8 @@ struct policy {
 };
 
 struct global_info {
-	const char *section; /* the keys of a section are adjacent */
-	struct setting_info setting;
+	const char *section;	     /* the keys of a section are adjacent */
+	struct setting_info setting; /* without a type, the value is a text */
 };
 
 extern const struct global_info global_table[GLOBAL_COUNT];

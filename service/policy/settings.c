@@ -38,6 +38,26 @@ static struct value_text format_demotion(int64_t value)
 	return format_name(demotion_names[value]);
 }
 
+static const char *const recovery_names[] = {
+	[RECOVERY_END] = "end",
+	[RECOVERY_HOLD] = "hold",
+	[RECOVERY_LOG] = "log",
+};
+
+static const char *parse_recovery(const char *text, int64_t *ret)
+{
+	if (parse_name(text, recovery_names, ARRAY_SIZE(recovery_names), ret))
+		return NULL;
+	return "is not a step of recovery; use log, hold or end";
+}
+
+static struct value_text format_recovery(int64_t value)
+{
+	return format_name(recovery_names[value]);
+}
+
+const struct value_type recovery_type = { "STEP", parse_recovery, format_recovery };
+const struct value_type count_type = { "COUNT", parse_whole_number, format_whole_number };
 const struct value_type priority_type = { "LEVEL", parse_priority, format_priority };
 const struct value_type duration_type = { "TIME", parse_duration, format_duration };
 const struct value_type size_type = { "SIZE", parse_size, format_size };
@@ -59,6 +79,9 @@ const struct setting_info setting_table[SETTING_COUNT] = {
 	[SETTING_HANG_TIMEOUT] = { "HangTimeout", "hang-timeout", &duration_type, 10 * NS_PER_MS,
 				   365 * (86400 * NS_PER_S), 0,
 				   "end the job if its work on a GPU stalls for this long" },
+	[SETTING_RECOVERY] = { "Recovery", "recovery", &recovery_type, RECOVERY_END, RECOVERY_LOG,
+			       RECOVERY_END,
+			       "the most to do to the job after a GPU reset: log, hold or end" },
 	[SETTING_CPU_WEIGHT] = { "CPUWeight", "cpu-weight", &weight_type, 1, LARGEST_WEIGHT, 0,
 				 "the job's claim on a busy CPU, where others have 100" },
 	[SETTING_CPU_QUOTA] = { "CPUQuota", "cpu-quota", &percent_type, SHARE_FULL / 100, LARGEST_CPU_QUOTA,
@@ -99,7 +122,7 @@ bool setting_info_parse(const struct setting_info *info, const char *text, int64
 
 struct value_text setting_info_format(const struct setting_info *info, int64_t value)
 {
-	return value == 0 ? (struct value_text){ "off" } : info->type->format(value);
+	return value == 0 && info->min > 0 ? (struct value_text){ "off" } : info->type->format(value);
 }
 
 struct value_text setting_format(enum setting setting, int64_t value)

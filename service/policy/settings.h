@@ -14,6 +14,7 @@ enum setting {
 	SETTING_TIME_SLICE,
 	SETTING_GPU_MEMORY_MAX,
 	SETTING_HANG_TIMEOUT,
+	SETTING_RECOVERY, /* enum recovery */
 	SETTING_CPU_WEIGHT,
 	SETTING_CPU_QUOTA, /* hundredths of a percent of one core */
 	SETTING_MEMORY_MAX,
@@ -31,6 +32,13 @@ enum priority {
 enum demotion {
 	DEMOTE_ALWAYS = 1,
 	DEMOTE_SLICED, /* only while the program's kernels are sliced */
+};
+
+/* The strongest step that the watchdog may take. */
+enum recovery {
+	RECOVERY_END = 1,
+	RECOVERY_HOLD,
+	RECOVERY_LOG,
 };
 
 enum origin_kind {
@@ -71,7 +79,7 @@ struct settings {
 #define SETTING_CAUSE_SIZE 320
 #define LARGEST_SIZE (INT64_C(1) << 50)
 
-extern const struct value_type priority_type, duration_type, size_type;
+extern const struct value_type priority_type, recovery_type, duration_type, size_type, count_type;
 extern const struct setting_info setting_table[SETTING_COUNT];
 
 /* On failure, writes the cause as a phrase that can follow the value. */

@@ -41,7 +41,7 @@ bool inventory_read(struct inventory *ret)
 }
 
 /* lspci leaves the domain out, and nvidia-smi gives it eight digits. */
-static bool is_address_of(const char *text, const char *address)
+bool is_address_of(const char *text, const char *address)
 {
 	const char *bus = strchr(address, ':');
 	char *end;

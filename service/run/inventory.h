@@ -15,5 +15,8 @@ struct inventory {
 /* False, after telling the user, if there is no device. */
 bool inventory_read(struct inventory *ret);
 
+/* Whether the text spells this PCI address, in any of the usual ways. */
+bool is_address_of(const char *text, const char *address);
+
 /* Takes an index or a PCI address. Returns the index, or -1 after telling the user. */
 int inventory_choose(const struct inventory *inventory, const char *text);

@@ -39,19 +39,25 @@ static void forget(struct members *members, unsigned slot)
 	members->slots[slot] = (struct member){ 0 };
 }
 
+/* Returns whether it is still there. */
+static bool refresh(struct members *members, unsigned slot)
+{
+	struct process *known = &members->slots[slot].process;
+	struct process now;
+	const bool is_there = process_read(known->pid, &now) && now.start_ticks == known->start_ticks;
+
+	if (is_there)
+		*known = now;
+	else
+		forget(members, slot);
+	return is_there;
+}
+
 void members_forget_dead(struct members *members)
 {
-	for (unsigned slot = 0; slot < PAGE_PROCESSES; slot++) {
-		struct process *known = &members->slots[slot].process;
-		struct process now;
-
-		if (known->pid == 0)
-			continue;
-		if (process_read(known->pid, &now) && now.start_ticks == known->start_ticks)
-			*known = now;
-		else
-			forget(members, slot);
-	}
+	for (unsigned slot = 0; slot < PAGE_PROCESSES; slot++)
+		if (members->slots[slot].process.pid != 0)
+			refresh(members, slot);
 }
 
 static unsigned take_slot(struct members *members, pid_t pid)
@@ -101,17 +107,26 @@ void stall_observe(struct stall *stall, int64_t running_since_ns, bool stopped, 
 	stall->running_since_ns = running_since_ns;
 }
 
-int members_find_hang(struct members *members, int64_t tick_ns, int64_t timeout_ns)
+void members_observe(struct members *members, int64_t tick_ns)
 {
 	for (int slot = 0; slot < PAGE_PROCESSES; slot++) {
 		struct member *member = &members->slots[slot];
 
 		if (member->process.pid == 0)
 			continue;
-		stall_observe(&member->stall, members->page->processes[slot].running_since_ns,
-			      member->process.stopped, tick_ns);
-		if (member->stall.stalled_ns >= timeout_ns)
-			return slot;
+		const int64_t running_since_ns = members->page->processes[slot].running_since_ns;
+		/* Only a stall is worth a look at /proc. */
+		if (running_since_ns != 0 && running_since_ns == member->stall.running_since_ns &&
+		    !refresh(members, slot))
+			continue;
+		stall_observe(&member->stall, running_since_ns, member->process.stopped, tick_ns);
 	}
+}
+
+int members_find_hang(const struct members *members, int64_t timeout_ns)
+{
+	for (int slot = 0; slot < PAGE_PROCESSES; slot++)
+		if (members->slots[slot].stall.stalled_ns >= timeout_ns)
+			return slot;
 	return -1;
 }

@@ -4,6 +4,10 @@
 #include "kernels/control/page.h"
 #include "service/common/process.h"
 
+/* How long a job that is being ended gets after SIGTERM, and after SIGKILL. */
+#define TERM_GRACE_NS (2 * NS_PER_S)
+#define KILL_GRACE_NS (5 * NS_PER_S)
+
 struct stall {
 	int64_t running_since_ns;
 	int64_t stalled_ns;
@@ -36,5 +40,7 @@ bool members_include(const struct members *members, const struct process *proces
  */
 void stall_observe(struct stall *stall, int64_t running_since_ns, bool stopped, int64_t tick_ns);
 
+void members_observe(struct members *members, int64_t tick_ns);
+
 /* Returns the slot of a process whose work has stalled for the timeout, or -1. */
-int members_find_hang(struct members *members, int64_t tick_ns, int64_t timeout_ns);
+int members_find_hang(const struct members *members, int64_t timeout_ns);

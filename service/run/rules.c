@@ -65,10 +65,14 @@ bool rules_resolve(struct run_job *job)
 			     },
 			     &match);
 	job->settings = match.settings;
-	if (request_apply(&job->settings, &job->request.flags, getuid(), cause))
-		return true;
-	say("%s", cause);
-	return false;
+	if (!request_apply(&job->settings, &job->request.flags, getuid(), cause)) {
+		say("%s", cause);
+		return false;
+	}
+	if (policy && policy_global(policy, GLOBAL_RECOVERY)->value == RECOVERY_END &&
+	    job->settings.values[SETTING_RECOVERY] == RECOVERY_END)
+		job->stuck_grace_ns = policy_global(policy, GLOBAL_STALL_TIMEOUT)->value;
+	return true;
 }
 
 static bool needs_service(const struct settings *settings, enum setting setting)

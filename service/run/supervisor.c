@@ -4,6 +4,7 @@
 #include "service/run/bypass.h"
 #include "service/run/environment.h"
 #include "service/run/report.h"
+#include "service/run/resets.h"
 #include "service/run/rules.h"
 
 #include <errno.h>
@@ -14,14 +15,13 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#define TERM_GRACE_NS (2 * NS_PER_S)
-#define KILL_GRACE_NS (5 * NS_PER_S)
 #define END_POLL_NS (20 * NS_PER_MS)
 
 struct supervisor {
 	const struct run_job *job;
 	struct members members;
 	struct bypass_watch bypass;
+	struct resets resets;
 	int signal_fd;
 	sigset_t inherited_mask;
 	struct sigaction inherited_child_action;
@@ -166,45 +166,71 @@ static void end_job(struct supervisor *supervisor)
 	reap(supervisor);
 }
 
-/* Returns false if the job has hung. */
-static bool tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
+static void decide_ending(struct page *page, int slot, enum ending ending)
+{
+	if (slot < 0)
+		return;
+	page->ending_slot = slot;
+	page->ending = ending;
+}
+
+static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 {
 	struct members *members = &supervisor->members;
 	/* From the page, where the service may have changed them. */
 	struct page_settings *settings = &members->page->settings;
-	const int64_t timeout_ns = settings->hang_timeout_ns;
+	const int64_t timeout_ns = settings->hang_timeout_ns, grace_ns = supervisor->job->stuck_grace_ns;
 
 	settings->heartbeat_ns = now;
-	if (timeout_ns > 0 || settings->memory_max_bytes > 0)
+	if (settings->memory_max_bytes > 0)
 		members_forget_dead(members);
 	bypass_scan(&supervisor->bypass, members, now);
 
 	/* A job that the service has frozen cannot notice that its work is done. */
-	const int64_t counted_ns = now < settings->paused_until_ns ? 0 : tick_ns;
-	const int slot = timeout_ns > 0 ? members_find_hang(members, counted_ns, timeout_ns) : -1;
-	if (slot < 0)
-		return true;
-	const struct process *process = &members->slots[slot].process;
-	say("kernel %.*s of %s (pid %d) has made no progress for %s; ending the job", PAGE_NAME_SIZE,
-	    members->page->processes[slot].running_kernel, process->name, process->pid,
-	    format_duration(timeout_ns).text);
-	return false;
+	members_observe(members, settings->frozen && now < settings->paused_until_ns ? 0 : tick_ns);
+	if (timeout_ns > 0)
+		decide_ending(members->page, members_find_hang(members, timeout_ns), ENDING_HANG_TIMEOUT);
+	/* A service that watches the job knows more, and has the say. */
+	if (grace_ns > 0 && now >= settings->watched_until_ns)
+		decide_ending(members->page, resets_find_stuck(&supervisor->resets, members, grace_ns, now),
+			      ENDING_STUCK);
 }
 
-/* Returns false if the job has hung. */
-static bool watch(struct supervisor *supervisor)
+/* Returns whether we or the service have decided to end the job. */
+static bool report_ending(const struct members *members)
+{
+	const struct page *page = members->page;
+	const unsigned slot = page->ending_slot;
+	char subject[PAGE_NAME_SIZE + 128] = "work of the job";
+
+	if (page->ending == ENDING_NONE)
+		return false;
+	if (slot < PAGE_PROCESSES && members->slots[slot].process.pid != 0)
+		snprintf(subject, sizeof(subject), "kernel %.*s of %s (pid %d)", PAGE_NAME_SIZE,
+			 page->processes[slot].running_kernel, members->slots[slot].process.name,
+			 members->slots[slot].process.pid);
+	if (page->ending == ENDING_STUCK)
+		say("%s was lost in a GPU reset and will never finish; ending the job (see gpunice incidents)",
+		    subject);
+	else
+		say("%s has made no progress for %s; ending the job", subject,
+		    format_duration(page->settings.hang_timeout_ns).text);
+	return true;
+}
+
+static void watch(struct supervisor *supervisor)
 {
 	struct pollfd fds[] = { { supervisor->signal_fd, POLLIN, 0 },
 				{ supervisor->members.listen_fd, POLLIN, 0 } };
 	int64_t last_tick_ns = now_ns();
 
-	while (supervisor->child) {
+	while (supervisor->child && supervisor->members.page->ending == ENDING_NONE) {
 		const int64_t now = now_ns();
 
 		if (now - last_tick_ns >= HEARTBEAT_NS) {
-			if (!tick(supervisor, now, now - last_tick_ns))
-				return false;
+			tick(supervisor, now, now - last_tick_ns);
 			last_tick_ns = now;
+			continue;
 		}
 		const struct timespec timeout = timespec_from_ns(last_tick_ns + HEARTBEAT_NS - now);
 		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) <= 0)
@@ -213,7 +239,6 @@ static bool watch(struct supervisor *supervisor)
 			members_accept(&supervisor->members);
 		handle_signals(supervisor);
 	}
-	return true;
 }
 
 /* So that the shell sees what it would have seen without us, a loop that stops on Ctrl-C included. */
@@ -236,7 +261,6 @@ int supervise(const struct run_job *job)
 {
 	AUTO_FREE char *layer_path = environment_find_layer();
 	struct supervisor supervisor = { .job = job, .signal_fd = -1 };
-	bool hung = false;
 
 	if (!layer_path)
 		return EXIT_OWN_FAILURE;
@@ -244,7 +268,8 @@ int supervise(const struct run_job *job)
 	if (error < 0)
 		say("cannot start the job: %s", strerror(-error));
 	else
-		hung = !watch(&supervisor);
+		watch(&supervisor);
+	const bool hung = error == 0 && report_ending(&supervisor.members);
 	if (hung)
 		end_job(&supervisor);
 	if (error == 0 && job->report && supervisor.members.ever_joined == 0)
@@ -252,6 +277,7 @@ int supervise(const struct run_job *job)
 	if (error == 0 && job->report)
 		report_print(supervisor.members.page, supervisor.members.page->settings.share);
 	members_close(&supervisor.members);
+	resets_close(&supervisor.resets);
 	close_indirect(&supervisor.signal_fd);
 	return error < 0 ? EXIT_OWN_FAILURE : hung ? EXIT_HANG : pass_on(supervisor.wait_status);
 }

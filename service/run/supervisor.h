@@ -15,6 +15,7 @@ struct run_job {
 	struct request request;
 	struct settings settings; /* from the rules and the request's flags */
 	int device;		  /* an index, or ALL_DEVICES */
+	int64_t stuck_grace_ns;	  /* how long after a GPU reset a stuck job is ended; 0: never */
 	bool report;
 };
 

@@ -1,0 +1,42 @@
+#include "drm/uevent.h"
+
+#include "drm/private.h"
+
+static bool lists(const char *list, const char *word)
+{
+	for (const char *item = list; item; item = (item = strchr(item, ',')) ? item + 1 : NULL) {
+		const char *rest = after_prefix(item, word);
+
+		if (rest && (*rest == ',' || !*rest))
+			return true;
+	}
+	return false;
+}
+
+bool gpu_uevent_parse(const struct gpu_uevent *uevent, struct gpu_signal *ret)
+{
+	int64_t pid;
+
+	*ret = (struct gpu_signal){ .counts_as_reset = true };
+	if (*uevent->wedged) {
+		/* "none" follows a ring's reset and a whole one alike. */
+		ret->news.type = lists(uevent->wedged, "none") ? GPU_NEWS_RECOVERED : GPU_NEWS_FAILED;
+		ret->may_rebind = lists(uevent->wedged, "rebind");
+		ret->may_reset_bus = lists(uevent->wedged, "bus-reset");
+	} else if (strcmp(uevent->reset, "1") == 0) {
+		/* i915 sends ERROR=1, RESET=1 and, after a success, ERROR=0, for a whole reset only. */
+		ret->news.type = GPU_NEWS_RESET_BEGUN;
+		ret->news.reach = GPU_RESET_WHOLE;
+	} else if (strcmp(uevent->error, "0") == 0) {
+		ret->news.type = GPU_NEWS_RECOVERED;
+		ret->news.reach = GPU_RESET_WHOLE;
+		ret->counts_as_reset = false;
+	} else {
+		return false;
+	}
+	if (attribute_parse_number(uevent->pid, &pid) && pid <= INT_MAX) {
+		ret->news.pid = (pid_t)pid;
+		snprintf(ret->news.process, sizeof(ret->news.process), "%s", uevent->task);
+	}
+	return true;
+}

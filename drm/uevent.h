@@ -1,0 +1,18 @@
+/* What a uevent of a DRM node says about a reset. */
+#pragma once
+
+#include "drm/log.h"
+
+/* Its properties; empty where it has none. */
+struct gpu_uevent {
+	const char *wedged, *reset, *error, *pid, *task;
+};
+
+struct gpu_signal {
+	struct gpu_news news;
+	bool counts_as_reset; /* one event of each reset does */
+	bool may_rebind, may_reset_bus;
+};
+
+/* False for an event that is about something else. */
+bool gpu_uevent_parse(const struct gpu_uevent *uevent, struct gpu_signal *ret);

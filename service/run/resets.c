@@ -1,0 +1,97 @@
+#include "service/run/resets.h"
+
+#include "service/daemon/scan.h"
+#include "service/watchdog/damage.h"
+#include "service/watchdog/kernel_log.h"
+
+#include <string.h>
+
+#define LOOK_INTERVAL_NS (500 * NS_PER_MS)
+
+struct suspect {
+	pid_t pid;
+	const struct page_process *work;
+	int64_t running_since_ns;
+	struct gpu_use use;
+	struct gpu *gpus;
+	int gpu_count;
+};
+
+/* A line that names no device is about this GPU only if it can be about no other. */
+static bool is_about(const struct gpu_news *news, const struct gpu *gpu, const struct suspect *suspect)
+{
+	if (*news->device)
+		return strcmp(news->device, gpu->name) == 0;
+	for (int i = 0; i < suspect->gpu_count; i++)
+		if ((!*news->driver || strcmp(news->driver, suspect->gpus[i].driver) == 0) !=
+		    (&suspect->gpus[i] == gpu))
+			return false;
+	return true;
+}
+
+static bool was_hit_on(sd_journal *journal, const struct gpu *gpu, const struct suspect *suspect,
+		       int64_t before_ns)
+{
+	struct damage damage = { 0 };
+	struct gpu_news news;
+	bool has_others = false;
+	sd_id128_t boot;
+	int64_t time_ns;
+
+	for (int i = 0; i < suspect->gpu_count; i++)
+		has_others |= &suspect->gpus[i] != gpu && use_includes(&suspect->use, &suspect->gpus[i]);
+	const enum place place =
+		place_of_work(suspect->work, gpu, use_includes(&suspect->use, gpu), has_others);
+	if (place == PLACE_ELSEWHERE || sd_id128_get_boot(&boot) < 0 ||
+	    sd_journal_seek_monotonic_usec(journal, boot, suspect->running_since_ns / NS_PER_US) < 0)
+		return false;
+	while (kernel_log_next(journal, &news, &time_ns) > 0 && time_ns <= before_ns)
+		if (is_about(&news, gpu, suspect))
+			damage_note(&damage, &news, time_ns);
+	return damage_hits(&damage, place, damage_named_ns(&damage, suspect->pid), suspect->running_since_ns);
+}
+
+static bool was_hit(sd_journal *journal, const struct members *members, int slot, int64_t before_ns)
+{
+	const struct member *member = &members->slots[slot];
+	AUTO_FREE struct gpu *gpus = NULL;
+	const int gpu_count = gpu_discover(&gpu_system_roots, &gpus);
+	struct finding finding;
+
+	if (!scan_process(member->process.pid, &finding))
+		return false;
+	const struct suspect suspect = {
+		member->process.pid,
+		&members->page->processes[slot],
+		member->stall.running_since_ns,
+		finding.use,
+		gpus,
+		gpu_count,
+	};
+	for (int i = 0; i < gpu_count; i++)
+		if (was_hit_on(journal, &gpus[i], &suspect, before_ns))
+			return true;
+	return false;
+}
+
+int resets_find_stuck(struct resets *resets, const struct members *members, int64_t grace_ns, int64_t now_ns)
+{
+	if (now_ns < resets->next_look_ns)
+		return -1;
+	for (int slot = 0; slot < PAGE_PROCESSES; slot++) {
+		if (members->slots[slot].stall.stalled_ns < grace_ns)
+			continue;
+		resets->next_look_ns = now_ns + LOOK_INTERVAL_NS;
+		if (!resets->journal && kernel_log_open(NULL, &resets->journal) < 0)
+			return -1;
+		sd_journal_process(resets->journal);
+		if (was_hit(resets->journal, members, slot, now_ns - grace_ns))
+			return slot;
+	}
+	return -1;
+}
+
+void resets_close(struct resets *resets)
+{
+	sd_journal_close(resets->journal);
+}

@@ -1,0 +1,61 @@
+#include "service/watchdog/damage.h"
+
+#include "service/common/process.h"
+
+#include <string.h>
+
+static void note_name(struct damage *damage, pid_t pid, int64_t time_ns)
+{
+	struct damage_name *oldest = damage->names;
+
+	for (size_t i = 1; i < DAMAGE_NAMES; i++)
+		if (damage->names[i].time_ns < oldest->time_ns)
+			oldest = &damage->names[i];
+	*oldest = (struct damage_name){ pid, time_ns };
+}
+
+void damage_note(struct damage *damage, const struct gpu_news *news, int64_t time_ns)
+{
+	const bool is_fatal = news->type == GPU_NEWS_LOST || news->type == GPU_NEWS_FAILED;
+
+	if (news->pid > 0)
+		note_name(damage, news->pid, time_ns);
+	/* Work that was sent during a reset may have waited for its end, and be healthy. */
+	if (news->type == GPU_NEWS_RECOVERED)
+		return;
+	if (is_fatal || news->reach == GPU_RESET_WHOLE)
+		damage->whole_ns = time_ns;
+	/* A driver drops a job that timed out, whether or not it says so. */
+	if (news->type == GPU_NEWS_HANG || news->reach == GPU_RESET_CONTEXT)
+		damage->context_ns = time_ns;
+}
+
+int64_t damage_named_ns(const struct damage *damage, pid_t pid)
+{
+	int64_t latest_ns = 0;
+
+	for (const struct damage_name *name = damage->names; name < damage->names + DAMAGE_NAMES; name++)
+		if (name->time_ns > latest_ns && process_has_thread(pid, name->pid))
+			latest_ns = name->time_ns;
+	return latest_ns;
+}
+
+bool damage_hits(const struct damage *damage, enum place place, int64_t named_ns, int64_t running_since_ns)
+{
+	if (running_since_ns <= 0 || place == PLACE_ELSEWHERE)
+		return false;
+	if (running_since_ns < named_ns && running_since_ns < MAX(damage->context_ns, damage->whole_ns))
+		return true;
+	return place == PLACE_HERE && running_since_ns < damage->whole_ns;
+}
+
+enum place place_of_work(const struct page_process *work, const struct gpu *gpu, bool has_it_open,
+			 bool has_others_open)
+{
+	if (work && work->running_device[0])
+		return strncmp(work->running_device, gpu->name, PCI_ADDRESS_SIZE) == 0 ? PLACE_HERE
+										       : PLACE_ELSEWHERE;
+	if (!has_it_open)
+		return PLACE_ELSEWHERE;
+	return has_others_open ? PLACE_MAYBE_HERE : PLACE_HERE;
+}

@@ -1,0 +1,38 @@
+/*
+ * Which work the resets of one GPU have thrown away. A program is ended only on this evidence, by the service
+ * and by gpunice run alike, so all doubt counts for the program.
+ */
+#pragma once
+
+#include "drm/log.h"
+#include "kernels/control/page.h"
+
+#define DAMAGE_NAMES 8
+
+/* Starts as all zeroes. Times are those of now_ns(), and 0 for never. */
+struct damage {
+	int64_t whole_ns;   /* all work was thrown away */
+	int64_t context_ns; /* that of the processes which the driver named */
+	struct damage_name {
+		pid_t pid; /* or one of its threads */
+		int64_t time_ns;
+	} names[DAMAGE_NAMES];
+};
+
+enum place {
+	PLACE_ELSEWHERE,
+	PLACE_MAYBE_HERE,
+	PLACE_HERE,
+};
+
+void damage_note(struct damage *damage, const struct gpu_news *news, int64_t time_ns);
+
+/* When the driver last named this process. It may have meant an earlier one of the same pid. */
+int64_t damage_named_ns(const struct damage *damage, pid_t pid);
+
+/* Whether work that has been in flight since that time was thrown away. */
+bool damage_hits(const struct damage *damage, enum place place, int64_t named_ns, int64_t running_since_ns);
+
+/* Where a process works: the layer knows if the runtime tells, or else the GPUs that it has open decide. */
+enum place place_of_work(const struct page_process *work, const struct gpu *gpu, bool has_it_open,
+			 bool has_others_open);

@@ -1,0 +1,169 @@
+/* The programs that an incident touches. */
+#include "service/watchdog/watch.h"
+
+#include "service/daemon/job_gpu.h"
+#include "service/watchdog/hog.h"
+
+#include <string.h>
+
+const struct page_process *client_work(const struct client *client)
+{
+	return client->slot == NO_SLOT ? NULL : &client->job->page->processes[client->slot];
+}
+
+static int64_t running_since_ns(const struct client *client)
+{
+	const struct page_process *work = client_work(client);
+
+	return work ? work->running_since_ns : 0;
+}
+
+enum place client_place(const struct client *client, const struct watch *watch)
+{
+	const struct job_gpu *job_gpu;
+	bool has_others = false;
+
+	LIST_FOREACH (job_gpu, &client->job->gpus, link)
+		has_others |=
+			job_gpu->device->watch != watch && use_includes(&client->use, &job_gpu->device->gpu);
+	return place_of_work(client_work(client), &watch->record.gpu,
+			     use_includes(&client->use, &watch->record.gpu), has_others);
+}
+
+/* When the driver named this very process during the open incident, or 0. */
+static int64_t named_ns(const struct client *client, const struct watch *watch)
+{
+	const int64_t time_ns = damage_named_ns(&watch->record.damage, client->process.pid);
+
+	return time_ns >= watch->record.incident.first_ns && process_started_before(&client->process, time_ns)
+		       ? time_ns
+		       : 0;
+}
+
+static bool is_named(const struct client *client, const struct watch *watch)
+{
+	const struct incident *incident = &watch->record.incident;
+
+	return named_ns(client, watch) || (incident->pid == client->process.pid &&
+					   process_started_before(&client->process, incident->first_ns));
+}
+
+/* The driver names whose job timed out, which may have been starved by one of these. */
+static bool was_working(const struct client *client, const struct watch *watch)
+{
+	const int64_t since_ns = running_since_ns(client);
+
+	return since_ns > 0 && since_ns < watch->record.incident.last_ns &&
+	       client_place(client, watch) != PLACE_ELSEWHERE;
+}
+
+static void add_holder(struct incident *incident, const struct client *client)
+{
+	const size_t length = strlen(incident->holders);
+	char entry[128];
+
+	snprintf(entry, sizeof(entry), "%s%s (pid %d)", length ? ", " : "", client->process.name,
+		 client->process.pid);
+	if (length + strlen(entry) < sizeof(incident->holders))
+		memcpy(incident->holders + length, entry, strlen(entry) + 1);
+}
+
+/* There is room for a dozen, so the likeliest come first. */
+static int rank(const struct client *client, const struct watch *watch)
+{
+	if (was_working(client, watch))
+		return 0;
+	if (!use_includes(&client->use, &watch->record.gpu) ||
+	    !process_started_before(&client->process, watch->record.incident.last_ns))
+		return -1;
+	return job_has_layer(client->job) || job_is_touched(client->job) ? 1 : 2;
+}
+
+void involved_describe(struct watch *watch)
+{
+	struct incident *incident = &watch->record.incident;
+	const struct client *client;
+
+	for (int wanted = 0; wanted <= 2; wanted++)
+		LIST_FOREACH (client, &watch->manager->clients, link)
+			if (rank(client, watch) == wanted)
+				add_holder(incident, client);
+	LIST_FOREACH (client, &watch->manager->clients, link) {
+		const struct page_process *work = client_work(client);
+		const struct device *device = watch_device(watch);
+
+		if (!is_named(client, watch))
+			continue;
+		if (work && !*incident->kernel)
+			snprintf(incident->kernel, sizeof(incident->kernel), "%.*s", PAGE_NAME_SIZE - 1,
+				 work->running_kernel);
+		if (incident->kind == INCIDENT_HANG && device && job_may_be_hog(client->job, device))
+			hog_name(client, watch, "has hung it");
+	}
+}
+
+bool involved_use_gpu(const struct watch *watch)
+{
+	const struct client *client;
+
+	LIST_FOREACH (client, &watch->manager->clients, link)
+		if (use_includes(&client->use, &watch->record.gpu))
+			return true;
+	return false;
+}
+
+void involved_shorten_slices(struct watch *watch)
+{
+	const struct client *client;
+
+	LIST_FOREACH (client, &watch->manager->clients, link)
+		if (is_named(client, watch) || was_working(client, watch))
+			job_shorten_slices(client, watch);
+}
+
+static bool has_lost_work(const struct client *client, const struct watch *watch)
+{
+	const struct watch_record *record = &watch->record;
+	const enum place place = client_place(client, watch);
+
+	if (client_work(client))
+		return damage_hits(&record->damage, place, named_ns(client, watch), running_since_ns(client));
+	/* With no layer to ask: its job timed out, and the only GPU that it has will never finish anything.
+	 */
+	return record->recovery.standing == STANDING_DEAD && place == PLACE_HERE && named_ns(client, watch);
+}
+
+/* A program gets as long to notice the reset by itself as work gets to count as stalled. */
+static bool has_had_its_time(const struct client *client, const struct watch *watch, int64_t now_ns)
+{
+	const struct damage *damage = &watch->record.damage;
+	const int64_t grace_ns = watch_setting(watch, GLOBAL_STALL_TIMEOUT);
+	struct process process;
+
+	if (client_work(client))
+		return client->stall.stalled_ns >= grace_ns && now_ns - client->lost_work_ns >= grace_ns;
+	return now_ns - MAX(damage->whole_ns, client->lost_work_ns) >= grace_ns &&
+	       !client->job->scope.frozen && process_read(client->process.pid, &process) && !process.stopped;
+}
+
+bool involved_settle(struct watch *watch, int64_t now_ns)
+{
+	struct client *client;
+	bool unsettled = false;
+
+	LIST_FOREACH (client, &watch->manager->clients, link) {
+		struct job *job = client->job;
+
+		if (!job_is_ending(job) && job_allows_recovery(job, RECOVERY_END) &&
+		    has_lost_work(client, watch)) {
+			if (client->lost_work_ns <
+			    MAX(running_since_ns(client), watch->record.recovery.opened_ns))
+				client->lost_work_ns = now_ns;
+			if (has_had_its_time(client, watch, now_ns))
+				job_end(client, watch, ENDING_STUCK);
+			unsettled = true;
+		}
+		unsettled |= job->watch.ended_for == watch && !job->watch.is_unkillable;
+	}
+	return unsettled;
+}

@@ -1,0 +1,48 @@
+/* The watchdog's part of a job: its stalls, and what recovery does to it. */
+#pragma once
+
+#include "kernels/control/page.h"
+#include "service/common/process.h"
+#include "service/daemon/timer.h"
+#include "service/policy/settings.h"
+
+struct client;
+struct job;
+struct watch;
+
+struct job_watch {
+	int64_t last_tick_ns;
+	int64_t quiet_until_ns; /* no further stall is logged before */
+	unsigned unlogged_stalls;
+	unsigned busy_readings; /* in a row; see hog.c */
+	bool is_named_as_hog;
+
+	int64_t longest_slice_ns; /* 0: not shortened */
+	int64_t shortened_ns;
+
+	struct watch *ended_for; /* NULL unless it is being ended */
+	struct process ended;
+	struct timer ending_timer;
+	bool is_killed, is_unkillable;
+};
+
+void job_watch_init(struct job *job);
+void job_watch_close(struct job *job);
+
+/* Reads the layer's counters. Call it at each heartbeat. */
+void job_watch_progress(struct job *job, int64_t now_ns);
+
+/* Takes note if gpunice run has decided to end the job. */
+void job_watch_take_ending(struct job *job);
+
+/* Applies job_shorten_slices() to the job's settings. */
+void job_watch_limit_slices(struct job *job);
+
+/* Never for the compositor, or for a program that no rule or user has touched. */
+bool job_allows_recovery(const struct job *job, enum recovery step);
+bool job_is_held(const struct job *job);
+bool job_is_ending(const struct job *job);
+
+/* Both act on the client's whole job. */
+void job_shorten_slices(const struct client *client, struct watch *watch);
+void job_end(const struct client *client, struct watch *watch, enum ending ending);

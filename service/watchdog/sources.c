@@ -1,0 +1,178 @@
+/* Where the watchdog hears from the kernel and from logind. */
+#include "service/watchdog/watch.h"
+
+#include "service/watchdog/kernel_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+/* journald has a line within a moment, but tells its readers only some 250 ms later. */
+#define FIRST_LOOK_NS (5 * NS_PER_MS)
+#define LAST_LOOK_NS (250 * NS_PER_MS)
+
+/* Many lines name no device. They belong to an open incident, or else to the only GPU that they can mean. */
+static struct watch *find_watch(struct manager *manager, const struct gpu_news *news, int64_t time_ns)
+{
+	struct watch *watch, *only = NULL;
+	unsigned candidates = 0;
+
+	if (*news->device)
+		return watch_get(manager, news->device);
+	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
+		const struct watch_record *record = &watch->record;
+
+		if (record->recovery.is_open && record->recovery.concerns_gpu &&
+		    incident_is_continued_by(&record->incident, news, time_ns))
+			return watch;
+		if (record->is_present && (!*news->driver || strcmp(news->driver, record->gpu.driver) == 0)) {
+			only = watch;
+			candidates++;
+		}
+	}
+	return candidates == 1 ? only : watch_get(manager, "");
+}
+
+static void note_place(struct manager *manager)
+{
+	struct watchdog *watchdog = &manager->watchdog;
+	AUTO_FREE char *cursor = NULL;
+
+	if (sd_journal_get_cursor(watchdog->journal, &cursor) >= 0)
+		snprintf(watchdog->cursor, sizeof(watchdog->cursor), "%s", cursor);
+}
+
+static void read_journal(void *owner)
+{
+	struct manager *manager = owner;
+	struct watchdog *watchdog = &manager->watchdog;
+	const int64_t now = now_ns(), since_ring_ns = now - watchdog->rung_ns;
+	struct gpu_news news;
+	int64_t time_ns;
+
+	/* What happened while no service ran can be judged only once its programs have been found. */
+	if (manager->discovery.rest_until_ns == 0) {
+		timer_set(&watchdog->journal_timer, now + GATHER_NS);
+		return;
+	}
+	while (kernel_log_next(watchdog->journal, &news, &time_ns) > 0) {
+		struct watch *watch = find_watch(manager, &news, time_ns);
+
+		note_place(manager);
+		if (watch)
+			watch_take_news(watch, &news, time_ns);
+	}
+	if (since_ring_ns < LAST_LOOK_NS)
+		timer_set_by(&watchdog->journal_timer, now + MAX(since_ring_ns / 2, FIRST_LOOK_NS));
+}
+
+static int on_journal(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	struct manager *manager = data;
+
+	(void)source, (void)fd, (void)events;
+	sd_journal_process(manager->watchdog.journal);
+	read_journal(manager);
+	return 0;
+}
+
+/* /dev/kmsg is only the doorbell. The lines are taken from the journal, which keeps our place in them. */
+static int on_ring(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	struct watchdog *watchdog = data;
+
+	(void)source, (void)events;
+	lseek(fd, 0, SEEK_END);
+	watchdog->rung_ns = now_ns();
+	timer_set_by(&watchdog->journal_timer, watchdog->rung_ns + FIRST_LOOK_NS);
+	return 0;
+}
+
+/* systemd freezes programs before the machine sleeps, and then they look stalled. */
+static int on_sleep(sd_bus_message *message, void *data, sd_bus_error *error)
+{
+	struct watchdog *watchdog = data;
+	struct watch *watch;
+	int is_starting;
+
+	(void)error;
+	if (sd_bus_message_read(message, "b", &is_starting) < 0)
+		return 0;
+	watchdog->machine_sleeps = is_starting;
+	LIST_FOREACH (watch, &watchdog->watches, link) {
+		canary_reset(&watch->canary);
+		watch->suspect.pid = 0;
+	}
+	return 0;
+}
+
+int watchdog_start(struct manager *manager)
+{
+	struct watchdog *watchdog = &manager->watchdog;
+	/* A container has none, and no kernel lines either. */
+	const int doorbell = open("/dev/kmsg", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int error;
+
+	watchdog->journal_timer = timer_make(manager->event, read_journal, manager);
+	watchdog_load(manager);
+	if ((error = kernel_log_open(*watchdog->cursor ? watchdog->cursor : NULL, &watchdog->journal)) < 0 ||
+	    (error = sd_event_add_io(manager->event, NULL, sd_journal_get_fd(watchdog->journal), EPOLLIN,
+				     on_journal, manager)) < 0 ||
+	    (doorbell >= 0 &&
+	     (error = sd_event_add_io(manager->event, NULL, doorbell, EPOLLIN, on_ring, watchdog)) < 0))
+		return error;
+	if (!*watchdog->cursor)
+		note_place(manager);
+	watchdog_save(manager);
+	timer_set(&watchdog->journal_timer, now_ns());
+	return sd_bus_match_signal(manager->bus, NULL, "org.freedesktop.login1", "/org/freedesktop/login1",
+				   "org.freedesktop.login1.Manager", "PrepareForSleep", on_sleep, watchdog);
+}
+
+static const char *property(sd_device *node, const char *name)
+{
+	const char *value = "";
+
+	sd_device_get_property_value(node, name, &value);
+	return value;
+}
+
+static struct watch *watch_of_node(struct manager *manager, sd_device *node)
+{
+	const struct device *device;
+	const char *path = "";
+
+	sd_device_get_syspath(node, &path);
+	LIST_FOREACH (device, &manager->devices, link) {
+		const size_t length = strlen(device->gpu.sysfs_path);
+
+		if (strncmp(path, device->gpu.sysfs_path, length) == 0 && path[length] == '/')
+			return device->watch;
+	}
+	return NULL;
+}
+
+void watchdog_take_uevent(struct manager *manager, sd_device *node)
+{
+	struct watch *watch = watch_of_node(manager, node);
+	const struct gpu_uevent uevent = {
+		.wedged = property(node, "WEDGED"),
+		.reset = property(node, "RESET"),
+		.error = property(node, "ERROR"),
+		.pid = property(node, "PID"),
+		.task = property(node, "TASK"),
+	};
+	struct gpu_signal signal;
+
+	if (!watch)
+		return;
+	/* A driver that has been bound anew starts afresh. */
+	if (strcmp(property(node, "ACTION"), "add") == 0 && *property(node, "MAJOR") &&
+	    watch->record.recovery.standing == STANDING_DEAD)
+		watch_set_standing(watch, STANDING_OK);
+	if (!gpu_uevent_parse(&uevent, &signal))
+		return;
+	/* The log came first, and says more. */
+	read_journal(manager);
+	watch_take_signal(watch, &signal);
+}

@@ -1,0 +1,249 @@
+#include "service/watchdog/watch.h"
+
+#include "service/watchdog/hog.h"
+
+#include <string.h>
+
+#define WATCHES_MAX 128
+#define REPAIR_PATIENCE_NS (60 * NS_PER_S)
+#define CANARY_REST_NS (30 * NS_PER_S)
+
+int64_t watch_setting(const struct watch *watch, enum global_setting setting)
+{
+	return policy_global(watch->manager->policy, setting)->value;
+}
+
+bool watch_is_log_only(const struct watch *watch)
+{
+	return watch_setting(watch, GLOBAL_RECOVERY) == RECOVERY_LOG;
+}
+
+struct device *watch_device(const struct watch *watch)
+{
+	struct device *device;
+
+	LIST_FOREACH (device, &watch->manager->devices, link)
+		if (device->watch == watch)
+			return device;
+	return NULL;
+}
+
+void watch_wake(struct watch *watch)
+{
+	timer_set_by(&watch->timer, now_ns());
+}
+
+void watch_set_standing(struct watch *watch, enum standing standing)
+{
+	if (watch->record.recovery.standing == standing)
+		return;
+	watch->record.recovery.standing = standing;
+	watch->standing_changed = true;
+	watch_wake(watch);
+}
+
+static void send_canary(struct watch *watch)
+{
+	watch->canary_rest_until_ns = now_ns() + CANARY_REST_NS;
+	if (watch->record.is_present)
+		canary_send(&watch->canary, watch->manager->bus, watch->record.gpu.name,
+			    watch_setting(watch, GLOBAL_STALL_TIMEOUT));
+	else
+		watch->canary.state = CANARY_UNAVAILABLE;
+}
+
+void watch_suspect(struct watch *watch, const struct client *client)
+{
+	const struct recovery_state *recovery = &watch->record.recovery;
+
+	if (recovery->is_open || recovery->standing != STANDING_OK || canary_is_out(watch->canary.state) ||
+	    now_ns() < watch->canary_rest_until_ns)
+		return;
+	watch->suspect = client->process;
+	send_canary(watch);
+}
+
+static void judge_suspect(struct watch *watch)
+{
+	const struct client *client = client_find(watch->manager, watch->suspect.pid);
+	struct recovery_state *recovery = &watch->record.recovery;
+
+	if (!client || client->process.start_ticks != watch->suspect.start_ticks ||
+	    watch->canary.state == CANARY_UNAVAILABLE)
+		return;
+	if (!job_is_touched(client->job)) {
+		hog_judge(client, watch);
+	} else if (watch->canary.state == CANARY_STARVED) {
+		watch_take_stall(watch, client);
+		recovery->concerns_gpu = recovery->needs_containing = true;
+	}
+}
+
+static void on_canary(void *owner)
+{
+	struct watch *watch = owner;
+	struct watch_record *record = &watch->record;
+
+	if (watch->suspect.pid)
+		judge_suspect(watch);
+	watch->suspect.pid = 0;
+	if (watch->canary.state == CANARY_ANSWERED && record->recovery.is_open &&
+	    record->recovery.concerns_gpu && record->incident.outcome == OUTCOME_UNKNOWN)
+		record->incident.outcome = OUTCOME_RECOVERED;
+	watch_wake(watch);
+}
+
+static void contain(struct watch *watch)
+{
+	struct recovery_state *recovery = &watch->record.recovery;
+
+	recovery->needs_containing = false;
+	if (watch_is_log_only(watch))
+		return;
+	if (recovery->standing == STANDING_OK && watch->record.is_present) {
+		watch_set_standing(watch, STANDING_HELD);
+		announce_step(watch, "hold", NULL, "Holding low-priority work on GPU %s until it answers",
+			      watch->record.gpu.name);
+	}
+	involved_shorten_slices(watch);
+}
+
+static void give_up(struct watch *watch)
+{
+	const int64_t window_ns = watch_setting(watch, GLOBAL_RESET_WINDOW);
+	const char *name = watch->record.gpu.name;
+
+	watch_set_standing(watch, STANDING_GIVEN_UP);
+	announce_step(
+		watch, "give-up", NULL,
+		"GPU %s was reset %u times within %s; its low-priority work is held until: gpunice resume --device %s",
+		name, recovery_recent_resets(&watch->record.recovery, window_ns),
+		format_duration(window_ns).text, name);
+}
+
+static void release(struct watch *watch)
+{
+	const bool has_answered =
+		watch->canary.state == CANARY_ANSWERED || watch->record.incident.outcome == OUTCOME_RECOVERED;
+
+	watch_set_standing(watch, STANDING_OK);
+	announce_step(watch, "release", NULL,
+		      has_answered ? "GPU %s answers again; held work goes on"
+				   : "There is no telling whether GPU %s answers again; held work goes on",
+		      watch->record.gpu.name);
+}
+
+static void close_incident(struct watch *watch)
+{
+	struct watch_record *record = &watch->record;
+
+	if (record->recovery.standing == STANDING_DEAD && record->is_present)
+		announce_step(
+			watch, "give-up", NULL,
+			"GPU %s is out of order%s; it gets no low-priority work until its driver is bound again, or: "
+			"gpunice resume --device %s",
+			record->gpu.name, repair_obstacle(watch), record->gpu.name);
+	record->recovery.is_open = false;
+	record->recovery.dump = record->recovery.rebind = ERRAND_NONE;
+	announce_close(watch);
+}
+
+static void take_step(struct watch *watch, enum recovery_step step)
+{
+	struct recovery_state *recovery = &watch->record.recovery;
+
+	switch (step) {
+	case STEP_ANNOUNCE:
+		recovery->is_announced = true;
+		involved_describe(watch);
+		announce_incident(watch);
+		break;
+	case STEP_CONTAIN:
+		contain(watch);
+		break;
+	case STEP_GIVE_UP:
+		give_up(watch);
+		break;
+	case STEP_SAVE_DUMP:
+		recovery->dump = ERRAND_RUNNING;
+		task_submit(&watch->dump_task);
+		break;
+	case STEP_REBIND:
+		recovery->rebind = ERRAND_RUNNING;
+		task_submit(&watch->rebind_task);
+		break;
+	case STEP_ASK_CANARY:
+		send_canary(watch);
+		break;
+	case STEP_RELEASE:
+		release(watch);
+		break;
+	case STEP_CLOSE:
+		close_incident(watch);
+		break;
+	case STEP_WAIT:
+		break;
+	}
+}
+
+static enum recovery_step decide(struct watch *watch, int64_t now)
+{
+	const struct watch_record *record = &watch->record;
+	const struct recovery_facts facts = {
+		.outcome = record->incident.outcome,
+		.kind = record->incident.kind,
+		.canary = watch->canary.state,
+		.is_log_only = watch_is_log_only(watch),
+		.may_rebind = record->recovery.rebind == ERRAND_DUE && repair_may_rebind(watch),
+		.is_in_use = record->recovery.rebind == ERRAND_DUE && involved_use_gpu(watch),
+		.jobs_are_unsettled = record->recovery.is_open && record->recovery.is_announced &&
+				      involved_settle(watch, now),
+		.stall_timeout_ns = watch_setting(watch, GLOBAL_STALL_TIMEOUT),
+		.reset_window_ns = watch_setting(watch, GLOBAL_RESET_WINDOW),
+		.reset_limit = watch_setting(watch, GLOBAL_RESET_LIMIT),
+	};
+
+	return recovery_next(&record->recovery, &facts, now);
+}
+
+static void on_timer(void *owner)
+{
+	struct watch *watch = owner;
+	const struct recovery_state *recovery = &watch->record.recovery;
+	const int64_t now = now_ns(), report_ns = announce_missed(watch, now);
+
+	for (enum recovery_step step; (step = decide(watch, now)) != STEP_WAIT;)
+		take_step(watch, step);
+	watchdog_save(watch->manager);
+	if (watch->standing_changed) {
+		watch->standing_changed = false;
+		jobs_update(watch->manager);
+	}
+	if (recovery->is_open || recovery->standing == STANDING_HELD)
+		timer_set_by(&watch->timer, now + (recovery->is_announced ? HEARTBEAT_NS : GATHER_NS));
+	else if (report_ns)
+		timer_set_by(&watch->timer, report_ns);
+}
+
+struct watch *watch_get(struct manager *manager, const char *name)
+{
+	struct watch *watch;
+	unsigned count = 0;
+
+	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
+		if (strcmp(watch->record.gpu.name, name) == 0)
+			return watch;
+		count++;
+	}
+	if (count >= WATCHES_MAX || !(watch = calloc(1, sizeof(*watch))))
+		return NULL;
+	watch->manager = manager;
+	watch->record.gpu = (struct gpu){ .card_minor = GPU_NO_NODE, .render_minor = GPU_NO_NODE };
+	snprintf(watch->record.gpu.name, sizeof(watch->record.gpu.name), "%s", name);
+	watch->timer = timer_make(manager->event, on_timer, watch);
+	helper_init(&watch->helper, manager->event, REPAIR_PATIENCE_NS);
+	canary_init(&watch->canary, manager->event, on_canary, watch);
+	repair_init(watch);
+	LIST_INSERT_HEAD(&manager->watchdog.watches, watch, link);
+	return watch;
+}

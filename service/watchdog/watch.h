@@ -1,0 +1,105 @@
+/*
+ * The watchdog's view of one GPU, or of work on none. News only changes a watch and wakes it; the steps that
+ * follow are taken from its timer, so news may come from anywhere in the service.
+ */
+#pragma once
+
+#include "drm/uevent.h"
+#include "service/daemon/job.h"
+#include "service/daemon/log.h"
+#include "service/watchdog/canary.h"
+#include "service/watchdog/damage.h"
+
+/* All that outlasts a restart of the service. Holds no pointer. */
+struct watch_record {
+	struct gpu gpu; /* as last seen; only a name and a driver for one that the log alone tells of */
+	bool is_present;
+	struct recovery_state recovery;
+	struct damage damage;
+
+	struct incident incident; /* the open one, or else the last */
+	bool is_muted;		  /* the incident is past the rate limit */
+	bool may_reset_bus, needs_bus_reset;
+	unsigned logged_resets, signalled_resets; /* the log and the uevents tell of the same ones */
+	struct rate_limit limits[2];		  /* by concerns_gpu, so that no job can mute the kernel */
+};
+
+struct watch {
+	LIST_ENTRY(watch) link;
+	struct manager *manager;
+	struct watch_record record;
+	bool standing_changed; /* and the jobs have yet to follow */
+	struct timer timer;
+	struct helper helper; /* not the device's, which goes with a rebind */
+	struct task dump_task, rebind_task;
+
+	struct canary canary;
+	int64_t canary_rest_until_ns;
+	struct process suspect; /* on whose account the canary was sent; pid 0 for none */
+};
+
+/* watch.c */
+
+/* Finds or makes it. NULL if there are too many. The name is empty for work on no known GPU. */
+struct watch *watch_get(struct manager *manager, const char *name);
+struct device *watch_device(const struct watch *watch);
+void watch_wake(struct watch *watch);
+int64_t watch_setting(const struct watch *watch, enum global_setting setting);
+bool watch_is_log_only(const struct watch *watch);
+
+/* Sends the canary, unless it has just been out. */
+void watch_suspect(struct watch *watch, const struct client *client);
+
+void watch_set_standing(struct watch *watch, enum standing standing);
+
+/* news.c */
+
+/* From the kernel, by its log or a uevent. */
+void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns);
+void watch_take_signal(struct watch *watch, const struct gpu_signal *signal);
+
+/* From a job's own counters. */
+void watch_take_stall(struct watch *watch, const struct client *client);
+
+/* memory.c */
+
+void watchdog_save(const struct manager *manager);
+
+void watchdog_load(struct manager *manager);
+
+/* announce.c */
+
+void announce_incident(struct watch *watch);
+void announce_close(struct watch *watch);
+
+/* Returns when there will be more to tell, or 0. */
+int64_t announce_missed(struct watch *watch, int64_t now_ns);
+
+/* Logs a step of recovery, and adds it to the open incident. `about` may be NULL. */
+__attribute__((format(printf, 4, 5))) void
+announce_step(struct watch *watch, const char *step, const struct process *about, const char *format, ...);
+
+/* For the desktop. A later notice with the same id replaces it. */
+void announce_to_desktop(struct manager *manager, const char *id, const char *summary, const char *body);
+
+/* repair.c */
+
+void repair_init(struct watch *watch);
+bool repair_may_rebind(const struct watch *watch);
+
+/* Why a GPU that asked for a rebind did not get one, as a phrase that follows a clause; or empty. */
+const char *repair_obstacle(const struct watch *watch);
+
+/* involved.c */
+
+/* Its entry on its job's page, or NULL. */
+const struct page_process *client_work(const struct client *client);
+enum place client_place(const struct client *client, const struct watch *watch);
+
+/* Fills in the incident's holders and kernel, as far as they are still unknown. */
+void involved_describe(struct watch *watch);
+bool involved_use_gpu(const struct watch *watch);
+void involved_shorten_slices(struct watch *watch);
+
+/* Ends the jobs that are stuck. Returns whether one is being ended, or may yet have to be. */
+bool involved_settle(struct watch *watch, int64_t now_ns);

@@ -1,0 +1,97 @@
+/* The GPUs' coming and going, and their standing as the rest of the service sees it. */
+#include "service/watchdog/watch.h"
+
+#include <string.h>
+
+/* The firmware's framebuffer, which a real driver replaces at each boot, cannot. */
+static bool can_compute(const struct gpu *gpu)
+{
+	return gpu->render_minor != GPU_NO_NODE || gpu_backend_of(gpu)->own_node_major != 0;
+}
+
+struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu)
+{
+	struct watch *watch = watch_get(manager, gpu->name);
+
+	if (!watch)
+		return NULL;
+	/* A GPU on its way out loses its nodes one by one, and its clients are known by them. */
+	if (!watch->record.is_present || can_compute(gpu))
+		watch->record.gpu = *gpu;
+	if (!watch->record.is_present && watch->record.recovery.standing == STANDING_DEAD)
+		watch_set_standing(watch, STANDING_OK);
+	watch->record.is_present = true;
+	watch_wake(watch);
+	return watch;
+}
+
+void watchdog_notice_vanished(struct manager *manager)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
+		if (!watch->record.is_present || watch_device(watch))
+			continue;
+		watch->record.is_present = false;
+		canary_reset(&watch->canary);
+		if (can_compute(&watch->record.gpu) && watch->record.recovery.rebind != ERRAND_RUNNING)
+			watch_take_news(watch, &(struct gpu_news){ .type = GPU_NEWS_LOST }, now_ns());
+		watch_wake(watch);
+	}
+}
+
+void watchdog_reconsider(struct manager *manager)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
+		if (watch_is_log_only(watch))
+			watch_set_standing(watch, STANDING_OK);
+		watch_wake(watch);
+	}
+}
+
+bool device_takes_low_priority_work(const struct device *device)
+{
+	return device->watch->record.recovery.standing == STANDING_OK;
+}
+
+const struct incident *watchdog_last_incident(const struct manager *manager, const char *gpu_name)
+{
+	const struct watch *watch;
+
+	LIST_FOREACH (watch, &manager->watchdog.watches, link)
+		if (strcmp(watch->record.gpu.name, gpu_name) == 0 && watch->record.incident.first_ns != 0)
+			return &watch->record.incident;
+	return NULL;
+}
+
+void watchdog_resume(const struct device *device)
+{
+	struct recovery_state *recovery = &device->watch->record.recovery;
+
+	if (recovery->standing == STANDING_OK)
+		return;
+	memset(recovery->reset_times_ns, 0, sizeof(recovery->reset_times_ns));
+	watch_set_standing(device->watch, STANDING_OK);
+	log_event(LOG_NOTICE, "gpu-resumed", ABOUT_GPU(device->gpu.name),
+		  "GPU %s takes low-priority work again, as asked", device->gpu.name);
+}
+
+json_object *watchdog_describe(const struct device *device)
+{
+	static const struct {
+		const char *state, *reason;
+	} standings[] = {
+		[STANDING_OK] = { "ok", NULL },
+		[STANDING_HELD] = { "held", "it has hung, and has not answered since" },
+		[STANDING_GIVEN_UP] = { "given-up", "it has been reset too often" },
+		[STANDING_DEAD] = { "given-up", "its driver could not recover it" },
+	};
+	const enum standing standing = device->watch->record.recovery.standing;
+	json_object *object = json_object_new_object();
+
+	json_put_text(object, "state", standings[standing].state);
+	json_put_text(object, "reason", standings[standing].reason);
+	return object;
+}

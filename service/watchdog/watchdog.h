@@ -1,0 +1,48 @@
+/* The watchdog, as the rest of the service sees it. */
+#pragma once
+
+#include "drm/gpu.h"
+#include "service/common/json.h"
+#include "service/daemon/timer.h"
+
+#include <sys/queue.h>
+#include <systemd/sd-device.h>
+#include <systemd/sd-journal.h>
+
+struct device;
+struct incident;
+struct manager;
+
+struct watchdog {
+	LIST_HEAD(, watch) watches;
+	sd_journal *journal;
+	struct timer journal_timer;
+	int64_t rung_ns; /* when the kernel last logged anything */
+	char cursor[256];
+	bool machine_sleeps;
+};
+
+/* Returns negative errno. Call it before the first GPU is added. */
+int watchdog_start(struct manager *manager);
+
+/* The watch outlasts the device. NULL if memory is short. */
+struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu);
+
+/* Call it once the manager's devices are up to date, as a GPU that only changed its nodes has not vanished.
+ */
+void watchdog_notice_vanished(struct manager *manager);
+void watchdog_take_uevent(struct manager *manager, sd_device *node);
+
+/* After a change of policy. */
+void watchdog_reconsider(struct manager *manager);
+
+/* False while its work is held, and after the watchdog has given up on it. */
+bool device_takes_low_priority_work(const struct device *device);
+/*
+ * The GPU's open incident, or else its last; NULL if it has had none. A program can die of a reset a moment
+ * before the watchdog hears of it. `resets` is 0 for a job's own HangTimeout=.
+ */
+const struct incident *watchdog_last_incident(const struct manager *manager, const char *gpu_name);
+
+void watchdog_resume(const struct device *device);
+json_object *watchdog_describe(const struct device *device);
