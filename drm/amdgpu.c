@@ -71,6 +71,7 @@ static const struct log_signature signatures[] = {
 	{ "MES might be in unrecoverable state", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
 	{ "HIQ MQD's queue_doorbell_id0 is not 0", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "Queue preemption failed for queue with doorbell_id", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "cp queue preemption time out", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "Failed to evict queue %d", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "queue id 0x%x at pasid %w is reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
 	{ 0 },

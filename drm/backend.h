@@ -53,8 +53,6 @@ struct gpu_backend {
 
 	const struct log_signature *signatures;
 	const char *log_aliases[5]; /* other names with which its lines begin */
-	/* Corrects news whose type its wording does not tell. False: it is none after all. May be NULL. */
-	bool (*judge_news)(struct gpu_news *news);
 };
 
 extern const struct gpu_backend amdgpu_backend, i915_backend, msm_backend, nouveau_backend, nvidia_backend,
@@ -65,7 +63,6 @@ extern const struct gpu_backend *const gpu_backends[];
 
 /* Ended by number 0. nouveau passes on the same numbers from NVIDIA's firmware. */
 extern const struct gpu_xid nvidia_xids[];
-bool nvidia_judge_news(struct gpu_news *news);
 
 /* Never NULL. */
 const struct gpu_backend *gpu_backend_of(const struct gpu *gpu);

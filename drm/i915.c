@@ -38,8 +38,9 @@ static int i915_set_priority(int fd, int master_fd, enum gpu_priority priority)
 }
 
 static const struct log_signature signatures[] = {
-	/* First, because it begins with a name that could pass for any other wording. */
+	/* First, because they begin with a name that could pass for any other wording. */
 	{ "%n[%p] context reset due to GPU hang", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
+	{ "%n context reset due to GPU hang", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
 	{ "GPU HANG: ecode %w| in %n [%p]", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
 	{ "Fence expiration time out i915-%D:%n[%p]:", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
 	{ "Fence expiration time out i915-", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },

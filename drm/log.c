@@ -48,7 +48,10 @@ static const char *skip_device(const char *text, struct prefix *prefix)
 	const size_t length = strspn(device, NAME_CHARACTERS ".:@,");
 	if (length < 4 || length > GPU_NAME_SIZE || device[length - 1] != ':' || device[length] != ' ')
 		return text;
+	/* A PCI address and a platform device both have a dot; two words of a sentence do not. */
 	prefix->backend = backend_named(text, driver_length);
+	if (!prefix->backend && !memchr(device, '.', length))
+		return text;
 	*(char *)mempcpy(prefix->driver, text, driver_length) = '\0';
 	*(char *)mempcpy(prefix->device, device, length - 1) = '\0';
 	return device + length;
@@ -117,6 +120,19 @@ static const struct log_signature *find_signature(const struct log_signature *li
 	return NULL;
 }
 
+/* As in "name[70]: segfault at 0 ... in file", where anyone can choose the name, and a long one for the file.
+ */
+static bool begins_with_process(const char *message)
+{
+	for (size_t i = 0; i <= LOG_KERNEL_NAME_LENGTH && message[i]; i++) {
+		const size_t digits = message[i] == '[' ? strspn(message + i + 1, "0123456789") : 0;
+
+		if (digits > 0 && message[i + 1 + digits] == ']')
+			return true;
+	}
+	return false;
+}
+
 bool gpu_log_parse(const char *message, struct gpu_news *ret)
 {
 	struct prefix prefix;
@@ -130,7 +146,7 @@ bool gpu_log_parse(const char *message, struct gpu_news *ret)
 		author = *other;
 		found = find_signature(author->signatures, LOG_UNIQUE, text, ret);
 	}
-	if (!found || found->flags & LOG_IGNORED)
+	if (!found || found->flags & LOG_IGNORED || begins_with_process(message))
 		return false;
 
 	if (prefix.backend)
@@ -138,12 +154,26 @@ bool gpu_log_parse(const char *message, struct gpu_news *ret)
 	else
 		snprintf(ret->driver, sizeof(ret->driver), "%s",
 			 author && !prefix.driver[0] ? author->driver : prefix.driver);
-	if (!ret->device[0] && !(found->flags & LOG_NO_DEVICE))
+	/* amdkfd names itself in place of the GPU. */
+	if (!ret->device[0] && !(found->flags & LOG_NO_DEVICE) && strchr(prefix.device, '.'))
 		snprintf(ret->device, sizeof(ret->device), "%s", prefix.device);
 	/* As in "process  pid 0" and "no process [-1]". */
 	if (ret->pid == 0 && ret->process[0] && strstr(found->pattern, "%p"))
 		ret->process[0] = '\0';
-	return !author || !author->judge_news || author->judge_news(ret);
+
+	const struct gpu_xid *xid = gpu_log_find_xid(ret->xid);
+	if (xid) {
+		ret->type = xid->type;
+		ret->reach = xid->reach;
+	}
+	return true;
+}
+
+bool gpu_log_is_pci_address(const char *device)
+{
+	struct gpu_news news = { 0 };
+
+	return log_pattern_match("%D", device, &news) && strcmp(news.device, device) == 0;
 }
 
 const struct gpu_xid *gpu_log_find_xid(unsigned number)

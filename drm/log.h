@@ -41,6 +41,9 @@ struct gpu_news {
 /* Takes the kernel's own text, with no time or host before it. False for a line that is no such news. */
 bool gpu_log_parse(const char *message, struct gpu_news *ret);
 
+/* Tells "0000:03:00.0" from the name of a device on another bus. */
+bool gpu_log_is_pci_address(const char *device);
+
 enum gpu_blame {
 	GPU_BLAME_PROGRAM,
 	GPU_BLAME_DRIVER, /* or its firmware */

@@ -3,7 +3,6 @@
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
-#define KERNEL_NAME_LENGTH 15
 
 static void copy_span(char *to, size_t size, const char *text, size_t length)
 {
@@ -59,7 +58,7 @@ static bool match_name_of_length(const char *rest, const char *text, size_t leng
 static bool match_name(const char *rest, const char *text, bool is_longest, struct gpu_news *news)
 {
 	const size_t limit = strnlen(text, sizeof(news->process) - 1);
-	const size_t tried = is_longest ? MIN(limit, KERNEL_NAME_LENGTH) + 1 : 0;
+	const size_t tried = is_longest ? MIN(limit, LOG_KERNEL_NAME_LENGTH) + 1 : 0;
 
 	for (size_t length = tried; length-- > 0;)
 		if (match_name_of_length(rest, text, length, news))
@@ -104,6 +103,8 @@ static const char *take_field(const char *directive, const char *text, struct gp
 		return take_word(text, directive[1], news->engine, sizeof(news->engine));
 	case 'D':
 		return take_address(text, news->device);
+	case '$':
+		return *text ? NULL : text;
 	default:
 		return NULL;
 	}

@@ -3,6 +3,8 @@
 
 #include "drm/log.h"
 
+#define LOG_KERNEL_NAME_LENGTH 15 /* of a process */
+
 enum log_signature_flag {
 	/* The wording tells the driver, so it counts after any prefix or none. It must be longer than a
 	 * process name, with which many other lines begin. */
@@ -17,8 +19,9 @@ enum log_signature_flag {
  *   %d %x  a number                      %w  a word                %s  any text, as little as will do
  *   %n     the process name, to the last place that fits, so that a name cannot supply what follows it
  *   %N     the process name, to the first place that fits, for lines where the pid does not follow
- *   %p     the pid                       %e  the engine            %X  an Xid
+ *   %p     the pid                       %e  the engine            %X  an Xid, which sets the type
  *   %D     a PCI address, with or without its function             |   the rest may be missing
+ *   %$     the end of the line
  */
 struct log_signature {
 	const char *pattern; /* NULL ends a list, in which the first match wins */

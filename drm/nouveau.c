@@ -17,6 +17,7 @@ static const struct log_signature signatures[] = {
 	{ "fifo: DMA_PUSHER - ch %d [|%n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "fifo: CACHE_ERROR - ch %d [|%n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "fifo:%x:%x:%x:[%n[%p]] errored - disabling channel", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "fifo: channel %d: killed", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
 	{ "fifo:%serrored - disabling channel", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
 	{ "gr: TRAP ch %d [%x| %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "gr: DATA_ERROR |%s ch %d [%x %n[%p]]", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
@@ -32,5 +33,4 @@ const struct gpu_backend nouveau_backend = {
 	.driver = "nouveau",
 	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
-	.judge_news = nvidia_judge_news,
 };

@@ -47,17 +47,6 @@ const struct gpu_xid nvidia_xids[] = {
 	{ 0 },
 };
 
-bool nvidia_judge_news(struct gpu_news *news)
-{
-	const struct gpu_xid *xid = gpu_log_find_xid(news->xid);
-
-	if (xid) {
-		news->type = xid->type;
-		news->reach = xid->reach;
-	}
-	return true;
-}
-
 static const struct log_signature signatures[] = {
 	/* Xid 154 is a verdict on an earlier error. */
 	{ "Xid (PCI:%D%s): 154, %s to 0x0 (", GPU_NEWS_RECOVERED, GPU_RESET_NONE, 0 },
@@ -67,7 +56,9 @@ static const struct log_signature signatures[] = {
 	{ "Xid (%D): %X", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "GPU %D: GPU has fallen off the bus", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
 	{ "GPU at %D has fallen off the bus", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
-	{ "%sRC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "%w: RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "GPU%d %w: RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ 0 },
 };
 
@@ -79,5 +70,4 @@ const struct gpu_backend nvidia_backend = {
 	.own_control_node = "/dev/nvidiactl",
 	.signatures = signatures,
 	.log_aliases = { "NVRM" },
-	.judge_news = nvidia_judge_news,
 };

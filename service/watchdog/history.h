@@ -14,8 +14,8 @@ struct history_query {
 /* time_us is when the incident began, on CLOCK_REALTIME. */
 typedef void history_callback(const struct incident *incident, int64_t time_us, void *context);
 
-/* Oldest first. Negative errno; -EACCES if the caller may not read the system's journal. */
+/* Oldest first. Negative errno: -EACCES if the caller may not read the journal, -ENODATA if there is none. */
 int history_list(const struct history_query *query, history_callback *callback, void *context);
 
-/* As journalctl counts: 0 is the latest boot, -1 the one before, 1 the first. -ENOENT if there is none. */
+/* As journalctl counts: 0 is the latest boot, -1 the one before, 1 the first. -ESRCH if there is none. */
 int history_find_boot(const char *directory, int number, sd_id128_t *ret);

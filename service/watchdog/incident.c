@@ -26,12 +26,11 @@ bool incident_begin(struct incident *ret, const struct gpu_news *news, int64_t t
 	return true;
 }
 
-/* Many lines name no device, or not even a driver. */
-static bool is_same_gpu(const struct incident *incident, const struct gpu_news *news)
+bool incident_is_on(const struct incident *incident, const char *driver, const char *device)
 {
-	if (incident->device[0] && news->device[0])
-		return strcmp(incident->device, news->device) == 0;
-	return !incident->driver[0] || !news->driver[0] || strcmp(incident->driver, news->driver) == 0;
+	if (incident->device[0] && device[0])
+		return strcmp(incident->device, device) == 0;
+	return !incident->driver[0] || !driver[0] || strcmp(incident->driver, driver) == 0;
 }
 
 bool incident_is_continued_by(const struct incident *incident, const struct gpu_news *news, int64_t time_ns)
@@ -42,7 +41,7 @@ bool incident_is_continued_by(const struct incident *incident, const struct gpu_
 	const bool may_be_late = incident->outcome == OUTCOME_FAILED ||
 				 (incident->outcome == OUTCOME_UNKNOWN && (is_verdict || is_repeat));
 
-	return is_same_gpu(incident, news) &&
+	return incident_is_on(incident, news->driver, news->device) &&
 	       time_ns - incident->last_ns <= (may_be_late ? INCIDENT_PATIENCE_NS : INCIDENT_QUIET_NS);
 }
 
@@ -88,6 +87,14 @@ static enum incident_outcome outcome_after(const struct incident *incident, cons
 	}
 }
 
+/* After a reset of the whole GPU, a driver may list the jobs that it has thrown away. */
+static bool is_aftermath(const struct incident *incident, const struct gpu_news *news, int64_t time_ns)
+{
+	return incident->outcome == OUTCOME_RECOVERED && incident->reset_reach == GPU_RESET_WHOLE &&
+	       news->type == GPU_NEWS_HANG && news->reach == GPU_RESET_CONTEXT &&
+	       time_ns - incident->last_ns < SAME_RESET_NS;
+}
+
 void incident_add(struct incident *incident, const struct gpu_news *news, int64_t time_ns)
 {
 	FILL_IF_EMPTY(incident->driver, news->driver);
@@ -101,9 +108,11 @@ void incident_add(struct incident *incident, const struct gpu_news *news, int64_
 		incident->kind = INCIDENT_LOST;
 	if (news->xid != 0 && (incident->xid == 0 || news->type == GPU_NEWS_LOST))
 		incident->xid = news->xid;
-	if (news->type == GPU_NEWS_HANG || news->type == GPU_NEWS_RESET_BEGUN)
-		count_reset(incident, news, time_ns);
-	incident->outcome = outcome_after(incident, news, time_ns);
+	if (!is_aftermath(incident, news, time_ns)) {
+		if (news->type == GPU_NEWS_HANG || news->type == GPU_NEWS_RESET_BEGUN)
+			count_reset(incident, news, time_ns);
+		incident->outcome = outcome_after(incident, news, time_ns);
+	}
 	incident->reach = MAX(incident->reach, news->reach);
 	incident->last_ns = MAX(incident->last_ns, time_ns);
 }

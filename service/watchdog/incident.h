@@ -48,6 +48,9 @@ struct incident {
 /* False for news that starts no incident by itself, as a process's name or a success does not. */
 bool incident_begin(struct incident *ret, const struct gpu_news *news, int64_t time_ns);
 
+/* Whether it can be that GPU. Many lines name no device, or not even a driver. */
+bool incident_is_on(const struct incident *incident, const char *driver, const char *device);
+
 /* Whether the news tells more of this incident, and not of another. */
 bool incident_is_continued_by(const struct incident *incident, const struct gpu_news *news, int64_t time_ns);
 

@@ -15,14 +15,10 @@ int kernel_log_add_matches(sd_journal *journal)
 	return error < 0 ? error : sd_journal_add_match(journal, "SYSLOG_FACILITY=0", 0);
 }
 
-static int match_this_boot(sd_journal *journal)
+int kernel_log_match_boot(sd_journal *journal, sd_id128_t boot)
 {
 	char match[sizeof("_BOOT_ID=") + SD_ID128_STRING_MAX];
-	sd_id128_t boot;
-	const int error = sd_id128_get_boot(&boot);
 
-	if (error < 0)
-		return error;
 	snprintf(match, sizeof(match), "_BOOT_ID=%s", SD_ID128_TO_STRING(boot));
 	return sd_journal_add_match(journal, match, 0);
 }
@@ -41,6 +37,7 @@ static int seek(sd_journal *journal, const char *cursor)
 int kernel_log_open(const char *cursor, sd_journal **ret)
 {
 	sd_journal *journal = NULL;
+	sd_id128_t boot;
 	int result = sd_journal_open(&journal, SD_JOURNAL_LOCAL_ONLY | SD_JOURNAL_SYSTEM);
 
 	/* Only files that change after this call wake the caller. */
@@ -49,7 +46,9 @@ int kernel_log_open(const char *cursor, sd_journal **ret)
 	if (result >= 0)
 		result = kernel_log_add_matches(journal);
 	if (result >= 0)
-		result = match_this_boot(journal);
+		result = sd_id128_get_boot(&boot);
+	if (result >= 0)
+		result = kernel_log_match_boot(journal, boot);
 	if (result >= 0)
 		result = seek(journal, cursor);
 	if (result < 0) {

@@ -12,6 +12,7 @@ int kernel_log_open(const char *cursor, sd_journal **ret);
 /* Returns 1 for news, with its time on CLOCK_MONOTONIC, and 0 at the end. Other lines are passed over. */
 int kernel_log_next(sd_journal *journal, struct gpu_news *ret, int64_t *ret_time_ns);
 
-/* Narrows a journal that is open to the kernel's lines, and reads the one at which it stands. */
+/* Narrows a journal that is open to the kernel's lines or to a boot, and reads the one at which it stands. */
 int kernel_log_add_matches(sd_journal *journal);
+int kernel_log_match_boot(sd_journal *journal, sd_id128_t boot);
 bool kernel_log_read(sd_journal *journal, struct gpu_news *ret);

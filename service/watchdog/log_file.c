@@ -1,0 +1,232 @@
+#include "service/watchdog/log_file.h"
+
+#include "service/watchdog/log_line.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* So much news waits until the log's direction is known. A longer log is turned round batch by batch. */
+#define BATCH_SIZE 4096
+#define LINE_SIZE (2 * GPU_LOG_LINE_SIZE)
+#define UNREADABLE_LENGTH 65536
+/* dmesg and journalctl indent the further lines of a message by the width of its prefix. */
+#define CONTINUATION_INDENT 14
+
+#define NS_PER_MINUTE (60 * NS_PER_S)
+#define NS_PER_DAY (24 * 60 * NS_PER_MINUTE)
+#define LONG_GAP_NS (10 * NS_PER_MINUTE) /* longer ones are all alike */
+
+struct item {
+	struct gpu_news news;
+	struct log_place place;
+	int64_t step_ns; /* since the item before it in the file */
+};
+
+struct reader {
+	struct log_file_totals totals;
+
+	char line[LINE_SIZE];
+	size_t length; /* can be more than was kept */
+	bool is_binary;
+	size_t stamped_indent;
+
+	struct log_line last_seconds, last_day; /* only their times are used */
+	int64_t step_ns;			/* since the last news */
+	bool has_gap;				/* of unknown length and direction */
+	int64_t forward_steps;			/* less those backward */
+
+	struct item batch[BATCH_SIZE];
+	size_t count;
+	int64_t clock_ns;
+	struct grouping grouping;
+};
+
+static bool is_sequel(enum gpu_news_type first, enum gpu_news_type then)
+{
+	if (then == GPU_NEWS_CULPRIT)
+		return first == GPU_NEWS_HANG || first == GPU_NEWS_FAULT;
+	return first == GPU_NEWS_RESET_BEGUN && (then == GPU_NEWS_RECOVERED || then == GPU_NEWS_FAILED);
+}
+
+/* Where the stamps do not tell, the order of causes and effects does. */
+static bool is_newest_first(const struct reader *reader)
+{
+	int64_t forward = reader->forward_steps;
+
+	for (size_t i = 1; reader->forward_steps == 0 && i < reader->count; i++) {
+		const enum gpu_news_type a = reader->batch[i - 1].news.type, b = reader->batch[i].news.type;
+
+		forward += is_sequel(a, b) - is_sequel(b, a);
+	}
+	if (forward == 0 && reader->forward_steps == 0 && reader->count > 1)
+		return is_sequel(reader->batch[reader->count - 1].news.type, reader->batch[0].news.type);
+	return forward < 0;
+}
+
+/* A small step against the log's direction is jitter, and a large one a reboot or another paste. */
+static void replay(struct reader *reader, const struct item *item, int64_t step_ns)
+{
+	reader->clock_ns += step_ns < -INCIDENT_QUIET_NS ? LONG_GAP_NS : MAX(step_ns, 0);
+	grouping_add(&reader->grouping, &item->news, reader->clock_ns, &item->place);
+}
+
+static void replay_backward(struct reader *reader, bool is_last)
+{
+	size_t count = reader->count;
+
+	/* Keeps back an incident whose beginning is still to come. */
+	for (size_t i = reader->count; !is_last && count == reader->count && i-- > BATCH_SIZE / 2;)
+		if (llabs(reader->batch[i].step_ns) > INCIDENT_QUIET_NS)
+			count = i;
+	for (size_t i = count; i-- > 0;)
+		replay(reader, &reader->batch[i], i + 1 < count ? -reader->batch[i + 1].step_ns : 0);
+	grouping_flush(&reader->grouping);
+	reader->count -= count;
+	memmove(reader->batch, reader->batch + count, reader->count * sizeof(struct item));
+}
+
+static void replay_batch(struct reader *reader, bool is_last)
+{
+	if (is_newest_first(reader)) {
+		replay_backward(reader, is_last);
+		return;
+	}
+	for (size_t i = 0; i < reader->count; i++)
+		replay(reader, &reader->batch[i], reader->batch[i].step_ns);
+	reader->count = 0;
+}
+
+static int64_t step_of_day(struct reader *reader, const struct log_line *line)
+{
+	const struct log_line *last = &reader->last_day;
+	const int64_t step = line->time_ns - last->time_ns;
+	const int64_t over_midnight = step < 0 ? step + NS_PER_DAY : step - NS_PER_DAY;
+	const bool is_dated = line->date != HASH_START;
+
+	if (line->date == last->date && (is_dated || llabs(over_midnight) > LONG_GAP_NS))
+		return line->clock == STAMP_MINUTE && llabs(step) <= NS_PER_MINUTE ? 0 : step;
+	if (llabs(over_midnight) <= LONG_GAP_NS)
+		return over_midnight;
+	reader->has_gap = true;
+	return 0;
+}
+
+static void follow_time(struct reader *reader, const struct log_line *line)
+{
+	struct log_line *last = line->clock == STAMP_SECONDS ? &reader->last_seconds : &reader->last_day;
+	int64_t step = 0;
+
+	if (line->clock == STAMP_DELTA)
+		step = line->time_ns;
+	else if (last->clock != STAMP_NONE)
+		step = line->clock == STAMP_SECONDS ? line->time_ns - last->time_ns
+						    : step_of_day(reader, line);
+	if (line->clock != STAMP_DELTA)
+		*last = *line;
+	reader->forward_steps += (step > 0) - (step < 0);
+	reader->step_ns = MAX(MIN(reader->step_ns + step, NS_PER_DAY), -NS_PER_DAY);
+}
+
+static bool is_new_boot(const char *message)
+{
+	static const char *const marks[] = { "-- Boot ", "-- Reboot ", "Linux version " };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (strncmp(message, marks[i], strlen(marks[i])) == 0)
+			return true;
+	return false;
+}
+
+static void read_line(struct reader *reader, const char *text)
+{
+	struct item *item = &reader->batch[reader->count];
+	struct log_line line;
+
+	log_line_split(text, &line);
+	/* Anyone can log a message whose second line looks like the kernel's. */
+	if (reader->stamped_indent != SIZE_MAX && line.indent >= reader->stamped_indent + CONTINUATION_INDENT)
+		return;
+	if (line.clock != STAMP_NONE) {
+		reader->stamped_indent = line.indent;
+		follow_time(reader, &line);
+	}
+	reader->has_gap |= is_new_boot(line.message);
+	if (!gpu_log_parse(line.message, &item->news))
+		return;
+
+	item->place = (struct log_place){ .line = reader->totals.lines + 1 };
+	if (line.clock != STAMP_NONE)
+		memcpy(item->place.time, line.stamp, MIN(line.stamp_length, sizeof(item->place.time) - 1));
+	item->step_ns = reader->has_gap ? LONG_GAP_NS : MAX(MIN(reader->step_ns, LONG_GAP_NS), -LONG_GAP_NS);
+	reader->step_ns = 0;
+	reader->has_gap = false;
+	if (++reader->count == BATCH_SIZE)
+		replay_batch(reader, false);
+}
+
+/* Removes, in place, what terminals, editors and web pages add: colours, byte order marks, hard spaces. */
+static const char *tidy(char *text)
+{
+	char *out = text;
+
+	for (const char *in = text; *in;) {
+		if (in[0] == '\033' && in[1] == '[') {
+			in += 2 + strspn(in + 2, "0123456789;:?");
+			in += *in != '\0';
+		} else if (in[0] == '\xef' && in[1] == '\xbb' && in[2] == '\xbf') {
+			in += 3;
+		} else if (in[0] == '\xc2' && in[1] == '\xa0') {
+			*out++ = ' ';
+			in += 2;
+		} else {
+			*out++ = *in++;
+		}
+	}
+	*out = '\0';
+	return text + strspn(text, "\xff\xfe");
+}
+
+static void end_line(struct reader *reader)
+{
+	reader->line[MIN(reader->length, LINE_SIZE - 1)] = '\0';
+	read_line(reader, tidy(reader->line));
+	reader->totals.unreadable_lines += reader->is_binary || reader->length > UNREADABLE_LENGTH;
+	reader->length = 0;
+	reader->is_binary = false;
+}
+
+/* Zeros are dropped: a crash leaves runs of them in a syslog, and UTF-16 has one beside each letter. */
+static void read_byte(struct reader *reader, unsigned char byte)
+{
+	if (byte == '\n' || byte == '\r') {
+		if (reader->length > 0)
+			end_line(reader);
+		reader->totals.lines += byte == '\n';
+	} else if (byte != '\0') {
+		reader->is_binary |= byte < '\a';
+		if (reader->length < LINE_SIZE)
+			reader->line[reader->length] = (char)byte;
+		reader->length++;
+	}
+}
+
+int log_file_read(FILE *file, grouping_callback *callback, void *context, struct log_file_totals *ret)
+{
+	AUTO_FREE struct reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader)
+		return -ENOMEM;
+	reader->stamped_indent = SIZE_MAX;
+	reader->grouping.callback = callback;
+	reader->grouping.context = context;
+	for (int byte; (byte = getc_unlocked(file)) != EOF;)
+		read_byte(reader, (unsigned char)byte);
+
+	const int error = ferror(file) ? -errno : 0;
+	if (reader->length > 0)
+		read_byte(reader, '\n');
+	replay_batch(reader, true);
+	grouping_flush(&reader->grouping);
+	*ret = reader->totals;
+	return error;
+}

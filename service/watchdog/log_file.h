@@ -1,0 +1,12 @@
+/* The incidents in a log as people paste it, in linear time and constant memory. */
+#pragma once
+
+#include "service/watchdog/grouping.h"
+
+struct log_file_totals {
+	uint64_t lines;
+	uint64_t unreadable_lines; /* binary, or far longer than the kernel's */
+};
+
+/* Oldest first, also where the log has the newest first. Negative errno. */
+int log_file_read(FILE *file, grouping_callback *callback, void *context, struct log_file_totals *ret);

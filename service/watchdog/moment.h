@@ -1,0 +1,9 @@
+/* A point in time as journalctl's --since spells it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+/* Microseconds on CLOCK_REALTIME. Dates are in the local time zone unless they name another. */
+bool moment_parse(const char *text, time_t now, int64_t *ret_us);

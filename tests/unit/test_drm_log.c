@@ -1,0 +1,230 @@
+#include "drm/backend.h"
+#include "tests/unit/unit.h"
+
+#define AMD "amdgpu 0000:03:00.0: amdgpu: "
+#define I915 "i915 0000:00:02.0: [drm] "
+#define XE "xe 0000:04:00.0: [drm] "
+#define NOUVEAU "nouveau 0000:01:00.0: "
+#define XID "NVRM: Xid (PCI:0000:01:00): "
+#define MSM "msm_dpu ae01000.mdp: [drm:recover_worker [msm]] *ERROR* 6.3.0.2: "
+
+/* "type/reach driver device engine [process] pid xid", or "" for no news. */
+static const char *describe(const char *line)
+{
+	static const char *const types[] = { "hang",  "fault",	   "lost",  "culprit",
+					     "reset", "recovered", "failed" };
+	static char text[512];
+	struct gpu_news news;
+
+	if (!gpu_log_parse(line, &news))
+		return "";
+	snprintf(text, sizeof(text), "%s/%d %s %s %s [%s] %d %u", types[news.type], news.reach, news.driver,
+		 news.device, news.engine, news.process, news.pid, news.xid);
+	return text;
+}
+
+#define CHECK(line, expected) assert_string_equal(describe(line), expected)
+
+TEST(amdgpu_wordings_old_and_new)
+{
+	CHECK(AMD "ring comp_1.0.1 timeout, signaled seq=1, emitted seq=2",
+	      "hang/0 amdgpu 0000:03:00.0 comp_1.0.1 [] 0 0");
+	CHECK("[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ring sdma0 timeout, last signaled seq=1",
+	      "hang/0 amdgpu  sdma0 [] 0 0");
+	CHECK("[drm:amdgpu_job_timedout.cold] *ERROR* GPU Recovery Failed: -110", "failed/2 amdgpu   [] 0 0");
+	CHECK("amdgpu 0000:03:00.0:  Process my app pid 70 thread my app:cs0 pid 71",
+	      "culprit/0 amdgpu 0000:03:00.0  [my app] 70 0");
+	CHECK(AMD "Process information: process  pid 0 thread  pid 0",
+	      "culprit/0 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(AMD
+	      "[mmhub0] retry page fault (src_id:0 ring:0 vmid:1 pasid:2, for process a pid 70 thread b pid 71)",
+	      "fault/0 amdgpu 0000:03:00.0  [a] 70 0");
+	CHECK(AMD "[gfxhub] VMC page fault (src_id:0 ring:9 vm_id:1 pas_id:0)",
+	      "fault/0 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(AMD "GPU reset begin!. Source:  1", "reset/2 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(AMD "Ring gfx reset succeeded", "recovered/1 amdgpu 0000:03:00.0 gfx [] 0 0");
+	CHECK(AMD "GPU reset(3) failed with error -5", "failed/2 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(AMD "device lost from bus!", "lost/0 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK("kfd kfd: amdgpu: qcm fence wait loop timeout expired", "hang/0 amdgpu   [] 0 0");
+}
+
+TEST(intel_wordings_old_and_new)
+{
+	CHECK(I915 "GPU HANG: ecode 12:1:85dffffb, in a b [70]", "hang/0 i915 0000:00:02.0  [a b] 70 0");
+	CHECK("[drm] GPU HANG: ecode 9:0:0x85dffffb, in Xorg [70], reason: Hang on rcs0, action: reset",
+	      "hang/0 i915   [Xorg] 70 0");
+	CHECK(I915 "GT1: Resetting chip for stopped heartbeat on vcs0",
+	      "reset/2 i915 0000:00:02.0 vcs0 [] 0 0");
+	CHECK("i915 0000:00:02.0: Resetting rcs0 for hang on rcs0", "reset/1 i915 0000:00:02.0 rcs0 [] 0 0");
+	CHECK("Fence expiration time out i915-0000:00:02.0:job[70]:1a!",
+	      "hang/0 i915 0000:00:02.0  [job] 70 0");
+	CHECK(XE "GT0: Timedout job: seqno=1, lrc_seqno=1, guc_id=2, flags=0x4 in job [70]",
+	      "hang/1 xe 0000:04:00.0  [job] 70 0");
+	CHECK(XE "Timedout job: seqno=1, guc_id=2, flags=0x0 in no process [-1]",
+	      "hang/1 xe 0000:04:00.0  [] 0 0");
+	CHECK(XE "Engine memory cat error: guc_id=2", "fault/1 xe 0000:04:00.0  [] 0 0");
+	CHECK(XE "Tile0: GT0: reset done", "recovered/2 xe 0000:04:00.0  [] 0 0");
+	CHECK(XE "device wedged, needs recovery", "failed/0 xe 0000:04:00.0  [] 0 0");
+}
+
+TEST(nvidia_and_nouveau_wordings)
+{
+	CHECK(XID "31, pid=70, name=sh, Ch 00000030, intr 0", "fault/1 nvidia 0000:01:00.0  [sh] 70 31");
+	CHECK(XID "79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus.",
+	      "lost/0 nvidia 0000:01:00.0  [] 0 79");
+	CHECK(XID "8, pid=70, Channel 00000001", "hang/1 nvidia 0000:01:00.0  [] 70 8");
+	CHECK(XID "45, pid=70, name=job, Ch 00000001", "culprit/0 nvidia 0000:01:00.0  [job] 70 45");
+	CHECK("NVRM: Xid (PCI:0000:CB:00 GPU-I:05): 999, pid=70, name=job, new",
+	      "fault/0 nvidia 0000:cb:00.0  [job] 70 999");
+	CHECK(XID "154, GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)",
+	      "failed/0 nvidia 0000:01:00.0  [] 0 0");
+	CHECK(XID "154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)",
+	      "recovered/0 nvidia 0000:01:00.0  [] 0 0");
+	CHECK(NOUVEAU "job[70]: job timeout, channel 4 killed!", "hang/1 nouveau 0000:01:00.0  [job] 70 0");
+	CHECK(NOUVEAU "gsp: rc engn:00000001 chid:4 gfid:0 level:2 type:109 scope:1 fault_type:00000000",
+	      "hang/1 nouveau 0000:01:00.0  [] 0 109");
+	CHECK(NOUVEAU
+	      "fifo: fault 00 [READ] at 0000000000001000 engine 00 [GR] client 01 [GPC0/T1_0] reason 02 [PTE] on channel 2 [007fa31000 job[70]]",
+	      "fault/0 nouveau 0000:01:00.0  [job] 70 0");
+}
+
+TEST(system_on_chip_wordings)
+{
+	CHECK(MSM "offending task: job (job --x: hangcheck recover!)",
+	      "culprit/0 msm ae01000.mdp  [job] 0 0");
+	CHECK("adreno 5000000.gpu: [drm:a6xx_irq] *ERROR* gpu fault ring 0 fence 2a status 1",
+	      "fault/0 msm   [] 0 0");
+	CHECK("panfrost 1800000.gpu: gpu sched timeout, js=1, config=0x0",
+	      "hang/1 panfrost 1800000.gpu  [] 0 0");
+	CHECK("panthor fb000000.gpu: [drm] job timeout: pid=70, comm=job, seqno=3",
+	      "hang/1 panthor fb000000.gpu  [job] 70 0");
+	CHECK("panthor fb000000.gpu: [drm] CS_FATAL: pid=70, comm=a b",
+	      "fault/1 panthor fb000000.gpu  [a b] 70 0");
+	CHECK("[drm:v3d_reset [v3d]] *ERROR* Resetting GPU for hang.", "reset/2 v3d   [] 0 0");
+}
+
+TEST(a_unique_wording_counts_under_any_driver)
+{
+	CHECK("newgpu newgpu.0: GPU reset(1) succeeded!", "recovered/2 newgpu newgpu.0  [] 0 0");
+	CHECK("newgpu 0000:05:00.0: [drm] device wedged, needs recovery",
+	      "failed/0 newgpu 0000:05:00.0  [] 0 0");
+}
+
+TEST(lookalikes_are_no_news)
+{
+	static const char *const lines[] = {
+		"",
+		"[a] [70]: segfault at 0 ip 0 in page fault (src_id:0 ring:0 vmid:0 pasid:0)[0+1000]",
+		"nouveau: fifo:[70]: segfault at 0 ip 0 in errored - disabling channel[0+1000]",
+		"NVRM: [70]: RC watchdog: GPU is probably locked",
+		"hns3 0000:7d:00.0: reset done",
+		"nvme 0000:02:00.0: reset failed (-5)",
+		"usb 1-1: Product: GPU HANG: ecode 9:1:0, in a [1]",
+		AMD "ring gfx uses VM inv eng 0 on hub 0",
+		AMD "MODE2 reset",
+		AMD "Ring gfx reset failed",
+		AMD "GPU reset end with ret = 0",
+		"amdgpu 0000:03:00.0: [drm:amdgpu_ring_test_helper [amdgpu]] *ERROR* ring kiq test failed (-110)",
+		I915 "*ERROR* [CRTC:51:pipe A] flip_done timed out",
+		NOUVEAU "bus: MMIO read of 00000000 FAULT at 122124 [ PRIVRING ]",
+		"NVRM: GPU at PCI:0000:01:00: GPU-0",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		CHECK(lines[i], "");
+}
+
+/* Names of at most 15 bytes, put together from pieces of the wordings. */
+static void make_hostile_name(uint64_t *seed, char name[16])
+{
+	static const char *const pieces[] = { " pid 1",
+					      " thread ",
+					      " [1]",
+					      "[1]",
+					      ": ",
+					      ", ",
+					      "\n",
+					      "a",
+					      "]",
+					      " in ",
+					      "xe 0.0: ",
+					      "reset done",
+					      "NVRM: ",
+					      "Xid (",
+					      "fifo: ",
+					      "gr: TRAP",
+					      ", seqno=",
+					      "GPU reset begin",
+					      "Resetting a for" };
+
+	strcpy(name, "x"); /* NOLINT(*.strcpy) */
+	for (size_t length = random_below(seed, 2); length < 15 && (length == 0 || random_below(seed, 6));
+	     length = strlen(name))
+		snprintf(name + length, 16 - length, "%s", pieces[random_below(seed, ARRAY_SIZE(pieces))]);
+}
+
+static void check_culprit(const char *line, enum gpu_news_type type, const char *name)
+{
+	struct gpu_news news;
+
+	if (!gpu_log_parse(line, &news) || news.type != type || news.pid != 4321 ||
+	    (name && strcmp(news.process, name) != 0))
+		fail_msg("'%s' gave '%s'", line, describe(line));
+}
+
+TEST(a_process_name_forges_no_pid_and_no_news)
+{
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 20000; round++) {
+		char name[16], thread[16], line[256];
+
+		make_hostile_name(&seed, name);
+		make_hostile_name(&seed, thread);
+		snprintf(line, sizeof(line), AMD "Process information: process %s pid 4321 thread %s pid 9",
+			 name, thread);
+		check_culprit(line, GPU_NEWS_CULPRIT, name);
+		snprintf(line, sizeof(line), I915 "GPU HANG: ecode 9:1:0, in %s [4321]", name);
+		check_culprit(line, GPU_NEWS_HANG, name);
+		snprintf(line, sizeof(line), I915 "%s[4321] context reset due to GPU hang", name);
+		check_culprit(line, GPU_NEWS_HANG, NULL);
+		snprintf(line, sizeof(line), XID "13, pid=4321, name=%s, Graphics Exception", name);
+		check_culprit(line, GPU_NEWS_FAULT, NULL);
+		snprintf(line, sizeof(line), NOUVEAU "%s[4321]: channel 2 killed!", name);
+		check_culprit(line, GPU_NEWS_FAULT, NULL);
+		snprintf(line, sizeof(line), NOUVEAU "%s[4321]: nv50cal_space: -16", name);
+		CHECK(line, "");
+		snprintf(line, sizeof(line), "%s[4321]: segfault at 0 ip 0 sp 0 error 4", name);
+		CHECK(line, "");
+	}
+}
+
+TEST(no_unique_wording_fits_in_a_process_name)
+{
+	for (const struct gpu_backend *const *backend = gpu_backends; (*backend)->driver; backend++)
+		for (const struct log_signature *signature = (*backend)->signatures; signature->pattern;
+		     signature++) {
+			size_t shortest = 0;
+
+			for (const char *at = signature->pattern; *at && *at != '|'; at++)
+				shortest += *at != '%' || !strchr("snN", *++at);
+			if (signature->flags & LOG_UNIQUE && shortest < 16)
+				fail_msg("'%s' is too short", signature->pattern);
+		}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(amdgpu_wordings_old_and_new),
+		cmocka_unit_test(intel_wordings_old_and_new),
+		cmocka_unit_test(nvidia_and_nouveau_wordings),
+		cmocka_unit_test(system_on_chip_wordings),
+		cmocka_unit_test(a_unique_wording_counts_under_any_driver),
+		cmocka_unit_test(lookalikes_are_no_news),
+		cmocka_unit_test(a_process_name_forges_no_pid_and_no_news),
+		cmocka_unit_test(no_unique_wording_fits_in_a_process_name),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,287 @@
+#include "service/watchdog/explain.h"
+#include "service/watchdog/fields.h"
+#include "service/watchdog/log_file.h"
+#include "service/watchdog/moment.h"
+#include "tests/unit/unit.h"
+
+#define AMD "amdgpu 0000:03:00.0: "
+#define TIMEOUT AMD "ring gfx timeout, signaled seq=1, emitted seq=2\n"
+#define CULPRIT AMD " Process job pid 70 thread job:cs0 pid 71\n"
+#define BEGUN AMD "GPU reset begin!\n"
+#define SUCCEEDED AMD "GPU reset(1) succeeded!\n"
+#define XE "xe 0000:04:00.0: [drm] GT0: "
+#define XID(bus, number, pid) "NVRM: Xid (PCI:0000:" bus ":00): " #number ", pid=" #pid ", name=job, Ch 1\n"
+
+static void describe(const struct incident *incident, const struct log_place *place, void *out)
+{
+	(void)place;
+	fprintf(out, "%s %d %s %u;", incident_kind_name(incident->kind), incident->pid,
+		incident_outcome_name(incident->outcome), incident->resets);
+}
+
+static void check_bytes(const char *log, size_t size, const char *expected)
+{
+	AUTO_FREE char *found = NULL;
+	AUTO_FCLOSE FILE *in = fmemopen((char *)log, size, "r");
+	FILE *out = open_memstream(&found, &size);
+	struct log_file_totals totals;
+
+	assert_int_equal(log_file_read(in, describe, out, &totals), 0);
+	fclose(out);
+	if (strcmp(found, expected) != 0)
+		fail_msg("'%.200s', not '%.200s', from:\n%.600s", found, expected, log);
+}
+
+static void check(const char *log, const char *expected)
+{
+	check_bytes(log, strlen(log), expected);
+}
+
+/* Each is the prefix of a first line, of one a second later, and of one minutes later. */
+static const char *const prefixes[][3] = {
+	{ "[    9.500000] ", "[   10.500000] ", "[  200.000000] " },
+	{ "<3>[    9.500000][ T12] ", "<3>[   10.500000][    C1] ", "<3>[  200.000000][ T12] " },
+	{ "kern  :err   : [9,500000] ", "kern  :info  : [10,500000] ", "kern  :err   : [200,000000] " },
+	{ "3,1,9500000,-;", "6,2,10500000,-;", "3,3,200000000,-;" },
+	{ "[Sat Jan 31 23:59:59 2026] ", "[Sun Feb  1 00:00:00 2026] ", "[Sun Feb  1 00:05:00 2026] " },
+	{ "Jan 31 10:00:00 amdgpu kernel: ", "Jan 31 10:00:01 amdgpu kernel: ",
+	  "Jan 31 10:05:00 amdgpu kernel: " },
+	{ "févr. 01 10:00:00.000001 pc kernel: ", "févr. 01 10:00:01.000001 pc kernel: ",
+	  "févr. 01 10:05:00.000001 pc kernel: " },
+	{ " 1月 31 10:00:00 kernel: ", " 1月 31 10:00:01 kernel: ", " 1月 31 10:05:00 kernel: " },
+	{ "2026-01-31T10:00:00+01:00 pc kernel: ", "2026-01-31T10:00:01+01:00 pc kernel: ",
+	  "2026-01-31T10:05:00+01:00 pc kernel: " },
+	{ "2026-01-31T10:00:00,1+00:00 ", "2026-01-31T10:00:01,1+00:00 ", "2026-01-31T10:05:00,1+00:00 " },
+	{ "Sat 2026-01-31 10:00:00 CET pc kernel: ", "Sat 2026-01-31 10:00:01 CET pc kernel: ",
+	  "Sat 2026-01-31 10:05:00 CET pc kernel: " },
+	{ "[    9.500000] pc kernel: ", "[   10.500000] pc kernel: ", "[  200.000000] pc kernel: " },
+	{ "1769850000.000001 pc kernel: ", "1769850001.000001 pc kernel: ", "1769850300.000001 pc kernel: " },
+	{ "/var/log/kern.log:Jan 31 10:00:00 pc kernel: [9.5] ",
+	  "/var/log/kern.log:Jan 31 10:00:01 pc kernel: [10.5] ",
+	  "/var/log/kern.log:Jan 31 10:05:00 pc kernel: [309.5] " },
+	{ "7:[9.5] ", "18:[10.5] ", "250:[200.0] " },
+	{ "\xef\xbb\xbf> > [\xc2\xa0 9.5] ", "> > [10.5] ", "> > [200.0] " },
+	{ "\t\033[32m[9.5] \033[0m\033[31m", "\t\033[32m[10.5] \033[0m", "\t\033[32m[200.0] \033[0m" },
+};
+
+TEST(every_prefix_gives_the_same_in_either_order)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		const char *const *at = prefixes[i];
+		char log[1024];
+
+		snprintf(log, sizeof(log), "%s" TIMEOUT "%s" CULPRIT "%s" BEGUN "%s" TIMEOUT, at[0], at[0],
+			 at[1], at[2]);
+		check(log, "hang 70 unknown 1;hang 0 unknown 1;");
+		snprintf(log, sizeof(log), "%s" TIMEOUT "%s" BEGUN "%s" CULPRIT "%s" TIMEOUT, at[2], at[1],
+			 at[0], at[0]);
+		check(log, "hang 70 unknown 1;hang 0 unknown 1;");
+	}
+}
+
+TEST(logs_with_little_or_no_time)
+{
+	check(TIMEOUT CULPRIT BEGUN SUCCEEDED TIMEOUT BEGUN, "hang 70 recovered 1;hang 0 unknown 1;");
+	check(SUCCEEDED BEGUN CULPRIT TIMEOUT, "hang 70 recovered 1;");
+	check(XID("01", 31, 70) XID("01", 31, 70) XID("01", 31, 80),
+	      "fault 70 unknown 0;fault 80 unknown 0;");
+	check("[Jan31 10:00] " TIMEOUT "[  +0.000010] " CULPRIT "[ +45.000000] " TIMEOUT,
+	      "hang 70 unknown 1;hang 0 unknown 1;");
+	check("Jan 30 10:00:00 kernel: " TIMEOUT "Jan 31 10:00:00 kernel: " TIMEOUT,
+	      "hang 0 unknown 1;hang 0 unknown 1;");
+	check(TIMEOUT BEGUN "-- Boot 0123 --\n" SUCCEEDED, "hang 0 unknown 1;");
+}
+
+TEST(line_ends_and_utf16)
+{
+	static const char log[] = TIMEOUT CULPRIT;
+	char wide[2 * sizeof(log)] = "\xff\xfe";
+
+	for (size_t i = 0; log[i]; i++)
+		wide[2 + 2 * i] = log[i];
+	check_bytes(wide, sizeof(wide), "hang 70 unknown 1;");
+	check("panthor 0.gpu: CS_FATAL: pid=70, comm=job\r\n\r\n" AMD "device lost from bus!",
+	      "fault 70 unknown 0;lost 0 failed 0;");
+}
+
+TEST(lines_of_other_senders_do_not_count)
+{
+	check("Jan 31 10:00:00 pc user[5]: " TIMEOUT, "");
+	check("Jan 31 10:00:00 pc user[5]: kernel: " TIMEOUT, "");
+	check("Jan 31 10:00:00 pc user[5]: Jan 31 10:00:00 pc kernel: " TIMEOUT, "");
+	check("Jan 31 10:00:00 pc " XID("01", 79, 70), "");
+	check("Jan 31 10:00:00 pc user[5]: hello\n                            " TIMEOUT, "");
+	check("<12>[9.5] " TIMEOUT "user  :warn  : [9.5] " TIMEOUT "12,1,9500000,-;" TIMEOUT, "");
+}
+
+TEST(gpus_are_kept_apart)
+{
+	check("[1.0] " TIMEOUT "[1.1] " XID("01", 31, 80) "[1.2] " CULPRIT "[1.3] " XID(
+		      "02", 79, 90) "[1.4] " BEGUN "[1.5] " XID("01", 31, 80) "[60.0] " SUCCEEDED,
+	      "hang 70 recovered 1;fault 80 unknown 0;lost 90 failed 0;");
+}
+
+TEST(the_steps_of_one_reset_count_once)
+{
+	check("[1.0] " TIMEOUT "[1.0] " AMD "Starting gfx ring reset\n[3.0] " AMD
+	      "Ring gfx reset failed\n[3.0] " BEGUN "[9.0] " AMD "GPU reset(1) failed\n[70.0] " TIMEOUT,
+	      "hang 0 failed 2;");
+	check("[1.0] " XE "reset started\n[1.1] " XE "reset done\n[1.1] " XE
+	      "Timedout job: seqno=1, flags=0x0 in job [70]\n",
+	      "hang 70 recovered 1;");
+	check("[1.0] " XE "reset failed (-EIO)\n[1.0] " XE "device wedged, but no recovery needed\n",
+	      "hang 0 failed 0;");
+	check("[1.0] " AMD "ring gfx timeout, but soft recovered\n", "hang 0 recovered 1;");
+	check("[1.0] " XID("01", 45, 70) "[1.0] " SUCCEEDED, "");
+}
+
+TEST(a_storm_is_one_incident_to_the_service)
+{
+	static const char *const lines[] = { TIMEOUT, CULPRIT, BEGUN, SUCCEEDED };
+	struct incident incident;
+	struct gpu_news news;
+
+	for (int i = 0; i < 20; i++) {
+		assert_true(gpu_log_parse(lines[i % 4], &news));
+		if (i == 0) {
+			assert_true(incident_begin(&incident, &news, 0));
+			continue;
+		}
+		assert_true(incident_is_continued_by(&incident, &news, i * NS_PER_MS));
+		incident_add(&incident, &news, i * NS_PER_MS);
+	}
+	assert_int_equal(incident.resets, 5);
+	assert_int_equal(incident.outcome, OUTCOME_RECOVERED);
+	assert_false(incident_is_continued_by(&incident, &news, NS_PER_S + INCIDENT_QUIET_NS));
+}
+
+TEST(long_logs_lose_and_split_nothing)
+{
+	static const char *const lines[] = { TIMEOUT, CULPRIT, SUCCEEDED };
+	enum {
+		INCIDENTS = 5000,
+		LINES = 3 * INCIDENTS
+	};
+
+	for (int is_reversed = 0; is_reversed < 2; is_reversed++) {
+		AUTO_FREE char *log = NULL;
+		AUTO_FREE char *expected = NULL;
+		size_t size, expected_size;
+		FILE *out = open_memstream(&log, &size),
+		     *expected_out = open_memstream(&expected, &expected_size);
+
+		for (int i = 0; i < LINES; i++) {
+			const int n = is_reversed ? LINES - 1 - i : i;
+
+			fprintf(out, "[%d.0] %s", n / 3 * 100 + n % 3, lines[n % 3]);
+			fputs(i < INCIDENTS ? "hang 70 recovered 1;" : "", expected_out);
+		}
+		fclose(out);
+		fclose(expected_out);
+		check(log, expected);
+	}
+}
+
+static const struct incident full = {
+	.outcome = OUTCOME_FAILED,
+	.reach = GPU_RESET_WHOLE,
+	.driver = "nvidia",
+	.device = "0000:01:00.0",
+	.engine = "gfx",
+	.process = "job",
+	.pid = 70,
+	.xid = 109,
+	.resets = 2,
+	.first_ns = 1000,
+	.last_ns = 5000,
+	.id = "0123",
+	.kernel = "solve",
+	.holders = "job (pid 70)",
+	.steps = "hold end unkillable",
+	.dump = "/dump",
+};
+
+TEST(fields_read_back_as_they_were_written)
+{
+	struct incident_fields written, again;
+	struct incident read = { .kind = INCIDENT_LOST };
+
+	incident_to_fields(&full, &written);
+	assert_int_equal(written.count, 17);
+	for (size_t i = 0; i < written.count; i++)
+		incident_read_field(&read, written.text[i], strlen(written.text[i]));
+	incident_to_fields(&read, &again);
+	assert_int_equal(again.count, written.count);
+	for (size_t i = 0; i < written.count; i++)
+		assert_string_equal(again.text[i], written.text[i]);
+
+	incident_to_fields(&(struct incident){ .process = "a\nB=\033" }, &written);
+	assert_int_equal(written.count, 3);
+	assert_string_equal(written.text[2], "GPUNICE_PROCESS=a\\x0aB=\\x1b");
+}
+
+TEST(the_summary_is_one_sentence)
+{
+	AUTO_FREE char *summary = incident_summary(&full);
+
+	assert_string_equal(
+		summary,
+		"GPU 0000:01:00.0 (nvidia) hung 2 times (Xid 109) on engine gfx while running OpenCL "
+		"kernel solve of job (pid 70); it was in use by job (pid 70); gpunice held low-priority "
+		"work, asked the stuck program to end and found that it cannot be killed; the GPU did not recover.");
+}
+
+TEST(times_as_journalctl_spells_them)
+{
+	const time_t now = 1769860800; /* 2026-01-31 12:00 UTC */
+	static const struct {
+		const char *text;
+		int64_t seconds_ago;
+	} good[] = {
+		{ "now", 0 },
+		{ " Today ", 13 * 3600 },
+		{ "yesterday", 37 * 3600 },
+		{ "-2h", 7200 },
+		{ "1 hour 30 min ago", 5400 },
+		{ "2 weeks ago", 14 * 86400 },
+		{ "2026-01-31", 13 * 3600 },
+		{ "12:30", 1800 },
+		{ "2026-01-31 12:59:30", 30 },
+		{ "2026-01-31T11:00:00Z", 3600 },
+		{ "2026-01-31 11:00 UTC", 3600 },
+		{ "2026-01-31T13:00:00+0200", 3600 },
+		{ "@1769860790", 10 },
+	};
+	static const char *const bad[] = { "",		 "-",	       "2h",	"2 ago", "-1M",
+					   "2026-02-30", "01/02/2026", "25:00", "@" };
+	int64_t time_us;
+
+	setenv("TZ", "CET-1", 1);
+	tzset();
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
+		if (!moment_parse(good[i].text, now, &time_us) ||
+		    now - time_us / 1000000 != good[i].seconds_ago)
+			fail_msg("'%s'", good[i].text);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		if (moment_parse(bad[i], now, &time_us))
+			fail_msg("'%s'", bad[i]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_prefix_gives_the_same_in_either_order),
+		cmocka_unit_test(logs_with_little_or_no_time),
+		cmocka_unit_test(line_ends_and_utf16),
+		cmocka_unit_test(lines_of_other_senders_do_not_count),
+		cmocka_unit_test(gpus_are_kept_apart),
+		cmocka_unit_test(the_steps_of_one_reset_count_once),
+		cmocka_unit_test(a_storm_is_one_incident_to_the_service),
+		cmocka_unit_test(long_logs_lose_and_split_nothing),
+		cmocka_unit_test(fields_read_back_as_they_were_written),
+		cmocka_unit_test(the_summary_is_one_sentence),
+		cmocka_unit_test(times_as_journalctl_spells_them),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
