@@ -14,6 +14,7 @@ static const struct {
 	{ "set", command_set, "change the settings of a running program" },
 	{ "pause", command_pause, "hold a running program's GPU work" },
 	{ "resume", command_resume, "let a paused program go on" },
+	{ "incidents", command_incidents, "list and explain GPU hangs, from the journal or a pasted log" },
 	{ "check-config", command_check_config, "check the rules, and print them in one normal form" },
 	{ "demo", command_demo, "show what gpunice does for the frame rate" },
 	{ "devices", command_devices, "list the OpenCL devices" },
