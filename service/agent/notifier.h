@@ -1,0 +1,20 @@
+/* Shows the service's notices through org.freedesktop.Notifications. */
+#pragma once
+
+#include "service/agent/board.h"
+#include "service/agent/peer.h"
+#include "service/daemon/timer.h"
+
+struct notifier {
+	const struct peer *service;
+	struct peer server;
+	struct board board;
+	struct timer timer;
+	bool is_calling;	/* one call at a time, as a replacement needs the answer to the last */
+	bool has_news;		/* since that call began: a notice, or another server */
+	struct notice *sending; /* to which the answer belongs */
+	int64_t sending_first_ns;
+};
+
+/* Both buses are attached to the event loop. Returns negative errno. */
+int notifier_start(struct notifier *notifier, const struct peer *service, sd_bus *session);
