@@ -133,6 +133,18 @@ test_all_files_together_give_one_normal_form() {
 	cmp "$out" "$file"
 }
 
+test_a_command_reaches_the_shell_as_it_was_typed() {
+	# shellcheck disable=SC2016 # for the shell that gpunice starts
+	local command='"/my dir/tell" "$GPUNICE_MESSAGE # %i" '\''a;b'\'''
+
+	printf '  [watchdog]\r\n keepdumps = 0\r\n onincident = %s \r\n' "$command" >"$file"
+	expect 0 "$gpunice" check-config "$file"
+	same "$(<"$out")" $'[Watchdog]\nKeepDumps=0\nOnIncident='"$command"
+	rejects $'[Watchdog]\nOnIncident=one ; two' 2 'may be a comment'
+	rejects $'[Watchdog]\nResetLimit=0' 2 'out of range'
+	rejects $'[Watchdog]\nRecovery=kill' 2 'log, hold or end'
+}
+
 test_the_commented_examples_are_valid() {
 	sed -E 's/^#([^ ])/\1/' "$conf/gpunice.conf" | cat "$conf/defaults.conf" - >"$file"
 	expect 0 "$gpunice" check-config "$file"

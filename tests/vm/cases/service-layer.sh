@@ -98,7 +98,7 @@ wait_for 30 as_user alice gpunice set "$pid" --share 100 --hang-timeout 3s
 advances launches
 kill -USR1 "$pid"
 wait_for 30 test ! -e "/proc/$pid/fd/0"
-wait_for 30 service_logged GPUNICE_EVENT=hang-timeout "GPUNICE_PID=$pid"
+wait_for 30 service_logged GPUNICE_EVENT=incident-closed "GPUNICE_PID=$pid" GPUNICE_STEPS=end GPUNICE_KERNEL=heavy
 
 step 'A shipped rule slices a program, and then demotes it on i915'
 copy_client hashcat opencl-client

@@ -154,7 +154,7 @@ stop_weston() {
 	systemctl stop graphical-login.service 2>/dev/null || :
 }
 
-# load_simgpu [devices=N] [name=i915]: sets SIMGPU to the first device's render node.
+# load_simgpu [devices=N] [name=i915] [display=1]: sets SIMGPU to the first device's render node.
 load_simgpu() {
 	SIMGPU_DRIVER=simgpu
 	if [[ $* =~ name=([^ ]+) ]]; then
@@ -166,14 +166,22 @@ load_simgpu() {
 	wait_for 30 test -e "$SIMGPU"
 }
 
+# simgpu_node N
+simgpu_node() {
+	echo "/dev/dri/by-path/platform-$SIMGPU_DRIVER.$1-render"
+}
+
+# These two take a device's number, 0 by default.
+# shellcheck disable=SC2120
 unbind_simgpu() {
-	echo "$SIMGPU_DRIVER.0" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/unbind"
+	echo "$SIMGPU_DRIVER.${1:-0}" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/unbind"
 	udevadm settle
 }
 
+# shellcheck disable=SC2120
 bind_simgpu() {
-	echo "$SIMGPU_DRIVER.0" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/bind"
-	wait_for 30 test -e "$SIMGPU"
+	echo "$SIMGPU_DRIVER.${1:-0}" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/bind"
+	wait_for 30 test -e "$(simgpu_node "${1:-0}")"
 }
 
 # fdinfo_value PID KEY: prints the key's value, without unit, for each descriptor that has it.

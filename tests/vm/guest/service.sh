@@ -8,7 +8,8 @@ RULES=/etc/gpunice/conf.d/test.conf
 
 end_service_case() {
 	systemctl stop gpunice.service
-	rm -f "$RULES"
+	# The next case starts as on a new boot, and not with this one's GPUs gone.
+	rm -rf "$RULES" /run/gpunice/watchdog
 	journalctl --quiet --unit gpunice --since "@$CASE_START" --output cat >journal
 	expect_failure grep -E 'code=dumped|Sanitizer|runtime error|Watchdog timeout' journal
 }

@@ -18,7 +18,7 @@ static const char usage[] =
 	"  --jobs N       stop after N jobs (1, unless --seconds is given)\n"
 	"  --seconds N    stop after N seconds\n"
 	"  --priority N   -1023 to 1023; above 0 needs CAP_SYS_NICE\n"
-	"  --fault KIND   how each job ends: none, hang, failed-reset, wedge or silent\n"
+	"  --fault KIND   how each job ends: none, hang, failed-reset, wedge, silent or deaf\n"
 	"  --renew        at the end, wait for SIGUSR1 and return to normal, as a new context is\n"
 	"  --stay         keep the device open at the end, also after a failed job\n";
 
@@ -41,13 +41,7 @@ static long parse_number(const char *text, long lowest, long highest)
 
 static enum simgpu_fault parse_fault(const char *text)
 {
-	static const char *const names[SIMGPU_FAULT_COUNT] = {
-		[SIMGPU_FAULT_NONE] = "none",
-		[SIMGPU_FAULT_HANG] = "hang",
-		[SIMGPU_FAULT_FAILED_RESET] = "failed-reset",
-		[SIMGPU_FAULT_WEDGE] = "wedge",
-		[SIMGPU_FAULT_SILENT] = "silent",
-	};
+	static const char *const names[SIMGPU_FAULT_COUNT] = SIMGPU_FAULT_NAMES;
 
 	for (enum simgpu_fault fault = 0; fault < SIMGPU_FAULT_COUNT; fault++)
 		if (strcmp(text, names[fault]) == 0)

@@ -9,6 +9,7 @@
 #include <linux/platform_device.h>
 #include <linux/vmalloc.h>
 
+#include <drm/drm_connector.h>
 #include <drm/drm_drv.h>
 #include <drm/drm_file.h>
 #include <drm/drm_gem.h>
@@ -20,19 +21,24 @@
 
 #include "simgpu.h"
 
-#define MAX_DEVICES 4
+#define MAX_DEVICES 8
 #define DUMP_SIZE 4096
 
 static unsigned int devices = 1;
 module_param(devices, uint, 0444);
-MODULE_PARM_DESC(devices, "How many GPUs to make, 1 to 4");
+MODULE_PARM_DESC(devices, "How many GPUs to make, 1 to 8");
 
 static char *name = "simgpu";
 module_param(name, charp, 0444);
 MODULE_PARM_DESC(name, "The driver's name; as i915 it gets priority calls from outside");
 
+static bool display;
+module_param(display, bool, 0444);
+MODULE_PARM_DESC(display, "The first GPU has a monitor connected, though it can show nothing");
+
 struct gpu {
 	struct drm_device drm;
+	struct drm_connector connector;
 	struct drm_gpu_scheduler scheduler;
 	struct hrtimer timer;
 	struct work_struct fault_work;
@@ -50,7 +56,7 @@ struct client {
 	struct dma_fence *last_job;
 	int priority;
 	u64 busy_ns;
-	bool closed;
+	bool closed, deaf;
 };
 
 struct job {
@@ -180,7 +186,7 @@ static enum hrtimer_restart job_length_passed(struct hrtimer *timer)
 	guard(spinlock_irqsave)(&engine_lock);
 	if (gpu->running->request.fault == SIMGPU_FAULT_NONE)
 		end_running_job(gpu, 0);
-	else if (gpu->running->request.fault == SIMGPU_FAULT_SILENT)
+	else if (gpu->running->request.fault >= SIMGPU_FAULT_SILENT)
 		leave_running_job_stuck(gpu);
 	else
 		schedule_work(&gpu->fault_work);
@@ -265,6 +271,7 @@ static int ioctl_submit(struct drm_device *drm, void *data, struct drm_file *fil
 	get_task_comm(job->thread, current);
 
 	guard(mutex)(&client->submit_lock);
+	client->deaf = request->fault == SIMGPU_FAULT_DEAF;
 	drm_sched_job_arm(&job->base);
 	dma_fence_put(client->last_job);
 	client->last_job = dma_fence_get(&job->base.s_fence->finished);
@@ -283,7 +290,7 @@ static int ioctl_wait(struct drm_device *drm, void *data, struct drm_file *file)
 	mutex_unlock(&client->submit_lock);
 	if (!fence)
 		return 0;
-	error = dma_fence_wait(fence, true) ?: fence->error;
+	error = dma_fence_wait(fence, !client->deaf) ?: fence->error;
 	dma_fence_put(fence);
 	return error;
 }
@@ -367,7 +374,7 @@ static const struct file_operations file_operations = {
 };
 
 static struct drm_driver drm_driver = {
-	.driver_features = DRIVER_RENDER | DRIVER_GEM,
+	.driver_features = DRIVER_RENDER | DRIVER_GEM | DRIVER_MODESET,
 	.open = client_open,
 	.postclose = client_close,
 	.show_fdinfo = client_show,
@@ -404,6 +411,19 @@ static void scheduler_release(struct drm_device *drm, void *unused)
 	drm_sched_fini(&gpu_of(drm)->scheduler);
 }
 
+static int connect_monitor(struct gpu *gpu)
+{
+	static const struct drm_mode_config_funcs mode_functions;
+	static const struct drm_connector_funcs connector_functions;
+	int error = drmm_mode_config_init(&gpu->drm)
+			    ?: drmm_connector_init(&gpu->drm, &gpu->connector, &connector_functions,
+						   DRM_MODE_CONNECTOR_VIRTUAL, NULL);
+
+	gpu->drm.mode_config.funcs = &mode_functions;
+	gpu->connector.status = connector_status_connected;
+	return error;
+}
+
 static int gpu_probe(struct platform_device *device)
 {
 	struct gpu *gpu = devm_drm_dev_alloc(&device->dev, &drm_driver, struct gpu, drm);
@@ -417,7 +437,10 @@ static int gpu_probe(struct platform_device *device)
 	gpu->timer.function = job_length_passed;
 	INIT_WORK(&gpu->fault_work, play_fault);
 
-	error = scheduler_init(gpu);
+	if (!display || device->id != 0)
+		gpu->drm.driver_features &= ~DRIVER_MODESET;
+	error = (drm_core_check_feature(&gpu->drm, DRIVER_MODESET) ? connect_monitor(gpu) : 0)
+			?: scheduler_init(gpu);
 	if (error)
 		return error;
 	/* Open files use the scheduler after an unbind, so it goes with the last of them. */

@@ -15,8 +15,14 @@ enum simgpu_fault {
 	SIMGPU_FAULT_FAILED_RESET, /* logged; the job stays stuck and the GPU is dead until a rebind */
 	SIMGPU_FAULT_WEDGE,	   /* logged; the job fails and a uevent asks for a rebind */
 	SIMGPU_FAULT_SILENT,	   /* nothing is logged; the job holds the GPU until its file is closed */
+	SIMGPU_FAULT_DEAF,	   /* as silent, and no signal ends the wait for it; only an unbind does */
 	SIMGPU_FAULT_COUNT,
 };
+
+#define SIMGPU_FAULT_NAMES                                                                                   \
+	{                                                                                                    \
+		"none", "hang", "failed-reset", "wedge", "silent", "deaf"                                    \
+	}
 
 struct simgpu_submit {
 	__u32 length_us;
