@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
 DOCUMENTATION_DIRECTORY ?= $(PREFIX)/share/doc/gpunice
 UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/system
+USER_UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/user
 ENVIRONMENT_DIRECTORY ?= $(PREFIX)/lib/environment.d
 CATALOG_DIRECTORY ?= $(PREFIX)/lib/systemd/catalog
 # D-Bus and polkit look nowhere else.
@@ -12,7 +13,7 @@ POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
-PACKAGES := libdrm libsystemd inih json-c
+PACKAGES := libdrm libsystemd inih json-c wayland-client xcb xcb-sync xcb-res
 DEFINES := -I. $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES))) \
 	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"'
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
@@ -29,11 +30,11 @@ SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 
 .PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
-	lint format install uninstall test-vm vm-stage bench-service FORCE
+	lint format install uninstall test-vm vm-stage bench-service test-desktops FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/gpunice $(BUILD)/gpuniced $(BUILD)/gpunice-canary $(BUILD)/libgpunice.so
+all: $(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary libgpunice.so)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -43,7 +44,8 @@ $(BUILD)/obj/%.o: %.c Makefile
 $(call objects,kernels/layer/source.c kernels/layer/probe.c kernels/demo/workload.c): $(wildcard kernels/*/*.cl)
 
 # So that "make; make install PREFIX=/usr" installs programs that look in the right place.
-$(call objects,service/policy/load.c service/run/environment.c service/watchdog/canary.c): $(BUILD)/obj/layer-directory
+$(call objects,service/policy/load.c service/run/environment.c service/cli/agent.c service/watchdog/canary.c): \
+	$(BUILD)/obj/layer-directory
 $(BUILD)/obj/layer-directory: FORCE
 	@mkdir -p $(@D)
 	@echo '$(LAYER_DIRECTORY)' | cmp -s - $@ || echo '$(LAYER_DIRECTORY)' >$@
@@ -58,7 +60,7 @@ $(BUILD)/gpunice: $(BUILD)/obj/service/cli/main.o $(BUILD)/obj/core.a
 $(BUILD)/gpuniced: $(BUILD)/obj/service/daemon/main.o $(BUILD)/obj/core.a
 	$(LINK) $(LIBRARIES)
 
-$(BUILD)/gpunice-canary: $(BUILD)/obj/service/canary/main.o $(BUILD)/obj/core.a
+$(BUILD)/gpunice-agent $(BUILD)/gpunice-canary: $(BUILD)/gpunice-%: $(BUILD)/obj/service/%/main.o $(BUILD)/obj/core.a
 	$(LINK) $(LIBRARIES)
 
 # Its thread and the driver's callbacks outlive a dlclose.
@@ -71,7 +73,8 @@ clean:
 # Installing
 
 INSTALLER = $(foreach name,BUILD DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
-	ENVIRONMENT_DIRECTORY CATALOG_DIRECTORY BUS_POLICY_DIRECTORY POLKIT_DIRECTORY,$(name)='$($(name))') tools/install.sh
+	USER_UNIT_DIRECTORY ENVIRONMENT_DIRECTORY CATALOG_DIRECTORY BUS_POLICY_DIRECTORY \
+	POLKIT_DIRECTORY,$(name)='$($(name))') tools/install.sh
 
 install: all
 	@$(INSTALLER) install
@@ -83,7 +86,7 @@ uninstall:
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 OPENCL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/opencl/test_*.c))
-VM_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/programs/*.c))
+VM_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/programs/*.c) tests/model/bus-peer.c)
 TEST_LAYERS := $(addprefix $(BUILD)/tests/model/,engine.so spy.so quirks.so)
 TEST_SUPPORT := $(call objects,$(filter-out tests/unit/test_% tests/opencl/test_%, \
 	$(wildcard tests/unit/*.c tests/opencl/*.c)))
@@ -104,15 +107,17 @@ $(TEST_LAYERS): $(BUILD)/%.so: $(BUILD)/obj/%.o $(call objects,tests/model/test_
 	@mkdir -p $(@D)
 	$(LINK) -shared
 
-test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load
+test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load \
+	$(BUILD)/tests/model/bus-peer $(BUILD)/tests/vm/programs/notification-server
 
 # These install what they need, and then build in a second make, which finds the new headers.
 INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
-	libjson-c-dev
+	libjson-c-dev libwayland-dev libxcb-sync-dev libxcb-res0-dev
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils $(CLIENT_PACKAGES)
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils dbus \
+	$(CLIENT_PACKAGES)
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
 
@@ -166,6 +171,11 @@ bench:
 bench-service: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh
 	@cat $(BUILD)/vm/service.log
+
+test-desktops:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) dbus xvfb xdotool sway wtype kwin-wayland mutter mpv
+	@$(SUBMAKE) all $(BUILD)/tests/model/bus-peer
+	@tests/desktops/test_desktops.sh $(BUILD)
 
 gpu-check: test-programs
 	@tests/gpu-check.sh $(BUILD)

@@ -29,6 +29,17 @@ file() {
 	fi
 }
 
+# wanted_by TARGET USER_UNIT: enables it for all users, each of whom can still mask it.
+wanted_by() {
+	local directory=$DESTDIR$USER_UNIT_DIRECTORY/$1.wants
+
+	rm -f "$directory/$2"
+	if [[ $action == install ]]; then
+		install -d "$directory"
+		ln -s "../$2" "$directory"
+	fi
+}
+
 # The administrator's file is never replaced, and is removed only if it is as we left it.
 configuration() {
 	local target=$DESTDIR/etc/gpunice/gpunice.conf
@@ -60,9 +71,12 @@ fi
 file 755 "$BUILD/gpunice" "$PREFIX/bin"
 file 755 "$BUILD/gpuniced" "$LAYER_DIRECTORY"
 file 755 "$BUILD/gpunice-canary" "$LAYER_DIRECTORY"
+file 755 "$BUILD/gpunice-agent" "$LAYER_DIRECTORY"
 file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
 file 644 conf/defaults.conf "$LAYER_DIRECTORY"
 file 644 units/gpunice.service.in "$UNIT_DIRECTORY"
+file 644 units/gpunice-agent.service.in "$USER_UNIT_DIRECTORY"
+wanted_by graphical-session.target gpunice-agent.service
 file 644 units/org.gpunice.Manager1.conf "$BUS_POLICY_DIRECTORY"
 file 644 units/org.gpunice.policy "$POLKIT_DIRECTORY"
 file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"

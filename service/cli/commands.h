@@ -3,6 +3,7 @@
 
 #define EXIT_USAGE 2
 
+int command_agent(int argc, char **argv);
 int command_check_config(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_devices(int argc, char **argv);
