@@ -29,6 +29,17 @@ file() {
 	fi
 }
 
+# wanted_by TARGET USER_UNIT: enables it for all users, each of whom can still mask it.
+wanted_by() {
+	local directory=$DESTDIR$USER_UNIT_DIRECTORY/$1.wants
+
+	rm -f "$directory/$2"
+	if [[ $action == install ]]; then
+		install -d "$directory"
+		ln -s "../$2" "$directory"
+	fi
+}
+
 # The administrator's file is never replaced, and is removed only if it is as we left it.
 configuration() {
 	local target=$DESTDIR/etc/gpunice/gpunice.conf
@@ -59,11 +70,16 @@ fi
 
 file 755 "$BUILD/gpunice" "$PREFIX/bin"
 file 755 "$BUILD/gpuniced" "$LAYER_DIRECTORY"
+file 755 "$BUILD/gpunice-canary" "$LAYER_DIRECTORY"
+file 755 "$BUILD/gpunice-agent" "$LAYER_DIRECTORY"
 file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
 file 644 conf/defaults.conf "$LAYER_DIRECTORY"
 file 644 units/gpunice.service.in "$UNIT_DIRECTORY"
+file 644 units/gpunice-agent.service.in "$USER_UNIT_DIRECTORY"
+wanted_by graphical-session.target gpunice-agent.service
 file 644 units/org.gpunice.Manager1.conf "$BUS_POLICY_DIRECTORY"
 file 644 units/org.gpunice.policy "$POLKIT_DIRECTORY"
+file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"
 file 644 units/gpunice.lay.in /etc/OpenCL/layers
 file 644 units/60-gpunice.conf.in "$ENVIRONMENT_DIRECTORY"
 file 644 units/gpunice.sh.in /etc/profile.d
@@ -83,5 +99,6 @@ fi
 if is_live; then
 	systemctl daemon-reload
 	systemctl reload dbus.service || :
+	journalctl --update-catalog
 	[[ $action == uninstall ]] || echo 'Start the service with: sudo systemctl enable --now gpunice'
 fi
