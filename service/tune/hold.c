@@ -78,7 +78,7 @@ int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_e
 	for (size_t i = 0; uid != 0 && i < holds.count; i++)
 		if (holds.entries[i].job->owner != uid && !is_administrator(call))
 			return polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS,
-					  "they are another user's programs",
+					  "they are another user's programs; use sudo",
 					  &job_leader(holds.entries[i].job)->process, hold_as_administrator);
 	return apply(call, &holds);
 }
@@ -99,7 +99,7 @@ void hold_describe(const struct job *job, json_object *object)
 {
 	const bool counts = job_has_layer(job) && job->page->settings.managed;
 
-	json_put(object, "held",
+	json_put(object, "held_in_turn",
 		 json_object_new_boolean(counts && now_ns() < job->page->settings.held_until_ns));
 	json_put(object, "finished_work", counts ? describe_work(job->page) : NULL);
 }

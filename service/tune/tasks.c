@@ -35,7 +35,7 @@ static bool read_task(const struct task_list *list, const json_object *job, stru
 		named |= is_named(json_object_array_get_idx(processes, i), list->name);
 	*ret = (struct tuned_task){ .pid = (pid_t)json_get_number(job, "pid"),
 				    .device = NO_DEVICE,
-				    .held = json_get_flag(job, "held"),
+				    .held = json_get_flag(job, "held_in_turn"),
 				    .has_share = has_share(job) };
 	for (size_t i = 0; named && i < json_length(processes); i++)
 		ret->cpu_ns += list->read_cpu_ns(

@@ -71,10 +71,10 @@ TEST(a_suspended_task_drops_out_and_comes_back_but_a_held_one_stays)
 
 	UPDATE(&list, "[1]", "[1]");
 	for (int second = 0; second < 6; second++) {
-		UPDATE(&list, "[2]", "[2],'held':true");
+		UPDATE(&list, "[2]", "[2],'held_in_turn':true");
 		assert_int_equal(taking_part(&list), second < 3 ? 2 : 1);
 	}
-	UPDATE(&list, "[3]", "[2],'held':true");
+	UPDATE(&list, "[3]", "[2],'held_in_turn':true");
 	assert_int_equal(taking_part(&list), 2);
 	assert_int_equal(list.cpu_ns, NS_PER_S / 4);
 	assert_int_equal(list.running_ns, NS_PER_S);
