@@ -169,8 +169,8 @@ bench:
 	@$(MAKE) --no-print-directory bench-service
 
 bench-service: vm-stage
-	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh
-	@cat $(BUILD)/vm/service.log
+	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh tests/bench/watchdog.sh
+	@cat $(BUILD)/vm/service.log $(BUILD)/vm/watchdog.log
 
 test-desktops:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) dbus xvfb xdotool sway wtype kwin-wayland mutter mpv

@@ -32,7 +32,7 @@ static int find_device(const char *name)
 
 static bool tell(char byte)
 {
-	return write(STDOUT_FILENO, &byte, 1) == 1;
+	return write(STDIN_FILENO, &byte, 1) == 1;
 }
 
 int main(int argc, char **argv)

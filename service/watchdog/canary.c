@@ -53,12 +53,12 @@ static int start_unit(sd_bus *bus, const char *gpu_name, int output_fd)
 		bus, "canary", "Check that a GPU answers", (const char *[]){ PROGRAM, gpu_name, NULL });
 
 	if (message)
-		sd_bus_message_append(
-			message, "(sv)(sv)(sv)(sv)(sv)(sv)(sv)(sv)", "StandardOutputFileDescriptor", "h",
-			output_fd, "StandardError", "s", "journal", "DynamicUser", "b", true, "User", "s",
-			"gpunice-canary", "SupplementaryGroups", "as", 2, "render", "video",
-			"RestrictAddressFamilies", "(bas)", true, 2, "AF_UNIX", "AF_NETLINK", "Environment",
-			"as", 1, "XDG_CACHE_HOME=/tmp", "RuntimeMaxUSec", "t", LIFETIME_US);
+		sd_bus_message_append(message, "(sv)(sv)(sv)(sv)(sv)(sv)(sv)", "StandardInputFileDescriptor",
+				      "h", output_fd, "DynamicUser", "b", true, "User", "s", "gpunice-canary",
+				      "SupplementaryGroups", "as", 2, "render", "video",
+				      "RestrictAddressFamilies", "(bas)", true, 2, "AF_UNIX", "AF_NETLINK",
+				      "Environment", "as", 1, "XDG_CACHE_HOME=/tmp", "RuntimeMaxUSec", "t",
+				      LIFETIME_US);
 	return transient_start(message);
 }
 

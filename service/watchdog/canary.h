@@ -7,7 +7,7 @@
 
 #include <systemd/sd-bus.h>
 
-/* What gpunice-canary writes to its standard output. */
+/* What gpunice-canary writes to its standard input, which is a pipe that no runtime prints to. */
 #define CANARY_SAYS_SENDING '.'
 #define CANARY_SAYS_ANSWERED '!'
 

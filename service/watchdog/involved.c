@@ -79,15 +79,23 @@ static int rank(const struct client *client, const struct watch *watch)
 	return job_has_layer(client->job) || job_is_touched(client->job) ? 1 : 2;
 }
 
-void involved_describe(struct watch *watch)
+static void list_holders(struct watch *watch)
 {
-	struct incident *incident = &watch->record.incident;
 	const struct client *client;
 
 	for (int wanted = 0; wanted <= 2; wanted++)
 		LIST_FOREACH (client, &watch->manager->clients, link)
 			if (rank(client, watch) == wanted)
-				add_holder(incident, client);
+				add_holder(&watch->record.incident, client);
+}
+
+void involved_describe(struct watch *watch)
+{
+	struct incident *incident = &watch->record.incident;
+	const struct client *client;
+
+	if (!*incident->holders)
+		list_holders(watch);
 	LIST_FOREACH (client, &watch->manager->clients, link) {
 		const struct page_process *work = client_work(client);
 		const struct device *device = watch_device(watch);

@@ -155,7 +155,6 @@ static void take_step(struct watch *watch, enum recovery_step step)
 	switch (step) {
 	case STEP_ANNOUNCE:
 		recovery->is_announced = true;
-		involved_describe(watch);
 		announce_incident(watch);
 		break;
 	case STEP_CONTAIN:
@@ -212,6 +211,9 @@ static void on_timer(void *owner)
 	const struct recovery_state *recovery = &watch->record.recovery;
 	const int64_t now = now_ns(), report_ns = announce_missed(watch, now);
 
+	/* The line that names a process can come after the announcement. */
+	if (recovery->is_open)
+		involved_describe(watch);
 	for (enum recovery_step step; (step = decide(watch, now)) != STEP_WAIT;)
 		take_step(watch, step);
 	watchdog_save(watch->manager);

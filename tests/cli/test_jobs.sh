@@ -17,6 +17,13 @@ checksum=$("${long_launch[@]}" | field checksum)
 
 assert_sliced() { (($(reported slices <"$err") >= 10)) || fail "too few slices"; }
 
+test_the_canary_tries_the_gpu_that_it_is_given_and_no_other() {
+	export OPENCL_LAYERS=$model/quirks.so QUIRKS=pci
+	expect 0 "$build/gpunice-canary" 0000:03:00.0 0>"$scratch/told"
+	same "$(<"$scratch/told")" '..!'
+	refuses 0 'no OpenCL runtime offers' "$build/gpunice-canary" 0000:09:00.0
+}
+
 test_a_long_kernel_is_sliced_and_gives_the_same_result() {
 	rm -f "$scratch/spy"
 	SPY_FILE=$scratch/spy OPENCL_LAYERS=$model/spy.so expect 0 "$gpunice" run --share 70% --report -- "${long_launch[@]}"

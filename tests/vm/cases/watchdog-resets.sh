@@ -67,7 +67,8 @@ journalctl --catalog --since "@$CASE_START" GPUNICE_EVENT=incident-closed >expla
 grep 'ended with outcome "recovered"' explained
 
 step 'A failed reset takes the GPU out of service, until its driver is bound again'
-expect_incident 2 hang failed 'hold shorten end give-up'
+# Work is held only until the line about the failure has been read.
+expect_incident 2 hang failed '(hold )?shorten end give-up'
 ended_with 143 "$failer"
 gpu_is 2 given-up
 unbind_simgpu 2
@@ -75,7 +76,7 @@ bind_simgpu 2
 wait_for 30 gpu_is 2 ok
 
 step 'A wedged GPU is rebound, unless it drives a display'
-expect_incident 3 hang recovered 'hold shorten end rebind'
+expect_incident 3 hang recovered '(hold )?shorten end rebind'
 ended_with 143 "$wedger"
 wait_for 30 simgpu-client "$(simgpu_node 3)"
 wait_for 30 gpu_is 3 ok

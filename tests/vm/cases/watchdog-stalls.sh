@@ -75,8 +75,8 @@ kill "$long" "$paused"
 # No OpenCL runtime drives the test driver, so from here on a script is the canary.
 cat >stand-in <<'EOF'
 #!/bin/sh
-printf .
-simgpu-client --length 1 "/dev/dri/by-path/platform-$1-render" >/dev/null && printf '!'
+printf . >&0
+simgpu-client --length 1 "/dev/dri/by-path/platform-$1-render" >/dev/null && printf '!' >&0
 EOF
 chmod 755 stand-in
 mount --bind stand-in "$canary"

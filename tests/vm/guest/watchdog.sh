@@ -23,13 +23,13 @@ has_entry() {
 	service_logged "GPUNICE_GPU=$SIMGPU_DRIVER.$1" "${@:2}"
 }
 
-# expect_incident GPU KIND OUTCOME STEPS [JQ_CONDITION]: the GPU has had this one incident, and no other.
+# expect_incident GPU KIND OUTCOME STEPS_PATTERN [JQ_CONDITION]: the GPU has had this one incident, and no other.
 expect_incident() {
 	wait_for 60 has_entry "$1" GPUNICE_EVENT=incident-closed
 	entries "$1" GPUNICE_EVENT=incident GPUNICE_EVENT=incident-closed >incident.json
-	jq --exit-status --arg kind "$2" --arg outcome "$3" --arg steps "$4" "
+	jq --exit-status --arg kind "$2" --arg outcome "$3" --arg steps "^$4\$" "
 		map(.GPUNICE_EVENT) == [\"incident\", \"incident-closed\"] and .[0].GPUNICE_INCIDENT == .[1].GPUNICE_INCIDENT and
-		(.[1] | .GPUNICE_KIND == \$kind and .GPUNICE_OUTCOME == \$outcome and (.GPUNICE_STEPS // \"\") == \$steps and
+		(.[1] | .GPUNICE_KIND == \$kind and .GPUNICE_OUTCOME == \$outcome and (.GPUNICE_STEPS // \"\" | test(\$steps)) and
 			(${5:-true}))" incident.json >/dev/null ||
 		fail "line ${BASH_LINENO[0]}: $(jq -c '.[] | with_entries(select(.key | test("^GPUNICE")))' incident.json)"
 }
