@@ -50,6 +50,7 @@ static const struct log_signature signatures[] = {
 	  GPU_RESET_NONE, LOG_UNIQUE },
 	{ "GPU fault detected: %d 0x%x| for process %n pid %p thread ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "VM fault (0x%x, vmid ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "sq_intr: error, ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "Illegal %s in command stream", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 
 	/* "Ring %s reset failed" is not final: a full reset follows. */

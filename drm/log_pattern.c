@@ -23,7 +23,7 @@ static const char *take_word(const char *text, char stop, char *ret, size_t size
 {
 	const size_t length = strcspn(text, (char[]){ ' ', stop, '\0' });
 
-	if (ret)
+	if (size > 0)
 		copy_span(ret, size, text, length);
 	return length > 0 ? text + length : NULL;
 }
@@ -112,7 +112,7 @@ static const char *take_field(const char *directive, const char *text, struct gp
 
 bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *news)
 {
-	for (; text && *pattern; pattern++) {
+	for (; *pattern; pattern++) {
 		if (*pattern == '|')
 			return match_optional(pattern + 1, text, news);
 		if (*pattern != '%') {
@@ -126,6 +126,8 @@ bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *n
 		if (*pattern == 'n' || *pattern == 'N')
 			return match_name(pattern + 1, text, *pattern == 'n', news);
 		text = take_field(pattern, text, news);
+		if (!text)
+			return false;
 	}
-	return text != NULL;
+	return true;
 }

@@ -16,7 +16,7 @@ enum log_signature_flag {
 
 /*
  * A pattern matches the beginning of a line, after its prefix and tags such as "[drm] *ERROR* GT0: ".
- *   %d %x  a number                      %w  a word                %s  any text, as little as will do
+ *   %d %x  a number                      %w  a word                %s  any text, up to a literal
  *   %n     the process name, to the last place that fits, so that a name cannot supply what follows it
  *   %N     the process name, to the first place that fits, for lines where the pid does not follow
  *   %p     the pid                       %e  the engine            %X  an Xid, which sets the type

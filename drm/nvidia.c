@@ -56,6 +56,9 @@ static const struct log_signature signatures[] = {
 	{ "Xid (%D): %X", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "GPU %D: GPU has fallen off the bus", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
 	{ "GPU at %D has fallen off the bus", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
+	/* Dead when the driver is loaded. In a file the message's first line stands alone. */
+	{ "The NVIDIA GPU %D%sfallen off the bus", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
+	{ "The NVIDIA GPU %D%$", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
 	{ "RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "%w: RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "GPU%d %w: RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },

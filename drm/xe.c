@@ -7,6 +7,7 @@ static const struct log_signature signatures[] = {
 	{ "Schedule disable failed to respond", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "Engine memory CAT error|%sclass=%e,", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
 	{ "Engine memory cat error|%sclass=%e,", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "SIGID=%d %sFault response: Unsuccessful", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "Fault response: Unsuccessful", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 
 	{ "trying reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },

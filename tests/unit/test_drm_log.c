@@ -72,6 +72,8 @@ TEST(nvidia_and_nouveau_wordings)
 	CHECK(XID "31, pid=70, name=sh, Ch 00000030, intr 0", "fault/1 nvidia 0000:01:00.0  [sh] 70 31");
 	CHECK(XID "79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus.",
 	      "lost/0 nvidia 0000:01:00.0  [] 0 79");
+	CHECK("NVRM: The NVIDIA GPU 0000:01:00.0\nNVRM: (PCI ID: 10de:0001) installed in this system has\nNVRM: fallen off the bus",
+	      "lost/0 nvidia 0000:01:00.0  [] 0 0");
 	CHECK(XID "8, pid=70, Channel 00000001", "hang/1 nvidia 0000:01:00.0  [] 70 8");
 	CHECK(XID "45, pid=70, name=job, Ch 00000001", "culprit/0 nvidia 0000:01:00.0  [job] 70 45");
 	CHECK("NVRM: Xid (PCI:0000:CB:00 GPU-I:05): 999, pid=70, name=job, new",
@@ -127,6 +129,7 @@ TEST(lookalikes_are_no_news)
 		"amdgpu 0000:03:00.0: [drm:amdgpu_ring_test_helper [amdgpu]] *ERROR* ring kiq test failed (-110)",
 		I915 "*ERROR* [CRTC:51:pipe A] flip_done timed out",
 		NOUVEAU "bus: MMIO read of 00000000 FAULT at 122124 [ PRIVRING ]",
+		"NVRM: The NVIDIA GPU 0000:01:00.0 (PCI ID: 10de:0001)\nNVRM: installed in this system is not supported",
 		"NVRM: GPU at PCI:0000:01:00: GPU-0",
 	};
 
