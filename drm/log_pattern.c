@@ -14,8 +14,7 @@ static const char *take_number(const char *text, const char *digits, int *ret)
 	const char *start = text + (*text == '-');
 	const size_t length = strspn(start, digits);
 
-	if (ret)
-		*ret = start == text && length <= 9 ? (int)strtol(text, NULL, 10) : 0;
+	*ret = start == text && length <= 9 ? (int)strtol(text, NULL, 10) : 0;
 	return length > 0 ? start + length : NULL;
 }
 
@@ -88,11 +87,13 @@ static bool match_optional(const char *rest, const char *text, struct gpu_news *
 
 static const char *take_field(const char *directive, const char *text, struct gpu_news *news)
 {
+	int unused;
+
 	switch (*directive) {
 	case 'd':
-		return take_number(text, DIGITS, NULL);
+		return take_number(text, DIGITS, &unused);
 	case 'x':
-		return take_number(text, HEX_DIGITS, NULL);
+		return take_number(text, HEX_DIGITS, &unused);
 	case 'p':
 		return take_number(text, DIGITS, &news->pid);
 	case 'X':
