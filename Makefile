@@ -30,7 +30,7 @@ SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 
 .PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
-	lint format install uninstall test-vm vm-stage bench-service test-desktops FORCE
+	lint format install uninstall test-vm vm-stage bench-service test-desktops fuzz FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -117,7 +117,7 @@ BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libd
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils dbus \
-	$(CLIENT_PACKAGES)
+	systemd-journal-remote $(CLIENT_PACKAGES)
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
 
@@ -163,8 +163,9 @@ test-clients:
 	@FULL=1 tests/clients/test_clients.sh $(BUILD)
 
 bench:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd time
 	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load
+	@tests/bench/incidents.sh $(BUILD)
 	@tests/bench/bench.sh $(BUILD)
 	@$(MAKE) --no-print-directory bench-service
 
@@ -176,6 +177,18 @@ test-desktops:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) dbus xvfb xdotool sway wtype kwin-wayland mutter mpv
 	@$(SUBMAKE) all $(BUILD)/tests/model/bus-peer
 	@tests/desktops/test_desktops.sh $(BUILD)
+
+FUZZERS := $(basename $(wildcard tests/fuzz/*.c))
+
+$(addprefix $(BUILD)/,$(FUZZERS)): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/core.a
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $(LIBRARIES)
+
+fuzz:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) clang libclang-rt-dev
+	@$(SUBMAKE) CC=clang BUILD=$(BUILD)/fuzz SANITIZE=address,undefined,fuzzer-no-link \
+		$(addprefix $(BUILD)/fuzz/,$(FUZZERS))
+	@tests/fuzz/run.sh $(BUILD)/fuzz
 
 gpu-check: test-programs
 	@tests/gpu-check.sh $(BUILD)
