@@ -8,6 +8,7 @@
 
 /* What comes before a line's wording. */
 struct prefix {
+	bool is_other_gt;
 	const struct gpu_backend *backend; /* NULL: none that is known */
 	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE];
 };
@@ -86,6 +87,7 @@ static const char *skip_tag(const char *text, struct prefix *prefix)
 	const size_t length = strspn(text, NAME_CHARACTERS);
 	if (text[length] != ':')
 		return NULL;
+	prefix->is_other_gt |= after_prefix(text, "GT") && !after_prefix(text, "GT0:");
 	if (after_prefix(text, "GT") || after_prefix(text, "Tile") || after_prefix(text, "GUC:"))
 		return text + length + 1;
 
@@ -98,6 +100,7 @@ static const char *skip_tag(const char *text, struct prefix *prefix)
 static const char *skip_prefix(const char *text, struct prefix *ret)
 {
 	ret->backend = NULL;
+	ret->is_other_gt = false;
 	ret->driver[0] = ret->device[0] = '\0';
 	for (const char *rest = skip_device(text, ret); rest; rest = skip_tag(text, ret))
 		text = rest + strspn(rest, " \t");
@@ -160,6 +163,10 @@ bool gpu_log_parse(const char *message, struct gpu_news *ret)
 	/* As in "process  pid 0" and "no process [-1]". */
 	if (ret->pid == 0 && ret->process[0] && strstr(found->pattern, "%p"))
 		ret->process[0] = '\0';
+
+	/* Intel's video engines can be a GT of their own, whose reset leaves computing alone. */
+	if (prefix.is_other_gt)
+		ret->reach = MIN(ret->reach, GPU_RESET_CONTEXT);
 
 	const struct gpu_xid *xid = gpu_log_find_xid(ret->xid);
 	if (xid) {

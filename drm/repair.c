@@ -3,6 +3,7 @@
 #include "drm/private.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #define NO_ERROR_STATE "No error state collected"
 
@@ -71,8 +72,10 @@ int gpu_rebind(const struct gpu *gpu, bool may_reset_bus, bool needs_bus_reset)
 	char link[PATH_MAX];
 	AUTO_FREE char *driver =
 		FORMAT_INTO(link, "%s/driver", gpu->sysfs_path) ? realpath(link, NULL) : NULL;
-	const int error = driver ? write_into(driver, "unbind", gpu->name) : -ENODEV;
+	if (!driver)
+		return write_into(gpu->sysfs_path, "subsystem/drivers_probe", gpu->name);
 
+	const int error = write_into(driver, "unbind", gpu->name);
 	if (error)
 		return error;
 	if (!needs_bus_reset) {
@@ -84,4 +87,13 @@ int gpu_rebind(const struct gpu *gpu, bool may_reset_bus, bool needs_bus_reset)
 	/* Even if this fails, a driver is better than none. */
 	const int reset_error = write_into(gpu->sysfs_path, "reset", "1");
 	return write_into(driver, "bind", gpu->name) ?: reset_error;
+}
+
+ino_t gpu_binding(const struct gpu *gpu)
+{
+	char link[PATH_MAX];
+	struct stat status;
+
+	return FORMAT_INTO(link, "%s/driver", gpu->sysfs_path) && lstat(link, &status) == 0 ? status.st_ino
+											    : 0;
 }

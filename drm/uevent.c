@@ -24,9 +24,8 @@ bool gpu_uevent_parse(const struct gpu_uevent *uevent, struct gpu_signal *ret)
 		ret->may_rebind = lists(uevent->wedged, "rebind");
 		ret->may_reset_bus = lists(uevent->wedged, "bus-reset");
 	} else if (strcmp(uevent->reset, "1") == 0) {
-		/* i915 sends ERROR=1, RESET=1 and, after a success, ERROR=0, for a whole reset only. */
+		/* i915 sends ERROR=1, RESET=1 and, after a success, ERROR=0, for any one of its GTs. */
 		ret->news.type = GPU_NEWS_RESET_BEGUN;
-		ret->news.reach = GPU_RESET_WHOLE;
 	} else if (strcmp(uevent->error, "0") == 0) {
 		ret->news.type = GPU_NEWS_RECOVERED;
 		ret->news.reach = GPU_RESET_WHOLE;

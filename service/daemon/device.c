@@ -123,7 +123,7 @@ static int synchronise(struct manager *manager)
 	}
 	while (count > 0)
 		add_device(manager, &gpus[--count]);
-	watchdog_notice_vanished(manager);
+	watchdog_notice_devices(manager);
 	jobs_update(manager);
 	discovery_watch_nodes(manager);
 	discovery_request(manager);

@@ -12,20 +12,11 @@
 
 #define COMMAND_LIFETIME_US (300 * UINT64_C(1000000))
 
-static bool has_step(const struct incident *incident, const char *step)
-{
-	char padded[sizeof(incident->steps) + 2], word[32];
-
-	snprintf(padded, sizeof(padded), " %s ", incident->steps);
-	snprintf(word, sizeof(word), " %s ", step);
-	return strstr(padded, word);
-}
-
 static void add_step(struct incident *incident, const char *step)
 {
 	const size_t length = strlen(incident->steps);
 
-	if (!has_step(incident, step))
+	if (!incident_has_step(incident, step))
 		snprintf(incident->steps + length, sizeof(incident->steps) - length, "%s%s",
 			 length ? " " : "", step);
 }
@@ -132,10 +123,13 @@ void announce_incident(struct watch *watch)
 {
 	struct watch_record *record = &watch->record;
 
+	record->recovery.is_announced = true;
 	make_id(&record->incident);
 	if (watch_is_log_only(watch))
 		add_step(&record->incident, "log-only");
-	record->is_muted = !rate_limit_admits(&record->limits[record->recovery.concerns_gpu], now_ns());
+	record->is_muted = !rate_limit_admits(
+		&record->limits[record->recovery.concerns_gpu && record->incident.kind != INCIDENT_FAULT],
+		now_ns());
 	if (!record->is_muted)
 		tell(watch, "incident", MESSAGE_ID_INCIDENT);
 }
@@ -143,7 +137,8 @@ void announce_incident(struct watch *watch)
 void announce_close(struct watch *watch)
 {
 	/* One that nothing could mend is worth a line even in a storm. */
-	if (!watch->record.is_muted || has_step(&watch->record.incident, "give-up"))
+	if (!watch->record.is_muted || watch->record.recovery.standing == STANDING_DEAD ||
+	    incident_has_step(&watch->record.incident, "give-up"))
 		tell(watch, "incident-closed", MESSAGE_ID_INCIDENT_CLOSED);
 }
 

@@ -9,7 +9,7 @@
 /* Loading a runtime and compiling take seconds, and making a context can wait for the GPU too. */
 #define SETUP_PATIENCE_NS (20 * NS_PER_S)
 /* So that a runtime that hangs by itself cannot keep work held for ever. */
-#define LIFETIME_US (600 * UINT64_C(1000000))
+#define LIFETIME_NS (600 * NS_PER_S)
 
 static void settle(struct canary *canary, enum canary_state state)
 {
@@ -31,7 +31,8 @@ static int on_output(sd_event_source *source, int fd, uint32_t events, void *dat
 		settle(canary, CANARY_ANSWERED);
 	} else if (byte == CANARY_SAYS_SENDING) {
 		canary->sent_ns = now_ns();
-		timer_set(&canary->timer, canary->sent_ns + canary->patience_ns);
+		if (canary->state == CANARY_WAITING)
+			timer_set(&canary->timer, canary->sent_ns + canary->patience_ns);
 	}
 	return 0;
 }
@@ -40,8 +41,11 @@ static void on_overdue(void *owner)
 {
 	struct canary *canary = owner;
 
-	if (canary->state == CANARY_STARVED)
+	if (canary->state == CANARY_STARVED) {
+		settle(canary, CANARY_UNAVAILABLE);
 		return;
+	}
+	timer_set(&canary->timer, canary->sent_ns + LIFETIME_NS);
 	canary->state = CANARY_STARVED;
 	canary->waited_ns = now_ns() - canary->sent_ns;
 	canary->changed(canary->owner);
@@ -58,7 +62,7 @@ static int start_unit(sd_bus *bus, const char *gpu_name, int output_fd)
 				      "SupplementaryGroups", "as", 2, "render", "video",
 				      "RestrictAddressFamilies", "(bas)", true, 2, "AF_UNIX", "AF_NETLINK",
 				      "Environment", "as", 1, "XDG_CACHE_HOME=/tmp", "RuntimeMaxUSec", "t",
-				      LIFETIME_US);
+				      LIFETIME_NS / NS_PER_US);
 	return transient_start(message);
 }
 

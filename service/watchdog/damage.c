@@ -18,16 +18,14 @@ void damage_note(struct damage *damage, const struct gpu_news *news, int64_t tim
 {
 	const bool is_fatal = news->type == GPU_NEWS_LOST || news->type == GPU_NEWS_FAILED;
 
-	if (news->pid > 0)
+	/* A driver drops a job that timed out, whether or not it says so. */
+	if (news->type != GPU_NEWS_CULPRIT)
+		damage->last_was_reset = news->type != GPU_NEWS_FAULT || news->reach != GPU_RESET_NONE;
+	if (news->pid > 0 && damage->last_was_reset)
 		note_name(damage, news->pid, time_ns);
 	/* Work that was sent during a reset may have waited for its end, and be healthy. */
-	if (news->type == GPU_NEWS_RECOVERED)
-		return;
-	if (is_fatal || news->reach == GPU_RESET_WHOLE)
+	if (is_fatal || (news->reach == GPU_RESET_WHOLE && news->type != GPU_NEWS_RECOVERED))
 		damage->whole_ns = time_ns;
-	/* A driver drops a job that timed out, whether or not it says so. */
-	if (news->type == GPU_NEWS_HANG || news->reach == GPU_RESET_CONTEXT)
-		damage->context_ns = time_ns;
 }
 
 int64_t damage_named_ns(const struct damage *damage, pid_t pid)
@@ -44,9 +42,7 @@ bool damage_hits(const struct damage *damage, enum place place, int64_t named_ns
 {
 	if (running_since_ns <= 0 || place == PLACE_ELSEWHERE)
 		return false;
-	if (running_since_ns < named_ns && running_since_ns < MAX(damage->context_ns, damage->whole_ns))
-		return true;
-	return place == PLACE_HERE && running_since_ns < damage->whole_ns;
+	return running_since_ns < named_ns || (place == PLACE_HERE && running_since_ns < damage->whole_ns);
 }
 
 enum place place_of_work(const struct page_process *work, const struct gpu *gpu, bool has_it_open,

@@ -11,8 +11,10 @@
 
 /* Starts as all zeroes. Times are those of now_ns(), and 0 for never. */
 struct damage {
-	int64_t whole_ns;   /* all work was thrown away */
-	int64_t context_ns; /* that of the processes which the driver named */
+	int64_t whole_ns;    /* all work was thrown away */
+	bool last_was_reset; /* and not a mere fault, for a name on the next line */
+
+	/* Those whose work was thrown away. */
 	struct damage_name {
 		pid_t pid; /* or one of its threads */
 		int64_t time_ns;
@@ -27,7 +29,8 @@ enum place {
 
 void damage_note(struct damage *damage, const struct gpu_news *news, int64_t time_ns);
 
-/* When the driver last named this process. It may have meant an earlier one of the same pid. */
+/* When the driver last named this process for a hang or reset. It may have meant an earlier one of the same
+ * pid. */
 int64_t damage_named_ns(const struct damage *damage, pid_t pid);
 
 /* Whether work that has been in flight since that time was thrown away. */

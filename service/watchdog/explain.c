@@ -17,16 +17,6 @@ static const struct {
 	{ "log-only", "is set only to log" },
 };
 
-static bool has_step(const struct incident *incident, const char *word)
-{
-	const size_t length = strlen(word);
-
-	for (const char *at = incident->steps; (at = strstr(at, word)); at += length)
-		if ((at == incident->steps || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
-			return true;
-	return false;
-}
-
 static void write_gpu(FILE *out, const struct incident *incident)
 {
 	if (incident->device[0] && incident->driver[0])
@@ -73,9 +63,9 @@ static void write_steps(FILE *out, const struct incident *incident)
 	size_t count = 0, written = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
-		count += has_step(incident, steps[i].word);
+		count += incident_has_step(incident, steps[i].word);
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		if (!has_step(incident, steps[i].word))
+		if (!incident_has_step(incident, steps[i].word))
 			continue;
 		written++;
 		if (written == 1)
@@ -88,6 +78,11 @@ static void write_steps(FILE *out, const struct incident *incident)
 
 static const char *outcome_clause(const struct incident *incident)
 {
+	/* Its own HangTimeout= has ended a program, and nothing is known against the GPU. */
+	if (incident->kind == INCIDENT_HANG && incident->resets == 0 && incident_has_step(incident, "end") &&
+	    !incident_has_step(incident, "hold") && incident->outcome != OUTCOME_UNKNOWN)
+		return incident->outcome == OUTCOME_RECOVERED ? "the program has ended"
+							      : "the program is still there";
 	if (incident->outcome == OUTCOME_RECOVERED)
 		return "the GPU recovered";
 	if (incident->outcome == OUTCOME_FAILED)
@@ -150,7 +145,7 @@ static const char *blame_paragraph(const struct incident *incident, enum gpu_bla
 
 static const char *first_aid(const struct incident *incident)
 {
-	if (has_step(incident, "unkillable"))
+	if (incident_has_step(incident, "unkillable"))
 		return "The program is stuck in the driver, and only a reboot ends it.";
 	if (incident->outcome == OUTCOME_FAILED)
 		return "Save your work and reboot; if the GPU is still missing then, switch the machine off and on.";
@@ -185,7 +180,7 @@ char *incident_advice(const struct incident *incident)
 	write_meaning(out, incident, xid);
 	fprintf(out, "%s\n", blame_paragraph(incident, blame));
 	fprintf(out, "What to do: %s %s\n", first_aid(incident), prevention(incident, blame));
-	if (has_step(incident, "give-up"))
+	if (incident_has_step(incident, "give-up"))
 		fputs("Low-priority work stays off this GPU until 'gpunice resume --device' lets it back.\n",
 		      out);
 	if (dump[0])

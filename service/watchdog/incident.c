@@ -117,6 +117,16 @@ void incident_add(struct incident *incident, const struct gpu_news *news, int64_
 	incident->last_ns = MAX(incident->last_ns, time_ns);
 }
 
+bool incident_has_step(const struct incident *incident, const char *word)
+{
+	const size_t length = strlen(word);
+
+	for (const char *at = incident->steps; (at = strstr(at, word)); at += length)
+		if ((at == incident->steps || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
+			return true;
+	return false;
+}
+
 const char *incident_kind_name(enum incident_kind kind)
 {
 	static const char *const names[] = { "hang", "fault", "lost" };

@@ -60,5 +60,7 @@ bool incident_is_continued_by(const struct incident *incident, const struct gpu_
  */
 void incident_add(struct incident *incident, const struct gpu_news *news, int64_t time_ns);
 
+bool incident_has_step(const struct incident *incident, const char *word);
+
 const char *incident_kind_name(enum incident_kind kind);
 const char *incident_outcome_name(enum incident_outcome outcome);

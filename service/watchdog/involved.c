@@ -135,7 +135,9 @@ static bool has_lost_work(const struct client *client, const struct watch *watch
 	const enum place place = client_place(client, watch);
 
 	if (client_work(client))
-		return damage_hits(&record->damage, place, named_ns(client, watch), running_since_ns(client));
+		return damage_hits(&record->damage, place,
+				   damage_named_ns(&record->damage, client->process.pid),
+				   running_since_ns(client));
 	/* With no layer to ask: its job timed out, and the only GPU that it has will never finish anything.
 	 */
 	return record->recovery.standing == STANDING_DEAD && place == PLACE_HERE && named_ns(client, watch);
@@ -154,24 +156,29 @@ static bool has_had_its_time(const struct client *client, const struct watch *wa
 	       !client->job->scope.frozen && process_read(client->process.pid, &process) && !process.stopped;
 }
 
+bool involved_end_if_stuck(struct client *client, struct watch *watch, int64_t now_ns)
+{
+	if (job_is_ending(client->job) || !job_allows_recovery(client->job, RECOVERY_END) ||
+	    !has_lost_work(client, watch))
+		return false;
+	if (client->lost_work_ns <
+	    (client_work(client) ? running_since_ns(client) : watch->record.recovery.opened_ns))
+		client->lost_work_ns = now_ns;
+	if (has_had_its_time(client, watch, now_ns))
+		job_end(client, watch, ENDING_STUCK);
+	return true;
+}
+
 bool involved_settle(struct watch *watch, int64_t now_ns)
 {
 	struct client *client;
 	bool unsettled = false;
 
 	LIST_FOREACH (client, &watch->manager->clients, link) {
-		struct job *job = client->job;
+		const struct job_watch *own = &client->job->watch;
 
-		if (!job_is_ending(job) && job_allows_recovery(job, RECOVERY_END) &&
-		    has_lost_work(client, watch)) {
-			if (client->lost_work_ns <
-			    MAX(running_since_ns(client), watch->record.recovery.opened_ns))
-				client->lost_work_ns = now_ns;
-			if (has_had_its_time(client, watch, now_ns))
-				job_end(client, watch, ENDING_STUCK);
-			unsettled = true;
-		}
-		unsettled |= job->watch.ended_for == watch && !job->watch.is_unkillable;
+		unsettled |= involved_end_if_stuck(client, watch, now_ns) ||
+			     (own->ended_for == watch && !own->is_unkillable);
 	}
 	return unsettled;
 }

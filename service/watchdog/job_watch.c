@@ -189,11 +189,13 @@ static void take_stall(const struct client *client, int64_t now_ns)
 	LIST_FOREACH (device, &client->job->manager->devices, link)
 		if (device->compositor && client_place(client, device->watch) != PLACE_ELSEWHERE)
 			watch_suspect(device->watch, client);
+	const struct watch *watch = watch_of(client);
+	if (watch && watch->record.recovery.is_open && watch->record.recovery.concerns_gpu)
+		return; /* the incident says more */
 	if (now_ns < own->quiet_until_ns) {
 		own->unlogged_stalls++;
 		return;
 	}
-	const struct watch *watch = watch_of(client);
 	snprintf(field, sizeof(field), "GPUNICE_KERNEL=%.*s", PAGE_NAME_SIZE,
 		 client_work(client)->running_kernel);
 	if (own->unlogged_stalls > 0)
@@ -248,6 +250,12 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 			take_timeout(client);
 		else if (stalled_ns >= stall_ns && before_ns < stall_ns)
 			take_stall(client, now_ns);
+
+		/* It may have been stopped for all of the incident. */
+		struct watch *watch;
+		LIST_FOREACH (watch, &job->manager->watchdog.watches, link)
+			if (stalled_ns >= stall_ns && !watch->record.recovery.is_open)
+				involved_end_if_stuck(client, watch, now_ns);
 	}
 }
 

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* udev can pass an event on long after the log has told the same. */
-#define LATE_UEVENT_NS (30 * NS_PER_S)
+/* udev or journald can pass news on long after the other has told the same. */
+#define LATE_NEWS_NS (30 * NS_PER_S)
 
 static void open_incident(struct watch *watch)
 {
@@ -28,18 +28,32 @@ static void count_resets(struct watch_record *record, unsigned counted, int64_t 
 	record->incident.resets = counted;
 }
 
+/* An incident of a job's own, or a fault, can turn out to be the GPU's hang. */
+static void raise_to_hang(struct watch_record *record)
+{
+	if (record->recovery.concerns_gpu && record->incident.kind != INCIDENT_FAULT)
+		return;
+	if (record->incident.kind == INCIDENT_FAULT)
+		record->incident.kind = INCIDENT_HANG;
+	record->recovery.is_announced &= !record->is_muted;
+}
+
 static void follow_news(struct watch *watch, const struct gpu_news *news)
 {
-	struct recovery_state *recovery = &watch->record.recovery;
+	struct watch_record *record = &watch->record;
+	struct recovery_state *recovery = &record->recovery;
 	const bool is_trouble = news->type == GPU_NEWS_HANG || news->type == GPU_NEWS_RESET_BEGUN;
+	const bool is_fatal = news->type == GPU_NEWS_FAILED || news->type == GPU_NEWS_LOST;
 
-	if ((is_trouble || !recovery->concerns_gpu) && !*watch->record.incident.dump &&
-	    recovery->dump == ERRAND_NONE)
+	/* amdgpu has its dump only when the reset is over. */
+	if (!*record->incident.dump && recovery->dump == ERRAND_NONE)
 		recovery->dump = ERRAND_DUE;
+	if (is_trouble)
+		raise_to_hang(record);
 	recovery->concerns_gpu = true;
 	recovery->needs_containing |= is_trouble;
 	recovery->heard_ns = now_ns();
-	if ((news->type == GPU_NEWS_FAILED || news->type == GPU_NEWS_LOST) && !watch_is_log_only(watch))
+	if (is_fatal && *record->gpu.name && !watch_is_log_only(watch))
 		watch_set_standing(watch, STANDING_DEAD);
 	/* An earlier answer says nothing of this. */
 	if (is_trouble && !canary_is_out(watch->canary.state))
@@ -47,25 +61,67 @@ static void follow_news(struct watch *watch, const struct gpu_news *news)
 	watch_wake(watch);
 }
 
-void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns)
+/* Returns whether the GPU is still dead. xe can call a wedged GPU recovered, but not by a whole reset. */
+static bool stays_dead(struct watch *watch, const struct gpu_news *news)
+{
+	if (watch->record.recovery.standing == STANDING_DEAD && news->type == GPU_NEWS_RECOVERED &&
+	    (news->reach == GPU_RESET_WHOLE || news->xid != 0))
+		watch_set_standing(watch, STANDING_OK);
+	return watch->record.recovery.standing == STANDING_DEAD;
+}
+
+static void reopen_incident(struct watch *watch)
+{
+	watch->record.recovery.is_open = true;
+	watch->record.recovery.opened_ns = now_ns();
+}
+
+void watch_adopt_incident(struct watch *watch, struct watch *from)
 {
 	struct watch_record *record = &watch->record;
-	const unsigned counted = record->recovery.is_open ? record->incident.resets : 0;
 
-	damage_note(&record->damage, news, time_ns);
-	if (news->type == GPU_NEWS_RECOVERED && news->reach == GPU_RESET_WHOLE &&
-	    record->recovery.standing == STANDING_DEAD)
-		watch_set_standing(watch, STANDING_OK);
+	record->incident = from->record.incident;
+	open_incident(watch);
+	record->recovery.is_announced = from->record.recovery.is_announced;
+	record->is_muted = from->record.is_muted;
+	record->logged_resets = from->record.logged_resets;
+	count_resets(record, 0, record->incident.first_ns);
+	memcpy(record->damage.names, from->record.damage.names, sizeof(record->damage.names));
+	from->record.recovery.is_open = from->record.recovery.needs_containing = false;
+	from->record.damage = (struct damage){ 0 };
+}
+
+void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns)
+{
+	struct watch_record *record = &watch->record;
+	struct incident *incident = &record->incident;
+	const bool is_related = incident->first_ns != 0 && incident_is_continued_by(incident, news, time_ns);
+
+	/* As when the lines of hours are read at once, after a restart. */
+	if (record->recovery.is_open && !is_related && record->recovery.rebind != ERRAND_RUNNING)
+		watch_close_incident(watch);
+	damage_note(&record->damage, news, written_ns);
+	if (stays_dead(watch, news) && !record->recovery.is_open && is_related) {
+		incident->last_ns = time_ns; /* it goes on complaining */
+		return;
+	}
+	if (!record->recovery.is_open && record->signalled_resets > 0 && record->logged_resets == 0 &&
+	    time_ns - incident->last_ns < LATE_NEWS_NS)
+		reopen_incident(watch);
+
+	const unsigned counted = record->recovery.is_open ? incident->resets : 0;
 	if (record->recovery.is_open) {
-		record->incident.resets = record->logged_resets;
-		incident_add(&record->incident, news, time_ns);
-	} else if (record->recovery.standing != STANDING_DEAD &&
-		   incident_begin(&record->incident, news, time_ns)) {
+		/* Whom the driver names counts for more than whose own timeout passed meanwhile. */
+		if (!record->recovery.concerns_gpu)
+			incident->pid = 0, incident->process[0] = incident->kernel[0] = '\0';
+		incident->resets = record->logged_resets;
+		incident_add(incident, news, time_ns);
+	} else if (incident_begin(incident, news, time_ns)) {
 		open_incident(watch);
 	} else {
-		return; /* a late verdict, or a dead GPU that goes on complaining */
+		return;
 	}
-	record->logged_resets = record->incident.resets;
+	record->logged_resets = incident->resets;
 	count_resets(record, counted, time_ns);
 	follow_news(watch, news);
 }
@@ -76,14 +132,16 @@ void watch_take_signal(struct watch *watch, const struct gpu_signal *signal)
 	const int64_t now = now_ns();
 	const bool asks_for_rebind = signal->may_rebind || signal->may_reset_bus;
 	const bool is_known = record->signalled_resets < record->logged_resets &&
-			      now - record->incident.last_ns < LATE_UEVENT_NS;
+			      now - record->incident.last_ns < LATE_NEWS_NS;
 
-	if (!record->recovery.is_open) {
-		if (!asks_for_rebind && (record->recovery.standing == STANDING_DEAD ||
-					 (is_known && signal->news.type != GPU_NEWS_FAILED))) {
-			record->signalled_resets += signal->counts_as_reset;
-			return;
-		}
+	if (stays_dead(watch, &signal->news) && !asks_for_rebind)
+		return;
+	if (!record->recovery.is_open && is_known && signal->news.type == GPU_NEWS_FAILED) {
+		reopen_incident(watch);
+	} else if (!record->recovery.is_open && (is_known || !signal->counts_as_reset)) {
+		record->signalled_resets += signal->counts_as_reset;
+		return;
+	} else if (!record->recovery.is_open) {
 		record->incident = (struct incident){ .kind = INCIDENT_HANG, .first_ns = now };
 		open_incident(watch);
 	}

@@ -57,9 +57,12 @@ static bool may_close(const struct recovery_state *state, const struct recovery_
 		return false;
 	if (now_ns - state->opened_ns >= LONGEST_INCIDENT_NS)
 		return true;
+	/* Only a uevent can tell that a rebind would help. */
+	const bool may_be_mended =
+		wants_rebind(state, facts) ||
+		(state->standing == STANDING_DEAD && facts->kind == INCIDENT_HANG && !facts->has_had_uevent);
 	return quiet_ns >= MIN(facts->stall_timeout_ns, VERDICT_PATIENCE_NS) && !facts->jobs_are_unsettled &&
-	       !awaits_verdict(state, facts, quiet_ns) &&
-	       !(wants_rebind(state, facts) && quiet_ns < VERDICT_PATIENCE_NS);
+	       !awaits_verdict(state, facts, quiet_ns) && !(may_be_mended && quiet_ns < VERDICT_PATIENCE_NS);
 }
 
 enum recovery_step recovery_next(const struct recovery_state *state, const struct recovery_facts *facts,
@@ -72,13 +75,14 @@ enum recovery_step recovery_next(const struct recovery_state *state, const struc
 		return now_ns - state->opened_ns >= GATHER_NS ? STEP_ANNOUNCE : STEP_WAIT;
 	if (state->needs_containing)
 		return STEP_CONTAIN;
-	if (state->is_open && state->concerns_gpu && is_in_service && !facts->is_log_only &&
+	if (state->is_open && facts->resets > 0 && is_in_service && !facts->is_log_only &&
 	    has_too_many_resets(state, facts))
 		return STEP_GIVE_UP;
 	if (state->dump == ERRAND_DUE && (quiet_ns >= LULL_NS || facts->outcome != OUTCOME_UNKNOWN))
 		return STEP_SAVE_DUMP;
 	/* A rebind would take the dump with it, and needs every file of the device closed. */
-	if (wants_rebind(state, facts) && state->dump == ERRAND_NONE && !facts->is_in_use)
+	if (wants_rebind(state, facts) && state->dump == ERRAND_NONE && !facts->is_in_use &&
+	    now_ns - state->opened_ns < LONGEST_INCIDENT_NS)
 		return STEP_REBIND;
 	if (is_in_doubt(state, facts) && facts->canary == CANARY_IDLE && quiet_ns >= LULL_NS)
 		return STEP_ASK_CANARY;

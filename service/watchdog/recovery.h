@@ -8,7 +8,7 @@
 #define GATHER_NS (20 * NS_PER_MS)
 /* After this long without news, a driver that announces no success is probably done. */
 #define LULL_NS (500 * NS_PER_MS)
-/* How long a reset, or the last clients of a wedged GPU, are waited for. */
+/* How long the end of a reset, a uevent or the last clients of a wedged GPU are waited for. */
 #define VERDICT_PATIENCE_NS (10 * NS_PER_S)
 /* An incident is reported as it stands by then, even in a storm that goes on. */
 #define LONGEST_INCIDENT_NS (30 * NS_PER_S)
@@ -55,8 +55,10 @@ struct recovery_state {
 struct recovery_facts {
 	enum incident_outcome outcome;
 	enum incident_kind kind;
+	unsigned resets;
 	enum canary_state canary;
 	bool is_log_only, may_rebind, is_in_use;
+	bool has_had_uevent;
 	bool jobs_are_unsettled; /* one is being ended, or may yet have to be */
 	int64_t stall_timeout_ns, reset_window_ns;
 	unsigned reset_limit;

@@ -132,8 +132,10 @@ const char *repair_obstacle(const struct watch *watch)
 		return "";
 	if (!repair_may_rebind(watch))
 		return " and needs a rebind, which [Watchdog] does not allow for it";
-	return involved_use_gpu(watch) ? " and needs a rebind, but programs still have it open"
-				       : " and has been reset too often for another rebind";
+	if (recovery_recent_resets(&watch->record.recovery, watch_setting(watch, GLOBAL_RESET_WINDOW)) >=
+	    watch_setting(watch, GLOBAL_RESET_LIMIT))
+		return " and has hung too often for another rebind";
+	return " and needs a rebind, but programs still have it open";
 }
 
 void repair_init(struct watch *watch)

@@ -5,11 +5,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 
 /* journald has a line within a moment, but tells its readers only some 250 ms later. */
 #define FIRST_LOOK_NS (5 * NS_PER_MS)
 #define LAST_LOOK_NS (250 * NS_PER_MS)
+
+static bool goes_on_with(const struct watch *watch, const struct gpu_news *news, int64_t time_ns)
+{
+	const struct watch_record *record = &watch->record;
+
+	return record->recovery.is_open && record->recovery.concerns_gpu &&
+	       incident_is_continued_by(&record->incident, news, time_ns);
+}
 
 /* Many lines name no device. They belong to an open incident, or else to the only GPU that they can mean. */
 static struct watch *find_watch(struct manager *manager, const struct gpu_news *news, int64_t time_ns)
@@ -17,15 +26,22 @@ static struct watch *find_watch(struct manager *manager, const struct gpu_news *
 	struct watch *watch, *only = NULL;
 	unsigned candidates = 0;
 
-	if (*news->device)
-		return watch_get(manager, news->device);
+	if (*news->device) {
+		struct watch *nameless = watch_get(manager, "");
+
+		watch = watch_get(manager, news->device);
+		if (watch && nameless && !watch->record.recovery.is_open &&
+		    goes_on_with(nameless, news, time_ns))
+			watch_adopt_incident(watch, nameless);
+		return watch;
+	}
 	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
 		const struct watch_record *record = &watch->record;
 
-		if (record->recovery.is_open && record->recovery.concerns_gpu &&
-		    incident_is_continued_by(&record->incident, news, time_ns))
+		if (goes_on_with(watch, news, time_ns))
 			return watch;
-		if (record->is_present && (!*news->driver || strcmp(news->driver, record->gpu.driver) == 0)) {
+		if (record->is_present && (!*news->driver || strncmp(news->driver, record->gpu.driver,
+								     strlen(news->driver)) == 0)) {
 			only = watch;
 			candidates++;
 		}
@@ -40,6 +56,15 @@ static void note_place(struct manager *manager)
 
 	if (sd_journal_get_cursor(watchdog->journal, &cursor) >= 0)
 		snprintf(watchdog->cursor, sizeof(watchdog->cursor), "%s", cursor);
+}
+
+/* journald may read a line seconds late, and work that began in between is healthy. */
+static int64_t written_by_ns(const struct watchdog *watchdog, int64_t read_ns)
+{
+	const bool is_silent =
+		watchdog->doorbell >= 0 && poll(&(struct pollfd){ watchdog->doorbell, POLLIN, 0 }, 1, 0) == 0;
+
+	return is_silent ? MIN(read_ns, watchdog->rung_ns) : read_ns;
 }
 
 static void read_journal(void *owner)
@@ -60,7 +85,7 @@ static void read_journal(void *owner)
 
 		note_place(manager);
 		if (watch)
-			watch_take_news(watch, &news, time_ns);
+			watch_take_news(watch, &news, time_ns, written_by_ns(watchdog, time_ns));
 	}
 	if (since_ring_ns < LAST_LOOK_NS)
 		timer_set_by(&watchdog->journal_timer, now + MAX(since_ring_ns / 2, FIRST_LOOK_NS));
@@ -110,10 +135,11 @@ int watchdog_start(struct manager *manager)
 {
 	struct watchdog *watchdog = &manager->watchdog;
 	/* A container has none, and no kernel lines either. */
-	const int doorbell = open("/dev/kmsg", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const int doorbell = watchdog->doorbell = open("/dev/kmsg", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	int error;
 
 	watchdog->journal_timer = timer_make(manager->event, read_journal, manager);
+	watchdog->rung_ns = now_ns();
 	watchdog_load(manager);
 	if ((error = kernel_log_open(*watchdog->cursor ? watchdog->cursor : NULL, &watchdog->journal)) < 0 ||
 	    (error = sd_event_add_io(manager->event, NULL, sd_journal_get_fd(watchdog->journal), EPOLLIN,
@@ -164,13 +190,7 @@ void watchdog_take_uevent(struct manager *manager, sd_device *node)
 	};
 	struct gpu_signal signal;
 
-	if (!watch)
-		return;
-	/* A driver that has been bound anew starts afresh. */
-	if (strcmp(property(node, "ACTION"), "add") == 0 && *property(node, "MAJOR") &&
-	    watch->record.recovery.standing == STANDING_DEAD)
-		watch_set_standing(watch, STANDING_OK);
-	if (!gpu_uevent_parse(&uevent, &signal))
+	if (!watch || !gpu_uevent_parse(&uevent, &signal))
 		return;
 	/* The log came first, and says more. */
 	read_journal(manager);

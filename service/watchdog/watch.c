@@ -116,7 +116,7 @@ static void give_up(struct watch *watch)
 	watch_set_standing(watch, STANDING_GIVEN_UP);
 	announce_step(
 		watch, "give-up", NULL,
-		"GPU %s was reset %u times within %s; its low-priority work is held until: gpunice resume --device %s",
+		"GPU %s has hung %u times within %s; its low-priority work is held until: gpunice resume --device %s",
 		name, recovery_recent_resets(&watch->record.recovery, window_ns),
 		format_duration(window_ns).text, name);
 }
@@ -133,17 +133,20 @@ static void release(struct watch *watch)
 		      watch->record.gpu.name);
 }
 
-static void close_incident(struct watch *watch)
+void watch_close_incident(struct watch *watch)
 {
 	struct watch_record *record = &watch->record;
 
+	if (!record->recovery.is_announced)
+		announce_incident(watch);
+	task_cancel(&watch->dump_task);
 	if (record->recovery.standing == STANDING_DEAD && record->is_present)
 		announce_step(
 			watch, "give-up", NULL,
 			"GPU %s is out of order%s; it gets no low-priority work until its driver is bound again, or: "
 			"gpunice resume --device %s",
 			record->gpu.name, repair_obstacle(watch), record->gpu.name);
-	record->recovery.is_open = false;
+	record->recovery.is_open = record->recovery.needs_containing = false;
 	record->recovery.dump = record->recovery.rebind = ERRAND_NONE;
 	announce_close(watch);
 }
@@ -154,7 +157,6 @@ static void take_step(struct watch *watch, enum recovery_step step)
 
 	switch (step) {
 	case STEP_ANNOUNCE:
-		recovery->is_announced = true;
 		announce_incident(watch);
 		break;
 	case STEP_CONTAIN:
@@ -178,7 +180,7 @@ static void take_step(struct watch *watch, enum recovery_step step)
 		release(watch);
 		break;
 	case STEP_CLOSE:
-		close_incident(watch);
+		watch_close_incident(watch);
 		break;
 	case STEP_WAIT:
 		break;
@@ -191,10 +193,12 @@ static enum recovery_step decide(struct watch *watch, int64_t now)
 	const struct recovery_facts facts = {
 		.outcome = record->incident.outcome,
 		.kind = record->incident.kind,
+		.resets = record->incident.resets,
 		.canary = watch->canary.state,
 		.is_log_only = watch_is_log_only(watch),
 		.may_rebind = record->recovery.rebind == ERRAND_DUE && repair_may_rebind(watch),
 		.is_in_use = record->recovery.rebind == ERRAND_DUE && involved_use_gpu(watch),
+		.has_had_uevent = record->signalled_resets > 0,
 		.jobs_are_unsettled = record->recovery.is_open && record->recovery.is_announced &&
 				      involved_settle(watch, now),
 		.stall_timeout_ns = watch_setting(watch, GLOBAL_STALL_TIMEOUT),

@@ -14,6 +14,7 @@
 struct watch_record {
 	struct gpu gpu; /* as last seen; only a name and a driver for one that the log alone tells of */
 	bool is_present;
+	ino_t binding; /* from gpu_binding() */
 	struct recovery_state recovery;
 	struct damage damage;
 
@@ -21,7 +22,7 @@ struct watch_record {
 	bool is_muted;		  /* the incident is past the rate limit */
 	bool may_reset_bus, needs_bus_reset;
 	unsigned logged_resets, signalled_resets; /* the log and the uevents tell of the same ones */
-	struct rate_limit limits[2];		  /* by concerns_gpu, so that no job can mute the kernel */
+	struct rate_limit limits[2];		  /* for what a program can cause at will, and for the rest */
 };
 
 struct watch {
@@ -51,12 +52,16 @@ bool watch_is_log_only(const struct watch *watch);
 void watch_suspect(struct watch *watch, const struct client *client);
 
 void watch_set_standing(struct watch *watch, enum standing standing);
+void watch_close_incident(struct watch *watch);
 
 /* news.c */
 
-/* From the kernel, by its log or a uevent. */
-void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns);
+/* From the kernel. time_ns is the journal's, and written_ns the latest at which it can have happened. */
+void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns);
 void watch_take_signal(struct watch *watch, const struct gpu_signal *signal);
+
+/* Takes over an incident whose first lines named no device. */
+void watch_adopt_incident(struct watch *watch, struct watch *from);
 
 /* From a job's own counters. */
 void watch_take_stall(struct watch *watch, const struct client *client);
@@ -100,6 +105,9 @@ enum place client_place(const struct client *client, const struct watch *watch);
 void involved_describe(struct watch *watch);
 bool involved_use_gpu(const struct watch *watch);
 void involved_shorten_slices(struct watch *watch);
+
+/* Ends its job if it is stuck. Returns whether a reset has taken its work, and its job may be ended. */
+bool involved_end_if_stuck(struct client *client, struct watch *watch, int64_t now_ns);
 
 /* Ends the jobs that are stuck. Returns whether one is being ended, or may yet have to be. */
 bool involved_settle(struct watch *watch, int64_t now_ns);

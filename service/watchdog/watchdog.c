@@ -1,6 +1,8 @@
 /* The GPUs' coming and going, and their standing as the rest of the service sees it. */
 #include "service/watchdog/watch.h"
 
+#include "drm/repair.h"
+
 #include <string.h>
 
 /* The firmware's framebuffer, which a real driver replaces at each boot, cannot. */
@@ -18,26 +20,47 @@ struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu)
 	/* A GPU on its way out loses its nodes one by one, and its clients are known by them. */
 	if (!watch->record.is_present || can_compute(gpu))
 		watch->record.gpu = *gpu;
-	if (!watch->record.is_present && watch->record.recovery.standing == STANDING_DEAD)
-		watch_set_standing(watch, STANDING_OK);
 	watch->record.is_present = true;
 	watch_wake(watch);
 	return watch;
 }
 
-void watchdog_notice_vanished(struct manager *manager)
+/* A driver that has been bound anew starts afresh, even if we never saw it go. */
+static void notice_binding(struct watch *watch)
+{
+	const ino_t binding = gpu_binding(&watch->record.gpu);
+
+	if (binding == 0 || binding == watch->record.binding)
+		return;
+	watch->record.binding = binding;
+	if (watch->record.recovery.standing == STANDING_DEAD)
+		watch_set_standing(watch, STANDING_OK);
+	watch_wake(watch);
+}
+
+static void notice_absence(struct watch *watch)
+{
+	const struct recovery_state *recovery = &watch->record.recovery;
+	const int64_t now = now_ns();
+
+	watch->record.is_present = false;
+	canary_reset(&watch->canary);
+	/* Unbinding a dead GPU is the cure. */
+	if (can_compute(&watch->record.gpu) && recovery->rebind != ERRAND_RUNNING &&
+	    recovery->standing != STANDING_DEAD)
+		watch_take_news(watch, &(struct gpu_news){ .type = GPU_NEWS_LOST }, now, now);
+	watch_wake(watch);
+}
+
+void watchdog_notice_devices(struct manager *manager)
 {
 	struct watch *watch;
 
-	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
-		if (!watch->record.is_present || watch_device(watch))
-			continue;
-		watch->record.is_present = false;
-		canary_reset(&watch->canary);
-		if (can_compute(&watch->record.gpu) && watch->record.recovery.rebind != ERRAND_RUNNING)
-			watch_take_news(watch, &(struct gpu_news){ .type = GPU_NEWS_LOST }, now_ns());
-		watch_wake(watch);
-	}
+	LIST_FOREACH (watch, &manager->watchdog.watches, link)
+		if (watch_device(watch))
+			notice_binding(watch);
+		else if (watch->record.is_present)
+			notice_absence(watch);
 }
 
 void watchdog_reconsider(struct manager *manager)
@@ -85,7 +108,7 @@ json_object *watchdog_describe(const struct device *device)
 	} standings[] = {
 		[STANDING_OK] = { "ok", NULL },
 		[STANDING_HELD] = { "held", "it has hung, and has not answered since" },
-		[STANDING_GIVEN_UP] = { "given-up", "it has been reset too often" },
+		[STANDING_GIVEN_UP] = { "given-up", "it has hung too often" },
 		[STANDING_DEAD] = { "given-up", "its driver could not recover it" },
 	};
 	const enum standing standing = device->watch->record.recovery.standing;

@@ -17,7 +17,8 @@ struct watchdog {
 	LIST_HEAD(, watch) watches;
 	sd_journal *journal;
 	struct timer journal_timer;
-	int64_t rung_ns; /* when the kernel last logged anything */
+	int doorbell;
+	int64_t rung_ns; /* the kernel has logged nothing since */
 	char cursor[256];
 	bool machine_sleeps;
 };
@@ -30,7 +31,7 @@ struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu);
 
 /* Call it once the manager's devices are up to date, as a GPU that only changed its nodes has not vanished.
  */
-void watchdog_notice_vanished(struct manager *manager);
+void watchdog_notice_devices(struct manager *manager);
 void watchdog_take_uevent(struct manager *manager, sd_device *node);
 
 /* After a change of policy. */

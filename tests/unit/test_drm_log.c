@@ -54,7 +54,7 @@ TEST(intel_wordings_old_and_new)
 	CHECK("[drm] GPU HANG: ecode 9:0:0x85dffffb, in Xorg [70], reason: Hang on rcs0, action: reset",
 	      "hang/0 i915   [Xorg] 70 0");
 	CHECK(I915 "GT1: Resetting chip for stopped heartbeat on vcs0",
-	      "reset/2 i915 0000:00:02.0 vcs0 [] 0 0");
+	      "reset/1 i915 0000:00:02.0 vcs0 [] 0 0");
 	CHECK("i915 0000:00:02.0: Resetting rcs0 for hang on rcs0", "reset/1 i915 0000:00:02.0 rcs0 [] 0 0");
 	CHECK("Fence expiration time out i915-0000:00:02.0:job[70]:1a!",
 	      "hang/0 i915 0000:00:02.0  [job] 70 0");

@@ -44,6 +44,8 @@ TEST(a_fault_with_no_reset_hits_nothing)
 	struct damage damage = { 0 };
 
 	damage_note(&damage, NEWS(.type = GPU_NEWS_FAULT, .pid = getpid()), 10 * S);
+	damage_note(&damage, NEWS(.type = GPU_NEWS_CULPRIT, .pid = getpid()), 10 * S);
+	damage_note(&damage, NEWS(.type = GPU_NEWS_HANG, .pid = INT32_MAX), 11 * S);
 	assert_false(hits(&damage, PLACE_HERE, getpid(), 9 * S));
 }
 
@@ -61,9 +63,9 @@ TEST(the_runtime_knows_better_than_the_open_files_where_work_is)
 	assert_int_equal(place_of_work(NULL, &gpu, false, true), PLACE_ELSEWHERE);
 }
 
-static const struct recovery_facts usual = { .stall_timeout_ns = 2 * S,
-					     .reset_window_ns = 60 * S,
-					     .reset_limit = 5 };
+static const struct recovery_facts usual = {
+	.stall_timeout_ns = 2 * S, .reset_window_ns = 60 * S, .reset_limit = 5, .resets = 1
+};
 static const struct recovery_state held = {
 	.standing = STANDING_HELD,
 	.is_open = true,
@@ -112,6 +114,8 @@ TEST(only_enough_resets_within_the_window_give_a_gpu_up)
 	}
 	recovery_count_reset(&gpu, 16001 * S);
 	assert_int_equal(recovery_next(&gpu, &facts, S), STEP_GIVE_UP);
+	facts.resets = 0; /* a fault, days later */
+	assert_int_equal(recovery_next(&gpu, &facts, S), STEP_WAIT);
 	facts.is_log_only = true;
 	assert_int_equal(recovery_next(&gpu, &facts, S), STEP_RELEASE);
 }
@@ -130,10 +134,13 @@ TEST(a_rebind_waits_for_leave_for_the_dump_and_for_the_last_client)
 	assert_int_equal(recovery_next(&gpu, &facts, 100 * S), STEP_WAIT);
 	gpu.dump = ERRAND_NONE;
 	assert_int_equal(recovery_next(&gpu, &facts, S), STEP_REBIND);
+	assert_int_equal(recovery_next(&gpu, &facts, S + LONGEST_INCIDENT_NS), STEP_CLOSE);
 	facts.is_in_use = true;
 	assert_int_equal(recovery_next(&gpu, &facts, 5 * S), STEP_WAIT);
 	assert_int_equal(recovery_next(&gpu, &facts, S + VERDICT_PATIENCE_NS), STEP_CLOSE);
 	facts.is_in_use = facts.may_rebind = false;
+	assert_int_equal(recovery_next(&gpu, &facts, 5 * S), STEP_WAIT);
+	facts.has_had_uevent = true;
 	assert_int_equal(recovery_next(&gpu, &facts, 5 * S), STEP_CLOSE);
 }
 
@@ -165,7 +172,7 @@ TEST(uevents_tell_of_resets_and_of_what_would_mend_a_gpu)
 	assert_true(parse("vendor-specific,rebinding", "", "", &signal));
 	assert_true(signal.news.type == GPU_NEWS_FAILED && !signal.may_rebind && !signal.may_reset_bus);
 	assert_true(parse("", "1", "", &signal));
-	assert_true(signal.news.reach == GPU_RESET_WHOLE && signal.counts_as_reset);
+	assert_true(signal.news.type == GPU_NEWS_RESET_BEGUN && signal.counts_as_reset);
 	assert_true(parse("", "", "0", &signal));
 	assert_true(signal.news.type == GPU_NEWS_RECOVERED && !signal.counts_as_reset);
 	assert_false(parse("", "", "1", &signal));
