@@ -1,0 +1,89 @@
+#!/bin/bash
+# gpunice tune on the engine model, against each fixed count. It takes about ten minutes.
+# Usage: tune.sh BUILD_DIRECTORY [compute-bound | half-idle | mostly-idle]...
+set -euo pipefail
+
+# The guest's one emulated CPU cannot be both host and device. So the service runs here, without root, in
+# namespaces that hide the machine's processes, bus, GPUs and cgroups from it, and that end with this script.
+if (($$ != 1)); then
+	exec unshare --map-root-user --net --pid --kill-child --mount-proc "$0" "$@"
+fi
+# shellcheck source=tests/common.sh
+source "$(dirname "$0")/../common.sh"
+shift
+
+TURN_MS=40
+FIXED_SECONDS=12
+
+start_service() {
+	for directory in /run /sys/fs/cgroup /sys/class/drm; do
+		[[ ! -d $directory ]] || mount -t tmpfs none "$directory"
+	done
+	printf '[Rule cycler]\nExecutable=cycler\nPriority=low\n' >"$GPUNICE_DEFAULTS"
+	unset GPUNICE_SERVICE_SOCKET
+	export DBUS_SYSTEM_BUS_ADDRESS=unix:path=$scratch/bus
+	dbus-daemon --session --fork --address "$DBUS_SYSTEM_BUS_ADDRESS" 2>/dev/null
+	"$build/gpuniced" 2>"$scratch/service.log" &
+	until "$gpunice" status >/dev/null 2>&1; do
+		kill -0 $! || { cat "$scratch/service.log"; exit 1; }
+		sleep 0.1
+	done
+}
+
+# start_task IDLE_MILLISECONDS
+start_task() {
+	local layers=$model/engine.so:$build/libgpunice.so file=$scratch/turns-${#tasks[@]}
+
+	OPENCL_LAYERS=$layers GPUNICE_LAYERS=$layers ENGINE_MODEL_FILE=$scratch/engine \
+		"$build/tests/vm/programs/cycler" "$rounds" "$1" "$file" &
+	tasks+=($!)
+	until [[ -s $file ]]; do
+		kill -0 $!
+		sleep 0.1
+	done
+	sleep 1
+}
+
+turns() { cat "$scratch"/turns-* | wc -c; }
+
+# bench NAME IDLE_MILLISECONDS TASKS
+bench() {
+	local tasks=() done_by=() before best=0 count chosen percent verdict=ok
+
+	for ((count = 1; count <= $3; count++)); do
+		start_task "$2"
+		before=$(turns)
+		sleep "$FIXED_SECONDS"
+		done_by[count]=$(($(turns) - before))
+		((done_by[count] <= best)) || best=${done_by[count]}
+	done
+	"$gpunice" tune --window 2s cycler >"$scratch/advice"
+	kill "${tasks[@]}"
+	wait "${tasks[@]}"
+	rm "$scratch"/turns-*
+
+	chosen=$(awk '$NF == "best" { print $1 }' "$scratch/advice")
+	percent=$((100 * done_by[chosen] / best))
+	((percent >= 95)) || { verdict=MISSED; missed=$((missed + 1)); }
+	sed '/^$/,$d' "$scratch/advice"
+	echo "turns in $FIXED_SECONDS s at each fixed count: ${done_by[*]}"
+	printf '%s, engine model: tune chose %s, %s%% of the best fixed count (>= 95)  %s\n\n' \
+		"$1" "$chosen" "$percent" "$verdict"
+}
+
+use_pocl
+# One thread, so that the other cores are the host and this one is the device.
+export POCL_MAX_PTHREAD_COUNT=1 POCL_WORK_GROUP_SPECIALIZATION=0
+rounds=$("$load" calibrate 256 $((TURN_MS * 1000)))
+missed=0
+start_service
+(($#)) || set -- compute-bound half-idle mostly-idle
+for name; do
+	case $name in
+	compute-bound) bench "$name" 0 4 ;;
+	half-idle) bench "$name" "$TURN_MS" 5 ;;
+	mostly-idle) bench "$name" $((4 * TURN_MS)) 8 ;;
+	*) echo "There is no load named $name" >&2; exit 2 ;;
+	esac
+done
+((missed == 0))
