@@ -77,7 +77,7 @@ struct page_device {
 };
 
 struct page_process {
-	_Atomic int32_t pid; /* written by the service, to know the entry again after a restart */
+	_Atomic int32_t pid; /* written by whoever hands out the entries, for the service to find them */
 	_Atomic int64_t memory_bytes;
 	/* The work that has been on a device for longest. 0 while there is none. */
 	_Atomic int64_t running_since_ns;

@@ -58,7 +58,8 @@ void job_remove_client(struct client *client)
 
 	job_watch_take_ending(job);
 	TAILQ_REMOVE(&job->clients, client, job_link);
-	if (client->slot != NO_SLOT)
+	/* gpunice run may have handed the slot to another already. */
+	if (client->slot != NO_SLOT && !job->supervisor)
 		page_forget_process(job->page, client->slot);
 	/* Its flags end with gpunice run, as they do without the service. */
 	if (client == job->supervisor) {

@@ -72,8 +72,10 @@ static unsigned take_slot(struct members *members, pid_t pid)
 		if (members->slots[i].process.pid == 0)
 			slot = i;
 	}
-	return slot < PAGE_PROCESSES && process_read(pid, &members->slots[slot].process) ? slot
-											 : PAGE_PROCESSES;
+	if (slot == PAGE_PROCESSES || !process_read(pid, &members->slots[slot].process))
+		return PAGE_PROCESSES;
+	members->page->processes[slot].pid = pid;
+	return slot;
 }
 
 void members_accept(struct members *members)

@@ -238,6 +238,8 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 	TAILQ_FOREACH (client, &job->clients, job_link) {
 		const int64_t before_ns = client->stall.stalled_ns;
 
+		if (job->supervisor && !job_is_ending(job))
+			client->slot = job_find_slot(job, client->identity.own_pid);
 		if (client->slot == NO_SLOT || job_is_ending(job) || job_has_been_compositor(job))
 			continue;
 		observe(client, tick_ns);

@@ -194,11 +194,15 @@ nobody_is_logged_in() {
 }
 
 unload_simgpu() {
-	local dump
+	local dump device
 
 	# A waiting dump holds a reference on its device.
 	for dump in /sys/class/devcoredump/devcd*/data; do
 		[[ ! -e $dump ]] || echo 1 >"$dump"
+	done
+	# Only this frees a client that cannot be killed.
+	for device in /sys/module/simgpu/drivers/*/*.[0-9]; do
+		[[ ! -e $device ]] || echo "${device##*/}" >"${device%/*}/unbind"
 	done
 	[[ ! -d /sys/module/simgpu ]] || rmmod simgpu
 }
