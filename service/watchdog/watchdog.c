@@ -45,9 +45,11 @@ static void notice_absence(struct watch *watch)
 
 	watch->record.is_present = false;
 	canary_reset(&watch->canary);
-	/* Unbinding a dead GPU is the cure. */
-	if (can_compute(&watch->record.gpu) && recovery->rebind != ERRAND_RUNNING &&
-	    recovery->standing != STANDING_DEAD)
+	/* A dead GPU is unbound to cure it, and an idle one to pass it to a virtual machine. */
+	const bool is_on_purpose =
+		recovery->rebind == ERRAND_RUNNING || recovery->standing == STANDING_DEAD ||
+		(access(watch->record.gpu.sysfs_path, F_OK) == 0 && !involved_use_gpu(watch));
+	if (can_compute(&watch->record.gpu) && !is_on_purpose)
 		watch_take_news(watch, &(struct gpu_news){ .type = GPU_NEWS_LOST }, now, now);
 	watch_wake(watch);
 }

@@ -103,6 +103,10 @@ expect_equal "$(entries 6 GPUNICE_EVENT=incident | jq length)" 1
 has_entry 6 GPUNICE_STEP=give-up MESSAGE_ID=c94a17e05d3b4f86b2e79a6c08d1f535
 simgpu-client "$(simgpu_node 6)"
 
+step 'Unbinding an idle GPU is no incident'
+unbind_simgpu 5
+wait_for 30 has_entry 5 GPUNICE_EVENT=gpu-removed
+
 step 'Dumps are for root, and few'
 expect_equal "$(stat --format '%a %U' /var/lib/gpunice/dumps/* | xargs)" '600 root 600 root 600 root'
 grep '^simgpu dump' "$(entries 6 GPUNICE_EVENT=incident-closed | jq -r '.[0].GPUNICE_DUMP')"
