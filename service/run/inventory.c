@@ -7,9 +7,11 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-static int fill_inventory(void *shared)
+/* NVIDIA's runtime can take a second or two for each GPU that it has to bring up. */
+#define LISTING_TIMEOUT_NS (30 * NS_PER_S)
+
+void inventory_fill(struct inventory *inventory)
 {
-	struct inventory *inventory = shared;
 	struct device_list list;
 
 	/* Inside another job, the layer would hide devices and so change their numbers. */
@@ -24,17 +26,29 @@ static int fill_inventory(void *shared)
 		snprintf(entry->name, sizeof(entry->name), "%s", name ? name : "unnamed");
 		clGetDeviceInfo(list.devices[i], CL_DEVICE_TYPE, sizeof(type), &type, NULL);
 		entry->is_gpu = type & CL_DEVICE_TYPE_GPU;
+		clGetDeviceInfo(list.devices[i], CL_DEVICE_VENDOR_ID, sizeof(entry->vendor), &entry->vendor,
+				NULL);
 		device_pci_address(clGetDeviceInfo, list.devices[i], entry->pci_address);
 	}
 	inventory->count = list.count;
+}
+
+static int fill_in_child(void *inventory)
+{
+	inventory_fill(inventory);
 	return 0;
 }
 
 bool inventory_read(struct inventory *ret)
 {
+	struct child child;
+
 	*ret = (struct inventory){ 0 };
-	if (!child_compute(fill_inventory, ret, sizeof(*ret)))
-		say("an OpenCL runtime failed while listing its devices; try clinfo");
+	child_start(&child, fill_in_child, ret, sizeof(*ret), LISTING_TIMEOUT_NS);
+	const struct child_result result = child_finish(&child);
+	if (result.end != CHILD_RETURNED)
+		say("an OpenCL runtime %s while listing its devices; gpunice doctor tells which",
+		    child_end_text(&result));
 	else if (ret->count == 0)
 		say("no OpenCL runtime with a device was found; install your GPU's OpenCL driver");
 	return ret->count > 0;

@@ -8,12 +8,16 @@ struct inventory {
 	struct inventory_entry {
 		char name[128];
 		char pci_address[PCI_ADDRESS_SIZE]; /* empty if unknown */
+		cl_uint vendor;			    /* on PCI, its vendor id there */
 		bool is_gpu;
 	} devices[DEVICES_MAX];
 };
 
 /* False, after telling the user, if there is no device. */
 bool inventory_read(struct inventory *ret);
+
+/* The part of that which loads the runtimes and changes the environment: for a child only. */
+void inventory_fill(struct inventory *inventory);
 
 /* Takes an index or a PCI address. Returns the index, or -1 after telling the user. */
 int inventory_choose(const struct inventory *inventory, const char *text);
