@@ -1,0 +1,43 @@
+/* What it takes to compute on each driver's GPUs: which OpenCL runtime, which nodes, and within what time. */
+#pragma once
+
+#include "drm/kfd.h"
+
+#define MESA_PACKAGE "mesa-opencl-icd"
+
+struct gpu_compute {
+	const char *driver;
+	unsigned pci_vendor;	      /* set for the driver that such a GPU would normally have */
+	const char *runtime;	      /* a pattern for the names of the vendor's own; may be NULL */
+	const char *package;	      /* Debian's, with that runtime; NULL: Mesa's is the one to install */
+	const char *rusticl_driver;   /* for RUSTICL_ENABLE; NULL: Mesa has none */
+	const char *own_node;	      /* that the vendor's runtime opens */
+	const char *own_node_command; /* that makes it, where udev does not */
+	bool ignores_render_node;     /* no runtime needs it, and opening it wakes nothing */
+	const char *const hiders[3];  /* variables with which users hide GPUs from that runtime */
+	const char *advice;	      /* for when that runtime is there and still misses the GPU */
+	const char *advice_command;
+	const char *hang_note; /* what there is to say beyond the timeouts in sysfs */
+};
+
+/* NULL if no OpenCL runtime is known for the driver. */
+const struct gpu_compute *gpu_compute_of(const struct gpu *gpu);
+const struct gpu_compute *gpu_compute_of_vendor(unsigned pci_vendor);
+
+/* Whether its driver only keeps it for a virtual machine. */
+bool gpu_is_set_aside(const struct gpu *gpu);
+
+/* A runtime's name is the base names of its .icd file and its library, as "pocl.icd libpocl.so.2". */
+bool gpu_runtime_is_vendors(const struct gpu *gpu, const char *runtime_name);
+bool gpu_runtime_is_rusticl(const char *runtime_name);
+
+/* Whether just loading the runtime may wake the GPU. */
+bool gpu_runtime_may_wake(const struct gpu *gpu, const struct kfd_state *kfd, const char *runtime_name);
+
+/* The module parameters that bear on hangs. */
+struct gpu_hang_parameters {
+	char set[128];	   /* "amdgpu.lockup_timeout=5000", if the limit has been set there */
+	char harmful[128]; /* one that turns off the check for hangs, or the recovery */
+};
+
+struct gpu_hang_parameters gpu_read_hang_parameters(const struct gpu_roots *roots, const struct gpu *gpu);
