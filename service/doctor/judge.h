@@ -1,0 +1,38 @@
+/* Turns facts into findings. No I/O here. */
+#pragma once
+
+#include "service/doctor/facts.h"
+#include "service/doctor/finding.h"
+
+/* Returns the array of findings. */
+json_object *judge(const struct facts *facts);
+
+/* Its parts. */
+void judge_gpus(const struct facts *facts, json_object *findings);
+void judge_runtimes(const struct facts *facts, json_object *findings);
+
+/* Whether OpenCL sees the GPU, and if not, why. */
+void judge_presence(const struct facts *facts, const struct gpu_facts *gpu, json_object *findings);
+
+/* Says that amdkfd has left the GPU out, and what PCIe atomics have to do with it. */
+void judge_refusal(const struct facts *facts, const struct gpu_facts *gpu, enum severity severity,
+		   json_object *findings);
+
+/* For a GPU that amdkfd has taken. */
+void judge_atomics(const struct gpu_facts *gpu, json_object *findings);
+
+/* Whether the facts point to atomics as what made amdkfd leave it out. */
+bool is_refused_for_atomics(const struct gpu_facts *gpu);
+
+enum sight {
+	SIGHT_NONE,
+	SIGHT_UNSURE, /* a runtime lists some GPUs of its kind, but not all, and gives no addresses */
+	SIGHT_SEEN,
+};
+
+enum sight sight_of(const struct facts *facts, const struct gpu_facts *gpu);
+
+/* "Vega 10 XT (amdgpu)" */
+struct phrase gpu_title(const struct gpu_facts *gpu);
+
+bool runtime_is_broken(const struct runtime_facts *runtime);

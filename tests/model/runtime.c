@@ -1,0 +1,34 @@
+/*
+ * An OpenCL runtime with no platform, which misbehaves as the name of its copy says: hang, crash, exit or
+ * chatter. It leaves FILE.loaded beside itself.
+ */
+#include "kernels/common/base.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <string.h>
+
+__attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const char *function);
+
+void *clGetExtensionFunctionAddress(const char *function)
+{
+	char mark[PATH_MAX];
+	Dl_info self;
+
+	if (!dladdr("a text in this library", &self) || !FORMAT_INTO(mark, "%s.loaded", self.dli_fname))
+		abort();
+	AUTO_FCLOSE FILE *file = fopen(mark, "we");
+	const char *name = basename(self.dli_fname);
+
+	for (int i = 0; strstr(name, "chatter") && i < 10000; i++)
+		printf("\033[2Jasked for %s\n", function);
+	while (strstr(name, "hang"))
+		pause();
+	if (strstr(name, "crash")) {
+		fputs("assertion failed\n", stderr);
+		abort();
+	}
+	if (strstr(name, "exit"))
+		_exit(0);
+	return NULL;
+}
