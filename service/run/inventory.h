@@ -19,5 +19,8 @@ bool inventory_read(struct inventory *ret);
 /* The part of that which loads the runtimes and changes the environment: for a child only. */
 void inventory_fill(struct inventory *inventory);
 
+/* Whether the text spells this PCI address, in any of the usual ways. */
+bool is_address_of(const char *text, const char *address);
+
 /* Takes an index or a PCI address. Returns the index, or -1 after telling the user. */
 int inventory_choose(const struct inventory *inventory, const char *text);
