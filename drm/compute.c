@@ -46,12 +46,12 @@ static const struct gpu_compute computes[] = {
 		.advice_command = "sudo nvidia-modprobe -u -c 0",
 		.hang_note = "not published; some seconds on a GPU that drives a display",
 	},
-	{ "nouveau", .rusticl_driver = "nouveau", .hang_note = "10s" },
-	{ "radeon", .rusticl_driver = "radeonsi" },
-	{ "msm", .rusticl_driver = "freedreno", .hang_note = "500ms without progress" },
-	{ "panfrost", .rusticl_driver = "panfrost", .hang_note = "500ms" },
-	{ "panthor", .rusticl_driver = "panfrost", .hang_note = "5s" },
-	{ "v3d", .rusticl_driver = "v3d", .hang_note = "500ms without progress" },
+	{ .driver = "nouveau", .rusticl_driver = "nouveau", .hang_note = "10s" },
+	{ .driver = "radeon", .rusticl_driver = "radeonsi" },
+	{ .driver = "msm", .rusticl_driver = "freedreno", .hang_note = "500ms without progress" },
+	{ .driver = "panfrost", .rusticl_driver = "panfrost", .hang_note = "500ms" },
+	{ .driver = "panthor", .rusticl_driver = "panfrost", .hang_note = "5s" },
+	{ .driver = "v3d", .rusticl_driver = "v3d", .hang_note = "500ms without progress" },
 };
 
 static const struct {

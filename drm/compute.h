@@ -8,12 +8,12 @@
 struct gpu_compute {
 	const char *driver;
 	unsigned pci_vendor;	      /* set for the driver that such a GPU would normally have */
+	bool ignores_render_node;     /* no runtime needs it, and opening it wakes nothing */
 	const char *runtime;	      /* a pattern for the names of the vendor's own; may be NULL */
 	const char *package;	      /* Debian's, with that runtime; NULL: Mesa's is the one to install */
 	const char *rusticl_driver;   /* for RUSTICL_ENABLE; NULL: Mesa has none */
 	const char *own_node;	      /* that the vendor's runtime opens */
 	const char *own_node_command; /* that makes it, where udev does not */
-	bool ignores_render_node;     /* no runtime needs it, and opening it wakes nothing */
 	const char *const hiders[3];  /* variables with which users hide GPUs from that runtime */
 	const char *advice;	      /* for when that runtime is there and still misses the GPU */
 	const char *advice_command;

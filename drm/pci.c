@@ -71,7 +71,7 @@ static enum pci_atomics express_atomics(const uint8_t *express)
 	const unsigned flags = word_at(express, PCI_EXP_FLAGS);
 	const unsigned type = (flags & PCI_EXP_FLAGS_TYPE) >> 4;
 	/* Version 1 of the capability ends before these registers. */
-	const unsigned can = (flags & PCI_EXP_FLAGS_VERS) > 1 ? word_at(express, PCI_EXP_DEVCAP2) : 0;
+	const unsigned can = (flags & PCI_EXP_FLAGS_VERS) != 1 ? word_at(express, PCI_EXP_DEVCAP2) : 0;
 
 	if (type == PCI_EXP_TYPE_ROOT_PORT)
 		return (can & both_sizes) == both_sizes ? PCI_ATOMICS_PASS : PCI_ATOMICS_NOT_COMPLETED;

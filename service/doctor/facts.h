@@ -34,7 +34,7 @@ struct gpu_facts {
 
 	struct timeout_range {
 		bool is_known;
-		int64_t least_us, most_us; /* over the engines */
+		int64_t least_ns, most_ns; /* over the engines */
 	} timeouts[GPU_TIMEOUT_COUNT];
 	struct gpu_hang_parameters hang_parameters;
 };

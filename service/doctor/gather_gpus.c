@@ -43,13 +43,15 @@ static void read_compute(struct gpu_facts *gpu, const struct gpu_compute *comput
 
 static struct timeout_range read_timeouts(const struct gpu *gpu, enum gpu_timeout kind)
 {
-	struct timeout_range range = { .least_us = INT64_MAX };
+	struct timeout_range range = { 0 };
 	struct gpu_timeouts timeouts;
 
 	range.is_known = gpu_timeouts_read(gpu, kind, &timeouts) == 0;
 	for (size_t i = 0; i < timeouts.count; i++) {
-		range.least_us = MIN(range.least_us, timeouts.values[i].value_us);
-		range.most_us = MAX(range.most_us, timeouts.values[i].value_us);
+		const int64_t value_ns = MIN(timeouts.values[i].value_us, INT64_MAX / NS_PER_US) * NS_PER_US;
+
+		range.least_ns = i == 0 ? value_ns : MIN(range.least_ns, value_ns);
+		range.most_ns = MAX(range.most_ns, value_ns);
 	}
 	return range;
 }

@@ -73,14 +73,14 @@ static void judge_enforcement(const struct gpu_facts *gpu, json_object *findings
 
 static struct phrase describe_timeout(const char *name, const struct timeout_range *range)
 {
-	const struct value_text least = format_duration(range->least_us * NS_PER_US);
+	const struct value_text least = format_duration(range->least_ns);
 
 	if (!range->is_known)
 		return phrase("%s", "");
-	if (range->least_us == range->most_us)
-		return phrase("%s %s; ", name, range->most_us ? least.text : "off");
-	return phrase("%s %s to %s by engine; ", name, range->least_us ? least.text : "off",
-		      format_duration(range->most_us * NS_PER_US).text);
+	if (range->least_ns == range->most_ns)
+		return phrase("%s %s; ", name, range->most_ns ? least.text : "off");
+	return phrase("%s %s to %s by engine; ", name, range->least_ns ? least.text : "off",
+		      format_duration(range->most_ns).text);
 }
 
 static void judge_hang_timeout(const struct gpu_facts *gpu, const struct gpu_compute *compute,
@@ -102,7 +102,7 @@ static void judge_hang_timeout(const struct gpu_facts *gpu, const struct gpu_com
 		      "Slices keep long kernels within the timeout, so remove the setting and reboot. To find it:",
 		      PHRASE("grep -rs %s /etc/modprobe.d /etc/default/grub /etc/kernel/cmdline",
 			     gpu->gpu.driver));
-	else if (heartbeat->is_known && heartbeat->least_us == 0)
+	else if (heartbeat->is_known && heartbeat->least_ns == 0)
 		FOUND(findings, "gpu-no-recovery", SEVERITY_WARNING, gpu->gpu.name,
 		      "An engine's heartbeat is off, so the driver does not notice its hangs.", "Turn it on:",
 		      PHRASE("echo 2500 | sudo tee %s/%s/%s", gpu->gpu.sysfs_path,

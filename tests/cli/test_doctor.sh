@@ -33,6 +33,8 @@ on_machine() {
 	grep -q kmsg "$scratch/machine" || kernel_log '6,1,1,-;Linux version' >>"$scratch/machine"
 	OCL_ICD_VENDORS=$vendors OPENCL_LAYERS=$model/quirks.so${layers:-} QUIRKS=${seen:-} \
 		expect "$1" umockdev-run --device "$scratch/machine" -- "${@:2}"
+	# A sanitizer's report ends in status 1 too.
+	same "$(wc -c <"$err")" 0
 }
 
 doctor=("$gpunice" doctor --json --timeout 60s)
@@ -180,7 +182,6 @@ test_no_gpu() {
 	found 'note no-gpu'
 	found 'warning no-runtime .* \$ unset OCL_ICD_VENDORS'
 	found 'ok config-valid'
-	same "$(wc -c <"$err")" 0
 }
 
 test_bad_runtimes_are_named_and_the_others_checked() {
@@ -198,7 +199,6 @@ test_bad_runtimes_are_named_and_the_others_checked() {
 	found "broken runtime-unloadable $vendors/windows.icd: .*white space"
 	found "broken runtime-unloadable $vendors/empty.icd"
 	found "ok slicing-works $vendors/pocl.icd"
-	same "$(wc -c <"$err")" 0
 
 	OCL_ICD_VENDORS=$vendors/crash.icd refuses 1 'runtime crashed.*gpunice doctor' "$gpunice" devices
 }
@@ -232,6 +232,17 @@ test_mistakes_in_the_rules_and_the_flags() {
 	found 'broken config-invalid .*gpunice.conf:2: '
 	refuses 2 "timeout 'soon'" "$gpunice" doctor --timeout soon
 	refuses 2 "timeout '0'" "$gpunice" doctor --timeout 0
+}
+
+test_the_manual_lists_every_finding() {
+	local top id count=0
+	top=$(dirname "$0")/../..
+	while read -r id; do
+		has "$top/docs/doctor.md" "^\| .*\`$id\`"
+		count=$((count + 1))
+	done < <(grep -hozP 'FOUND\(findings,[^,]*' "$top"/service/doctor/*.c |
+		grep -aoP '(?<=")[a-z2-]+(?=")')
+	((count > 50))
 }
 
 run_tests

@@ -5,6 +5,7 @@
 #include "kernels/common/base.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 
@@ -17,7 +18,8 @@ void *clGetExtensionFunctionAddress(const char *function)
 
 	if (!dladdr("a text in this library", &self) || !FORMAT_INTO(mark, "%s.loaded", self.dli_fname))
 		abort();
-	AUTO_FCLOSE FILE *file = fopen(mark, "we");
+	close(creat(mark, 0644));
+
 	const char *name = basename(self.dli_fname);
 
 	for (int i = 0; strstr(name, "chatter") && i < 10000; i++)
