@@ -128,8 +128,9 @@ static void judge_incidents(const struct facts *facts, json_object *findings)
 		      PHRASE("The journal has no GPU incident in the last %d days.", RECENT_DAYS));
 	else if (facts->incidents_result != -EACCES || facts->is_root)
 		FOUND(findings, "incidents-unknown", SEVERITY_NOTE, NULL,
-		      PHRASE("Recent incidents are not known, as the journal cannot be read: %s.",
-			     strerror(-facts->incidents_result)));
+		      PHRASE("Recent incidents are not known: %s.",
+			     facts->incidents_result == -ENODATA ? "there is no journal"
+								 : strerror(-facts->incidents_result)));
 }
 
 static void judge_privilege(const struct facts *facts, json_object *findings)
