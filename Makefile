@@ -107,7 +107,12 @@ $(TEST_LAYERS): $(BUILD)/%.so: $(BUILD)/obj/%.o $(call objects,tests/model/test_
 	@mkdir -p $(@D)
 	$(LINK) -shared
 
+$(BUILD)/tests/model/runtime.so: $(BUILD)/obj/tests/model/runtime.o
+	@mkdir -p $(@D)
+	$(LINK) -shared
+
 test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load \
+	$(BUILD)/tests/model/runtime.so \
 	$(BUILD)/tests/model/bus-peer $(BUILD)/tests/vm/programs/notification-server
 
 # These install what they need, and then build in a second make, which finds the new headers.
@@ -117,7 +122,7 @@ BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libd
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils dbus \
-	systemd-journal-remote $(CLIENT_PACKAGES)
+	systemd-journal-remote umockdev strace jq $(CLIENT_PACKAGES)
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
 
@@ -167,6 +172,7 @@ bench:
 	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load
 	@tests/bench/incidents.sh $(BUILD)
 	@tests/bench/bench.sh $(BUILD)
+	@tests/bench/doctor.sh $(BUILD)
 	@$(MAKE) --no-print-directory bench-service
 
 bench-service: vm-stage

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 
 int attribute_read(char *text, size_t size, const char *path_format, ...)
 {
@@ -49,18 +50,40 @@ int attribute_write_number(const char *path, int64_t number)
 	return attribute_write(path, text);
 }
 
+static void *open_directory(const char *path)
+{
+	return opendir(path);
+}
+
+static struct dirent *read_directory(void *directory)
+{
+	return readdir(directory);
+}
+
+static void close_directory(void *directory)
+{
+	closedir(directory);
+}
+
 int attribute_glob(glob_t *ret, const char *pattern_format, ...)
 {
 	char pattern[PATH_MAX];
 	va_list arguments;
 
-	*ret = (glob_t){ 0 };
+	/* Left to itself, glob() makes these calls inside libc, where umockdev cannot redirect them. */
+	*ret = (glob_t){
+		.gl_opendir = open_directory,
+		.gl_readdir = read_directory,
+		.gl_closedir = close_directory,
+		.gl_stat = stat,
+		.gl_lstat = lstat,
+	};
 	va_start(arguments, pattern_format);
 	const size_t length = vsnprintf(pattern, sizeof(pattern), pattern_format, arguments);
 	va_end(arguments);
 	if (length >= sizeof(pattern))
 		return -ENAMETOOLONG;
-	return glob(pattern, 0, NULL, ret) == GLOB_NOSPACE ? -ENOMEM : 0;
+	return glob(pattern, GLOB_ALTDIRFUNC, NULL, ret) == GLOB_NOSPACE ? -ENOMEM : 0;
 }
 
 const char *attribute_parse_number(const char *text, int64_t *ret)

@@ -8,6 +8,7 @@ int command_check_config(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_devices(int argc, char **argv);
 int command_incidents(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_pause(int argc, char **argv);
 int command_resume(int argc, char **argv);
 int command_run(int argc, char **argv);

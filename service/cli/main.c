@@ -17,6 +17,7 @@ static const struct {
 	{ "incidents", command_incidents, "list and explain GPU hangs, from the journal or a pasted log" },
 	{ "check-config", command_check_config, "check the rules, and print them in one normal form" },
 	{ "agent", command_agent, "connect this desktop session to the service" },
+	{ "doctor", command_doctor, "check this machine, and say how to fix what is wrong" },
 	{ "demo", command_demo, "show what gpunice does for the frame rate" },
 	{ "devices", command_devices, "list the OpenCL devices" },
 	{ TRIAL_JOB_COMMAND, trial_job_main, NULL },
