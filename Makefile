@@ -176,7 +176,7 @@ bench:
 	@$(MAKE) --no-print-directory bench-service
 
 bench-service: vm-stage
-	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh tests/bench/watchdog.sh
+	@GPUNICE_VM_GUESTS=1 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh tests/bench/watchdog.sh
 	@cat $(BUILD)/vm/service.log $(BUILD)/vm/watchdog.log
 
 test-desktops:
