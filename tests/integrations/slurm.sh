@@ -50,6 +50,8 @@ NodeName=guest NodeAddr=127.0.0.1 CPUs=4 RealMemory=1000 Gres=gpu:1,shard:10
 PartitionName=main Nodes=guest Default=yes
 EOF
 printf 'Name=gpu File=%s\nName=shard Count=10\n' "$(realpath "$SIMGPU")" >/etc/slurm/gres.conf
+# Slurm resolves no IPv4 address, not even this one, on a machine that has only 127.0.0.1.
+ip address replace 127.0.0.2/8 dev lo
 systemctl daemon-reload
 systemctl start munge slurmctld slurmd
 wait_for 200 slowly node_is '^idle: none'
