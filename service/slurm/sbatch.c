@@ -11,12 +11,18 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
-/* The same for every job. The user's words are its arguments, so no shell ever reads them. */
+/*
+ * The same for every job. The user's words are its arguments, so no shell ever reads them. sbatch drops an
+ * argument that is a colon, so a word that starts with one gets another, which is taken off here.
+ */
 static const char script[] =
 	"#!/bin/sh\n"
 	"[ -z \"$SLURM_ARRAY_TASK_ID\" ] || export GPUNICE_PART=\"$SLURM_ARRAY_TASK_ID\"\n"
 	"gpunice_retries=$1\n"
 	"shift\n"
+	"case \"$*\" in *::*)\n"
+	"\tfor gpunice_word; do shift; set -- \"$@\" \"${gpunice_word#:}\"; done\n"
+	"esac\n"
 	"while [ $((gpunice_retries -= 1)) -ge 0 ]; do\n"
 	"\t\"$@\" && exit\n"
 	"done\n"
@@ -84,7 +90,7 @@ static void add_command(FILE *list, const struct submission *submission, const c
 			    setting_format(i, submission->settings.values[i]).text);
 	add(list, "--");
 	for (char *const *word = submission->command; *word; word++)
-		add(list, "%s", *word);
+		add(list, "%s%s", **word == ':' ? ":" : "", *word);
 }
 
 const char *sbatch_arguments(const struct submission *submission, const struct sbatch_facts *facts,

@@ -13,7 +13,8 @@ source "$(dirname "$0")/../common.sh"
 shift
 
 TURN_MS=40
-FIXED_SECONDS=12
+FIXED_SECONDS=2
+FIXED_ROUNDS=5
 
 start_service() {
 	for directory in /run /sys/fs/cgroup /sys/class/drm; do
@@ -41,22 +42,37 @@ start_task() {
 		kill -0 $!
 		sleep 0.1
 	done
-	sleep 1
 }
 
 turns() { cat "$scratch"/turns-* | wc -c; }
 
-# bench NAME IDLE_MILLISECONDS TASKS
-bench() {
-	local tasks=() done_by=() before best=0 count chosen percent verdict=ok
+# Adds to done_by. The counts take turns, so that a drift of the machine's speed is the same for all.
+measure_fixed_counts() {
+	local count task before
 
-	for ((count = 1; count <= $3; count++)); do
-		start_task "$2"
+	for task in "${tasks[@]}"; do
+		"$gpunice" pause "$task"
+	done
+	for ((count = 1; count <= ${#tasks[@]}; count++)); do
+		"$gpunice" resume "${tasks[count - 1]}"
+		sleep 0.5
 		before=$(turns)
 		sleep "$FIXED_SECONDS"
-		done_by[count]=$(($(turns) - before))
-		((done_by[count] <= best)) || best=${done_by[count]}
+		done_by[count]=$((${done_by[count]:-0} + $(turns) - before))
 	done
+}
+
+# bench NAME IDLE_MILLISECONDS TASKS
+bench() {
+	local tasks=() done_by=() round best chosen percent verdict=ok
+
+	while ((${#tasks[@]} < $3)); do
+		start_task "$2"
+	done
+	for ((round = 0; round < FIXED_ROUNDS; round++)); do
+		measure_fixed_counts
+	done
+	best=$(printf '%s\n' "${done_by[@]}" | sort -n | tail -n 1)
 	"$gpunice" tune --window 2s cycler >"$scratch/advice"
 	kill "${tasks[@]}"
 	wait "${tasks[@]}"
@@ -66,7 +82,7 @@ bench() {
 	percent=$((100 * done_by[chosen] / best))
 	((percent >= 95)) || { verdict=MISSED; missed=$((missed + 1)); }
 	sed '/^$/,$d' "$scratch/advice"
-	echo "turns in $FIXED_SECONDS s at each fixed count: ${done_by[*]}"
+	echo "turns in $((FIXED_ROUNDS * FIXED_SECONDS)) s at each fixed count: ${done_by[*]}"
 	printf '%s, engine model: tune chose %s, %s%% of the best fixed count (>= 95)  %s\n\n' \
 		"$1" "$chosen" "$percent" "$verdict"
 }

@@ -80,7 +80,7 @@ job=$(alice gpunice submit --slurm --gpu-fraction 0.3 --time-slice 30ms -- cycle
 wait_for 200 slowly exceeds 1 turns /home/alice/turns-submitted
 expect_status 30 '.jobs[0] | .supervisor != null and .settings.Share.value == "30%" and .settings.TimeSlice.value == "30ms"'
 cancel "$job"
-words=('$HOME' '%j' 'a  b' $'two\r\n#SBATCH --hold\n' '' : --help "'\"\\" $'\xff')
+words=('$HOME' '%j' 'a  b' $'two\r\n#SBATCH --hold\n' '' : ::a b::c --help "'\"\\" $'\xff')
 alice gpunice submit --slurm --wait --name 'a name' --memory-max 500M -- \
 	sh -c 'printf "%s\0" "$SLURM_JOB_NAME" "$SLURM_MEM_PER_NODE" "$PWD" "$@" >words' - "${words[@]}"
 printf '%s\0' 'a name' 500 /home/alice "${words[@]}" | cmp - /home/alice/words

@@ -40,7 +40,7 @@ TEST(the_users_words_reach_sbatch_byte_for_byte)
 	submission.directory = "/a $b";
 	assert_string_equal(arguments_of(submission, 0, false),
 			    "sbatch|--parsable|--job-name=--a %j\n|--chdir=/a $b|--gres=gpu:1|--no-requeue|"
-			    "SCRIPT|0|GPUNICE|run|--|/bin/x y|$HOME||%s|a\r\nb|:|\xff'\"");
+			    "SCRIPT|0|GPUNICE|run|--|/bin/x y|$HOME||%s|a\r\nb|::|\xff'\"");
 }
 
 TEST(options_and_settings_go_to_slurm_or_to_gpunice_run)
