@@ -15,6 +15,19 @@ enum {
 	NVML_GPU_IS_LOST = 15,
 };
 
+/* From nvmlTemperatureSensors_t, nvmlTemperatureThresholds_t and nvmlClockType_t. */
+enum {
+	NVML_TEMPERATURE_GPU = 0,
+	NVML_TEMPERATURE_THRESHOLD_SLOWDOWN = 1,
+	NVML_TEMPERATURE_THRESHOLD_GPU_MAX = 3,
+	NVML_CLOCK_GRAPHICS = 0,
+	NO_KIND = -1, /* the function takes no such argument */
+};
+
+/* From nvmlClocksThrottleReasons: the software cap and the brake; the software and hardware slowdowns. */
+#define POWER_REASONS (0x04 | 0x80)
+#define HEAT_REASONS (0x20 | 0x40)
+
 #define FIRST_CAPACITY 128
 #define ATTEMPTS 4
 
@@ -138,4 +151,65 @@ int nvml_read_usage(const struct nvml *nvml, const struct gpu *gpu, uint64_t *cu
 	}
 	*ret = usage;
 	return processes;
+}
+
+/* Any function may be missing from an older or a newer library, and any GPU may refuse it. */
+static bool query(const struct nvml *nvml, void *device, const char *name, int kind, void *ret)
+{
+	void *function = dlsym(nvml->library, name);
+
+	if (!function)
+		return false;
+	if (kind == NO_KIND)
+		return ((int (*)(void *, void *))function)(device, ret) == NVML_SUCCESS;
+	return ((int (*)(void *, int, void *))function)(device, kind, ret) == NVML_SUCCESS;
+}
+
+void nvml_read_sensors(const struct nvml *nvml, const struct gpu *gpu, struct gpu_sensors *sensors)
+{
+	/* The later row wins: the driver slows the GPU at GPU_MAX, before the hardware does at SLOWDOWN. */
+	static const struct {
+		enum gpu_sensor sensor;
+		int kind;
+		const char *function;
+		int64_t unit;
+	} numbers[] = {
+		{ GPU_SENSOR_POWER_UW, NO_KIND, "nvmlDeviceGetPowerUsage", 1000 },
+		{ GPU_SENSOR_POWER_LIMIT_UW, NO_KIND, "nvmlDeviceGetEnforcedPowerLimit", 1000 },
+		{ GPU_SENSOR_TEMPERATURE_MC, NVML_TEMPERATURE_GPU, "nvmlDeviceGetTemperature", 1000 },
+		{ GPU_SENSOR_TEMPERATURE_LIMIT_MC, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN,
+		  "nvmlDeviceGetTemperatureThreshold", 1000 },
+		{ GPU_SENSOR_TEMPERATURE_LIMIT_MC, NVML_TEMPERATURE_THRESHOLD_GPU_MAX,
+		  "nvmlDeviceGetTemperatureThreshold", 1000 },
+		{ GPU_SENSOR_CLOCK_HZ, NVML_CLOCK_GRAPHICS, "nvmlDeviceGetClockInfo", 1000000 },
+	};
+	struct {
+		unsigned gpu, memory;
+	} load;
+	struct {
+		unsigned long long total, free, used;
+	} memory;
+	unsigned long long reasons;
+	unsigned number;
+	int64_t *values = sensors->values;
+	void *device;
+
+	if (nvml->find_device(gpu->name, &device) != NVML_SUCCESS)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (query(nvml, device, numbers[i].function, numbers[i].kind, &number))
+			values[numbers[i].sensor] = number * numbers[i].unit;
+	if (query(nvml, device, "nvmlDeviceGetUtilizationRates", NO_KIND, &load)) {
+		values[GPU_SENSOR_BUSY_PERCENT] = load.gpu;
+		values[GPU_SENSOR_MEMORY_BUSY_PERCENT] = load.memory;
+	}
+	if (query(nvml, device, "nvmlDeviceGetMemoryInfo", NO_KIND, &memory)) {
+		values[GPU_SENSOR_MEMORY_USED_BYTES] = (int64_t)memory.used;
+		values[GPU_SENSOR_MEMORY_TOTAL_BYTES] = (int64_t)memory.total;
+	}
+	if (query(nvml, device, "nvmlDeviceGetCurrentClocksEventReasons", NO_KIND, &reasons) ||
+	    query(nvml, device, "nvmlDeviceGetCurrentClocksThrottleReasons", NO_KIND, &reasons)) {
+		values[GPU_SENSOR_POWER_THROTTLED] = (reasons & POWER_REASONS) != 0;
+		values[GPU_SENSOR_HEAT_THROTTLED] = (reasons & HEAT_REASONS) != 0;
+	}
 }

@@ -1,7 +1,7 @@
-/* GPU use by process on NVIDIA's driver, which writes no fdinfo. NVML gives samples, not counters. */
+/* NVIDIA's driver writes no fdinfo and has no hwmon. NVML gives both, as samples and not as counters. */
 #pragma once
 
-#include "drm/gpu.h"
+#include "drm/sensors.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -41,3 +41,6 @@ void nvml_close(struct nvml *nvml);
  */
 int nvml_read_usage(const struct nvml *nvml, const struct gpu *gpu, uint64_t *cursor_us,
 		    struct nvml_usage **ret);
+
+/* Sets the values that the GPU has, and leaves the others. For gpu_sensors_read(). */
+void nvml_read_sensors(const struct nvml *nvml, const struct gpu *gpu, struct gpu_sensors *sensors);
