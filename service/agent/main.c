@@ -1,5 +1,6 @@
 /* gpunice-agent, which "gpunice agent" becomes: the service's part in a desktop session. */
 #include "service/agent/notifier.h"
+#include "service/agent/reporter.h"
 #include "service/common/message.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@ struct agent {
 	sd_bus *session;
 	struct peer service;
 	struct notifier notifier;
+	struct reporter reporter;
 };
 
 static int start_loop(struct agent *agent)
@@ -44,7 +46,8 @@ static int join_session(struct agent *agent)
 
 static int follow_service(struct agent *agent)
 {
-	agent->service.name = BUS_NAME;
+	agent->service =
+		(struct peer){ .name = BUS_NAME, .changed = reporter_tell_again, .data = &agent->reporter };
 
 	const int error = join(agent, sd_bus_open_system, &agent->service.bus);
 	return error < 0 ? error : peer_follow(&agent->service);
@@ -53,6 +56,11 @@ static int follow_service(struct agent *agent)
 static int start_notifier(struct agent *agent)
 {
 	return notifier_start(&agent->notifier, &agent->service, agent->session);
+}
+
+static int start_reporter(struct agent *agent)
+{
+	return reporter_start(&agent->reporter, &agent->service, agent->session);
 }
 
 static int take_name(struct agent *agent)
@@ -66,8 +74,11 @@ int main(void)
 		int (*start)(struct agent *agent);
 		const char *what;
 	} parts[] = {
-		{ start_loop, "start the event loop" },	    { join_session, "join the session bus" },
-		{ follow_service, "join the system bus" },  { start_notifier, "listen for notices" },
+		{ start_loop, "start the event loop" },
+		{ join_session, "join the session bus" },
+		{ follow_service, "join the system bus" },
+		{ start_notifier, "listen for notices" },
+		{ start_reporter, "watch for the session to go idle" },
 		{ take_name, "take the name " AGENT_NAME },
 	};
 	static struct agent agent;
@@ -88,6 +99,8 @@ int main(void)
 	}
 	const int result = sd_event_loop(agent.event);
 	if (result != 0)
-		say("the agent stops: %s", result < 0 ? strerror(-result) : "a bus is gone");
+		say("the agent stops: %s", result == -ECONNRESET ? "the display is gone"
+					   : result < 0		 ? strerror(-result)
+								 : "a bus is gone");
 	return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -13,7 +13,7 @@ int command_agent(int argc, char **argv)
 {
 	const struct command_line line = {
 		.usage = "Usage: gpunice agent\n"
-			 "Show the service's notifications on this desktop.\n"
+			 "Show the service's notifications on this desktop, and tell it when you are away.\n"
 			 "Desktops that systemd manages start it by themselves, as gpunice-agent.service.",
 		.example = "gpunice agent &",
 	};

@@ -3,7 +3,7 @@
 
 # shellcheck source=tests/cli/harness.sh
 source "$(dirname "${BASH_SOURCE[0]}")/harness.sh"
-unset DISPLAY WAYLAND_DISPLAY
+unset DISPLAY WAYLAND_DISPLAY WAYLAND_SOCKET XDG_SESSION_TYPE
 service_name=org.gpunice.Manager1
 
 # start COMMAND...: in the background, with its pid in $pid.
@@ -69,3 +69,7 @@ stop_agent() {
 	kill "$agent"
 	wait "$agent" || fail "the agent's exit status is $?"
 }
+
+last_report() { awk '$1 == "ReportPresence" { state = $2 } END { print state }' "$here/service"; }
+last_report_is() { [[ $(last_report) == "$1" ]]; }
+reports() { eventually last_report_is "$1"; }

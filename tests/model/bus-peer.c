@@ -1,7 +1,7 @@
 /*
  * Usage: bus-peer system|session [NAME]...
  * Stands in for any program on a bus. It prints each call as "MEMBER ARGUMENT...", and obeys lines of fields
- * that are set apart by "|". In a signature, each letter is one of s, u, t and b.
+ * that are set apart by "|". In a signature, each letter is one of s, u, t, b, and v for a text in a variant.
  *
  *   answer|MEMBER|SIGNATURE|ARGUMENT...                     sets the reply to a call; the default is an empty
  * one emit|DESTINATION|PATH|INTERFACE|MEMBER|SIGNATURE|ARG... sends a signal, to all if the destination is
@@ -30,10 +30,13 @@ static void finish_and_send(sd_bus_message *message, char *rest)
 		const uint64_t wide = strtoull(text, NULL, 10);
 		const uint32_t narrow = wide;
 
-		sd_bus_message_append_basic(message, *type,
-					    *type == 's'   ? text
-					    : *type == 't' ? (const void *)&wide
-							   : &narrow);
+		if (*type == 'v')
+			sd_bus_message_append(message, "v", "s", text);
+		else
+			sd_bus_message_append_basic(message, *type,
+						    *type == 's'   ? text
+						    : *type == 't' ? (const void *)&wide
+								   : &narrow);
 	}
 	if (sd_bus_send(bus, message, NULL) < 0)
 		errx(EXIT_FAILURE, "cannot send");
