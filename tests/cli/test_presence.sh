@@ -100,6 +100,17 @@ test_a_display_that_cannot_be_reached_is_unknown() {
 	stop_agent
 }
 
+test_without_a_service_run_counts_the_user_as_present() {
+	use_pocl
+	expect 0 "$gpunice" run --priority idle --share-when-away 80 --share-on-battery 9 --temperature-max 70 \
+		--power-max 90 --report -- "$load" launch 1 1 3 1
+	has "$err" 'Priority=idle holds the job to 5%'
+	has "$err" '5% asked'
+	for setting in ShareWhenAway=80% ShareOnBattery=9% TemperatureMax=70C PowerMax=90W; do
+		has "$err" "$setting is not enforced: it needs the service"
+	done
+}
+
 test_only_the_agent_links_the_desktops_libraries() {
 	readelf -d "$build/gpunice-agent" >"$out"
 	has "$out" 'libwayland-client'

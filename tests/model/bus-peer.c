@@ -1,11 +1,12 @@
 /*
  * Usage: bus-peer system|session [NAME]...
- * Stands in for any program on a bus. It prints each call as "MEMBER ARGUMENT...", and obeys lines of fields
- * that are set apart by "|". In a signature, each letter is one of s, u, t, b, and v for a text in a variant.
+ * Stands in for any program on a bus. It prints each call that it gets, and obeys these lines:
  *
- *   answer|MEMBER|SIGNATURE|ARGUMENT...                     sets the reply to a call; the default is an empty
- * one emit|DESTINATION|PATH|INTERFACE|MEMBER|SIGNATURE|ARG... sends a signal, to all if the destination is
- * empty
+ *   answer|MEMBER|SIGNATURE|ARGUMENT...       sets the reply to a call, which is otherwise empty
+ *   emit|DESTINATION|PATH|INTERFACE|MEMBER|SIGNATURE|ARGUMENT...      to all, with no destination
+ *   call|DESTINATION|PATH|INTERFACE|MEMBER|SIGNATURE|ARGUMENT...      and prints how that went
+ *
+ * A signature is made of s, u, t, b, and v for a text in a variant.
  */
 #include "kernels/common/base.h"
 #include "service/common/bus_names.h"
@@ -23,7 +24,7 @@ static char *next_field(char **rest)
 	return strsep(rest, "|") ?: "";
 }
 
-static void finish_and_send(sd_bus_message *message, char *rest)
+static sd_bus_message *with_arguments(sd_bus_message *message, char *rest)
 {
 	for (const char *type = next_field(&rest); *type; type++) {
 		const char *text = next_field(&rest);
@@ -38,8 +39,7 @@ static void finish_and_send(sd_bus_message *message, char *rest)
 						    : *type == 't' ? (const void *)&wide
 								   : &narrow);
 	}
-	if (sd_bus_send(bus, message, NULL) < 0)
-		errx(EXIT_FAILURE, "cannot send");
+	return message;
 }
 
 static void print_call(sd_bus_message *call)
@@ -73,29 +73,33 @@ static int on_call(sd_bus_message *call, void *data, sd_bus_error *error)
 		AUTO_FREE char *answer = strdup(answers[i]);
 		char *rest = answer;
 
-		if (sd_bus_message_is_method_call(call, NULL, next_field(&rest))) {
-			finish_and_send(reply, rest);
-			return 1;
-		}
+		if (sd_bus_message_is_method_call(call, NULL, next_field(&rest)))
+			return sd_bus_send(bus, with_arguments(reply, rest), NULL);
 	}
-	finish_and_send(reply, NULL);
-	return 1;
+	return sd_bus_send(bus, reply, NULL);
 }
 
 static void obey(char *rest)
 {
-	AUTO_UNREF_MESSAGE sd_bus_message *signal = NULL;
+	AUTO_UNREF_MESSAGE sd_bus_message *message = NULL;
+	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
+	const char *verb = next_field(&rest);
 
-	if (strcmp(next_field(&rest), "answer") == 0 && rest && answer_count < ARRAY_SIZE(answers)) {
+	if (strcmp(verb, "answer") == 0 && rest && answer_count < ARRAY_SIZE(answers)) {
 		answers[answer_count++] = strdup(rest);
 		return;
 	}
 	const char *destination = next_field(&rest), *path = next_field(&rest),
-		   *interface = next_field(&rest);
-	if (sd_bus_message_new_signal(bus, &signal, path, interface, next_field(&rest)) < 0 ||
-	    (*destination && sd_bus_message_set_destination(signal, destination) < 0))
-		errx(EXIT_FAILURE, "that is no signal");
-	finish_and_send(signal, rest);
+		   *interface = next_field(&rest), *member = next_field(&rest);
+	if (strcmp(verb, "call") == 0 &&
+	    sd_bus_message_new_method_call(bus, &message, destination, path, interface, member) >= 0) {
+		sd_bus_call(bus, with_arguments(message, rest), 0, &error, NULL);
+		printf("%s: %s\n", member, error.name ?: "done");
+	} else if (sd_bus_message_new_signal(bus, &message, path, interface, member) < 0 ||
+		   sd_bus_send_to(bus, with_arguments(message, rest), *destination ? destination : NULL,
+				  NULL) < 0) {
+		errx(EXIT_FAILURE, "cannot send %s", member);
+	}
 }
 
 static int on_input(sd_event_source *source, int fd, uint32_t events, void *data)
