@@ -13,7 +13,7 @@
 struct agent {
 	sd_event *event;
 	sd_bus *session;
-	struct peer service;
+	struct peer service, self;
 	struct notifier notifier;
 	struct reporter reporter;
 };
@@ -63,9 +63,28 @@ static int start_reporter(struct agent *agent)
 	return reporter_start(&agent->reporter, &agent->service, agent->session);
 }
 
+static void end_if_replaced(void *data)
+{
+	struct agent *agent = data;
+	const char *own = "";
+
+	sd_bus_get_unique_name(agent->session, &own);
+	if (strcmp(agent->self.owner, own) != 0)
+		sd_event_exit(agent->event, 0);
+}
+
+/* A unit may be started without the display's variables, and then gives way to an agent that has them. */
 static int take_name(struct agent *agent)
 {
-	return sd_bus_request_name(agent->session, AGENT_NAME, 0);
+	const int error =
+		sd_bus_request_name(agent->session, AGENT_NAME,
+				    agent->reporter.display.is_known ? SD_BUS_NAME_REPLACE_EXISTING
+								     : SD_BUS_NAME_ALLOW_REPLACEMENT);
+
+	agent->self = (struct peer){
+		.bus = agent->session, .name = AGENT_NAME, .changed = end_if_replaced, .data = agent
+	};
+	return error < 0 ? error : peer_follow(&agent->self);
 }
 
 int main(void)

@@ -13,7 +13,8 @@ static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *error)
 
 	(void)error;
 	/* A lost "active" would leave jobs at full speed in front of the user. */
-	if (sd_bus_message_is_method_error(reply, NULL)) {
+	if (sd_bus_error_has_names(sd_bus_message_get_error(reply), SD_BUS_ERROR_LIMITS_EXCEEDED,
+				   SD_BUS_ERROR_NO_REPLY, SD_BUS_ERROR_NO_MEMORY)) {
 		reporter->has_told = false;
 		timer_set_by(&reporter->timer, now_ns() + reporter->display.quiet_ms * NS_PER_MS / 5);
 	}

@@ -31,6 +31,18 @@ static struct control judge_gauge(const struct job *job, const struct situation 
 	return worst;
 }
 
+/* Half of what it means is the trickle, which needs nothing of the driver. */
+static struct control judge_idleness(const struct situation *situation)
+{
+	const struct control priority = control_judge(situation, SETTING_PRIORITY, PRIORITY_IDLE),
+			     pacing = judge_pacing(situation);
+
+	if (priority.state == CONTROL_UNAVAILABLE && pacing.state <= CONTROL_COARSE)
+		return (struct control){ CONTROL_COARSE,
+					 "it steps back by its share, but its contexts are not lowered" };
+	return pacing.state > priority.state ? pacing : priority;
+}
+
 struct control yielding_judge(const struct job *job, const struct situation *situation, enum setting setting)
 {
 	const int64_t value = job->settings.values[setting];
@@ -40,6 +52,8 @@ struct control yielding_judge(const struct job *job, const struct situation *sit
 			return judge_gauge(job, situation, i);
 	if (value && (setting == SETTING_SHARE_WHEN_AWAY || setting == SETTING_SHARE_ON_BATTERY))
 		return judge_pacing(situation);
+	if (setting == SETTING_PRIORITY && value == PRIORITY_IDLE)
+		return judge_idleness(situation);
 	if (setting == SETTING_AWAY_AFTER)
 		return (struct control){ CONTROL_ENFORCED,
 					 "it matters only with Priority=idle or ShareWhenAway=" };

@@ -17,7 +17,7 @@ fi
 # shellcheck source=tests/cli/desktop.sh
 source "$(dirname "$0")/../cli/desktop.sh"
 export GPUNICE_QUIET_MS=500 HOME=$scratch LIBGL_ALWAYS_SOFTWARE=1
-unset XDG_CONFIG_HOME XDG_DATA_HOME
+unset XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME
 
 count_of() { grep -c "^ReportPresence $1" "$here/service" || :; }
 has_more() { (($(count_of "$1") > $2)); }
@@ -66,6 +66,19 @@ test_bare_x11() {
 	comes_and_goes xdotool key shift
 	video_counts_as_present x11
 	ends_with_its_display
+}
+
+test_an_agent_with_a_display_replaces_one_without() {
+	begin
+	start_peer service system "$service_name"
+	start_agent
+	reports unknown
+	blind=$agent
+	start_xvfb
+	start_agent
+	wait "$blind"
+	reports idle
+	refuses 0 'already running' "$gpunice" agent
 }
 
 test_sway() {

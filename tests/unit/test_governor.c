@@ -105,10 +105,9 @@ static const struct scenario cards[] = {
 };
 
 static const struct {
-	int jobs;
+	int jobs, held_s;
 	double demand;
-	int held_s;
-} loads[] = { { 1, 1, 0 }, { 1, 1, 300 }, { 4, 1, 0 }, { 8, 0.5, 300 }, { 1, 0.9, 0 } };
+} loads[] = { { 1, 0, 1 }, { 1, 300, 1 }, { 4, 0, 1 }, { 8, 300, 0.5 }, { 1, 0, 0.9 } };
 
 static struct scenario combine(size_t index, enum quantity quantity, double limit)
 {

@@ -10,6 +10,11 @@ Priority=idle
 AwayAfter=2s
 ShareOnBattery=30%
 
+[Rule layered]
+Executable=share-watcher
+ShareWhenAway=70%
+AwayAfter=2s
+
 [Rule capped]
 Executable=capped
 Share=20%
@@ -42,6 +47,10 @@ uses() {
 	((percent >= $2 && percent <= $3))
 }
 
+layer_is() {
+	[[ $(grep ' at .*%$' /tmp/spawned-bob | tail -n 1) == "$1" ]]
+}
+
 mutter_fires() {
 	echo "emit||/org/gnome/Mutter/IdleMonitor/Core|$monitor|WatchFired|u|$1" >/run/mutter
 }
@@ -71,11 +80,18 @@ echo 'answer|AddIdleWatch|u|7' >&"$mutter"
 as_user alice bus-peer session "$monitor" <&"$mutter" >mutter.log &
 as_user alice systemd-run --user --quiet --property Wants=graphical-session.target sleep infinity
 has_share "$pid" 5% present 'user is present'
+layered=$(spawn bob share-watcher)
+wait_for 30 layer_is 'sliced at 100%'
 user_leaves
+wait_for 30 layer_is 'sliced at 70%'
+as_user bob gpunice set "$layered" --priority idle
 has_share "$pid" 100% away 'user is away'
 wait_for 30 uses "$pid" 50 100
 user_returns
 has_share "$pid" 5% present 'user is present'
+wait_for 30 layer_is 'sliced at 5%'
+expect_job "$layered" '.share.state == "enforced" and .scope == null'
+kill "$layered"
 
 step 'Only the user at the seat speaks for it'
 user_leaves
@@ -145,4 +161,4 @@ as_user alice systemctl --user stop gpunice-agent.service
 has_share "$pid" 5% present 'no gpunice agent'
 switch_to_vt 1
 has_share "$pid" 100% away nobody
-gpunice status
+gpunice status | grep 'Share in effect: 100%, as nobody is logged in'

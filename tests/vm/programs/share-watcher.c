@@ -1,0 +1,17 @@
+/* Joins its job with the layer's own code, and prints the share that the layer would obey whenever that
+ * changes. */
+#include "kernels/layer/job.h"
+
+int main(void)
+{
+	while (!job_join())
+		sleep_ns(HEARTBEAT_NS);
+	for (int shown = 0;; sleep_ns(HEARTBEAT_NS)) {
+		const int share = job_share(now_ns());
+
+		if (share != shown && dprintf(STDOUT_FILENO, "%s at %d%%\n",
+					      job_sliceable ? "sliced" : "whole", share / 100) < 0)
+			return EXIT_FAILURE;
+		shown = share;
+	}
+}
