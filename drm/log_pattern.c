@@ -14,8 +14,7 @@ static const char *take_number(const char *text, const char *digits, int *ret)
 	const char *start = text + (*text == '-');
 	const size_t length = strspn(start, digits);
 
-	if (ret)
-		*ret = start == text && length <= 9 ? (int)strtol(text, NULL, 10) : 0;
+	*ret = start == text && length <= 9 ? (int)strtol(text, NULL, 10) : 0;
 	return length > 0 ? start + length : NULL;
 }
 
@@ -23,7 +22,7 @@ static const char *take_word(const char *text, char stop, char *ret, size_t size
 {
 	const size_t length = strcspn(text, (char[]){ ' ', stop, '\0' });
 
-	if (ret)
+	if (size > 0)
 		copy_span(ret, size, text, length);
 	return length > 0 ? text + length : NULL;
 }
@@ -88,11 +87,13 @@ static bool match_optional(const char *rest, const char *text, struct gpu_news *
 
 static const char *take_field(const char *directive, const char *text, struct gpu_news *news)
 {
+	int unused;
+
 	switch (*directive) {
 	case 'd':
-		return take_number(text, DIGITS, NULL);
+		return take_number(text, DIGITS, &unused);
 	case 'x':
-		return take_number(text, HEX_DIGITS, NULL);
+		return take_number(text, HEX_DIGITS, &unused);
 	case 'p':
 		return take_number(text, DIGITS, &news->pid);
 	case 'X':
@@ -112,7 +113,7 @@ static const char *take_field(const char *directive, const char *text, struct gp
 
 bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *news)
 {
-	for (; text && *pattern; pattern++) {
+	for (; *pattern; pattern++) {
 		if (*pattern == '|')
 			return match_optional(pattern + 1, text, news);
 		if (*pattern != '%') {
@@ -126,6 +127,8 @@ bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *n
 		if (*pattern == 'n' || *pattern == 'N')
 			return match_name(pattern + 1, text, *pattern == 'n', news);
 		text = take_field(pattern, text, news);
+		if (!text)
+			return false;
 	}
-	return text != NULL;
+	return true;
 }
