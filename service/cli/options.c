@@ -12,7 +12,7 @@ static void print_flag(const char *flag, const char *placeholder, const char *he
 {
 	const int width = printf("  --%s %s", flag, placeholder ? placeholder : "");
 
-	printf("%*s%s", MAX(26 - width, 1), "", help);
+	printf("%*s%s", MAX(29 - width, 1), "", help);
 }
 
 static void print_help(const struct command_line *line, const struct settings *defaults)

@@ -23,6 +23,7 @@ static void print_job(const json_object *job)
 {
 	const json_object *warnings = json_object_object_get(job, "warnings");
 	const json_object *pause = json_object_object_get(job, "pause");
+	const json_object *share = json_object_object_get(job, "share");
 	const size_t processes = json_length(json_object_object_get(job, "processes"));
 	json_object *settings = json_object_object_get(job, "settings");
 
@@ -42,6 +43,9 @@ static void print_job(const json_object *job)
 	puts(!pause && settings && json_object_object_length(settings) == 0 ? ": left alone" : "");
 	if (pause)
 		printf("    Paused\n      %s: %s\n", text(pause, "state"), text(pause, "reason"));
+	if (share)
+		printf("    Share in effect: %s, as %s\n      %s: %s\n", text(share, "value"),
+		       text(share, "why"), text(share, "state"), text(share, "reason"));
 	print_settings(settings, "    ");
 	for (size_t i = 0; i < json_length(warnings); i++)
 		printf("    Warning: %s\n", json_object_get_string(json_object_array_get_idx(warnings, i)));

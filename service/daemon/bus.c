@@ -227,6 +227,16 @@ static int on_resume_device(sd_bus_message *call, void *manager, sd_bus_error *e
 	return call_within_budget(resume_device, call, manager, error);
 }
 
+static int report_presence(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	return seats_take_report(&manager->yielding.seats, call, uid, error);
+}
+
+static int on_report_presence(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(report_presence, call, manager, error);
+}
+
 static int on_describe(sd_bus_message *call, void *manager, sd_bus_error *error)
 {
 	return call_within_budget(describe, call, manager, error);
@@ -255,6 +265,8 @@ static const sd_bus_vtable methods[] = {
 	SD_BUS_METHOD_WITH_ARGS("ResumeDevice", SD_BUS_ARGS("s", name), SD_BUS_NO_RESULT, on_resume_device,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_SIGNAL_WITH_ARGS("Notice", SD_BUS_ARGS("s", id, "s", summary, "s", body), 0),
+	SD_BUS_METHOD_WITH_ARGS("ReportPresence", SD_BUS_ARGS("s", state, "t", idle_usec), SD_BUS_NO_RESULT,
+				on_report_presence, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD("Reload", "", "", on_reload, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_VTABLE_END,
 };

@@ -26,15 +26,14 @@ static json_object *describe_settings(const struct job *job, const struct situat
 	const struct settings *settings = &job->settings;
 	json_object *object = json_object_new_object();
 
-	/* These two bring slicing with them, so how far that holds is part of the answer. */
-	const bool implies_slices = settings->values[SETTING_PRIORITY] == PRIORITY_LOW ||
+	/* These bring slicing with them, so how far that holds is part of the answer. */
+	const bool implies_slices = settings_are_low(settings) || yield_applies(settings) ||
 				    settings->values[SETTING_SHARE] < SHARE_FULL;
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		if (settings_has(settings, i) || (i == SETTING_TIME_SLICE && implies_slices))
 			json_put(object, setting_table[i].key,
 				 describe_setting(setting_format(i, settings->values[i]).text,
-						  &settings->origins[i],
-						  control_judge(situation, i, settings->values[i])));
+						  &settings->origins[i], yielding_judge(job, situation, i)));
 	return object;
 }
 
@@ -47,8 +46,8 @@ static json_object *describe_warnings(const struct job *job)
 	LIST_FOREACH (job_gpu, &job->gpus, link) {
 		const struct gpu *gpu = &job_gpu->device->gpu;
 
-		if (job->settings.values[SETTING_PRIORITY] != PRIORITY_LOW ||
-		    !job_gpu->device->backend->demotion_risks_reset || job_is_sliced(job))
+		if (!settings_are_low(&job->settings) || !job_gpu->device->backend->demotion_risks_reset ||
+		    job_is_sliced(job))
 			continue;
 		snprintf(text, sizeof(text),
 			 priority_is_withheld(job_gpu)
@@ -108,6 +107,7 @@ static json_object *describe_job(struct job *job, uid_t reader)
 		 job->paused ? with_control(json_object_new_object(), control_judge_pause(&situation))
 			     : NULL);
 	json_put(object, "held", json_object_new_boolean(job_is_held(job)));
+	json_put(object, "share", yielding_describe(job, &situation));
 	json_put(object, "settings", describe_settings(job, &situation));
 	json_put(object, "warnings", describe_warnings(job));
 	return object;

@@ -17,6 +17,8 @@ struct device {
 	struct task compositor_task;
 	struct client *compositor;
 	int protection_error;
+
+	struct rivalry rivalry;
 };
 
 /* Sets the policy's scheduler timeouts. */

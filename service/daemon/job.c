@@ -20,6 +20,7 @@ struct job *job_new(struct manager *manager, const struct client *first)
 	job->owner = first->identity.owner;
 	job->waiting_fd = job->page_fd = -1;
 	job->chosen = job->imposed = job->bounds = job->settings = settings_default();
+	job->yield.share = SHARE_FULL;
 	TAILQ_INIT(&job->clients);
 	job_watch_init(job);
 	scope_adopt(job, first->process.pid);
@@ -39,6 +40,7 @@ static void destroy(struct job *job)
 	job_close_page(job);
 	close_indirect(&job->waiting_fd);
 	LIST_REMOVE(job, link);
+	yielding_request_review(job->manager);
 	free(job->origin_unit);
 	free(job->origin_user_unit);
 	free(job);
@@ -205,8 +207,7 @@ bool client_is_lowered_by_name(const struct client *client)
 	struct policy_match match;
 
 	return policy_match(client->job->manager->policy, &facts, &match) &&
-	       (match.settings.values[SETTING_PRIORITY] == PRIORITY_LOW ||
-		match.settings.values[SETTING_SHARE] < SHARE_FULL);
+	       (settings_are_low(&match.settings) || match.settings.values[SETTING_SHARE] < SHARE_FULL);
 }
 
 /* The job gets the rules of its first process that has any, or else of the command that it was started as. */
@@ -395,6 +396,7 @@ void job_update(struct job *job)
 
 	update_gpus(job);
 	resolve(job);
+	yielding_update_job(job);
 	log_changes(job);
 	job_write_page(job);
 	LIST_FOREACH (job_gpu, &job->gpus, link) {

@@ -38,6 +38,7 @@ struct job {
 	char rules[RULE_NAMES_SIZE];
 	struct settings bounds;	  /* from rules and administrators */
 	struct settings settings; /* in effect */
+	struct yield yield;	  /* the share in effect, which need not be Share= */
 	uint64_t logged_hash;
 
 	struct page *page; /* NULL until a process of the job has the layer */

@@ -13,6 +13,7 @@ struct job_gpu *job_gpu_get(struct job *job, struct device *device)
 	job_gpu->device = device;
 	priority_init(job_gpu);
 	pacing_init(job_gpu);
+	sensing_init(job_gpu);
 	LIST_INSERT_HEAD(&job->gpus, job_gpu, link);
 	return job_gpu;
 }
@@ -23,6 +24,7 @@ void job_gpu_free(struct job_gpu *job_gpu)
 	task_cancel(&job_gpu->usage_task);
 	timer_stop(&job_gpu->priority_timer);
 	timer_stop(&job_gpu->usage_timer);
+	sensing_close(job_gpu);
 	gpu_clients_clear(&job_gpu->readings);
 	LIST_REMOVE(job_gpu, link);
 	free(job_gpu);

@@ -4,6 +4,7 @@
 #include "drm/clients.h"
 #include "service/daemon/job.h"
 #include "service/daemon/throttle.h"
+#include "service/yield/sensing.h"
 
 /* More of a job's processes than this get no priority and are not measured. */
 #define JOB_GPU_PROCESSES 1024
@@ -30,6 +31,8 @@ struct job_gpu {
 	int usage_error; /* -ENODATA: the driver does not count */
 	struct throttle throttle;
 	bool in_debt;
+
+	struct sensing sensing;
 };
 
 /* Finds or makes it. */

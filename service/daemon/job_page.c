@@ -72,9 +72,8 @@ unsigned job_give_slot(struct job *job, struct client *client)
 /* Returns whether the job needs another. gpunice run keeps the heartbeat of its own job. */
 static bool beat(struct job *job, int64_t now)
 {
-	const int64_t *values = job->settings.values;
 	const bool halted = job->paused || job->scope.frozen || job_is_held(job);
-	const bool paced = !job->supervisor && values[SETTING_SHARE] < SHARE_FULL;
+	const bool paced = !job->supervisor && job->yield.share < SHARE_FULL;
 	const bool watched = job_is_touched(job);
 
 	if (!job->page)
@@ -108,17 +107,19 @@ void job_write_page(struct job *job)
 	if (!job->page)
 		return;
 	struct page_settings *page = &job->page->settings;
-	const bool share_changed = page->share != values[SETTING_SHARE];
-	const bool low = values[SETTING_PRIORITY] == PRIORITY_LOW;
+	const int old_share = page->share;
+	const bool low = settings_are_low(&job->settings);
 	const bool sliced = job->supervisor || low || values[SETTING_SHARE] < SHARE_FULL ||
-			    settings_has(&job->settings, SETTING_TIME_SLICE);
+			    yield_applies(&job->settings) || settings_has(&job->settings, SETTING_TIME_SLICE);
 
-	settings_write_page(&job->settings, page);
+	settings_write_page(&job->settings, job->yield.share, page);
 	page->low_queues = low;
 	page->sliceable = sliced;
 	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0 ||
 			settings_has(&job->settings, SETTING_RECOVERY);
-	if (share_changed)
+	if (old_share != job->yield.share && yield_applies(&job->settings))
+		yield_reprice_page(job->page, old_share, job->yield.share, values[SETTING_TIME_SLICE], now);
+	else if (old_share != job->yield.share)
 		page_forgive_debts(job->page, now);
 	if (beat(job, now))
 		timer_set_by(&job->manager->heartbeat, now + HEARTBEAT_NS);

@@ -68,6 +68,7 @@ static int serve(struct manager *manager)
 		{ scopes_start, "listen to systemd" },
 		{ discovery_start, "watch the GPUs' nodes" },
 		{ watchdog_start, "follow the kernel's log" },
+		{ yielding_start, "watch the seats" },
 		{ devices_start, "watch for GPUs" },
 		{ entrance_start, "listen on " SERVICE_SOCKET },
 	};

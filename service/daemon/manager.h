@@ -6,6 +6,7 @@
 #include "service/daemon/scan.h"
 #include "service/policy/policy.h"
 #include "service/watchdog/watchdog.h"
+#include "service/yield/yielding.h"
 
 #include <systemd/sd-bus.h>
 #include <systemd/sd-device.h>
@@ -40,6 +41,7 @@ struct manager {
 	sd_device_monitor *device_monitor;
 	struct discovery discovery;
 	struct watchdog watchdog;
+	struct yielding yielding;
 	struct timer heartbeat, scope_turns;
 	struct budget budget;
 };

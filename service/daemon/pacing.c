@@ -172,6 +172,7 @@ static void finish(void *owner, const void *shared)
 	if (data && !job_gpu->usage_error) {
 		const struct throttle_reading reading = take_reading(job_gpu, data);
 
+		yielding_take_usage(job_gpu, &reading);
 		/* amdgpu shows no counter until the first job, so this can change. */
 		job_gpu->usage_error = reading.used_ns == FDINFO_UNKNOWN ? -ENODATA : 0;
 		wait_ns = job_gpu->usage_error ? WATCHING_NS : steer(job_gpu, &reading);
@@ -196,19 +197,20 @@ static void on_timer(void *owner)
 void pacing_update(struct job_gpu *job_gpu)
 {
 	const struct job *job = job_gpu->job;
-	const int64_t share = job->settings.values[SETTING_SHARE];
+	const int share = job->yield.share;
 	const bool measuring = job_gpu->usage_timer.due_ns != 0 || task_is_pending(&job_gpu->usage_task);
 
 	/* A pause and a demotion that depends on slicing also need to know of work that bypasses the layer.
 	 */
-	const bool depends_on_layer =
-		job->paused || (job->settings.values[SETTING_PRIORITY] == PRIORITY_LOW &&
-				job_gpu->device->backend->demotion_risks_reset);
-	const bool needed =
-		share < SHARE_FULL || (job->page && depends_on_layer) || job_may_be_hog(job, job_gpu->device);
+	const bool depends_on_layer = job->paused || (settings_are_low(&job->settings) &&
+						      job_gpu->device->backend->demotion_risks_reset);
+	const bool needed = share < SHARE_FULL || (job->page && depends_on_layer) ||
+			    job_may_be_hog(job, job_gpu->device) || yielding_needs_usage(job_gpu);
 
-	if (measuring && needed && share == job_gpu->share)
+	if (measuring && needed && yield_is_nudge((int)job_gpu->share, share)) {
+		job_gpu->share = share;
 		return;
+	}
 	task_cancel(&job_gpu->usage_task);
 	timer_stop(&job_gpu->usage_timer);
 	gpu_clients_clear(&job_gpu->readings);

@@ -30,7 +30,7 @@ bool priority_is_withheld(const struct job_gpu *job_gpu)
 {
 	const int64_t *values = job_gpu->job->settings.values;
 
-	return values[SETTING_PRIORITY] == PRIORITY_LOW && job_gpu->device->backend->demotion_risks_reset &&
+	return settings_are_low(&job_gpu->job->settings) && job_gpu->device->backend->demotion_risks_reset &&
 	       values[SETTING_DEMOTE] == DEMOTE_SLICED && !job_is_sliced(job_gpu->job);
 }
 
@@ -54,7 +54,7 @@ static enum gpu_priority wanted(const struct job_gpu *job_gpu, const struct clie
 {
 	const struct job *job = job_gpu->job;
 
-	if (job->settings.values[SETTING_PRIORITY] == PRIORITY_LOW)
+	if (settings_are_low(&job->settings))
 		return priority_is_withheld(job_gpu) ? GPU_PRIORITY_NORMAL : GPU_PRIORITY_LOW;
 	if (job->settings.values[SETTING_PRIORITY] != PRIORITY_HIGH)
 		return GPU_PRIORITY_NORMAL;

@@ -7,6 +7,7 @@
 #define LARGEST_CPU_QUOTA (INT64_C(8192) * SHARE_FULL) /* the most cores that Linux runs on */
 
 static const char *const priority_names[] = {
+	[PRIORITY_IDLE] = "idle",
 	[PRIORITY_LOW] = "low",
 	[PRIORITY_NORMAL] = "normal",
 	[PRIORITY_HIGH] = "high",
@@ -18,7 +19,7 @@ static const char *parse_priority(const char *text, int64_t *ret)
 {
 	if (parse_name(text, priority_names, ARRAY_SIZE(priority_names), ret))
 		return NULL;
-	return "is not a priority; use low, normal or high";
+	return "is not a priority; use idle, low, normal or high";
 }
 
 static struct value_text format_priority(int64_t value)
@@ -64,10 +65,12 @@ const struct value_type size_type = { "SIZE", parse_size, format_size };
 static const struct value_type demotion_type = { "WHEN", parse_demotion, format_demotion };
 static const struct value_type percent_type = { "PERCENT", parse_percent, format_percent };
 static const struct value_type weight_type = { "WEIGHT", parse_whole_number, format_whole_number };
+static const struct value_type temperature_type = { "DEG", parse_temperature, format_temperature };
+static const struct value_type power_type = { "WATTS", parse_power, format_power };
 
 const struct setting_info setting_table[SETTING_COUNT] = {
-	[SETTING_PRIORITY] = { "Priority", "priority", &priority_type, PRIORITY_LOW, PRIORITY_HIGH,
-			       PRIORITY_NORMAL, "low to give way to other programs, or normal" },
+	[SETTING_PRIORITY] = { "Priority", "priority", &priority_type, PRIORITY_IDLE, PRIORITY_HIGH,
+			       PRIORITY_NORMAL, "idle, or low to give way to others, or normal" },
 	[SETTING_DEMOTE] = { "Demote", "demote", &demotion_type, DEMOTE_ALWAYS, DEMOTE_SLICED, DEMOTE_ALWAYS,
 			     "where a low priority risks a reset: sliced or always" },
 	[SETTING_SHARE] = { "Share", "share", &percent_type, SHARE_FULL / 100, SHARE_FULL, SHARE_FULL,
@@ -90,6 +93,16 @@ const struct setting_info setting_table[SETTING_COUNT] = {
 				 "the most main memory that the job may use" },
 	[SETTING_IO_WEIGHT] = { "IOWeight", "io-weight", &weight_type, 1, LARGEST_WEIGHT, 0,
 				"the job's claim on a busy disk, where others have 100" },
+	[SETTING_SHARE_WHEN_AWAY] = { "ShareWhenAway", "share-when-away", &percent_type, SHARE_FULL / 100,
+				      SHARE_FULL, 0, "the share instead, while the user is away" },
+	[SETTING_AWAY_AFTER] = { "AwayAfter", "away-after", &duration_type, NS_PER_S, 86400 * NS_PER_S,
+				 300 * NS_PER_S, "the time without input that counts as away" },
+	[SETTING_SHARE_ON_BATTERY] = { "ShareOnBattery", "share-on-battery", &percent_type, SHARE_FULL / 100,
+				       SHARE_FULL, 0, "the most share while the machine is on battery" },
+	[SETTING_TEMPERATURE_MAX] = { "TemperatureMax", "temperature-max", &temperature_type, 30000, 120000,
+				      0, "lower the share to keep the GPU this cool" },
+	[SETTING_POWER_MAX] = { "PowerMax", "power-max", &power_type, 1000000, INT64_C(5000000000), 0,
+				"lower the share to keep the GPU at this power" },
 };
 
 bool setting_info_parse(const struct setting_info *info, const char *text, int64_t *ret,
@@ -169,23 +182,66 @@ void settings_override(struct settings *settings, const struct settings *request
 			take_over(settings, request, i);
 }
 
+static bool is_imposed(const struct settings *settings, enum setting setting)
+{
+	return settings->origins[setting].kind == ORIGIN_ADMINISTRATOR;
+}
+
+static bool is_looser(int64_t value, int64_t limit)
+{
+	return limit != 0 && (value == 0 || value > limit);
+}
+
+/* The administrator's setting that the value would get round, or SETTING_COUNT. */
+static enum setting find_loosened(const struct settings *settings, enum setting setting, int64_t value)
+{
+	const int64_t *values = settings->values;
+	const int64_t share = values[SETTING_SHARE], away_share = values[SETTING_SHARE_WHEN_AWAY] ?: share;
+
+	switch (setting) {
+	case SETTING_DEMOTE:
+		if (value > values[setting] && !is_imposed(settings, setting) && settings_are_low(settings) &&
+		    is_imposed(settings, SETTING_PRIORITY))
+			return SETTING_PRIORITY;
+		break;
+	case SETTING_SHARE_WHEN_AWAY:
+		if ((value ?: share) <= away_share)
+			return SETTING_COUNT;
+		if (!is_imposed(settings, setting) && is_imposed(settings, SETTING_SHARE))
+			return SETTING_SHARE;
+		return is_imposed(settings, setting) ? setting : SETTING_COUNT;
+	case SETTING_AWAY_AFTER:
+		/* The looser delay is the one that brings the larger share sooner, or keeps it for longer. */
+		if (value > values[setting])
+			return away_share < share && is_imposed(settings, SETTING_SHARE_WHEN_AWAY)
+				       ? SETTING_SHARE_WHEN_AWAY
+				       : SETTING_COUNT;
+		if (value == values[setting])
+			return SETTING_COUNT;
+		if (is_imposed(settings, setting))
+			return setting;
+		if (values[SETTING_PRIORITY] == PRIORITY_IDLE && is_imposed(settings, SETTING_PRIORITY))
+			return SETTING_PRIORITY;
+		return away_share > share && is_imposed(settings, SETTING_SHARE) ? SETTING_SHARE
+										 : SETTING_COUNT;
+	default:
+		break;
+	}
+	return is_looser(value, values[setting]) && is_imposed(settings, setting) ? setting : SETTING_COUNT;
+}
+
 static bool user_may_set(const struct settings *settings, enum setting setting, int64_t value,
 			 char cause[SETTING_CAUSE_SIZE])
 {
-	const int64_t limit = settings->values[setting];
-	const bool loosens = limit != 0 && (value == 0 || value > limit);
+	const enum setting loosened = find_loosened(settings, setting, value);
+	const bool loosens = is_looser(value, settings->values[setting]);
 	const char *key = setting_table[setting].key;
 
-	if (loosens && settings->origins[setting].kind == ORIGIN_ADMINISTRATOR) {
+	if (loosened != SETTING_COUNT) {
 		snprintf(cause, SETTING_CAUSE_SIZE, "%s=%s would loosen %s=%s, which is set in %s", key,
-			 setting_format(setting, value).text, key, setting_format(setting, limit).text,
-			 settings->origins[setting].text);
-		return false;
-	}
-	if (loosens && setting == SETTING_DEMOTE && settings->values[SETTING_PRIORITY] == PRIORITY_LOW &&
-	    settings->origins[SETTING_PRIORITY].kind == ORIGIN_ADMINISTRATOR) {
-		snprintf(cause, SETTING_CAUSE_SIZE, "%s=%s would loosen Priority=low, which is set in %s",
-			 key, setting_format(setting, value).text, settings->origins[SETTING_PRIORITY].text);
+			 setting_format(setting, value).text, setting_table[loosened].key,
+			 setting_format(loosened, settings->values[loosened]).text,
+			 settings->origins[loosened].text);
 		return false;
 	}
 	if (loosens && setting == SETTING_PRIORITY && value == PRIORITY_HIGH) {
@@ -199,13 +255,15 @@ static bool user_may_set(const struct settings *settings, enum setting setting, 
 bool settings_tighten(struct settings *settings, const struct settings *request,
 		      char cause[SETTING_CAUSE_SIZE])
 {
+	/* A copy, since taking over one value would hide that it bounds another. */
+	const struct settings bounds = *settings;
 	char later_cause[SETTING_CAUSE_SIZE];
 	bool all_taken = true;
 
 	for (enum setting i = 0; i < SETTING_COUNT; i++) {
 		if (!settings_has(request, i))
 			continue;
-		if (user_may_set(settings, i, request->values[i], all_taken ? cause : later_cause))
+		if (user_may_set(&bounds, i, request->values[i], all_taken ? cause : later_cause))
 			take_over(settings, request, i);
 		else
 			all_taken = false;
@@ -213,9 +271,9 @@ bool settings_tighten(struct settings *settings, const struct settings *request,
 	return all_taken;
 }
 
-void settings_write_page(const struct settings *settings, struct page_settings *page)
+void settings_write_page(const struct settings *settings, int share, struct page_settings *page)
 {
-	page->share = (int32_t)settings->values[SETTING_SHARE];
+	page->share = share;
 	page->slice_ns = settings->values[SETTING_TIME_SLICE];
 	page->memory_max_bytes = settings->values[SETTING_GPU_MEMORY_MAX];
 	page->hang_timeout_ns = settings->values[SETTING_HANG_TIMEOUT];

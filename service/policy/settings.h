@@ -19,11 +19,17 @@ enum setting {
 	SETTING_CPU_QUOTA, /* hundredths of a percent of one core */
 	SETTING_MEMORY_MAX,
 	SETTING_IO_WEIGHT,
+	SETTING_SHARE_WHEN_AWAY,
+	SETTING_AWAY_AFTER,
+	SETTING_SHARE_ON_BATTERY,
+	SETTING_TEMPERATURE_MAX, /* thousandths of a degree Celsius */
+	SETTING_POWER_MAX,	 /* microwatts */
 	SETTING_COUNT,
 };
 
 enum priority {
-	PRIORITY_LOW = 1,
+	PRIORITY_IDLE = 1, /* all that low is, and more: test with settings_are_low() */
+	PRIORITY_LOW,
 	PRIORITY_NORMAL,
 	PRIORITY_HIGH,
 };
@@ -76,6 +82,9 @@ struct settings {
 	struct origin origins[SETTING_COUNT];
 };
 
+/* What Priority=idle leaves a job that has to give way: a slice of 4 ms every 80 ms. */
+#define SHARE_TRICKLE (SHARE_FULL / 20)
+
 #define SETTING_CAUSE_SIZE 320
 #define LARGEST_SIZE (INT64_C(1) << 50)
 
@@ -99,6 +108,11 @@ static inline bool settings_has(const struct settings *settings, enum setting se
 	return settings->origins[setting].kind != ORIGIN_NONE;
 }
 
+static inline bool settings_are_low(const struct settings *settings)
+{
+	return settings->values[SETTING_PRIORITY] <= PRIORITY_LOW;
+}
+
 /* Parses one value and records its origin. On failure, as setting_info_parse(). */
 bool settings_assign(struct settings *settings, enum setting setting, const char *text,
 		     const struct origin *origin, char cause[SETTING_CAUSE_SIZE]);
@@ -114,4 +128,5 @@ void settings_override(struct settings *settings, const struct settings *request
 bool settings_tighten(struct settings *settings, const struct settings *request,
 		      char cause[SETTING_CAUSE_SIZE]);
 
-void settings_write_page(const struct settings *settings, struct page_settings *page);
+/* The share is the one in effect, which need not be Share=. */
+void settings_write_page(const struct settings *settings, int share, struct page_settings *page);

@@ -35,6 +35,9 @@ static const struct unit size_units[] = {
 	{ 0 },
 };
 
+static const struct unit temperature_units[] = { { "C °C ºC", 1000 }, { 0 } };
+static const struct unit power_units[] = { { "W watt watts", 1000000 }, { 0 } };
+
 static const char *skip_space(const char *text)
 {
 	while (isspace((unsigned char)*text))
@@ -117,6 +120,27 @@ const char *parse_size(const char *text, int64_t *ret_bytes)
 	return round_into(number * (long double)factor, ret_bytes);
 }
 
+/* For a value that has one unit, which may be left out. */
+static const char *parse_measure(const char *text, const struct unit *unit, const char *refusal, int64_t *ret)
+{
+	long double number;
+
+	if (!take_number(&text, &number) || (*text && (!take_unit(&text, unit) || *text)))
+		return refusal;
+	return round_into(number * (long double)unit->factor, ret);
+}
+
+const char *parse_temperature(const char *text, int64_t *ret_millidegrees)
+{
+	return parse_measure(text, temperature_units, "is not in degrees Celsius; write it like 75 or 75C",
+			     ret_millidegrees);
+}
+
+const char *parse_power(const char *text, int64_t *ret_microwatts)
+{
+	return parse_measure(text, power_units, "is not in watts; write it like 150 or 150W", ret_microwatts);
+}
+
 const char *parse_whole_number(const char *text, int64_t *ret)
 {
 	const bool has_fraction = strchr(text, '.');
@@ -148,12 +172,27 @@ static struct value_text format_exactly(int64_t value, const struct unit *units)
 	return ret;
 }
 
-struct value_text format_percent(int64_t hundredths)
+static struct value_text format_decimal(int64_t value, double factor, const char *unit)
 {
 	struct value_text ret;
 
-	snprintf(ret.text, sizeof(ret.text), "%.10g%%", (double)hundredths / 100);
+	snprintf(ret.text, sizeof(ret.text), "%.10g%s", (double)value / factor, unit);
 	return ret;
+}
+
+struct value_text format_percent(int64_t hundredths)
+{
+	return format_decimal(hundredths, 100, "%");
+}
+
+struct value_text format_temperature(int64_t millidegrees)
+{
+	return format_decimal(millidegrees, 1e3, "C");
+}
+
+struct value_text format_power(int64_t microwatts)
+{
+	return format_decimal(microwatts, 1e6, "W");
 }
 
 struct value_text format_duration(int64_t ns)

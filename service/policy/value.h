@@ -15,6 +15,8 @@ struct value_text {
 const char *parse_percent(const char *text, int64_t *ret_hundredths);
 const char *parse_duration(const char *text, int64_t *ret_ns);
 const char *parse_size(const char *text, int64_t *ret_bytes);
+const char *parse_temperature(const char *text, int64_t *ret_millidegrees);
+const char *parse_power(const char *text, int64_t *ret_microwatts);
 const char *parse_whole_number(const char *text, int64_t *ret);
 
 /* Finds the index of a name, in any letter case. The list may have gaps. */
@@ -24,6 +26,8 @@ bool parse_name(const char *text, const char *const *names, size_t count, int64_
 struct value_text format_percent(int64_t hundredths);
 struct value_text format_duration(int64_t ns);
 struct value_text format_size(int64_t bytes);
+struct value_text format_temperature(int64_t millidegrees);
+struct value_text format_power(int64_t microwatts);
 struct value_text format_whole_number(int64_t number);
 struct value_text format_name(const char *name);
 

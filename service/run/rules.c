@@ -81,7 +81,9 @@ static bool needs_service(const struct settings *settings, enum setting setting)
 		return settings->values[setting] == PRIORITY_HIGH;
 	return settings->values[setting] != 0 &&
 	       (setting == SETTING_CPU_WEIGHT || setting == SETTING_CPU_QUOTA ||
-		setting == SETTING_MEMORY_MAX || setting == SETTING_IO_WEIGHT);
+		setting == SETTING_MEMORY_MAX || setting == SETTING_IO_WEIGHT ||
+		setting == SETTING_SHARE_WHEN_AWAY || setting == SETTING_SHARE_ON_BATTERY ||
+		setting == SETTING_TEMPERATURE_MAX || setting == SETTING_POWER_MAX);
 }
 
 bool rules_announce(const struct run_job *job)
@@ -107,5 +109,8 @@ bool rules_announce(const struct run_job *job)
 			    setting_format(i, job->settings.values[i]).text,
 			    fd < 0 ? "is not running (sudo systemctl enable --now gpunice)"
 				   : "does not answer");
+	if (job->settings.values[SETTING_PRIORITY] == PRIORITY_IDLE)
+		say("Priority=idle holds the job to %s until the service runs, which can tell when you are away",
+		    format_percent(MIN(job->settings.values[SETTING_SHARE], SHARE_TRICKLE)).text);
 	return false;
 }

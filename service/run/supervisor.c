@@ -6,6 +6,7 @@
 #include "service/run/report.h"
 #include "service/run/resets.h"
 #include "service/run/rules.h"
+#include "service/yield/decision.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,8 +66,11 @@ static _Noreturn void run_child(const struct supervisor *supervisor, const char 
 
 static void write_page(const struct run_job *job, struct page *page)
 {
-	settings_write_page(&job->settings, &page->settings);
-	page->settings.low_queues = job->settings.values[SETTING_PRIORITY] == PRIORITY_LOW;
+	const struct yield_facts nothing_known = { .presence.state = PRESENCE_UNKNOWN };
+
+	settings_write_page(&job->settings, yield_decide(&job->settings, &nothing_known).share,
+			    &page->settings);
+	page->settings.low_queues = settings_are_low(&job->settings);
 	page->settings.device = job->device;
 	page->settings.heartbeat_ns = now_ns();
 	page_copy_limits(&page->without_service, &page->settings);

@@ -52,7 +52,7 @@ TEST(a_refused_value_changes_nothing)
 		{ SETTING_CPU_WEIGHT, "10001", "is out of range; use 1 to 10000, or off" },
 		{ SETTING_MEMORY_MAX, "0", "is out of range; use 1M to 1024T, or off" },
 		{ SETTING_MEMORY_MAX, "512", "is out of range; use 1M to 1024T, or off" },
-		{ SETTING_PRIORITY, "off", "is not a priority; use low, normal or high" },
+		{ SETTING_PRIORITY, "off", "is not a priority; use idle, low, normal or high" },
 		{ SETTING_DEMOTE, "yes", "is not known; use sliced or always" },
 	};
 	const struct origin origin = { ORIGIN_FLAG, "--flag" };
