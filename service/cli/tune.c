@@ -103,7 +103,7 @@ static int begin_search(struct tuning *tuning)
 	for (size_t i = 0; i < list->count; i++)
 		has_share |= list->tasks[i].has_share;
 	if (has_share)
-		say("each task has a Share= of its own, so more tasks get more of the GPU; lift it to find the best count");
+		say("each task has a share of its own, so more tasks get more of the GPU; lift it to find the best count");
 	say("measuring %zu tasks on device %d by holding some in turn, for some minutes; leave the GPU to them",
 	    count, list->device);
 	search_init(&tuning->search, count, tuning->window_ns);

@@ -16,10 +16,16 @@ struct allotment allotment_read(pid_t pid)
 	return allotment;
 }
 
+static void lower_to(struct settings *settings, enum setting setting, int64_t share)
+{
+	if (share > 0 && share < settings->values[setting]) {
+		settings->values[setting] = share;
+		settings->origins[setting] = (struct origin){ ORIGIN_FLAG, SHARE_VARIABLE };
+	}
+}
+
 void allotment_apply(const struct allotment *allotment, struct settings *settings)
 {
-	if (allotment->share == 0 || allotment->share >= settings->values[SETTING_SHARE])
-		return;
-	settings->values[SETTING_SHARE] = allotment->share;
-	settings->origins[SETTING_SHARE] = (struct origin){ ORIGIN_FLAG, SHARE_VARIABLE };
+	lower_to(settings, SETTING_SHARE, allotment->share);
+	lower_to(settings, SETTING_SHARE_WHEN_AWAY, allotment->share);
 }

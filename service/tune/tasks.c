@@ -19,7 +19,9 @@ static bool is_named(const json_object *process, const char *name)
 
 static bool has_share(const json_object *job)
 {
-	const json_object *share = json_object_object_get(json_object_object_get(job, "settings"), "Share");
+	const json_object *share =
+		json_object_object_get(job, "share")
+			?: json_object_object_get(json_object_object_get(job, "settings"), "Share");
 
 	return share && strcmp(json_get_text(share, "value") ?: "", "100%") != 0;
 }

@@ -135,6 +135,11 @@ TEST(an_allotment_only_tightens)
 	allotment_apply(&(struct allotment){ .share = 5000 }, &settings);
 	assert_int_equal(settings.values[SETTING_SHARE], 2500);
 	assert_true(settings_has(&settings, SETTING_SHARE));
+	assert_false(settings_has(&settings, SETTING_SHARE_WHEN_AWAY));
+
+	settings.values[SETTING_SHARE_WHEN_AWAY] = SHARE_FULL;
+	allotment_apply(&(struct allotment){ .share = 2500 }, &settings);
+	assert_int_equal(settings.values[SETTING_SHARE_WHEN_AWAY], 2500);
 }
 
 int main(void)
