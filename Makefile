@@ -27,8 +27,10 @@ LAYER_OBJECTS := $(call objects,kernels/common/*.c kernels/control/*.c kernels/l
 CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c drm/*.c kernels/*/*.c))
 C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/*))
 SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
+	units/slurm-*.in tests/integrations/stage-packages \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 
+.PHONY: test-integrations bench-tune
 .PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
 	lint format install uninstall test-vm vm-stage bench-service test-desktops fuzz FORCE
 .SECONDARY:
@@ -162,6 +164,11 @@ vm-stage:
 test-vm: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
 
+test-integrations: vm-stage
+	@tests/integrations/stage-packages $(BUILD)/integrations
+	@GPUNICE_VM_TIMEOUT=3600 tests/vm/run --stage $(BUILD)/stage --stage $(BUILD)/integrations \
+		--results $(BUILD)/vm $(or $(CASES),tests/integrations/*.sh)
+
 test-clients:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@$(SUBMAKE) test-programs
@@ -173,7 +180,12 @@ bench:
 	@tests/bench/incidents.sh $(BUILD)
 	@tests/bench/bench.sh $(BUILD)
 	@tests/bench/doctor.sh $(BUILD)
-	@$(MAKE) --no-print-directory bench-service
+	@$(MAKE) --no-print-directory bench-tune bench-service
+
+bench-tune:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd dbus-daemon
+	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/vm/programs/cycler
+	@tests/bench/tune.sh $(BUILD)
 
 bench-service: vm-stage
 	@GPUNICE_VM_GUESTS=1 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh tests/bench/watchdog.sh

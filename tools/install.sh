@@ -11,6 +11,7 @@ fill_in() {
 
 	text=$(<"$1")
 	text=${text//@LAYER@/"$LAYER_DIRECTORY/libgpunice.so"}
+	text=${text//@COMMAND@/"$PREFIX/bin/gpunice"}
 	text=${text//@LAYER_DIRECTORY@/"$LAYER_DIRECTORY"}
 	printf '%s\n' "${text//@DOCUMENTATION_DIRECTORY@/"$DOCUMENTATION_DIRECTORY"}"
 }
@@ -83,6 +84,9 @@ file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"
 file 644 units/gpunice.lay.in /etc/OpenCL/layers
 file 644 units/60-gpunice.conf.in "$ENVIRONMENT_DIRECTORY"
 file 644 units/gpunice.sh.in /etc/profile.d
+file 644 units/50-gpunice-boinc.conf.in "$UNIT_DIRECTORY/boinc-client.service.d"
+file 755 units/slurm-task-prolog.in "$LAYER_DIRECTORY"
+file 755 units/slurm-health-check.in "$LAYER_DIRECTORY"
 for page in docs/*.md; do
 	file 644 "$page" "$DOCUMENTATION_DIRECTORY"
 done
@@ -92,7 +96,8 @@ pam_environment
 if [[ $action == install ]]; then
 	install -d "$DESTDIR/etc/gpunice/conf.d"
 else
-	for directory in /etc/gpunice/conf.d /etc/gpunice "$LAYER_DIRECTORY" "$DOCUMENTATION_DIRECTORY"; do
+	for directory in /etc/gpunice/conf.d /etc/gpunice "$LAYER_DIRECTORY" "$DOCUMENTATION_DIRECTORY" \
+		"$UNIT_DIRECTORY/boinc-client.service.d"; do
 		[[ ! -d $DESTDIR$directory ]] || rmdir --ignore-fail-on-non-empty "$DESTDIR$directory"
 	done
 fi

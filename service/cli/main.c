@@ -1,6 +1,7 @@
 #include "service/cli/commands.h"
 #include "service/common/message.h"
 #include "service/demo/trial.h"
+#include "service/slurm/hooks.h"
 
 #include <locale.h>
 
@@ -15,12 +16,15 @@ static const struct {
 	{ "pause", command_pause, "hold a running program's GPU work" },
 	{ "resume", command_resume, "let a paused program go on" },
 	{ "incidents", command_incidents, "list and explain GPU hangs, from the journal or a pasted log" },
+	{ "tune", command_tune, "find how many of a program's running tasks should share a GPU" },
 	{ "check-config", command_check_config, "check the rules, and print them in one normal form" },
 	{ "agent", command_agent, "connect this desktop session to the service" },
 	{ "doctor", command_doctor, "check this machine, and say how to fix what is wrong" },
 	{ "demo", command_demo, "show what gpunice does for the frame rate" },
 	{ "devices", command_devices, "list the OpenCL devices" },
 	{ TRIAL_JOB_COMMAND, trial_job_main, NULL },
+	{ "slurm-task-prolog", slurm_task_prolog_main, NULL },
+	{ "slurm-health-check", slurm_health_check_main, NULL },
 };
 
 static void print_help(FILE *out)

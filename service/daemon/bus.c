@@ -4,6 +4,7 @@
 #include "service/daemon/describe.h"
 #include "service/daemon/log.h"
 #include "service/daemon/polkit.h"
+#include "service/tune/hold.h"
 
 #include <errno.h>
 
@@ -247,6 +248,11 @@ static int on_change(sd_bus_message *call, void *manager, sd_bus_error *error)
 	return call_within_budget(change_job, call, manager, error);
 }
 
+static int on_hold(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(hold_jobs, call, manager, error);
+}
+
 static int on_reload(sd_bus_message *call, void *manager, sd_bus_error *error)
 {
 	return call_within_budget(reload, call, manager, error);
@@ -261,6 +267,8 @@ static const sd_bus_vtable methods[] = {
 	SD_BUS_METHOD_WITH_ARGS("Pause", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_change,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("Resume", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_change,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Hold", SD_BUS_ARGS("a{ub}", jobs), SD_BUS_NO_RESULT, on_hold,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("ResumeDevice", SD_BUS_ARGS("s", name), SD_BUS_NO_RESULT, on_resume_device,
 				SD_BUS_VTABLE_UNPRIVILEGED),

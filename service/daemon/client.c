@@ -135,9 +135,21 @@ static struct job *job_of_nearest_supervisor(const struct manager *manager, stru
 	return NULL;
 }
 
+static struct job *job_of_group(const struct manager *manager, const struct client *client)
+{
+	const uint64_t group = allotment_read(client->process.pid).group;
+	struct job *job;
+
+	LIST_FOREACH (job, &manager->jobs, link)
+		if (group && job->allotment.group == group && job->owner == client->identity.owner &&
+		    !job->supervisor && !job_has_been_compositor(job))
+			return job;
+	return NULL;
+}
+
 /*
- * A process belongs with those whose page, supervisor or scope it shares, if they are of the same user. A
- * scope alone does not bind one that has other rules.
+ * A process belongs with those whose page, supervisor, group or scope it shares, if they are of the same
+ * user. A scope alone does not bind one that has other rules.
  */
 static struct job *find_job(const struct manager *manager, const struct client *client, ino_t page_inode)
 {
@@ -145,6 +157,7 @@ static struct job *find_job(const struct manager *manager, const struct client *
 	struct job *job =
 		job_with_page(manager, page_inode) ?: job_of_nearest_supervisor(manager, client->process);
 
+	job = job ?: job_of_group(manager, client);
 	if (!job && cgroup && (job = scope_find_job(manager, cgroup)) && !job_suits(job, client))
 		return NULL;
 	return job && job->owner == client->identity.owner ? job : NULL;

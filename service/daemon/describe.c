@@ -2,6 +2,7 @@
 
 #include "service/daemon/control.h"
 #include "service/daemon/job_gpu.h"
+#include "service/tune/hold.h"
 
 #include <errno.h>
 
@@ -108,6 +109,7 @@ static json_object *describe_job(struct job *job, uid_t reader)
 			     : NULL);
 	json_put(object, "held", json_object_new_boolean(job_is_held(job)));
 	json_put(object, "share", yielding_describe(job, &situation));
+	hold_describe(job, object);
 	json_put(object, "settings", describe_settings(job, &situation));
 	json_put(object, "warnings", describe_warnings(job));
 	return object;

@@ -18,6 +18,7 @@ struct job *job_new(struct manager *manager, const struct client *first)
 	job->manager = manager;
 	job->name = state_name_of(&first->process);
 	job->owner = first->identity.owner;
+	job->allotment = allotment_read(first->process.pid);
 	job->waiting_fd = job->page_fd = -1;
 	job->chosen = job->imposed = job->bounds = job->settings = settings_default();
 	job->yield.share = SHARE_FULL;
@@ -278,6 +279,8 @@ static void resolve(struct job *job)
 		request_apply(&job->settings, &own, job->owner, cause);
 	else
 		settings_tighten(&job->settings, &own, cause);
+	if (!settings_has(&job->imposed, SETTING_SHARE))
+		allotment_apply(&job->allotment, &job->settings);
 	job_watch_limit_slices(job);
 }
 

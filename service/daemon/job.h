@@ -9,6 +9,7 @@
 #include "service/daemon/device.h"
 #include "service/daemon/scope.h"
 #include "service/daemon/state.h"
+#include "service/slurm/allotment.h"
 #include "service/watchdog/job_watch.h"
 
 enum authority {
@@ -22,6 +23,7 @@ struct job {
 	struct manager *manager;
 	struct state_name name;
 	uid_t owner;
+	struct allotment allotment;
 	TAILQ_HEAD(, client) clients;
 	LIST_HEAD(, job_gpu) gpus;
 
