@@ -4,12 +4,11 @@
 #include "service/daemon/cgroup.h"
 #include "service/daemon/job.h"
 #include "service/daemon/log.h"
+#include "service/queue/names.h"
+#include "service/queue/queue.h"
 
 #include <fnmatch.h>
 
-#define SYSTEMD "org.freedesktop.systemd1"
-#define SYSTEMD_PATH "/org/freedesktop/systemd1"
-#define SYSTEMD_MANAGER SYSTEMD ".Manager"
 #define NEVER_SENT (-1)
 
 /* The bus lets us wait for 128 replies, and no user's crowd of jobs should keep another's waiting. */
@@ -57,11 +56,21 @@ struct job *scope_find_job(const struct manager *manager, const char *cgroup)
 	return NULL;
 }
 
+static bool is_queued(const char *cgroup)
+{
+	return cgroup && fnmatch(QUEUE_UNIT_PATTERN, cgroup, FNM_PATHNAME) == 0;
+}
+
 void scope_adopt(struct job *job, pid_t pid)
 {
 	char *cgroup = cgroup_of_process(pid);
 	struct process first;
 
+	if (is_queued(cgroup) && !scope_find_job(job->manager, cgroup)) {
+		job->scope = (struct scope){ .state = SCOPE_READY, .cgroup = cgroup };
+		queue_notice_job(job);
+		return;
+	}
 	if (!cgroup || fnmatch(SCOPE_PATTERN, cgroup, FNM_PATHNAME) != 0 ||
 	    scope_find_job(job->manager, cgroup) ||
 	    !state_name_parse(basename(cgroup) + strlen(SCOPE_PREFIX), &first)) {
@@ -75,15 +84,23 @@ void scope_adopt(struct job *job, pid_t pid)
 	cgroup_freeze(CGROUP_ROOT, cgroup, false);
 }
 
+bool scope_is_in_login(const char *cgroup)
+{
+	struct place place;
+
+	return read_place(cgroup, &place) &&
+	       fnmatch("@(session-*.scope|user@*.service|" SCOPE_PREFIX "*.scope)", place.unit, FNM_EXTMATCH) == 0;
+}
+
 static const char *judge_origin(const char *cgroup)
 {
 	struct place place;
 
+	if (is_queued(cgroup))
+		return "it is a part of a queued job, whose limits hold for it";
 	if (!cgroup || !read_place(cgroup, &place))
 		return "it runs in a system service or the like, which a process never leaves; limit that unit";
-	if (fnmatch("@(session-*.scope|user@*.service|" SCOPE_PREFIX "*.scope)", place.unit, FNM_EXTMATCH) !=
-		    0 ||
-	    strcmp(basename(cgroup), "init.scope") == 0)
+	if (!scope_is_in_login(cgroup) || strcmp(basename(cgroup), "init.scope") == 0)
 		return "it runs in a unit that is no part of a login, which a process never leaves";
 	if (cgroup_has_limits(CGROUP_ROOT, cgroup, place.slice_cgroup))
 		return "it runs in a unit with limits of its own, which it would escape in a scope of gpunice";
@@ -429,10 +446,12 @@ bool scope_close(struct job *job)
 {
 	const struct manager *manager = job->manager;
 	const char *cgroup = job->scope.cgroup;
-	const bool inhabited = cgroup && cgroup_is_populated(CGROUP_ROOT, cgroup);
+	/* A queued job's unit ends with it. */
+	const bool inhabited = cgroup && !is_queued(cgroup) && cgroup_is_populated(CGROUP_ROOT, cgroup);
 	AUTO_UNREF_MESSAGE sd_bus_message *message =
 		inhabited ? scope_lift(manager->bus, manager->dmem_root, cgroup) : NULL;
 
+	scope_freeze(job, false);
 	if (message)
 		sd_bus_send(manager->bus, message, NULL);
 	reset(&job->scope);

@@ -1,10 +1,15 @@
 /*
  * A job's own cgroup: a transient scope in its user's slice, which systemd makes and limits for us. A job
  * moves only when a setting needs it, and never where that would free it from another unit's restrictions.
+ * A queued job has a unit of its own from the start, which serves as its scope.
  */
 #pragma once
 
 #include "service/daemon/manager.h"
+
+#define SYSTEMD "org.freedesktop.systemd1"
+#define SYSTEMD_PATH "/org/freedesktop/systemd1"
+#define SYSTEMD_MANAGER SYSTEMD ".Manager"
 
 #define SCOPE_PREFIX "gpunice-"
 #define SCOPE_PATTERN "/user.slice/user-*.slice/" SCOPE_PREFIX "*.scope"
@@ -36,7 +41,10 @@ struct scope {
 
 struct job *scope_find_job(const struct manager *manager, const char *cgroup);
 
-/* Takes over the scope that a process is in, if an earlier service made it. */
+/* Whether a cgroup is that of a session, of a user's manager, or of a job that came from one of those. */
+bool scope_is_in_login(const char *cgroup);
+
+/* Takes over the scope that a process is in, if an earlier service or the queue made it. */
 void scope_adopt(struct job *job, pid_t pid);
 
 /* Says why the job cannot have a scope, or NULL if nothing is known against it. */

@@ -1,0 +1,66 @@
+/*
+ * The queue's jobs in the store, and all that changes them. Every job is made of parts, which are what runs.
+ * Call these within a transaction. One that refuses returns the cause, and the caller has to roll back.
+ */
+#pragma once
+
+#include "service/common/json.h"
+#include "service/queue/fate.h"
+#include "service/queue/store.h"
+#include "service/queue/submission.h"
+
+/* Finished jobs count until they are cleaned away. */
+#define PARTS_PER_USER 20000
+#define BYTES_PER_USER (256 << 20)
+
+struct new_job {
+	uid_t uid;
+	const struct submission *submission; /* its command and directory are not looked at */
+	const char *command;		     /* to be shown */
+	const void *entries;
+	size_t size;
+	bool needs_gpu;
+};
+
+const char *ledger_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id);
+
+/* Return false if there is no such job. */
+bool ledger_find_owner(struct store *store, int64_t job, uid_t *ret);
+bool ledger_is_finished(struct store *store, int64_t job);
+
+/* `parts` is a checked list as in ranges.h, or empty for the whole job. An authority is as in job.h. */
+struct selection {
+	int64_t job;
+	const char *parts;
+	int authority;
+	int64_t now_s;
+};
+
+/* A part that runs is only marked. */
+const char *ledger_cancel(struct store *store, const struct selection *selection);
+const char *ledger_retry(struct store *store, const struct selection *selection);
+const char *ledger_pause(struct store *store, const struct selection *selection);
+const char *ledger_resume(struct store *store, const struct selection *selection);
+const char *ledger_forget(struct store *store, const struct selection *selection);
+
+void ledger_pause_user(struct store *store, uid_t uid, bool paused);
+bool ledger_user_is_paused(struct store *store, uid_t uid);
+
+struct attempt {
+	int64_t job, part, number;
+};
+
+/* Counts as the user's turn, and fills in the attempt's number. */
+void ledger_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
+		  const char *boot, int64_t now_s);
+
+/* `cancelling` comes from the store. */
+struct fate ledger_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
+			 int64_t now_s);
+
+/* listing.c: the JSON of docs/dbus.md. Only root and the owner get a job's details. */
+
+json_object *listing_describe(struct store *store, int64_t job, uid_t reader);
+
+/* Some of the jobs after one. *ret_next is the job to go on after, or 0 at the end. */
+json_object *listing_page(struct store *store, int64_t after, uid_t reader, int64_t *ret_next);

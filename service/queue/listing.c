@@ -1,0 +1,186 @@
+#include "service/queue/ledger.h"
+#include "service/queue/ranges.h"
+
+#include <pwd.h>
+
+/* They bound the time and memory that one call takes. */
+#define PAGE_JOBS 100
+#define PAGE_PARTS 2000
+
+#define SELECT_JOBS                                                                                          \
+	"SELECT id, uid, name, command, array, after, retries, fraction, found, gpu_memory, device, submitted," \
+	" (SELECT max(paused) FROM users WHERE uid IN (0, jobs.uid)) FROM jobs "
+#define SELECT_PARTS                                                                                         \
+	"SELECT part, state, paused, attempts, gpu, started, ended, exit_status, reason FROM parts"          \
+	" WHERE job = :job ORDER BY part"
+
+enum {
+	JOB_ID, JOB_UID, JOB_NAME, JOB_COMMAND, JOB_ARRAY, JOB_AFTER, JOB_RETRIES, JOB_FRACTION, JOB_FOUND,
+	JOB_GPU_MEMORY, JOB_DEVICE, JOB_SUBMITTED, JOB_PAUSED,
+};
+
+enum {
+	COLUMN_PART, COLUMN_STATE, COLUMN_PAUSED, COLUMN_ATTEMPTS, COLUMN_GPU, COLUMN_STARTED, COLUMN_ENDED,
+	COLUMN_EXIT_STATUS, COLUMN_REASON,
+};
+
+struct listing {
+	uid_t reader;
+	struct query jobs, parts;
+	int64_t part_count;
+	uid_t named_uid; /* looking a name up reads a file */
+	char user[64];
+};
+
+struct summary {
+	enum part_state state;
+	struct range_writer parts[PART_STATE_COUNT];
+	int64_t attempts, started_s, ended_s, exit_status;
+	char reason[sizeof(((struct fate *)0)->reason)];
+	json_object *gpus;
+};
+
+static void put_number(json_object *object, const char *key, int64_t number, bool is_known)
+{
+	json_put(object, key, is_known ? json_object_new_int64(number) : NULL);
+}
+
+static void add_gpu(json_object *gpus, const char *name)
+{
+	for (size_t i = 0; i < json_length(gpus); i++)
+		if (strcmp(json_object_get_string(json_object_array_get_idx(gpus, i)) ?: "", name) == 0)
+			return;
+	json_append(gpus, json_text(name));
+}
+
+static void add_part(struct summary *summary, const struct query *part, bool user_is_paused)
+{
+	const int64_t started_s = query_number(part, COLUMN_STARTED);
+	const char *gpu = query_text(part, COLUMN_GPU), *reason = query_text(part, COLUMN_REASON);
+	int64_t state = PART_FAILED;
+
+	parse_name(query_text(part, COLUMN_STATE) ?: "", part_state_names, PART_STATE_COUNT, &state);
+	if (state == PART_RUNNING && gpu && *gpu)
+		add_gpu(summary->gpus, gpu);
+	if (!part_has_ended(state) && (user_is_paused || query_number(part, COLUMN_PAUSED)))
+		state = PART_PAUSED;
+	range_writer_add(&summary->parts[state], query_number(part, COLUMN_PART));
+	summary->state = MIN(summary->state, (enum part_state)state);
+	summary->attempts += query_number(part, COLUMN_ATTEMPTS);
+	if (started_s && (!summary->started_s || started_s < summary->started_s))
+		summary->started_s = started_s;
+	summary->ended_s = MAX(summary->ended_s, query_number(part, COLUMN_ENDED));
+	if (query_text(part, COLUMN_EXIT_STATUS))
+		summary->exit_status = MAX(summary->exit_status, query_number(part, COLUMN_EXIT_STATUS));
+	if (reason && !*summary->reason)
+		snprintf(summary->reason, sizeof(summary->reason), "%s", reason);
+}
+
+static void put_details(json_object *object, const struct query *job, const struct summary *summary)
+{
+	const int64_t fraction = query_number(job, JOB_FRACTION), after = query_number(job, JOB_AFTER);
+	const int64_t memory = query_number(job, JOB_GPU_MEMORY);
+	const bool has_ended = part_has_ended(summary->state);
+	char fraction_text[16];
+
+	snprintf(fraction_text, sizeof(fraction_text), "%g", (double)fraction / SHARE_FULL);
+	json_put_text(object, "name", query_text(job, JOB_NAME));
+	json_put_text(object, "command", query_text(job, JOB_COMMAND));
+	json_put_text(object, "array", query_text(job, JOB_ARRAY));
+	put_number(object, "after", after, after);
+	put_number(object, "retries", query_number(job, JOB_RETRIES), true);
+	json_put_text(object, "gpu_fraction", fraction == FRACTION_AUTO ? "auto" : fraction_text);
+	json_put_text(object, "found", query_text(job, JOB_FOUND));
+	put_number(object, "gpu_memory_bytes", memory, memory);
+	json_put_text(object, "device", query_text(job, JOB_DEVICE));
+	put_number(object, "submitted", query_number(job, JOB_SUBMITTED), true);
+	put_number(object, "started", summary->started_s, summary->started_s);
+	put_number(object, "ended", summary->ended_s, has_ended);
+	put_number(object, "attempts", summary->attempts, true);
+	put_number(object, "exit_status", summary->exit_status, has_ended && summary->exit_status >= 0);
+	json_put_text(object, "reason", *summary->reason ? summary->reason : NULL);
+}
+
+static const char *user_name(struct listing *listing, uid_t uid)
+{
+	if (listing->named_uid != uid) {
+		const struct passwd *user = getpwuid(uid);
+
+		snprintf(listing->user, sizeof(listing->user), "%s", user ? user->pw_name : "");
+		listing->named_uid = uid;
+	}
+	return *listing->user ? listing->user : NULL;
+}
+
+static json_object *describe_row(struct listing *listing)
+{
+	const struct query *job = &listing->jobs;
+	const uid_t uid = query_number(job, JOB_UID);
+	const bool detailed = listing->reader == 0 || listing->reader == uid;
+	struct summary summary = { .state = PART_DONE, .exit_status = -1, .gpus = json_object_new_array() };
+	json_object *object = json_object_new_object(), *counts = json_object_new_object();
+	AUTO_PUT_JSON json_object *parts = query_text(job, JOB_ARRAY) ? json_object_new_object() : NULL;
+
+	query_bind_number(&listing->parts, ":job", query_number(job, JOB_ID));
+	for (; query_next(&listing->parts); listing->part_count++)
+		add_part(&summary, &listing->parts, query_number(job, JOB_PAUSED));
+	for (enum part_state i = 0; i < PART_STATE_COUNT; i++) {
+		AUTO_FREE char *text = range_writer_finish(&summary.parts[i]);
+
+		if (summary.parts[i].count == 0)
+			continue;
+		put_number(counts, part_state_names[i], summary.parts[i].count, true);
+		json_put_text(parts, part_state_names[i], text);
+	}
+	put_number(object, "id", query_number(job, JOB_ID), true);
+	put_number(object, "uid", uid, true);
+	json_put_text(object, "user", user_name(listing, uid));
+	json_put_text(object, "state", part_state_names[summary.state]);
+	json_put(object, "counts", counts);
+	json_put(object, "gpus", summary.gpus);
+	if (detailed) {
+		put_details(object, job, &summary);
+		json_put(object, "parts", json_object_get(parts));
+	}
+	return object;
+}
+
+static struct listing listing_begin(struct store *store, const char *sql, int64_t job, uid_t reader)
+{
+	return (struct listing){ .reader = reader,
+				 .jobs = QUERY(store, sql, job),
+				 .parts = QUERY(store, SELECT_PARTS),
+				 .named_uid = (uid_t)-1 };
+}
+
+static void listing_end(struct listing *listing)
+{
+	query_end(&listing->jobs);
+	query_end(&listing->parts);
+}
+
+json_object *listing_describe(struct store *store, int64_t job, uid_t reader)
+{
+	struct listing listing = listing_begin(store, SELECT_JOBS "WHERE id = ?1", job, reader);
+	json_object *object = query_next(&listing.jobs) ? describe_row(&listing) : NULL;
+
+	listing_end(&listing);
+	return object;
+}
+
+json_object *listing_page(struct store *store, int64_t after, uid_t reader, int64_t *ret_next)
+{
+	struct listing listing = listing_begin(store, SELECT_JOBS "WHERE id > ?1 ORDER BY id", after, reader);
+	json_object *page = json_object_new_object(), *jobs = json_object_new_array();
+
+	*ret_next = 0;
+	for (int count = 1; !*ret_next && query_next(&listing.jobs); count++) {
+		json_append(jobs, describe_row(&listing));
+		if (count == PAGE_JOBS || listing.part_count >= PAGE_PARTS)
+			*ret_next = query_number(&listing.jobs, JOB_ID);
+	}
+	listing_end(&listing);
+	json_put(page, "paused", json_object_new_boolean(ledger_user_is_paused(store, reader)));
+	json_put(page, "jobs", jobs);
+	return page;
+}

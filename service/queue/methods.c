@@ -1,0 +1,386 @@
+/* The D-Bus API of the queue; see docs/dbus.md. */
+#include "service/daemon/bus.h"
+#include "service/daemon/cgroup.h"
+#include "service/daemon/polkit.h"
+#include "service/queue/private.h"
+#include "service/queue/ranges.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+#define SHOWN_COMMAND_SIZE 256
+#define CLEANED_AT_ONCE 200
+/* A loop of submissions leaves this much of the user's budget to their programs. */
+#define RESERVE_NS NS_PER_S
+
+struct reply {
+	TAILQ_ENTRY(reply) link;
+	sd_bus_message *call, *message;
+	uint64_t commit;
+};
+
+/* Ends a transaction that has changed nothing, or is to change nothing. */
+static int finish_reading(struct queue *queue, const char *name, const char *refusal, sd_bus_error *error)
+{
+	store_roll_back(&queue->store);
+	if (*queue->store.failure)
+		return sd_bus_error_set(error, QUEUE_ERROR_STORAGE, queue->store.failure);
+	return refusal ? sd_bus_error_set(error, name, refusal) : 0;
+}
+
+static int refuse_unknown(struct queue *queue, sd_bus_error *error)
+{
+	return finish_reading(queue, QUEUE_ERROR_NO_SUCH_JOB, "there is no such job; see gpunice queue", error);
+}
+
+/* Commits, and has the caller answered once the disk has it. The answer is one id, a list of them, or none. */
+static int finish_change(struct queue *queue, sd_bus_message *call, const char *signature, const int64_t *ids,
+			 size_t count, sd_bus_error *error)
+{
+	AUTO_UNREF_MESSAGE sd_bus_message *message = NULL;
+	AUTO_FREE struct reply *reply = malloc(sizeof(*reply));
+
+	if (!reply || sd_bus_message_new_method_return(call, &message) < 0 ||
+	    (*signature == 'a' ? sd_bus_message_append_array(message, 't', ids, count * sizeof(*ids))
+			       : sd_bus_message_append(message, signature, count ? *ids : 0)) < 0) {
+		store_roll_back(&queue->store);
+		return -ENOMEM;
+	}
+	if (!queue_commit_change(queue))
+		return finish_reading(queue, NULL, NULL, error);
+	*reply = (struct reply){ .call = sd_bus_message_ref(call),
+				 .message = sd_bus_message_ref(message),
+				 .commit = queue->commits };
+	TAILQ_INSERT_TAIL(&queue->replies, reply, link);
+	reply = NULL;
+	queue_advance_by(queue, now_ns());
+	return 1;
+}
+
+void methods_answer(struct queue *queue, int sync_error)
+{
+	for (struct reply *reply; (reply = TAILQ_FIRST(&queue->replies)) && reply->commit <= queue->synced;) {
+		if (sync_error < 0)
+			sd_bus_reply_method_errorf(reply->call, QUEUE_ERROR_STORAGE,
+						   "the disk did not confirm it (%s), but it may have been done",
+						   strerror(-sync_error));
+		else
+			sd_bus_send(NULL, reply->message, NULL);
+		TAILQ_REMOVE(&queue->replies, reply, link);
+		sd_bus_message_unref(reply->call);
+		sd_bus_message_unref(reply->message);
+		free(reply);
+	}
+}
+
+void methods_announce(struct queue *queue, int64_t job)
+{
+	store_begin(&queue->store);
+	const bool has_finished = ledger_is_finished(&queue->store, job);
+	const bool has_skipped = EXECUTE(&queue->store,
+					 "SELECT 1 FROM jobs JOIN parts ON job = id WHERE after = ?1 AND state = 'skipped'",
+					 job);
+	if (queue_commit(queue) && has_finished)
+		sd_bus_emit_signal(queue->manager->bus, QUEUE_PATH, QUEUE_INTERFACE, "Finished", "t",
+				   has_skipped ? 0 : job);
+}
+
+/* The job's entries as in ticket.h, and the beginning of its command. */
+struct intake {
+	FILE *file;
+	char *entries;
+	size_t size, room;
+	char command[SHOWN_COMMAND_SIZE];
+	size_t arguments;
+};
+
+static void intake_clear(struct intake *intake)
+{
+	fclose_indirect(&intake->file);
+	free(intake->entries);
+}
+
+static void show_argument(struct intake *intake, const char *bytes, size_t size)
+{
+	const size_t length = strlen(intake->command), room = sizeof(intake->command) - length;
+
+	if ((size_t)snprintf(intake->command + length, room, "%s%.*s", intake->arguments++ ? " " : "", (int)size,
+			     bytes) >= room)
+		memcpy(intake->command + sizeof(intake->command) - sizeof("..."), "...", sizeof("..."));
+}
+
+static int take_bytes(sd_bus_message *call, struct intake *intake, const char *key)
+{
+	const void *bytes = NULL;
+	size_t size = 0;
+	const int result = sd_bus_message_read_array(call, 'y', &bytes, &size);
+
+	if (result <= 0)
+		return result;
+	if (size + strlen(key) >= intake->room)
+		return -E2BIG;
+	if (size > 0 && memchr(bytes, '\0', size))
+		return -EINVAL;
+	intake->room -= size + strlen(key) + 1;
+	fprintf(intake->file, "%s%.*s%c", key, (int)size, size ? (const char *)bytes : "", 0);
+	if (strcmp(key, ENTRY_ARGUMENT) == 0)
+		show_argument(intake, size ? bytes : "", size);
+	return 1;
+}
+
+static int take_list(sd_bus_message *call, struct intake *intake, const char *key)
+{
+	int result = sd_bus_message_enter_container(call, 'a', "ay");
+
+	while (result > 0)
+		result = take_bytes(call, intake, key);
+	return result < 0 ? result : sd_bus_message_exit_container(call);
+}
+
+static int read_options(sd_bus_message *call, struct submission *submission, sd_bus_error *error)
+{
+	const char *key, *value, *cause;
+	int result = sd_bus_message_enter_container(call, 'a', "{ss}");
+	int64_t option;
+
+	while (result > 0 && (result = sd_bus_message_read(call, "{ss}", &key, &value)) > 0) {
+		if (!parse_name(key, submit_option_keys, SUBMIT_OPTION_COUNT, &option) || submission->options[option])
+			return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS,
+						      "a key is no option, or is repeated");
+		if ((cause = submission_set(submission, option, value)))
+			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, "the value of %s %s",
+						 submit_option_keys[option], cause);
+	}
+	return result;
+}
+
+static int read_submission(sd_bus_message *call, struct submission *submission, struct intake *intake,
+			   sd_bus_error *error)
+{
+	uint32_t mask = 0;
+	int result;
+
+	if (!(intake->file = open_memstream(&intake->entries, &intake->size)))
+		return -ENOMEM;
+	if ((result = take_list(call, intake, ENTRY_ARGUMENT)) < 0 ||
+	    (result = take_list(call, intake, ENTRY_VARIABLE)) < 0 ||
+	    (result = take_bytes(call, intake, ENTRY_DIRECTORY)) < 0)
+		return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS,
+					      result == -E2BIG ? "its arguments and environment take more than 2M"
+							       : "a text has a zero byte in it");
+	if (intake->arguments == 0)
+		return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS, "the command is missing");
+	if ((result = sd_bus_message_read(call, "u", &mask)) < 0 ||
+	    (result = bus_read_settings(call, &submission->settings, error)) < 0 ||
+	    (result = sd_bus_message_exit_container(call)) < 0 || (result = read_options(call, submission, error)) < 0)
+		return result;
+
+	fprintf(intake->file, ENTRY_UMASK "%o%c", mask & 0777, 0);
+	for (enum setting i = 0; i < SETTING_COUNT; i++)
+		if (settings_has(&submission->settings, i))
+			fprintf(intake->file, ENTRY_SETTING "%s=%s%c", setting_table[i].key,
+				setting_format(i, submission->settings.values[i]).text, 0);
+	return fflush(intake->file) != 0 || ferror(intake->file) ? -ENOMEM : 0;
+}
+
+static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	__attribute__((cleanup(intake_clear))) struct intake intake = { .room = SUBMISSION_BYTES_MAX };
+	struct submission submission = submission_default();
+	struct queue *queue = manager->queue;
+	char cause[SETTING_CAUSE_SIZE];
+	struct places places;
+	int64_t id = 0;
+	const int result = read_submission(call, &submission, &intake, error);
+
+	if (result < 0)
+		return result;
+	places_read(queue, &places);
+	if (!places_could_run(&places, &submission, cause))
+		return sd_bus_error_set(error, QUEUE_ERROR_REFUSED, cause);
+
+	const struct new_job job = { uid, &submission, intake.command, intake.entries, intake.size, places.has_gpu };
+	store_begin(&queue->store);
+	const char *refusal = ledger_add(&queue->store, &job, time(NULL), &id);
+	return refusal ? finish_reading(queue, QUEUE_ERROR_REFUSED, refusal, error)
+		       : finish_change(queue, call, "t", &id, 1, error);
+}
+
+static int add_authorised_job(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+{
+	uid_t uid;
+	const int result = bus_find_caller(call, &uid);
+
+	return result < 0 ? result : add_job(manager, call, uid, error);
+}
+
+/* The bus knows who opened the connection. Once that process has ended, its pid may be another's. */
+static bool comes_from_login(sd_bus_message *call, uid_t uid)
+{
+	__attribute__((cleanup(sd_bus_creds_unrefp))) sd_bus_creds *creds = NULL;
+	__attribute__((cleanup(identity_clear))) struct identity identity = { 0 };
+	pid_t pid;
+
+	if (sd_bus_query_sender_creds(call, SD_BUS_CREDS_PID, &creds) < 0 || sd_bus_creds_get_pid(creds, &pid) < 0)
+		return false;
+
+	AUTO_FREE char *cgroup = cgroup_of_process(pid);
+	return cgroup && (scope_is_in_login(cgroup) || fnmatch(QUEUE_UNIT_PATTERN, cgroup, FNM_PATHNAME) == 0) &&
+	       identity_read(pid, &identity) && identity.uid == uid;
+}
+
+static int submit(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	if (uid == 0 || comes_from_login(call, uid))
+		return add_job(manager, call, uid, error);
+	return polkit_ask(manager, call, uid, ACTION_SUBMIT,
+			  "a program outside a login needs the polkit action " ACTION_SUBMIT, NULL, add_authorised_job);
+}
+
+static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	struct queue *queue = manager->queue;
+	const bool is_page = sd_bus_message_is_method_call(call, NULL, "List");
+	int64_t id = 0, next = 0;
+
+	sd_bus_message_read(call, "t", &id);
+	store_begin(&queue->store);
+	AUTO_PUT_JSON json_object *answer =
+		is_page ? listing_page(&queue->store, id, uid, &next) : listing_describe(&queue->store, id, uid);
+	if (!answer)
+		return refuse_unknown(queue, error);
+	return finish_reading(queue, NULL, NULL, error)
+		       ?: sd_bus_reply_method_return(call, is_page ? "st" : "s",
+						     json_object_to_json_string_ext(answer, JSON_C_TO_STRING_NOSLASHESCAPE),
+						     next);
+}
+
+static int control_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error);
+
+static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	static const struct {
+		const char *method;
+		const char *(*change)(struct store *store, const struct selection *selection);
+	} changes[] = {
+		{ "Cancel", ledger_cancel }, { "Retry", ledger_retry },	  { "Pause", ledger_pause },
+		{ "Resume", ledger_resume }, { "Forget", ledger_forget },
+	};
+	struct selection selection = { .authority = uid == 0 ? BY_ADMINISTRATOR : BY_OWNER, .now_s = time(NULL) };
+	struct queue *queue = manager->queue;
+	const char *refusal = NULL;
+	uid_t owner;
+	int result = sd_bus_message_read(call, "ts", &selection.job, &selection.parts);
+
+	if (result < 0)
+		return result;
+	if (*selection.parts && (refusal = ranges_check(selection.parts)))
+		return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, "the text of the parts %s", refusal);
+	store_begin(&queue->store);
+	if (!ledger_find_owner(&queue->store, selection.job, &owner))
+		return refuse_unknown(queue, error);
+	if (uid != 0 && uid != owner)
+		return finish_reading(queue, NULL, NULL, error)
+			       ?: polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS, "it is another user's job", NULL,
+					     control_as_administrator);
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
+		if (sd_bus_message_is_method_call(call, NULL, changes[i].method))
+			refusal = changes[i].change(&queue->store, &selection);
+	if (refusal)
+		return finish_reading(queue, QUEUE_ERROR_REFUSED, refusal, error);
+	if ((result = finish_change(queue, call, "", NULL, 0, error)) >= 0) {
+		runs_reread(queue);
+		methods_announce(queue, selection.job);
+	}
+	return result;
+}
+
+static int control_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+{
+	return control(manager, call, 0, error);
+}
+
+static int set_paused(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	struct queue *queue = manager->queue;
+	int paused = false;
+
+	sd_bus_message_read(call, "b", &paused);
+	store_begin(&queue->store);
+	ledger_pause_user(&queue->store, uid, paused);
+	if (!paused && ledger_user_is_paused(&queue->store, uid))
+		return finish_reading(queue, QUEUE_ERROR_REFUSED, "an administrator has paused it", error);
+
+	const int result = finish_change(queue, call, "", NULL, 0, error);
+	if (result >= 0)
+		runs_reread(queue);
+	return result;
+}
+
+static int clean(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	struct store *store = &manager->queue->store;
+	int64_t ids[CLEANED_AT_ONCE];
+	size_t count = 0;
+
+	store_begin(store);
+	struct query query = QUERY(store,
+				   "SELECT id FROM jobs WHERE uid = ?1 AND NOT EXISTS (SELECT 1 FROM parts INDEXED BY"
+				   " unfinished WHERE job = id AND ended IS NULL)",
+				   uid);
+	while (count < CLEANED_AT_ONCE && query_next(&query))
+		ids[count++] = query_number(&query, 0);
+	query_end(&query);
+	for (size_t i = 0; i < count; i++)
+		ledger_forget(store, &(struct selection){ .job = ids[i], .parts = "" });
+	return finish_change(manager->queue, call, "at", ids, count, error);
+}
+
+static int dispatch(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	static const struct {
+		const char *name;
+		bus_method run;
+	} methods[] = {
+		{ "Submit", submit }, { "List", list }, { "Describe", list }, { "SetPaused", set_paused }, { "Clean", clean },
+	};
+
+	if (uid != 0 && !budget_admits(&manager->budget, uid, now_ns() - RESERVE_NS))
+		return sd_bus_error_set_const(error, SD_BUS_ERROR_LIMITS_EXCEEDED, TOO_MANY_REQUESTS);
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
+		if (sd_bus_message_is_method_call(call, NULL, methods[i].name))
+			return methods[i].run(manager, call, uid, error);
+	return control(manager, call, uid, error);
+}
+
+static int on_call(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return bus_call_within_budget(dispatch, call, manager, error);
+}
+
+#define CONTROL(name) SD_BUS_METHOD_WITH_ARGS(name, SD_BUS_ARGS("t", id, "s", parts), SD_BUS_NO_RESULT, on_call, SD_BUS_VTABLE_UNPRIVILEGED)
+
+int methods_start(struct queue *queue)
+{
+	static const sd_bus_vtable methods[] = {
+		SD_BUS_VTABLE_START(0),
+		SD_BUS_METHOD_WITH_ARGS("Submit",
+		       SD_BUS_ARGS("aay", arguments, "aay", environment, "ay", directory, "u", umask, "a{ss}", settings,
+				   "a{ss}", options),
+		       SD_BUS_RESULT("t", id), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("List", SD_BUS_ARGS("t", after), SD_BUS_RESULT("s", json, "t", next), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_ARGS("t", id), SD_BUS_RESULT("s", json), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		CONTROL("Cancel"),
+		CONTROL("Retry"),
+		CONTROL("Pause"),
+		CONTROL("Resume"),
+		CONTROL("Forget"),
+		SD_BUS_METHOD_WITH_ARGS("SetPaused", SD_BUS_ARGS("b", paused), SD_BUS_NO_RESULT, on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("Clean", SD_BUS_NO_ARGS, SD_BUS_RESULT("at", ids), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_SIGNAL_WITH_ARGS("Finished", SD_BUS_ARGS("t", id), 0),
+		SD_BUS_VTABLE_END,
+	};
+
+	return sd_bus_add_object_vtable(queue->manager->bus, NULL, QUEUE_PATH, QUEUE_INTERFACE, methods,
+					queue->manager);
+}

@@ -1,0 +1,167 @@
+/* What the service's parts of the queue share. Every event ends in queue_advance(). */
+#pragma once
+
+#include "service/queue/ledger.h"
+#include "service/queue/names.h"
+#include "service/queue/placement.h"
+#include "service/queue/queue.h"
+
+#define STORE_PATH QUEUE_DIRECTORY "/queue.db"
+#define TICKET_DIRECTORY QUEUE_DIRECTORY "/tickets"
+
+/* A change of the store reaches the disk before anything outside depends on it. */
+enum run_phase {
+	RUN_RECORDED, /* its unit starts once the disk has that */
+	RUN_LIVE,
+	RUN_OVER,    /* its unit is gone, and the store does not know yet */
+	RUN_CLOSED,  /* its ticket goes once the disk has its ending */
+	RUN_RESTING, /* it could not start, so its user's other jobs wait a while too */
+};
+
+/* One attempt at a part. */
+struct run {
+	LIST_ENTRY(run) link;
+	struct queue *queue;
+	struct attempt attempt;
+	uid_t uid;
+	char gpu[GPU_NAME_SIZE]; /* empty on a machine with none */
+	int64_t fraction, memory;
+	struct trial *trial; /* NULL unless it is being measured */
+	char cgroup[128];    /* ends with its unit's name */
+
+	enum run_phase phase;
+	uint64_t commit;
+	int64_t due_ns; /* live: when to make sure that the service has seen it; resting: until when */
+	struct attempt_end end;
+	bool start_failed;
+
+	sd_bus_slot *call;
+	bool wants_check, wants_stop, stop_sent;
+	enum authority paused;
+	bool held;		 /* by its trial */
+	enum authority hold_set; /* on its job */
+};
+
+struct gpu_memory {
+	struct gpu gpu;
+	int64_t total; /* 0: not known */
+	bool was_read; /* a GPU that sleeps is not woken for it */
+};
+
+struct queue {
+	struct manager *manager;
+	struct store store;
+	char boot[SD_ID128_STRING_MAX];
+	struct timer timer;
+	bool has_recovered, has_news_for_runs, is_failing;
+	LIST_HEAD(, run) runs;
+	LIST_HEAD(, trial) trials;
+	sd_bus_slot *removals;
+
+	struct helper disk_helper;
+	struct task sync_task;
+	uint64_t commits, syncing, synced;
+	TAILQ_HEAD(, reply) replies;
+
+	struct helper memory_helper;
+	struct task memory_task;
+	struct gpu_memory *memories;
+	size_t memory_count;
+};
+
+/* queue.c */
+
+void queue_advance_by(struct queue *queue, int64_t due_ns);
+
+/* As store_commit(). After a change, queue_commit_change() also has it brought to the disk. */
+bool queue_commit(struct queue *queue);
+bool queue_commit_change(struct queue *queue);
+
+/* methods.c */
+
+int methods_start(struct queue *queue);
+
+/* Sends the replies that waited for the disk. */
+void methods_answer(struct queue *queue, int sync_error);
+
+/* Tells those who wait, if the job has finished. */
+void methods_announce(struct queue *queue, int64_t job);
+
+/* run.c */
+
+/* The columns that run_new() reads, from parts and jobs. */
+#define RUN_COLUMNS "job, part, attempts, jobs.uid, gpu_memory"
+
+/* It is in no list, and has no place, yet. */
+struct run *run_new(struct queue *queue, const struct query *row);
+void run_enlist(struct run *run, const char *gpu, int64_t fraction);
+void run_free(struct run *run);
+
+static inline bool run_takes_place(const struct run *run)
+{
+	return run->phase <= RUN_LIVE;
+}
+
+/* NULL while the service has not seen its processes. */
+struct job *run_job(const struct run *run);
+
+/* Holds its job or lets it go, if the wish has changed. */
+void run_update_hold(struct run *run);
+
+/* Takes over what an earlier service has started. */
+void runs_recover(struct queue *queue);
+
+/* Follows what users have paused and cancelled. */
+void runs_reread(struct queue *queue);
+void runs_conclude(struct queue *queue);
+
+/* unit.c: makes the calls to systemd that are due. */
+void units_advance(struct queue *queue);
+
+/* ticket.c */
+
+struct ticket_path {
+	char text[192];
+};
+
+struct ticket_path ticket_path_of(const struct run *run);
+
+/* Returns a descriptor, or negative errno. */
+int ticket_issue(const struct run *run);
+struct stamp ticket_read_stamp(const struct run *run);
+void tickets_remove_stale(const struct queue *queue);
+
+/* places.c */
+
+struct places {
+	size_t count;
+	struct gpu_place places[PLACES_MAX];
+	const char *names[PLACES_MAX];
+	bool only_if_named[PLACES_MAX];
+	bool has_gpu; /* if not, there is one place with an empty name */
+};
+
+void places_init(struct queue *queue);
+
+/* With what the runs take of each. */
+void places_read(struct queue *queue, struct places *ret);
+
+/* `device` is the job's option of that name, or NULL. */
+bool places_allow(const struct places *places, size_t index, const char *device);
+
+/* Whether such a job could ever run here. If not, the cause is a phrase. */
+bool places_could_run(const struct places *places, const struct submission *submission,
+		      char cause[SETTING_CAUSE_SIZE]);
+
+/* schedule.c: makes runs for the jobs whose turn it is. */
+void schedule(struct queue *queue);
+
+/* trial.c: --gpu-fraction auto */
+
+/* What a job of that program would take of a GPU now, or NOT_HERE. */
+int64_t trial_fraction(struct queue *queue, uid_t uid, const char *program, const char *gpu);
+
+/* For a run of such a job that has got its place. */
+void trial_join(struct run *run, const char *program);
+bool trial_is_on(const struct queue *queue, const char *gpu);
+void trials_advance(struct queue *queue);

@@ -1,0 +1,12 @@
+/* The queue, as the rest of the service sees it. docs/queue.md describes it. */
+#pragma once
+
+#include "service/daemon/job.h"
+
+int queue_start(struct manager *manager);
+
+/* For when GPUs have come or gone. */
+void queue_notice_gpus(struct manager *manager);
+
+/* For a job that the service has just found in a unit of the queue. */
+void queue_notice_job(struct job *job);

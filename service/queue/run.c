@@ -1,0 +1,167 @@
+#include "service/daemon/log.h"
+#include "service/queue/private.h"
+
+#include <inttypes.h>
+
+#define REST_NS (5 * NS_PER_S)
+
+struct run *run_new(struct queue *queue, const struct query *row)
+{
+	struct run *run = malloc(sizeof(*run));
+
+	if (run)
+		*run = (struct run){
+			.queue = queue,
+			.attempt = { query_number(row, 0), query_number(row, 1), query_number(row, 2) },
+			.uid = query_number(row, 3),
+			.memory = query_number(row, 4),
+		};
+	return run;
+}
+
+void run_enlist(struct run *run, const char *gpu, int64_t fraction)
+{
+	snprintf(run->gpu, sizeof(run->gpu), "%s", gpu);
+	snprintf(run->cgroup, sizeof(run->cgroup),
+		 QUEUE_SLICE_CGROUP "/gpunice-%u.slice/" QUEUE_UNIT_PREFIX "%" PRId64 "-%" PRId64 "-%" PRId64
+				    ".service",
+		 run->uid, run->attempt.job, run->attempt.part, run->attempt.number);
+	run->fraction = fraction;
+	LIST_INSERT_HEAD(&run->queue->runs, run, link);
+}
+
+void run_free(struct run *run)
+{
+	LIST_REMOVE(run, link);
+	sd_bus_slot_unref(run->call);
+	free(run);
+}
+
+struct job *run_job(const struct run *run)
+{
+	return scope_find_job(run->queue->manager, run->cgroup);
+}
+
+static enum authority hold_of(const struct run *run)
+{
+	return run->stop_sent || run->wants_stop ? BY_NOBODY : run->paused ?: run->held ? BY_OWNER : BY_NOBODY;
+}
+
+void run_update_hold(struct run *run)
+{
+	struct job *job = hold_of(run) != run->hold_set ? run_job(run) : NULL;
+
+	if (!job)
+		return;
+	/* What an administrator has done to its process is not the owner's to undo. */
+	if (job->paused <= MAX(run->hold_set, BY_OWNER))
+		job->paused = hold_of(run);
+	run->hold_set = hold_of(run);
+	job_update(job);
+}
+
+void queue_notice_job(struct job *job)
+{
+	struct run *run;
+
+	LIST_FOREACH (run, &job->manager->queue->runs, link)
+		if (strcmp(run->cgroup, job->scope.cgroup) == 0)
+			job->paused = run->hold_set = hold_of(run);
+}
+
+static bool enlist_running(struct queue *queue)
+{
+	AUTO_QUERY struct query query =
+		QUERY(&queue->store, "SELECT " RUN_COLUMNS ", gpu, parts.fraction, boot FROM parts INDEXED BY unfinished"
+				     " JOIN jobs ON id = job WHERE ended IS NULL AND state = 'running'");
+
+	while (query_next(&query)) {
+		struct run *run = run_new(queue, &query);
+
+		if (!run)
+			return false;
+		/* A trial is not taken over, so its jobs keep the GPU until they end. */
+		run_enlist(run, query_text(&query, 5) ?: "", query_number(&query, 6) ?: SHARE_FULL);
+		run->end.rebooted = strcmp(query_text(&query, 7) ?: "", queue->boot) != 0;
+		/* The bus has passed on all that the earlier service sent, before it gave us its name. */
+		run->phase = RUN_LIVE;
+		run->wants_check = true;
+	}
+	return true;
+}
+
+void runs_recover(struct queue *queue)
+{
+	store_begin(&queue->store);
+	const bool complete = enlist_running(queue);
+	queue->has_recovered = queue_commit(queue) && complete;
+	if (queue->has_recovered) {
+		tickets_remove_stale(queue);
+		runs_reread(queue);
+	}
+	while (!queue->has_recovered && !LIST_EMPTY(&queue->runs))
+		run_free(LIST_FIRST(&queue->runs));
+}
+
+static void reread(struct run *run)
+{
+	struct store *store = &run->queue->store;
+	AUTO_QUERY struct query query =
+		QUERY(store,
+		      "SELECT cancelling, max(paused, (SELECT max(paused * iif(uid = 0, ?3, ?4)) FROM users"
+		      " WHERE uid IN (0, parts.uid))) FROM parts WHERE (job, part) = (?1, ?2)",
+		      run->attempt.job, run->attempt.part, BY_ADMINISTRATOR, BY_OWNER);
+
+	if (!query_next(&query))
+		return;
+	run->wants_stop = query_number(&query, 0) && !run->stop_sent;
+	run->paused = query_number(&query, 1);
+	run_update_hold(run);
+}
+
+void runs_reread(struct queue *queue)
+{
+	struct run *run;
+
+	store_begin(&queue->store);
+	LIST_FOREACH (run, &queue->runs, link)
+		if (run_takes_place(run))
+			reread(run);
+	queue->has_news_for_runs = !queue_commit(queue);
+}
+
+static void conclude(struct run *run)
+{
+	struct queue *queue = run->queue;
+
+	run->end.stamp = ticket_read_stamp(run);
+	store_begin(&queue->store);
+	const struct fate fate = ledger_end(&queue->store, &run->attempt, run->end, time(NULL));
+	if (!queue_commit_change(queue))
+		return;
+	run->phase = RUN_CLOSED;
+	run->commit = queue->commits;
+	run->trial = NULL;
+	run->due_ns = run->start_failed || run->end.stamp.state == TICKET_NO_ROOM ? now_ns() + REST_NS : 0;
+	log_event(LOG_INFO, "queued-job-ended", ABOUT_GPU(*run->gpu ? run->gpu : NULL), "%s is %s%s%s",
+		  basename(run->cgroup), fate.state == PART_QUEUED ? "queued again" : part_state_names[fate.state],
+		  *fate.reason ? ": " : "", fate.reason);
+	methods_announce(queue, run->attempt.job);
+}
+
+void runs_conclude(struct queue *queue)
+{
+	for (struct run *run = LIST_FIRST(&queue->runs), *next; run; run = next) {
+		next = LIST_NEXT(run, link);
+		if (run->phase == RUN_OVER)
+			conclude(run);
+		if (run->phase == RUN_CLOSED && run->commit <= queue->synced) {
+			unlink(ticket_path_of(run).text);
+			run->phase = RUN_RESTING;
+		}
+		if (run->phase == RUN_RESTING && now_ns() >= run->due_ns)
+			run_free(run);
+		else if (run->phase == RUN_RESTING)
+			queue_advance_by(queue, run->due_ns);
+	}
+}

@@ -1,0 +1,60 @@
+/*
+ * The queue's SQLite file. All use is between store_begin() and store_commit(). After the first failure in
+ * between, queries do nothing and find nothing, so only the commit needs checking.
+ *
+ * A commit survives the death of the process. To survive a power cut it needs store_sync().
+ */
+#pragma once
+
+#include "kernels/common/base.h"
+
+#define STORE_VERSION 1
+
+struct store {
+	const char *path;
+	struct sqlite3 *database; /* NULL until it has been opened */
+	char failure[256];	  /* empty while all is well */
+};
+
+/* Opens the file, or makes it, if that has not been done. */
+void store_begin(struct store *store);
+
+/* If it returns false, nothing has changed and `failure` says why. */
+bool store_commit(struct store *store);
+void store_roll_back(struct store *store);
+void store_close(struct store *store);
+
+/* It waits for the disk, so it is for another process. Returns negative errno. */
+int store_sync(const char *path);
+
+struct query {
+	struct store *store;
+	struct sqlite3_stmt *statement;
+};
+
+#define AUTO_QUERY __attribute__((cleanup(query_end)))
+
+/* The arguments are whole numbers, for ?1, ?2 and so on. */
+#define QUERY(store, sql, ...)                                                                               \
+	query_new(store, sql, (const int64_t[]){ 0, __VA_ARGS__ },                                           \
+		  ARRAY_SIZE(((const int64_t[]){ 0, __VA_ARGS__ })))
+
+/* Runs a query to its end. Returns the first number that it finds or 0, or else how many rows it changes. */
+#define EXECUTE(...) query_finish((struct query[]){ QUERY(__VA_ARGS__) })
+
+struct query query_new(struct store *store, const char *sql, const int64_t *numbers, size_t count);
+void query_bind_number(const struct query *query, const char *name, int64_t number);
+
+/* The value has to outlive the query. A text may be NULL. */
+void query_bind_text(const struct query *query, const char *name, const char *text);
+void query_bind_bytes(const struct query *query, const char *name, const void *bytes, size_t size);
+
+/* Once it has returned false, the query can be run again. */
+bool query_next(const struct query *query);
+int64_t query_finish(struct query *query);
+void query_end(struct query *query);
+
+/* A column of the current row. SQL's NULL is 0 or NULL. */
+int64_t query_number(const struct query *query, int column);
+const char *query_text(const struct query *query, int column);
+const void *query_bytes(const struct query *query, int column, size_t *ret_size);

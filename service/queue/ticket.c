@@ -1,0 +1,82 @@
+#include "service/queue/private.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+struct ticket_path ticket_path_of(const struct run *run)
+{
+	struct ticket_path path;
+
+	snprintf(path.text, sizeof(path.text), TICKET_DIRECTORY "/%s", basename(run->cgroup));
+	return path;
+}
+
+static bool write_entries(FILE *file, const struct run *run)
+{
+	const struct attempt *attempt = &run->attempt;
+	AUTO_QUERY struct query query =
+		QUERY(&run->queue->store,
+		      "SELECT data, array IS NOT NULL, resets_caused FROM parts JOIN entries USING (job)"
+		      " JOIN jobs ON id = job WHERE (job, part) = (?1, ?2)",
+		      attempt->job, attempt->part);
+	size_t size;
+
+	if (!query_next(&query))
+		return false;
+	const void *entries = query_bytes(&query, 0, &size);
+	fwrite(&(struct stamp){ .state = TICKET_ISSUED }, sizeof(struct stamp), 1, file);
+	fwrite(entries, size, 1, file);
+	fprintf(file, ENTRY_JOB "%" PRId64 "%c" ENTRY_ATTEMPT "%" PRId64 "%c", attempt->job, 0, attempt->number, 0);
+	fprintf(file, ENTRY_GPU "%s%c" ENTRY_RESETS "%" PRId64 "%c", run->gpu, 0, query_number(&query, 2), 0);
+	if (query_number(&query, 1))
+		fprintf(file, ENTRY_PART "%" PRId64 "%c", attempt->part, 0);
+	return true;
+}
+
+int ticket_issue(const struct run *run)
+{
+	mkdir(TICKET_DIRECTORY, 0700);
+	AUTO_FCLOSE FILE *file = fopen(ticket_path_of(run).text, "w+e");
+	if (!file)
+		return -errno;
+
+	store_begin(&run->queue->store);
+	const bool found = write_entries(file, run);
+	if (!queue_commit(run->queue) || !found)
+		return -EIO;
+	if (fflush(file) != 0 || ferror(file))
+		return -ENOSPC;
+	const int fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
+}
+
+struct stamp ticket_read_stamp(const struct run *run)
+{
+	AUTO_CLOSE const int fd = open(ticket_path_of(run).text, O_RDONLY | O_CLOEXEC);
+	const bool was_never_written = fd >= 0 || errno == ENOENT;
+	struct stamp stamp;
+
+	if (fd >= 0 && read(fd, &stamp, sizeof(stamp)) == sizeof(stamp))
+		return stamp;
+	return (struct stamp){ .state = was_never_written ? TICKET_ISSUED : TICKET_STARTED };
+}
+
+void tickets_remove_stale(const struct queue *queue)
+{
+	DIR *directory = opendir(TICKET_DIRECTORY);
+	const struct run *run;
+
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		LIST_FOREACH (run, &queue->runs, link)
+			if (strcmp(basename(run->cgroup), entry->d_name) == 0)
+				break;
+		if (!run)
+			unlinkat(dirfd(directory), entry->d_name, 0);
+	}
+	closedir(directory);
+}

@@ -1,0 +1,59 @@
+#!/bin/bash
+# What the queue keeps through kills, a reboot, a full disk and resets of a GPU.
+# timeout: 500
+# shellcheck disable=SC2016 # the jobs' shells expand these
+# shellcheck source=tests/vm/guest/queue.sh
+. /bed/guest/queue.sh
+begin_queue_case </dev/null
+open_session alice
+
+step 'The outcome of a job that ends while the service is down is kept'
+mkfifo --mode 666 gate
+ends=$(by alice gpunice submit --gpu-fraction 1/3 -- sh -c 'echo >>once; read _ <gate; exit 5')
+cut=$(by alice gpunice submit --gpu-fraction 1/3 -- sh -c 'echo >>once; sleep 600')
+again=$(by alice gpunice submit --gpu-fraction 1/3 --retries 1 -- sh -c \
+	'echo >>once; [ $GPUNICE_ATTEMPT = 2 ] || sleep 600')
+waiting=$(by alice gpunice submit -- true)
+wait_for 60 eval '[[ $(wc -l <once) == 3 ]]'
+kill_service
+echo >gate
+wait_for 30 eval "! systemctl --quiet is-active gpu-queue-$ends-0-1"
+
+step 'After a reboot, only a job with retries starts again'
+# As at a power cut, they get no time to say anything, and the next service finds another boot's id.
+echo 1 >/sys/fs/cgroup/gpunice.slice/cgroup.kill
+systemctl stop gpunice.slice
+cat /proc/sys/kernel/random/uuid >boot_id
+mount --bind boot_id /proc/sys/kernel/random/boot_id
+start_service
+umount /proc/sys/kernel/random/boot_id
+by alice gpunice wait "$waiting" "$again"
+queued_is "$ends" '.state == "failed" and .exit_status == 5'
+queued_is "$cut" '.state == "interrupted" and .reason == "cut off by a reboot"'
+expect_equal "$(wc -l <once)" 4
+
+step 'A full disk refuses new jobs and loses none'
+systemctl stop gpunice
+mount -t tmpfs -o size=1M,mode=700 small "$STORE"
+systemctl start gpunice
+first=$(by alice gpunice submit -- sh -c 'echo >first; read _ <gate; exit 3')
+second=$(by alice gpunice submit -- true)
+wait_for 60 test -e first
+expect_failure cp /dev/zero "$STORE/filler" 2>/dev/null
+refused 'cannot submit the job: .*No space left' by alice gpunice submit -- true
+echo >gate
+wait_for 30 eval "! systemctl --quiet is-active gpu-queue-$first-0-1"
+kill_service
+start_service
+queued_is "$second" '.state == "queued"'
+rm "$STORE/filler"
+by alice gpunice wait "$second"
+queued_is "$first" '.exit_status == 3 and .attempts == 1'
+systemctl stop gpunice
+umount "$STORE"
+systemctl reset-failed gpunice
+systemctl start gpunice
+
+step 'Kills at seeded moments'
+RANDOM=5
+survive_kills 4 2500 0.5

@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# For cases that test the queue. Source it in place of service.sh.
+
+# shellcheck source=tests/vm/guest/service.sh
+. /bed/guest/service.sh
+
+STORE=/var/lib/gpunice/queue
+
+end_queue_case() {
+	systemctl stop gpunice.service gpunice.slice
+	rm -rf "$STORE" /var/log/gpunice
+	end_service_case
+}
+
+# Starts the service with an empty queue, and with the rules on standard input.
+begin_queue_case() {
+	rm -rf "$STORE"
+	begin_service_case
+	trap end_queue_case EXIT
+	chmod 777 .
+	touch refusal
+	chmod 666 refusal
+}
+
+declare -A SESSIONS
+
+# Gives the user a session for "by" to join.
+open_session() {
+	SESSIONS[$1]=$(cgroup_of "$(start_in_session "$1" sleep infinity)")
+}
+
+# by USER COMMAND...: runs it in the user's session, with our directory, environment and descriptors.
+by() (
+	echo "$BASHPID" >"${SESSIONS[$1]}/cgroup.procs"
+	exec setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
+)
+
+# queued_is ID JQ_CONDITION
+queued_is() {
+	gpunice queue --json "$1" >queue.json && jq --exit-status ".jobs[0] | $2" queue.json >/dev/null
+}
+
+# expect_queued ID JQ_CONDITION
+expect_queued() {
+	(wait_for 60 queued_is "$@") || fail "line ${BASH_LINENO[0]}: $(<queue.json)"
+}
+
+# exits STATUS COMMAND...
+exits() {
+	local status=0
+
+	"${@:2}" || status=$?
+	((status == $1)) || fail "line ${BASH_LINENO[0]}: exit status $status, not $1: ${*:2}"
+}
+
+# kill_often COUNT LONGEST_MS: kills the service at moments drawn from $RANDOM, once it is up again each time.
+kill_often() {
+	local pid=0 old delay_ms kills
+
+	mkdir -p /run/systemd/system/gpunice.service.d
+	printf '[Unit]\nStartLimitIntervalSec=0\n' >/run/systemd/system/gpunice.service.d/no-limit.conf
+	systemctl daemon-reload
+	for ((kills = 0; kills < $1; kills++)); do
+		old=$pid
+		until pid=$(service_pid) && ((pid != 0 && pid != old)); do
+			sleep 0.1
+		done
+		delay_ms=$((RANDOM % $2))
+		sleep "$((delay_ms / 1000)).$(printf %03d $((delay_ms % 1000)))"
+		kill -KILL "$pid"
+	done
+	wait_for 60 eval "[[ \$(service_pid) != @(0|$pid) ]] && systemctl --quiet is-active gpunice"
+	rm /run/systemd/system/gpunice.service.d/no-limit.conf
+	systemctl daemon-reload
+}
+
+# Submits, and kills the service meanwhile. Every job whose id was printed has to run once, and none twice.
+# survive_kills COUNT LONGEST_MS SECONDS_BETWEEN_SUBMISSIONS
+survive_kills() {
+	local submitter printed
+
+	rm -f ran printed enough
+	# shellcheck disable=SC2016 # the inner shells expand these
+	by alice bash -c 'until [[ -e enough ]]; do
+		gpunice submit --gpu-fraction 0.5 -- sh -c "echo \$GPUNICE_JOB >>ran; sleep 0.3" >>printed 2>/dev/null &&
+			sleep "$0"
+		sleep 0.2
+	done' "$3" &
+	submitter=$!
+	kill_often "$1" "$2"
+	wait_for 60 test -s printed
+	touch enough
+	wait "$submitter"
+	mapfile -t printed <printed
+	by alice gpunice wait "${printed[@]}"
+	by alice gpunice wait
+	expect_equal "twice: $(sort ran | uniq --repeated | xargs)" 'twice: '
+	expect_equal "lost: $(comm -23 <(sort printed) <(sort ran) | xargs)" 'lost: '
+	echo "$1 kills of the service: ${#printed[@]} ids printed, $(wc -l <ran) jobs run, none lost, none twice"
+}
