@@ -45,8 +45,9 @@ static int rocm_index(const struct gpu_roots *roots, const struct gpu *gpu)
 
 	attribute_glob(&nodes, "%s/class/kfd/kfd/topology/nodes/*", roots->sysfs);
 	for (size_t node = 0; node < nodes.gl_pathc; node++) {
-		if (attribute_read(properties, sizeof(properties), "%s/class/kfd/kfd/topology/nodes/%zu/properties",
-				   roots->sysfs, node) < 0 ||
+		if (attribute_read(properties, sizeof(properties),
+				   "%s/class/kfd/kfd/topology/nodes/%zu/properties", roots->sysfs,
+				   node) < 0 ||
 		    node_property(properties, "\nsimd_count ") == 0)
 			continue;
 		if (node_property(properties, "\ndrm_render_minor ") == gpu->render_minor)

@@ -1,15 +1,21 @@
 /* gpunice set, pause and resume. */
 #include "service/cli/commands.h"
-#include "service/cli/options.h"
-#include "service/cli/service.h"
+#include "service/cli/queue_client.h"
 #include "service/common/message.h"
+#include "service/queue/submission.h"
 
 #include <inttypes.h>
 
 #define MAX_TARGETS 1024
 
+/* What may stand in place of the target. */
+struct flags {
+	const char *pid, *job, *queue, *device;
+};
+
 struct change {
-	const char *verb, *method;
+	const char *verb, *method, *target;
+	struct flags flags;
 	struct settings settings;
 	bool has_settings;
 	int64_t pids[MAX_TARGETS];
@@ -68,14 +74,8 @@ static int send_change(sd_bus *bus, const struct change *change, int64_t pid)
 	snprintf(failure, sizeof(failure), "cannot %s %" PRId64, change->verb, pid);
 	if (call)
 		sd_bus_message_append(call, "u", (uint32_t)pid);
-	if (call && change->has_settings) {
-		sd_bus_message_open_container(call, 'a', "{ss}");
-		for (enum setting i = 0; i < SETTING_COUNT; i++)
-			if (settings_has(&change->settings, i))
-				sd_bus_message_append(call, "{ss}", setting_table[i].key,
-						      setting_format(i, change->settings.values[i]).text);
-		sd_bus_message_close_container(call);
-	}
+	if (call && change->has_settings)
+		append_settings(call, &change->settings);
 	return service_call(bus, call, failure, NULL);
 }
 
@@ -117,26 +117,24 @@ static void warn_of_unenforced(sd_bus *bus, const struct change *change)
 }
 
 /* The target may come before the flags, as people write it, or after them. Returns -1 to go on. */
-static int read_arguments(const struct command_line *line, int argc, char **argv, struct change *change,
-			  const char **ret_target)
+static int read_arguments(const struct command_line *line, int argc, char **argv, struct change *change)
 {
-	*ret_target = NULL;
+	const struct flags *flags = &change->flags;
+
 	if (argc > 1 && argv[1][0] != '-') {
-		*ret_target = argv[1];
+		change->target = argv[1];
 		argv[1] = argv[0];
 		argv++, argc--;
 	}
 	const enum options_result result = options_read(line, argc, argv, &change->settings);
 	if (result != OPTIONS_READ)
 		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
-	if (!*ret_target && optind < argc)
-		*ret_target = argv[optind++];
-	/* The only flag of their own that these commands have is the --device of resume. */
-	const char *device = line->own_options ? *line->own_options->ret : NULL;
-	if (device && !*ret_target)
-		return resume_device(device);
-	if (!*ret_target || device || optind < argc) {
-		say("%s takes one pid or name, as in: %s", argv[0], line->example);
+	if (!change->target && optind < argc)
+		change->target = argv[optind++];
+	if (!!change->target + !!flags->pid + !!flags->job + !!flags->queue + !!flags->device != 1 ||
+	    optind < argc) {
+		say("%s takes one pid or name%s, as in: %s", argv[0],
+		    line->own_options ? ", or a queued job's id" : "", line->example);
 		return EXIT_USAGE;
 	}
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
@@ -148,20 +146,16 @@ static int read_arguments(const struct command_line *line, int argc, char **argv
 	return -1;
 }
 
-static int run_change(const struct command_line *line, int argc, char **argv, const char *verb,
-		      const char *method)
+static int change_programs(sd_bus *bus, struct change *change, const char *target)
 {
-	struct change change = { .verb = verb, .method = method, .settings = settings_default() };
-	AUTO_CLOSE_BUS sd_bus *bus = NULL;
-	const char *target;
-	int status = read_arguments(line, argc, argv, &change, &target);
+	int status = find_targets(bus, target, change);
 
-	if (status >= 0 || (status = service_connect(&bus) ?: find_targets(bus, target, &change)))
+	if (status != EXIT_SUCCESS)
 		return status;
-	for (size_t i = 0; i < change.count; i++)
-		status = send_change(bus, &change, change.pids[i]) ?: status;
-	if (status == EXIT_SUCCESS && change.has_settings)
-		warn_of_unenforced(bus, &change);
+	for (size_t i = 0; i < change->count; i++)
+		status = send_change(bus, change, change->pids[i]) ?: status;
+	if (status == EXIT_SUCCESS && change->has_settings)
+		warn_of_unenforced(bus, change);
 	return status;
 }
 
@@ -176,40 +170,112 @@ int command_set(int argc, char **argv)
 		.takes_operands = true,
 		.has_no_defaults = true,
 	};
+	struct change change = { .verb = "change", .method = "SetSettings", .settings = settings_default() };
+	AUTO_CLOSE_BUS sd_bus *bus = NULL;
+	const int status = read_arguments(&line, argc, argv, &change);
 
-	return run_change(&line, argc, argv, "change", "SetSettings");
+	return status >= 0 ? status : service_connect(&bus) ?: change_programs(bus, &change, change.target);
 }
+
+static bool is_gpu_client(sd_bus *bus, int64_t pid)
+{
+	const struct change change = { .pids = { pid }, .count = 1 };
+	AUTO_PUT_JSON json_object *status = NULL;
+
+	service_describe(bus, &status);
+	const json_object *jobs = json_object_object_get(status, "jobs");
+	for (size_t i = 0; i < json_length(jobs); i++)
+		if (is_target(&change, json_object_array_get_idx(jobs, i)))
+			return true;
+	return false;
+}
+
+/* A bare number may be a pid or the id of a queued job. */
+static int hold_target(sd_bus *bus, struct change *change)
+{
+	int64_t id = 0;
+	AUTO_PUT_JSON json_object *job = parse_job_id(change->target, &id) ? NULL : queue_peek(bus, id);
+
+	if (!job)
+		return change_programs(bus, change, change->target);
+	if (!is_gpu_client(bus, id))
+		return queue_control(bus, change->method, id, NULL);
+	if (queue_job_has_ended(job) || (getuid() != 0 && json_get_number(job, "uid") != getuid()))
+		return change_programs(bus, change, change->target);
+	say("%" PRId64 " is both a queued job and a process; say which with --job or --pid", id);
+	return EXIT_USAGE;
+}
+
+static int hold(const struct command_line *line, int argc, char **argv, struct change *change)
+{
+	const struct flags *flags = &change->flags;
+	const int status = read_arguments(line, argc, argv, change);
+	const char *number = flags->job ?: flags->pid;
+	AUTO_CLOSE_BUS sd_bus *bus = NULL;
+	int64_t id = 0;
+
+	if (status >= 0)
+		return status;
+	if (number && parse_job_id(number, &id)) {
+		say("%s '%s' is not a number above 0", flags->job ? "--job" : "--pid", number);
+		return EXIT_USAGE;
+	}
+	if (flags->device)
+		return resume_device(flags->device);
+	if (service_connect(&bus) != EXIT_SUCCESS)
+		return EXIT_NO_SERVICE;
+	if (flags->queue)
+		return queue_set_paused(bus, strcmp(change->method, "Pause") == 0);
+	if (flags->job)
+		return queue_control(bus, change->method, id, NULL);
+	return flags->pid ? change_programs(bus, change, flags->pid) : hold_target(bus, change);
+}
+
+#define HOLD_OPTIONS(flags)                                                                                  \
+	{ "pid", "PID", "a process, where the number alone could mean either", &(flags).pid },               \
+		{ "job", "ID", "a queued job, likewise", &(flags).job },                                     \
+	{                                                                                                    \
+		"queue", NULL, "all your queued jobs, later ones too; for root, everyone's", &(flags).queue  \
+	}
 
 int command_pause(int argc, char **argv)
 {
+	struct change change = { .verb = "pause", .method = "Pause", .settings = settings_default() };
+	const struct own_option own_options[] = { HOLD_OPTIONS(change.flags), { 0 } };
 	const struct command_line line = {
 		.usage =
-			"Usage: gpunice pause PID|NAME\n"
-			"Hold a running program's GPU work until gpunice resume, or until the service stops.",
+			"Usage: gpunice pause PID|NAME|ID\n"
+			"       gpunice pause --queue\n"
+			"Hold a running program's GPU work until gpunice resume, or until the service stops.\n"
+			"A queued job is held if it runs, and else is not started.",
 		.example = "gpunice pause hashcat",
+		.own_options = own_options,
 		.takes_operands = true,
 	};
 
-	return run_change(&line, argc, argv, "pause", "Pause");
+	return hold(&line, argc, argv, &change);
 }
 
 int command_resume(int argc, char **argv)
 {
-	const char *device = NULL;
+	struct change change = { .verb = "resume", .method = "Resume", .settings = settings_default() };
 	const struct own_option own_options[] = {
+		HOLD_OPTIONS(change.flags),
 		{ "device", "GPU", "a GPU by its name in gpunice status, or its place there from 0",
-		  &device },
+		  &change.flags.device },
 		{ 0 },
 	};
 	const struct command_line line = {
 		.usage =
-			"Usage: gpunice resume PID|NAME\n"
+			"Usage: gpunice resume PID|NAME|ID\n"
+			"       gpunice resume --queue\n"
 			"       gpunice resume --device GPU\n"
-			"Let a paused program go on, or give work again to a GPU that the watchdog gave up on.",
+			"Let a paused program or queued job go on, or give work again to a GPU that the watchdog\n"
+			"gave up on.",
 		.example = "gpunice resume hashcat",
 		.own_options = own_options,
 		.takes_operands = true,
 	};
 
-	return run_change(&line, argc, argv, "resume", "Resume");
+	return hold(&line, argc, argv, &change);
 }

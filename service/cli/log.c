@@ -40,7 +40,8 @@ static bool print_news(void *data)
 {
 	struct reader *reader = data;
 
-	for (struct part_log *log = reader->logs; log < reader->logs + reader->count && !reader->has_failed; log++) {
+	for (struct part_log *log = reader->logs; log < reader->logs + reader->count && !reader->has_failed;
+	     log++) {
 		const struct log_path path = queue_log_path(reader->uid, reader->id, log->part);
 		/* root may be reading, and the user can put anything there. */
 		AUTO_CLOSE const int fd = open(path.text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -80,7 +81,8 @@ static void choose_logs(struct reader *reader, json_object *states, const char *
 
 		(void)state;
 		for (struct range range; ranges_next(&text, &range);)
-			for (int64_t part = range.first; part <= range.last && reader->count < PARTS_PER_JOB; part++)
+			for (int64_t part = range.first; part <= range.last && reader->count < PARTS_PER_JOB;
+			     part++)
 				if (!wanted || ranges_include(wanted, part))
 					reader->logs[reader->count++].part = part;
 	}
@@ -99,7 +101,8 @@ static int print_log(sd_bus *bus, int64_t id, const char *parts, bool follows)
 	reader.uid = json_get_number(job, "uid");
 	choose_logs(&reader, json_object_object_get(job, "parts"), parts);
 	if (!json_get_text(job, "command") || reader.count == 0) {
-		say("job %" PRId64 " %s", id, json_get_text(job, "command") ? "has no such part" : "is another user's");
+		say("job %" PRId64 " %s", id,
+		    json_get_text(job, "command") ? "has no such part" : "is another user's");
 		return EXIT_FAILURE;
 	}
 	if (follows)

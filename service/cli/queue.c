@@ -16,8 +16,8 @@ static struct value_text format_running_time(const json_object *job)
 	struct value_text ret = { "" };
 
 	if (started_s && seconds >= 0 && !is_between_attempts)
-		snprintf(ret.text, sizeof(ret.text), "%" PRId64 ":%02d:%02d", seconds / 3600, (int)(seconds / 60 % 60),
-			 (int)(seconds % 60));
+		snprintf(ret.text, sizeof(ret.text), "%" PRId64 ":%02d:%02d", seconds / 3600,
+			 (int)(seconds / 60 % 60), (int)(seconds % 60));
 	return ret;
 }
 
@@ -37,20 +37,24 @@ static void print_parts(const json_object *job)
 
 static void print_job(const json_object *job)
 {
-	const json_object *gpus = json_object_object_get(job, "gpus"), *counts = json_object_object_get(job, "counts");
+	const json_object *gpus = json_object_object_get(job, "gpus"),
+			  *counts = json_object_object_get(job, "counts");
 
 	printf(ROW, json_get_text(job, "id") ?: "", json_get_text(job, "user") ?: json_get_text(job, "uid") ?: "",
 	       json_get_text(job, "state") ?: "", format_running_time(job).text,
 	       json_get_text(job, "name") ?: json_get_text(job, "command") ?: "-");
 	for (size_t i = 0; i < json_length(gpus); i++)
-		printf("%s%s%s", i == 0 ? INDENT "on " : "", json_object_get_string(json_object_array_get_idx(gpus, i)),
+		printf("%s%s%s", i == 0 ? INDENT "on " : "",
+		       json_object_get_string(json_object_array_get_idx(gpus, i)),
 		       i + 1 < json_length(gpus) ? ", " : "\n");
 	if (json_get_text(job, "array"))
 		print_parts(job);
-	if (json_get_text(job, "after") && (json_get_number(counts, "waiting") || json_get_number(counts, "skipped")))
+	if (json_get_text(job, "after") &&
+	    (json_get_number(counts, "waiting") || json_get_number(counts, "skipped")))
 		printf(INDENT "needs job %s to succeed\n", json_get_text(job, "after"));
 	if (json_get_text(job, "reason"))
-		printf(INDENT "%s%s\n", queue_job_has_ended(job) || json_get_text(job, "array") ? "" : "before: ",
+		printf(INDENT "%s%s\n",
+		       queue_job_has_ended(job) || json_get_text(job, "array") ? "" : "before: ",
 		       json_get_text(job, "reason"));
 	if (json_get_text(job, "found"))
 		printf(INDENT "auto: %s\n", json_get_text(job, "found"));
@@ -102,8 +106,9 @@ int command_queue(int argc, char **argv)
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
 	int status = queue_read_arguments(&line, argc, argv, &list);
 
-	if (status >= 0 ||
-	    (status = service_connect(&bus) ?: list.count ? describe_some(bus, &list, &queue) : queue_list(bus, &queue)))
+	if (status >= 0 || (status = service_connect(&bus)
+					     ?: list.count ? describe_some(bus, &list, &queue)
+							   : queue_list(bus, &queue)))
 		return status;
 	if (as_json)
 		puts(json_object_to_json_string_ext(queue, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |

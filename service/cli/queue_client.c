@@ -22,7 +22,8 @@ static int try_call(sd_bus *bus, const char *method, queue_filler fill, const vo
 {
 	for (int tries = 1;; tries++) {
 		AUTO_UNREF_MESSAGE sd_bus_message *call = NULL;
-		int result = sd_bus_message_new_method_call(bus, &call, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE, method);
+		int result = sd_bus_message_new_method_call(bus, &call, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE,
+							    method);
 
 		if (result < 0)
 			return result;
@@ -92,7 +93,8 @@ int queue_list(sd_bus *bus, json_object **ret)
 		if (!page || sd_bus_message_read(reply, "t", &after) <= 0)
 			return status ?: check_answer(NULL);
 		for (size_t i = 0; *ret && i < json_length(jobs); i++)
-			json_append(json_object_object_get(*ret, "jobs"), json_object_get(json_object_array_get_idx(jobs, i)));
+			json_append(json_object_object_get(*ret, "jobs"),
+				    json_object_get(json_object_array_get_idx(jobs, i)));
 		*ret = *ret ?: json_object_get(page);
 	} while (after != 0);
 	return EXIT_SUCCESS;
@@ -104,7 +106,8 @@ int queue_describe(sd_bus *bus, int64_t id, json_object **ret)
 	char failure[64];
 
 	snprintf(failure, sizeof(failure), "cannot look up job %" PRId64, id);
-	return queue_call(bus, "Describe", fill_id, &id, failure, &reply) ?: check_answer(*ret = read_json(reply));
+	return queue_call(bus, "Describe", fill_id, &id, failure, &reply)
+		       ?: check_answer(*ret = read_json(reply));
 }
 
 static json_object *peek(sd_bus *bus, int64_t id, sd_bus_error *error)
@@ -196,8 +199,8 @@ int queue_await(sd_bus *bus, int64_t id, bool (*meanwhile)(void *data), void *da
 {
 	__attribute__((cleanup(sd_bus_slot_unrefp))) sd_bus_slot *match = NULL;
 	struct waiter waiter = { .id = id };
-	int result = sd_bus_match_signal(bus, &match, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE, "Finished", on_finished,
-					 &waiter);
+	int result = sd_bus_match_signal(bus, &match, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE, "Finished",
+					 on_finished, &waiter);
 
 	while (result >= 0) {
 		if (now_ns() >= waiter.ask_ns) {
@@ -227,8 +230,8 @@ int queue_wait(sd_bus *bus, int64_t id)
 		return status;
 
 	const char *parts = json_get_text(json_object_object_get(job, "parts"), state);
-	say("job %" PRId64 " %s %s%s%s%s%s", id, strcmp(state, part_state_names[PART_FAILED]) ? "was" : "has", state,
-	    parts ? " in parts " : "", parts ?: "", reason ? ": " : "", reason ?: "");
+	say("job %" PRId64 " %s %s%s%s%s%s", id, strcmp(state, part_state_names[PART_FAILED]) ? "was" : "has",
+	    state, parts ? " in parts " : "", parts ?: "", reason ? ": " : "", reason ?: "");
 	return (int)json_get_number(job, "exit_status") ?: EXIT_FAILURE;
 }
 
@@ -269,6 +272,7 @@ struct log_path queue_log_path(uid_t uid, int64_t id, int64_t part)
 
 	if (part != NO_PART)
 		snprintf(suffix, sizeof(suffix), "_%" PRId64, part);
-	snprintf(path.text, sizeof(path.text), LOGS_ROOT QUEUE_LOGS_FORMAT "/%" PRId64 "%s.log", uid, id, suffix);
+	snprintf(path.text, sizeof(path.text), LOGS_ROOT QUEUE_LOGS_FORMAT "/%" PRId64 "%s.log", uid, id,
+		 suffix);
 	return path;
 }

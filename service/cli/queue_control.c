@@ -30,9 +30,10 @@ static int wait_for_all(sd_bus *bus)
 int command_wait(int argc, char **argv)
 {
 	const struct command_line line = {
-		.usage = "Usage: gpunice wait [ID]...\n"
-			 "Wait until queued jobs have finished; with no ID, all your unfinished ones.\n"
-			 "The exit status is the highest of theirs, and 1 for one that did not run to its end.",
+		.usage =
+			"Usage: gpunice wait [ID]...\n"
+			"Wait until queued jobs have finished; with no ID, all your unfinished ones.\n"
+			"The exit status is the highest of theirs, and 1 for one that did not run to its end.",
 		.example = "gpunice wait 12",
 		.takes_operands = true,
 	};
@@ -118,8 +119,9 @@ int command_cancel(int argc, char **argv)
 int command_retry(int argc, char **argv)
 {
 	const struct command_line line = {
-		.usage = "Usage: gpunice retry ID... [--parts PARTS]\n"
-			 "Queue again what has not succeeded of a job. Parts that are named run again even if they have.",
+		.usage =
+			"Usage: gpunice retry ID... [--parts PARTS]\n"
+			"Queue again what has not succeeded of a job. Parts that are named run again even if they have.",
 		.example = "gpunice retry 12 --parts 7-9",
 	};
 
@@ -171,8 +173,9 @@ static int forget(sd_bus *bus, int64_t id)
 int command_clean(int argc, char **argv)
 {
 	const struct command_line line = {
-		.usage = "Usage: gpunice clean [ID]...\n"
-			 "Forget finished jobs, failed ones too, and delete their logs; with no ID, all of yours.",
+		.usage =
+			"Usage: gpunice clean [ID]...\n"
+			"Forget finished jobs, failed ones too, and delete their logs; with no ID, all of yours.",
 		.example = "gpunice clean",
 		.takes_operands = true,
 	};

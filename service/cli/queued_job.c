@@ -44,8 +44,8 @@ static bool write_stamp(enum ticket_state state, int wait_status)
 /* The next value of a key after this one, or its first after NULL. */
 static char *next_value(const struct ticket *ticket, const char *key, char *value)
 {
-	for (char *entry = value ? value + strlen(value) + 1 : ticket->entries; entry < ticket->entries + ticket->size;
-	     entry += strlen(entry) + 1)
+	for (char *entry = value ? value + strlen(value) + 1 : ticket->entries;
+	     entry < ticket->entries + ticket->size; entry += strlen(entry) + 1)
 		if (strncmp(entry, key, strlen(key)) == 0)
 			return entry + strlen(key);
 	return NULL;
@@ -131,7 +131,8 @@ static bool shorten_slices(struct run_job *job, int64_t resets)
 
 	if (resets <= 0)
 		return true;
-	job->request.flags.values[SETTING_TIME_SLICE] = MAX(slice_ns >> resets, MIN(slice_ns, SHORTEST_SLICE_NS));
+	job->request.flags.values[SETTING_TIME_SLICE] =
+		MAX(slice_ns >> 2 * resets, MIN(slice_ns, SHORTEST_SLICE_NS));
 	job->request.flags.origins[SETTING_TIME_SLICE].kind = ORIGIN_FLAG;
 	say("the job has hung its GPU, so its slices are now %s long",
 	    format_duration(job->request.flags.values[SETTING_TIME_SLICE]).text);
@@ -145,8 +146,9 @@ static int run_job(const struct ticket *ticket)
 	job.request.flags = settings_default();
 	job.command = list_of(ticket, ENTRY_ARGUMENT);
 	read_settings(ticket, &job.request.flags);
-	if (!freopen("/dev/null", "r", stdin) || !job.command || !*job.command || !enter_surroundings(ticket) ||
-	    !rules_resolve(&job) || !shorten_slices(&job, number_of(ticket, ENTRY_RESETS, 10)))
+	if (!freopen("/dev/null", "r", stdin) || !job.command || !*job.command ||
+	    !enter_surroundings(ticket) || !rules_resolve(&job) ||
+	    !shorten_slices(&job, number_of(ticket, ENTRY_RESETS, 10)))
 		return EXIT_OWN_FAILURE;
 	return supervise(&job);
 }
@@ -156,8 +158,8 @@ static int open_log(const struct ticket *ticket)
 	const struct log_path path =
 		queue_log_path(getuid(), number_of(ticket, ENTRY_JOB, 10), number_of(ticket, ENTRY_PART, 10));
 	const int64_t attempt = number_of(ticket, ENTRY_ATTEMPT, 10);
-	AUTO_CLOSE const int fd =
-		open(path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (attempt == 1 ? O_TRUNC : 0), 0600);
+	AUTO_CLOSE const int fd = open(
+		path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (attempt == 1 ? O_TRUNC : 0), 0600);
 
 	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0 || dup2(fd, STDERR_FILENO) < 0) {
 		const int error = errno;
@@ -213,5 +215,6 @@ int command_queued_job(int argc, char **argv)
 	const int error = open_log(&ticket);
 	if (error == -ENOSPC || error == -EDQUOT)
 		write_stamp(TICKET_NO_ROOM, 0);
-	return error == 0 && write_stamp(TICKET_STARTED, 0) && run_and_stamp(&ticket) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return error == 0 && write_stamp(TICKET_STARTED, 0) && run_and_stamp(&ticket) ? EXIT_SUCCESS
+										      : EXIT_FAILURE;
 }

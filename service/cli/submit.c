@@ -3,6 +3,7 @@
 #include "service/common/message.h"
 #include "service/queue/submission.h"
 #include "service/run/rules.h"
+#include "service/slurm/sbatch.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,7 +54,8 @@ static bool can_be_run(const struct run_job *job, const struct submission *submi
 	}
 	if (submission->after && errno == ENOENT)
 		return true;
-	say("cannot run '%s': %s", job->command[0], strchr(path, '/') ? strerror(errno) : "no such command is in PATH");
+	say("cannot run '%s': %s", job->command[0],
+	    strchr(path, '/') ? strerror(errno) : "no such command is in PATH");
 	return false;
 }
 
@@ -65,7 +67,8 @@ static int send_submission(const struct submission *submission, bool waits)
 
 	setlocale(LC_CTYPE, "C.UTF-8");
 	const int status =
-		service_connect(&bus) ?: queue_call(bus, "Submit", fill, submission, "cannot submit the job", &reply);
+		service_connect(&bus)
+			?: queue_call(bus, "Submit", fill, submission, "cannot submit the job", &reply);
 	if (status != EXIT_SUCCESS)
 		return status;
 	sd_bus_message_read(reply, "t", &id);
@@ -74,7 +77,7 @@ static int send_submission(const struct submission *submission, bool waits)
 	return waits ? queue_wait(bus, id) : EXIT_SUCCESS;
 }
 
-static int submit(struct submission *submission, bool waits)
+static int submit(struct submission *submission, bool waits, bool to_slurm)
 {
 	struct run_job job = { .command = submission->command, .request.flags = submission->settings };
 	AUTO_FREE char *directory = getcwd(NULL, 0);
@@ -83,9 +86,11 @@ static int submit(struct submission *submission, bool waits)
 		say("cannot tell which directory this is: %s", strerror(errno));
 		return EXIT_FAILURE;
 	}
+	submission->directory = directory;
+	if (to_slurm)
+		return sbatch_submit(submission, waits);
 	if (!rules_resolve(&job) || !can_be_run(&job, submission))
 		return EXIT_USAGE;
-	submission->directory = directory;
 	submission->umask = umask(0);
 	umask(submission->umask);
 	submission->options[SUBMIT_PROGRAM] = job.request.executable;
@@ -95,7 +100,7 @@ static int submit(struct submission *submission, bool waits)
 int command_submit(int argc, char **argv)
 {
 	struct submission submission = submission_default();
-	const char **texts = submission.options, *waits = NULL;
+	const char **texts = submission.options, *waits = NULL, *slurm = NULL;
 	/* In the order of enum submit_option. */
 	const struct own_option own_options[] = {
 		{ "name", "NAME", "a name for gpunice queue to show", &texts[SUBMIT_NAME] },
@@ -103,17 +108,20 @@ int command_submit(int argc, char **argv)
 		  &texts[SUBMIT_GPU_FRACTION] },
 		{ "device", "GPU,...", "the GPUs that it may go to, as gpunice status names them, or all",
 		  &texts[SUBMIT_DEVICE] },
-		{ "array", "PARTS", "run it once for each number, as in 1-100; see $GPUNICE_PART", &texts[SUBMIT_ARRAY] },
+		{ "array", "PARTS", "run it once for each number, as in 1-100; see $GPUNICE_PART",
+		  &texts[SUBMIT_ARRAY] },
 		{ "after", "ID", "start only when that job has succeeded", &texts[SUBMIT_AFTER] },
 		{ "retries", "N", "how often to start it again if it fails (0)", &texts[SUBMIT_RETRIES] },
 		{ "wait", NULL, "wait for it, and exit with its status", &waits },
+		{ "slurm", NULL, "hand it to sbatch instead", &slurm },
 		{ 0 },
 	};
 	const struct command_line line = {
 		.usage = "Usage: gpunice submit [OPTION]... [--] COMMAND [ARGUMENT]...\n"
 			 "Queue COMMAND, to run with this directory and environment when a GPU has room.\n"
 			 "It prints the job's id.",
-		.example = "gpunice submit --gpu-fraction 0.5 --array 1-100 -- sh -c './render $GPUNICE_PART'",
+		.example =
+			"gpunice submit --gpu-fraction 0.5 --array 1-100 -- sh -c './render $GPUNICE_PART'",
 		.settings_taken = ALL_SETTINGS,
 		.own_options = own_options,
 		.takes_operands = true,
@@ -136,5 +144,5 @@ int command_submit(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	submission.command = argv + optind;
-	return submit(&submission, waits);
+	return submit(&submission, waits, slurm);
 }

@@ -8,7 +8,7 @@
 typedef int (*bus_method)(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error);
 
 int bus_find_caller(sd_bus_message *call, uid_t *ret);
-int bus_call_within_budget(bus_method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error);
+int call_within_budget(bus_method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error);
 
 /* Enters an a{ss}, and reads it to its end. */
 int bus_read_settings(sd_bus_message *call, struct settings *ret, sd_bus_error *error);

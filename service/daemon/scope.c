@@ -89,7 +89,8 @@ bool scope_is_in_login(const char *cgroup)
 	struct place place;
 
 	return read_place(cgroup, &place) &&
-	       fnmatch("@(session-*.scope|user@*.service|" SCOPE_PREFIX "*.scope)", place.unit, FNM_EXTMATCH) == 0;
+	       fnmatch("@(session-*.scope|user@*.service|" SCOPE_PREFIX "*.scope)", place.unit,
+		       FNM_EXTMATCH) == 0;
 }
 
 static const char *judge_origin(const char *cgroup)

@@ -3,7 +3,7 @@
 
 #include "service/queue/ticket.h"
 
-#define RESETS_CAUSED_MAX 3 /* retries, each with slices of half the length */
+#define RESETS_CAUSED_MAX 2 /* retries, each with slices a quarter as long */
 #define RESETS_SUFFERED_MAX 10
 
 /* A job has the first of these that any of its parts has. */

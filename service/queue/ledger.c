@@ -22,7 +22,8 @@ bool ledger_find_owner(struct store *store, int64_t job, uid_t *ret)
 
 bool ledger_is_finished(struct store *store, int64_t job)
 {
-	return !EXECUTE(store, "SELECT 1 FROM parts INDEXED BY unfinished WHERE job = ?1 AND ended IS NULL", job);
+	return !EXECUTE(store, "SELECT 1 FROM parts INDEXED BY unfinished WHERE job = ?1 AND ended IS NULL",
+			job);
 }
 
 static bool has_only_successes(struct store *store, int64_t job)
@@ -57,13 +58,13 @@ static void tell_followers(struct store *store, int64_t job, int64_t now_s)
 static int64_t add_job(struct store *store, const struct new_job *job, int64_t now_s)
 {
 	const struct submission *asked = job->submission;
-	struct query query =
-		QUERY(store,
-		      "INSERT INTO jobs (uid, after, retries, fraction, gpu_memory, needs_gpu, submitted, bytes,"
-		      " name, command, program, array, device) VALUES (?1, nullif(?2, 0), ?3, ?4, ?5, ?6, ?7, ?8,"
-		      " :name, :command, :program, :array, :device)",
-		      job->uid, asked->after, asked->retries, asked->fraction,
-		      asked->settings.values[SETTING_GPU_MEMORY_MAX], job->needs_gpu, now_s, job->size);
+	struct query query = QUERY(
+		store,
+		"INSERT INTO jobs (uid, after, retries, fraction, gpu_memory, needs_gpu, submitted, bytes,"
+		" name, command, program, array, device) VALUES (?1, nullif(?2, 0), ?3, ?4, ?5, ?6, ?7, ?8,"
+		" :name, :command, :program, :array, :device)",
+		job->uid, asked->after, asked->retries, asked->fraction,
+		asked->settings.values[SETTING_GPU_MEMORY_MAX], job->needs_gpu, now_s, job->size);
 
 	query_bind_text(&query, ":name", asked->options[SUBMIT_NAME]);
 	query_bind_text(&query, ":command", job->command);
@@ -82,8 +83,8 @@ static int64_t add_job(struct store *store, const struct new_job *job, int64_t n
 static int64_t add_parts(struct store *store, const struct new_job *job, int64_t id, const char *state)
 {
 	AUTO_QUERY struct query query = QUERY(
-		store, "INSERT OR IGNORE INTO parts (job, uid, part, state) VALUES (?1, ?2, :part, :state)", id,
-		job->uid);
+		store, "INSERT OR IGNORE INTO parts (job, uid, part, state) VALUES (?1, ?2, :part, :state)",
+		id, job->uid);
 	const char *text = job->submission->options[SUBMIT_ARRAY] ?: "0";
 
 	query_bind_text(&query, ":state", state);
@@ -138,9 +139,11 @@ static const char *check_parts(struct store *store, const struct selection *sele
 		return "it is no array, so it has no parts to name";
 	/* A range may span an array's gaps. */
 	for (struct range range; ranges_next(&text, &range);)
-		if (!EXECUTE(store,
-			     "SELECT count(*) = 1 + (?2 != ?3) FROM parts WHERE job = ?1 AND part IN (?2, ?3)",
-			     selection->job, range.first, range.first + (range_count(&range) - 1) * range.step))
+		if (!EXECUTE(
+			    store,
+			    "SELECT count(*) = 1 + (?2 != ?3) FROM parts WHERE job = ?1 AND part IN (?2, ?3)",
+			    selection->job, range.first,
+			    range.first + (range_count(&range) - 1) * range.step))
 			return "it lacks some of those parts";
 	return NULL;
 }
@@ -167,11 +170,12 @@ const char *ledger_retry(struct store *store, const struct selection *selection)
 
 	if (refusal || !state)
 		return refusal ?: "the job that it comes after did not succeed; retry that instead";
-	if (!for_selected(store, selection,
-			  "UPDATE parts SET state = 'waiting', ended = NULL, exit_status = NULL, reason = NULL,"
-			  " paused = 0, retries_used = 0, resets_caused = 0, resets_suffered = 0"
-			  " WHERE " SELECTED " AND ended IS NOT NULL AND (state != 'done' OR ?5)",
-			  *selection->parts != '\0'))
+	if (!for_selected(
+		    store, selection,
+		    "UPDATE parts SET state = 'waiting', ended = NULL, exit_status = NULL, reason = NULL,"
+		    " paused = 0, retries_used = 0, resets_caused = 0, resets_suffered = 0"
+		    " WHERE " SELECTED " AND ended IS NOT NULL AND (state != 'done' OR ?5)",
+		    *selection->parts != '\0'))
 		return !*selection->parts && ledger_is_finished(store, selection->job)
 			       ? "it has succeeded, so there is nothing to retry"
 			       : "it has not finished, and nothing of it has failed";
@@ -188,10 +192,10 @@ const char *ledger_retry(struct store *store, const struct selection *selection)
 const char *ledger_pause(struct store *store, const struct selection *selection)
 {
 	const char *refusal = check_parts(store, selection);
-	const int64_t count = for_selected(
-		store, selection,
-		"UPDATE parts SET paused = max(paused, ?5) WHERE " SELECTED " AND ended IS NULL AND NOT cancelling",
-		selection->authority);
+	const int64_t count = for_selected(store, selection,
+					   "UPDATE parts SET paused = max(paused, ?5) WHERE " SELECTED
+					   " AND ended IS NULL AND NOT cancelling",
+					   selection->authority);
 
 	return refusal ?: count ? NULL : "it has finished already";
 }
@@ -203,7 +207,8 @@ const char *ledger_resume(struct store *store, const struct selection *selection
 	if (for_selected(store, selection, "SELECT 1 FROM parts WHERE " SELECTED " AND paused > ?5",
 			 selection->authority))
 		return "an administrator has paused it";
-	if (!for_selected(store, selection, "UPDATE parts SET paused = ?5 WHERE " SELECTED " AND ended IS NULL", 0))
+	if (!for_selected(store, selection,
+			  "UPDATE parts SET paused = ?5 WHERE " SELECTED " AND ended IS NULL", 0))
 		return refusal ?: "it has finished already";
 	return refusal;
 }
@@ -213,7 +218,8 @@ const char *ledger_forget(struct store *store, const struct selection *selection
 	const int64_t job = selection->job;
 
 	if (*selection->parts || !ledger_is_finished(store, job))
-		return *selection->parts ? "only a whole job can be forgotten" : "it has not finished; cancel it first";
+		return *selection->parts ? "only a whole job can be forgotten"
+					 : "it has not finished; cancel it first";
 
 	const int64_t parts = EXECUTE(store, "DELETE FROM parts WHERE job = ?1", job);
 	EXECUTE(store,
@@ -227,8 +233,9 @@ const char *ledger_forget(struct store *store, const struct selection *selection
 
 void ledger_pause_user(struct store *store, uid_t uid, bool paused)
 {
-	EXECUTE(store, "INSERT INTO users (uid, paused) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET paused = ?2",
-		uid, paused);
+	EXECUTE(store,
+		"INSERT INTO users (uid, paused) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET paused = ?2", uid,
+		paused);
 }
 
 bool ledger_user_is_paused(struct store *store, uid_t uid)
@@ -248,8 +255,8 @@ void ledger_start(struct store *store, struct attempt *attempt, const char *gpu,
 	query_bind_text(&query, ":gpu", gpu);
 	query_bind_text(&query, ":boot", boot);
 	query_finish(&query);
-	attempt->number =
-		EXECUTE(store, "SELECT attempts FROM parts WHERE (job, part) = (?1, ?2)", attempt->job, attempt->part);
+	attempt->number = EXECUTE(store, "SELECT attempts FROM parts WHERE (job, part) = (?1, ?2)",
+				  attempt->job, attempt->part);
 	EXECUTE(store,
 		"UPDATE users SET last_turn = (SELECT max(last_turn) + 1 FROM users)"
 		" WHERE uid = (SELECT uid FROM jobs WHERE id = ?1)",
@@ -267,12 +274,13 @@ static struct fate judge(struct store *store, const struct attempt *attempt, str
 	query_next(&query);
 	end->cancelling = query_number(&query, 0);
 	return fate_judge(
-		end, (struct tally){ query_number(&query, 1), query_number(&query, 2), query_number(&query, 3) },
+		end,
+		(struct tally){ query_number(&query, 1), query_number(&query, 2), query_number(&query, 3) },
 		query_number(&query, 4));
 }
 
 struct fate ledger_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
-			 int64_t now_s)
+		       int64_t now_s)
 {
 	const struct fate fate = judge(store, attempt, &end);
 	const int64_t ended_s = end.stamp.time_s > 0 ? MIN(end.stamp.time_s, now_s) : now_s;

@@ -56,7 +56,7 @@ void ledger_start(struct store *store, struct attempt *attempt, const char *gpu,
 
 /* `cancelling` comes from the store. */
 struct fate ledger_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
-			 int64_t now_s);
+		       int64_t now_s);
 
 /* listing.c: the JSON of docs/dbus.md. Only root and the owner get a job's details. */
 

@@ -7,7 +7,7 @@
 #define PAGE_JOBS 100
 #define PAGE_PARTS 2000
 
-#define SELECT_JOBS                                                                                          \
+#define SELECT_JOBS                                                                                             \
 	"SELECT id, uid, name, command, array, after, retries, fraction, found, gpu_memory, device, submitted," \
 	" (SELECT max(paused) FROM users WHERE uid IN (0, jobs.uid)) FROM jobs "
 #define SELECT_PARTS                                                                                         \
@@ -15,13 +15,31 @@
 	" WHERE job = :job ORDER BY part"
 
 enum {
-	JOB_ID, JOB_UID, JOB_NAME, JOB_COMMAND, JOB_ARRAY, JOB_AFTER, JOB_RETRIES, JOB_FRACTION, JOB_FOUND,
-	JOB_GPU_MEMORY, JOB_DEVICE, JOB_SUBMITTED, JOB_PAUSED,
+	JOB_ID,
+	JOB_UID,
+	JOB_NAME,
+	JOB_COMMAND,
+	JOB_ARRAY,
+	JOB_AFTER,
+	JOB_RETRIES,
+	JOB_FRACTION,
+	JOB_FOUND,
+	JOB_GPU_MEMORY,
+	JOB_DEVICE,
+	JOB_SUBMITTED,
+	JOB_PAUSED,
 };
 
 enum {
-	COLUMN_PART, COLUMN_STATE, COLUMN_PAUSED, COLUMN_ATTEMPTS, COLUMN_GPU, COLUMN_STARTED, COLUMN_ENDED,
-	COLUMN_EXIT_STATUS, COLUMN_REASON,
+	COLUMN_PART,
+	COLUMN_STATE,
+	COLUMN_PAUSED,
+	COLUMN_ATTEMPTS,
+	COLUMN_GPU,
+	COLUMN_STARTED,
+	COLUMN_ENDED,
+	COLUMN_EXIT_STATUS,
+	COLUMN_REASON,
 };
 
 struct listing {

@@ -30,10 +30,12 @@ static int finish_reading(struct queue *queue, const char *name, const char *ref
 
 static int refuse_unknown(struct queue *queue, sd_bus_error *error)
 {
-	return finish_reading(queue, QUEUE_ERROR_NO_SUCH_JOB, "there is no such job; see gpunice queue", error);
+	return finish_reading(queue, QUEUE_ERROR_NO_SUCH_JOB, "there is no such job; see gpunice queue",
+			      error);
 }
 
-/* Commits, and has the caller answered once the disk has it. The answer is one id, a list of them, or none. */
+/* Commits, and has the caller answered once the disk has it. The answer is one id, a list of them, or none.
+ */
 static int finish_change(struct queue *queue, sd_bus_message *call, const char *signature, const int64_t *ids,
 			 size_t count, sd_bus_error *error)
 {
@@ -61,9 +63,10 @@ void methods_answer(struct queue *queue, int sync_error)
 {
 	for (struct reply *reply; (reply = TAILQ_FIRST(&queue->replies)) && reply->commit <= queue->synced;) {
 		if (sync_error < 0)
-			sd_bus_reply_method_errorf(reply->call, QUEUE_ERROR_STORAGE,
-						   "the disk did not confirm it (%s), but it may have been done",
-						   strerror(-sync_error));
+			sd_bus_reply_method_errorf(
+				reply->call, QUEUE_ERROR_STORAGE,
+				"the disk did not confirm it (%s), but it may have been done",
+				strerror(-sync_error));
 		else
 			sd_bus_send(NULL, reply->message, NULL);
 		TAILQ_REMOVE(&queue->replies, reply, link);
@@ -77,9 +80,9 @@ void methods_announce(struct queue *queue, int64_t job)
 {
 	store_begin(&queue->store);
 	const bool has_finished = ledger_is_finished(&queue->store, job);
-	const bool has_skipped = EXECUTE(&queue->store,
-					 "SELECT 1 FROM jobs JOIN parts ON job = id WHERE after = ?1 AND state = 'skipped'",
-					 job);
+	const bool has_skipped = EXECUTE(
+		&queue->store,
+		"SELECT 1 FROM jobs JOIN parts ON job = id WHERE after = ?1 AND state = 'skipped'", job);
 	if (queue_commit(queue) && has_finished)
 		sd_bus_emit_signal(queue->manager->bus, QUEUE_PATH, QUEUE_INTERFACE, "Finished", "t",
 				   has_skipped ? 0 : job);
@@ -104,8 +107,8 @@ static void show_argument(struct intake *intake, const char *bytes, size_t size)
 {
 	const size_t length = strlen(intake->command), room = sizeof(intake->command) - length;
 
-	if ((size_t)snprintf(intake->command + length, room, "%s%.*s", intake->arguments++ ? " " : "", (int)size,
-			     bytes) >= room)
+	if ((size_t)snprintf(intake->command + length, room, "%s%.*s", intake->arguments++ ? " " : "",
+			     (int)size, bytes) >= room)
 		memcpy(intake->command + sizeof(intake->command) - sizeof("..."), "...", sizeof("..."));
 }
 
@@ -144,7 +147,8 @@ static int read_options(sd_bus_message *call, struct submission *submission, sd_
 	int64_t option;
 
 	while (result > 0 && (result = sd_bus_message_read(call, "{ss}", &key, &value)) > 0) {
-		if (!parse_name(key, submit_option_keys, SUBMIT_OPTION_COUNT, &option) || submission->options[option])
+		if (!parse_name(key, submit_option_keys, SUBMIT_OPTION_COUNT, &option) ||
+		    submission->options[option])
 			return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS,
 						      "a key is no option, or is repeated");
 		if ((cause = submission_set(submission, option, value)))
@@ -166,13 +170,15 @@ static int read_submission(sd_bus_message *call, struct submission *submission, 
 	    (result = take_list(call, intake, ENTRY_VARIABLE)) < 0 ||
 	    (result = take_bytes(call, intake, ENTRY_DIRECTORY)) < 0)
 		return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS,
-					      result == -E2BIG ? "its arguments and environment take more than 2M"
-							       : "a text has a zero byte in it");
+					      result == -E2BIG
+						      ? "its arguments and environment take more than 2M"
+						      : "a text has a zero byte in it");
 	if (intake->arguments == 0)
 		return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS, "the command is missing");
 	if ((result = sd_bus_message_read(call, "u", &mask)) < 0 ||
 	    (result = bus_read_settings(call, &submission->settings, error)) < 0 ||
-	    (result = sd_bus_message_exit_container(call)) < 0 || (result = read_options(call, submission, error)) < 0)
+	    (result = sd_bus_message_exit_container(call)) < 0 ||
+	    (result = read_options(call, submission, error)) < 0)
 		return result;
 
 	fprintf(intake->file, ENTRY_UMASK "%o%c", mask & 0777, 0);
@@ -199,7 +205,8 @@ static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	if (!places_could_run(&places, &submission, cause))
 		return sd_bus_error_set(error, QUEUE_ERROR_REFUSED, cause);
 
-	const struct new_job job = { uid, &submission, intake.command, intake.entries, intake.size, places.has_gpu };
+	const struct new_job job = { uid,	  &submission,	 intake.command, intake.entries,
+				     intake.size, places.has_gpu };
 	store_begin(&queue->store);
 	const char *refusal = ledger_add(&queue->store, &job, time(NULL), &id);
 	return refusal ? finish_reading(queue, QUEUE_ERROR_REFUSED, refusal, error)
@@ -221,11 +228,13 @@ static bool comes_from_login(sd_bus_message *call, uid_t uid)
 	__attribute__((cleanup(identity_clear))) struct identity identity = { 0 };
 	pid_t pid;
 
-	if (sd_bus_query_sender_creds(call, SD_BUS_CREDS_PID, &creds) < 0 || sd_bus_creds_get_pid(creds, &pid) < 0)
+	if (sd_bus_query_sender_creds(call, SD_BUS_CREDS_PID, &creds) < 0 ||
+	    sd_bus_creds_get_pid(creds, &pid) < 0)
 		return false;
 
 	AUTO_FREE char *cgroup = cgroup_of_process(pid);
-	return cgroup && (scope_is_in_login(cgroup) || fnmatch(QUEUE_UNIT_PATTERN, cgroup, FNM_PATHNAME) == 0) &&
+	return cgroup &&
+	       (scope_is_in_login(cgroup) || fnmatch(QUEUE_UNIT_PATTERN, cgroup, FNM_PATHNAME) == 0) &&
 	       identity_read(pid, &identity) && identity.uid == uid;
 }
 
@@ -234,7 +243,8 @@ static int submit(struct manager *manager, sd_bus_message *call, uid_t uid, sd_b
 	if (uid == 0 || comes_from_login(call, uid))
 		return add_job(manager, call, uid, error);
 	return polkit_ask(manager, call, uid, ACTION_SUBMIT,
-			  "a program outside a login needs the polkit action " ACTION_SUBMIT, NULL, add_authorised_job);
+			  "a program outside a login needs the polkit action " ACTION_SUBMIT, NULL,
+			  add_authorised_job);
 }
 
 static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
@@ -245,14 +255,15 @@ static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus
 
 	sd_bus_message_read(call, "t", &id);
 	store_begin(&queue->store);
-	AUTO_PUT_JSON json_object *answer =
-		is_page ? listing_page(&queue->store, id, uid, &next) : listing_describe(&queue->store, id, uid);
+	AUTO_PUT_JSON json_object *answer = is_page ? listing_page(&queue->store, id, uid, &next)
+						    : listing_describe(&queue->store, id, uid);
 	if (!answer)
 		return refuse_unknown(queue, error);
 	return finish_reading(queue, NULL, NULL, error)
-		       ?: sd_bus_reply_method_return(call, is_page ? "st" : "s",
-						     json_object_to_json_string_ext(answer, JSON_C_TO_STRING_NOSLASHESCAPE),
-						     next);
+		       ?: sd_bus_reply_method_return(
+				  call, is_page ? "st" : "s",
+				  json_object_to_json_string_ext(answer, JSON_C_TO_STRING_NOSLASHESCAPE),
+				  next);
 }
 
 static int control_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error);
@@ -266,7 +277,8 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 		{ "Cancel", ledger_cancel }, { "Retry", ledger_retry },	  { "Pause", ledger_pause },
 		{ "Resume", ledger_resume }, { "Forget", ledger_forget },
 	};
-	struct selection selection = { .authority = uid == 0 ? BY_ADMINISTRATOR : BY_OWNER, .now_s = time(NULL) };
+	struct selection selection = { .authority = uid == 0 ? BY_ADMINISTRATOR : BY_OWNER,
+				       .now_s = time(NULL) };
 	struct queue *queue = manager->queue;
 	const char *refusal = NULL;
 	uid_t owner;
@@ -275,14 +287,15 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	if (result < 0)
 		return result;
 	if (*selection.parts && (refusal = ranges_check(selection.parts)))
-		return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, "the text of the parts %s", refusal);
+		return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, "the text of the parts %s",
+					 refusal);
 	store_begin(&queue->store);
 	if (!ledger_find_owner(&queue->store, selection.job, &owner))
 		return refuse_unknown(queue, error);
 	if (uid != 0 && uid != owner)
 		return finish_reading(queue, NULL, NULL, error)
-			       ?: polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS, "it is another user's job", NULL,
-					     control_as_administrator);
+			       ?: polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS,
+					     "it is another user's job", NULL, control_as_administrator);
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
 		if (sd_bus_message_is_method_call(call, NULL, changes[i].method))
 			refusal = changes[i].change(&queue->store, &selection);
@@ -324,10 +337,11 @@ static int clean(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bu
 	size_t count = 0;
 
 	store_begin(store);
-	struct query query = QUERY(store,
-				   "SELECT id FROM jobs WHERE uid = ?1 AND NOT EXISTS (SELECT 1 FROM parts INDEXED BY"
-				   " unfinished WHERE job = id AND ended IS NULL)",
-				   uid);
+	struct query query =
+		QUERY(store,
+		      "SELECT id FROM jobs WHERE uid = ?1 AND NOT EXISTS (SELECT 1 FROM parts INDEXED BY"
+		      " unfinished WHERE job = id AND ended IS NULL)",
+		      uid);
 	while (count < CLEANED_AT_ONCE && query_next(&query))
 		ids[count++] = query_number(&query, 0);
 	query_end(&query);
@@ -342,7 +356,8 @@ static int dispatch(struct manager *manager, sd_bus_message *call, uid_t uid, sd
 		const char *name;
 		bus_method run;
 	} methods[] = {
-		{ "Submit", submit }, { "List", list }, { "Describe", list }, { "SetPaused", set_paused }, { "Clean", clean },
+		{ "Submit", submit },	     { "List", list },	 { "Describe", list },
+		{ "SetPaused", set_paused }, { "Clean", clean },
 	};
 
 	if (uid != 0 && !budget_admits(&manager->budget, uid, now_ns() - RESERVE_NS))
@@ -355,28 +370,34 @@ static int dispatch(struct manager *manager, sd_bus_message *call, uid_t uid, sd
 
 static int on_call(sd_bus_message *call, void *manager, sd_bus_error *error)
 {
-	return bus_call_within_budget(dispatch, call, manager, error);
+	return call_within_budget(dispatch, call, manager, error);
 }
 
-#define CONTROL(name) SD_BUS_METHOD_WITH_ARGS(name, SD_BUS_ARGS("t", id, "s", parts), SD_BUS_NO_RESULT, on_call, SD_BUS_VTABLE_UNPRIVILEGED)
+#define CONTROL(name)                                                                                        \
+	SD_BUS_METHOD_WITH_ARGS(name, SD_BUS_ARGS("t", id, "s", parts), SD_BUS_NO_RESULT, on_call,           \
+				SD_BUS_VTABLE_UNPRIVILEGED)
 
 int methods_start(struct queue *queue)
 {
 	static const sd_bus_vtable methods[] = {
 		SD_BUS_VTABLE_START(0),
 		SD_BUS_METHOD_WITH_ARGS("Submit",
-		       SD_BUS_ARGS("aay", arguments, "aay", environment, "ay", directory, "u", umask, "a{ss}", settings,
-				   "a{ss}", options),
-		       SD_BUS_RESULT("t", id), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
-		SD_BUS_METHOD_WITH_ARGS("List", SD_BUS_ARGS("t", after), SD_BUS_RESULT("s", json, "t", next), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
-		SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_ARGS("t", id), SD_BUS_RESULT("s", json), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+					SD_BUS_ARGS("aay", arguments, "aay", environment, "ay", directory,
+						    "u", umask, "a{ss}", settings, "a{ss}", options),
+					SD_BUS_RESULT("t", id), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("List", SD_BUS_ARGS("t", after), SD_BUS_RESULT("s", json, "t", next),
+					on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_ARGS("t", id), SD_BUS_RESULT("s", json), on_call,
+					SD_BUS_VTABLE_UNPRIVILEGED),
 		CONTROL("Cancel"),
 		CONTROL("Retry"),
 		CONTROL("Pause"),
 		CONTROL("Resume"),
 		CONTROL("Forget"),
-		SD_BUS_METHOD_WITH_ARGS("SetPaused", SD_BUS_ARGS("b", paused), SD_BUS_NO_RESULT, on_call, SD_BUS_VTABLE_UNPRIVILEGED),
-		SD_BUS_METHOD_WITH_ARGS("Clean", SD_BUS_NO_ARGS, SD_BUS_RESULT("at", ids), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("SetPaused", SD_BUS_ARGS("b", paused), SD_BUS_NO_RESULT, on_call,
+					SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("Clean", SD_BUS_NO_ARGS, SD_BUS_RESULT("at", ids), on_call,
+					SD_BUS_VTABLE_UNPRIVILEGED),
 		SD_BUS_SIGNAL_WITH_ARGS("Finished", SD_BUS_ARGS("t", id), 0),
 		SD_BUS_VTABLE_END,
 	};

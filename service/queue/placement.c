@@ -8,7 +8,8 @@ static bool has_room(const struct gpu_place *place, int64_t fraction, int64_t me
 
 static bool is_better(const struct gpu_place *a, const struct gpu_place *b)
 {
-	return a->drives_display != b->drives_display ? b->drives_display : a->fraction_used > b->fraction_used;
+	return a->drives_display != b->drives_display ? b->drives_display
+						      : a->fraction_used > b->fraction_used;
 }
 
 static bool is_emptier(const struct gpu_place *a, const struct gpu_place *b)
@@ -23,7 +24,8 @@ int placement_choose(struct gpu_place *places, size_t count, const struct demand
 	for (int i = 0; i < (int)count; i++) {
 		const struct gpu_place *place = &places[i];
 
-		if (place->closed || demand->fractions[i] == NOT_HERE || !place_could_hold(place, demand->memory))
+		if (place->closed || demand->fractions[i] == NOT_HERE ||
+		    !place_could_hold(place, demand->memory))
 			continue;
 		if (has_room(place, demand->fractions[i], demand->memory) &&
 		    (best == NO_PLACE || is_better(place, &places[best])))

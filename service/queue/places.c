@@ -100,6 +100,7 @@ static struct gpu_place place_of(struct queue *queue, const struct device *devic
 	struct gpu_place place = place_named(queue, device->gpu.name);
 
 	place.drives_display = gpu_drives_display(&device->gpu);
+	place.closed = !device_takes_low_priority_work(device);
 	place.memory_total = memory ? memory->total : 0;
 	/* The first job wakes it, and the others wait until its size is known. */
 	if (place.memory_used > 0 && !(memory && memory->was_read)) {
@@ -137,7 +138,8 @@ void places_read(struct queue *queue, struct places *ret)
 static bool is_name_of(const char *word, const char *name)
 {
 	return *name && (strcasecmp(word, "all") == 0 || strcasecmp(word, name) == 0 ||
-			 (strncmp(name, "0000:", strlen("0000:")) == 0 && strcasecmp(word, name + strlen("0000:")) == 0));
+			 (strncmp(name, "0000:", strlen("0000:")) == 0 &&
+			  strcasecmp(word, name + strlen("0000:")) == 0));
 }
 
 bool places_allow(const struct places *places, size_t index, const char *device)
@@ -174,11 +176,13 @@ bool places_could_run(const struct places *places, const struct submission *subm
 	int64_t largest = 0;
 
 	if (device && !knows_all(places, device)) {
-		size_t length = snprintf(cause, SETTING_CAUSE_SIZE, "--device names a GPU that is not here; %s",
-					 places->has_gpu ? "use all, or any of:" : "this machine has none");
+		size_t length =
+			snprintf(cause, SETTING_CAUSE_SIZE, "--device names a GPU that is not here; %s",
+				 places->has_gpu ? "use all, or any of:" : "this machine has none");
 
 		for (size_t i = 0; places->has_gpu && i < places->count && length < SETTING_CAUSE_SIZE; i++)
-			length += snprintf(cause + length, SETTING_CAUSE_SIZE - length, " %s", places->names[i]);
+			length += snprintf(cause + length, SETTING_CAUSE_SIZE - length, " %s",
+					   places->names[i]);
 		return false;
 	}
 	for (size_t i = 0; i < places->count; i++) {
@@ -188,7 +192,8 @@ bool places_could_run(const struct places *places, const struct submission *subm
 			return true;
 		largest = MAX(largest, places->places[i].memory_total);
 	}
-	snprintf(cause, SETTING_CAUSE_SIZE, "it fits no GPU: it asks for %s of memory, and the largest has %s",
-		 format_size(memory).text, format_size(largest >> 20 << 20).text);
+	snprintf(cause, SETTING_CAUSE_SIZE,
+		 "it fits no GPU: it asks for %s of memory, and the largest has %s", format_size(memory).text,
+		 format_size(largest >> 20 << 20).text);
 	return false;
 }

@@ -18,6 +18,8 @@ enum run_phase {
 	RUN_RESTING, /* it could not start, so its user's other jobs wait a while too */
 };
 
+#define RUN_PIDS 16
+
 /* One attempt at a part. */
 struct run {
 	LIST_ENTRY(run) link;
@@ -34,6 +36,8 @@ struct run {
 	int64_t due_ns; /* live: when to make sure that the service has seen it; resting: until when */
 	struct attempt_end end;
 	bool start_failed;
+	int64_t started_ns, over_ns; /* the first is 0 if an earlier service started it */
+	pid_t last_pids[RUN_PIDS];   /* of its GPU clients that have ended, the latest first */
 
 	sd_bus_slot *call;
 	bool wants_check, wants_stop, stop_sent;
@@ -114,6 +118,9 @@ void runs_recover(struct queue *queue);
 /* Follows what users have paused and cancelled. */
 void runs_reread(struct queue *queue);
 void runs_conclude(struct queue *queue);
+
+/* blame.c: whether a reset of its GPU is why a run has failed. False while it is too early to tell. */
+bool blame_judge(const struct run *run, enum blame *ret);
 
 /* unit.c: makes the calls to systemd that are due. */
 void units_advance(struct queue *queue);

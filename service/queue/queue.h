@@ -10,3 +10,6 @@ void queue_notice_gpus(struct manager *manager);
 
 /* For a job that the service has just found in a unit of the queue. */
 void queue_notice_job(struct job *job);
+
+/* For a process that leaves its job. The driver may yet be heard to name it. */
+void queue_notice_leaving(const struct client *client);

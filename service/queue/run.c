@@ -72,8 +72,9 @@ void queue_notice_job(struct job *job)
 static bool enlist_running(struct queue *queue)
 {
 	AUTO_QUERY struct query query =
-		QUERY(&queue->store, "SELECT " RUN_COLUMNS ", gpu, parts.fraction, boot FROM parts INDEXED BY unfinished"
-				     " JOIN jobs ON id = job WHERE ended IS NULL AND state = 'running'");
+		QUERY(&queue->store,
+		      "SELECT " RUN_COLUMNS ", gpu, parts.fraction, boot FROM parts INDEXED BY unfinished"
+		      " JOIN jobs ON id = job WHERE ended IS NULL AND state = 'running'");
 
 	while (query_next(&query)) {
 		struct run *run = run_new(queue, &query);
@@ -135,6 +136,9 @@ static void conclude(struct run *run)
 	struct queue *queue = run->queue;
 
 	run->end.stamp = ticket_read_stamp(run);
+	if (run->end.stamp.state == TICKET_ENDED && run->end.stamp.wait_status != 0 &&
+	    !blame_judge(run, &run->end.blame))
+		return;
 	store_begin(&queue->store);
 	const struct fate fate = ledger_end(&queue->store, &run->attempt, run->end, time(NULL));
 	if (!queue_commit_change(queue))
@@ -144,7 +148,8 @@ static void conclude(struct run *run)
 	run->trial = NULL;
 	run->due_ns = run->start_failed || run->end.stamp.state == TICKET_NO_ROOM ? now_ns() + REST_NS : 0;
 	log_event(LOG_INFO, "queued-job-ended", ABOUT_GPU(*run->gpu ? run->gpu : NULL), "%s is %s%s%s",
-		  basename(run->cgroup), fate.state == PART_QUEUED ? "queued again" : part_state_names[fate.state],
+		  basename(run->cgroup),
+		  fate.state == PART_QUEUED ? "queued again" : part_state_names[fate.state],
 		  *fate.reason ? ": " : "", fate.reason);
 	methods_announce(queue, run->attempt.job);
 }

@@ -40,7 +40,8 @@ static size_t read_turns(struct queue *queue, struct turn **turns)
 
 	while (query_next(&query)) {
 		struct turn turn = { .uid = query_number(&query, 0), .last_turn = query_number(&query, 1) };
-		struct turn *more = is_resting(queue, turn.uid) ? NULL : reallocarray(*turns, count + 1, sizeof(turn));
+		struct turn *more =
+			is_resting(queue, turn.uid) ? NULL : reallocarray(*turns, count + 1, sizeof(turn));
 
 		LIST_FOREACH (run, &queue->runs, link)
 			if (run_takes_place(run) && run->uid == turn.uid)
@@ -64,8 +65,9 @@ static void choose_place(struct queue *queue, struct places *places, uid_t uid, 
 		return;
 	for (size_t i = 0; i < places->count; i++)
 		demand.fractions[i] = !places_allow(places, i, query_text(row, COLUMN_DEVICE)) ? NOT_HERE
-				      : fraction != FRACTION_AUTO ? fraction
-								  : trial_fraction(queue, uid, program, places->names[i]);
+				      : fraction != FRACTION_AUTO
+					      ? fraction
+					      : trial_fraction(queue, uid, program, places->names[i]);
 
 	const int index = placement_choose(places->places, places->count, &demand);
 	if (index != NO_PLACE)
@@ -88,7 +90,8 @@ static void choose_for_user(struct queue *queue, struct places *places, uid_t ui
 	for (int i = 0; i < LOOK_AHEAD && !ret->run && any_is_open(places); i++) {
 		AUTO_QUERY struct query query = QUERY(
 			&queue->store,
-			"SELECT " RUN_COLUMNS ", jobs.fraction, program, device, needs_gpu FROM parts INDEXED BY ready"
+			"SELECT " RUN_COLUMNS
+			", jobs.fraction, program, device, needs_gpu FROM parts INDEXED BY ready"
 			" JOIN jobs ON id = job WHERE parts.uid = ?1 AND job > ?2 AND state = 'queued' AND paused = 0"
 			" ORDER BY job, part LIMIT 1",
 			uid, job);
@@ -118,7 +121,8 @@ static bool start_next(struct queue *queue)
 		queue_commit(queue);
 		return false;
 	}
-	ledger_start(&queue->store, &choice.run->attempt, choice.gpu, choice.fraction, queue->boot, time(NULL));
+	ledger_start(&queue->store, &choice.run->attempt, choice.gpu, choice.fraction, queue->boot,
+		     time(NULL));
 	if (!queue_commit_change(queue)) {
 		free(choice.run);
 		return false;

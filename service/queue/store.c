@@ -34,7 +34,8 @@ static void open_file(struct store *store)
 
 	check(store, sqlite3_open(store->path, &store->database));
 	umask(old_umask);
-	/* With the file to itself, SQLite needs no shared memory, which a full disk would have no room for. */
+	/* With the file to itself, SQLite needs no shared memory, which a full disk would have no room for.
+	 */
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	run_script(store, "PRAGMA locking_mode = EXCLUSIVE");
 
@@ -85,7 +86,8 @@ void store_close(struct store *store)
 int store_sync(const char *path)
 {
 	char log_path[PATH_MAX];
-	AUTO_CLOSE const int fd = FORMAT_INTO(log_path, "%s-wal", path) ? open(log_path, O_RDONLY | O_CLOEXEC) : -1;
+	AUTO_CLOSE const int fd =
+		FORMAT_INTO(log_path, "%s-wal", path) ? open(log_path, O_RDONLY | O_CLOEXEC) : -1;
 
 	return fd < 0 || fdatasync(fd) < 0 ? -errno : 0;
 }
@@ -122,8 +124,8 @@ void query_bind_text(const struct query *query, const char *name, const char *te
 void query_bind_bytes(const struct query *query, const char *name, const void *bytes, size_t size)
 {
 	if (query->statement)
-		check(query->store,
-		      sqlite3_bind_blob64(query->statement, place_of(query, name), bytes, size, SQLITE_STATIC));
+		check(query->store, sqlite3_bind_blob64(query->statement, place_of(query, name), bytes, size,
+							SQLITE_STATIC));
 }
 
 bool query_next(const struct query *query)

@@ -29,7 +29,8 @@ static bool write_entries(FILE *file, const struct run *run)
 	const void *entries = query_bytes(&query, 0, &size);
 	fwrite(&(struct stamp){ .state = TICKET_ISSUED }, sizeof(struct stamp), 1, file);
 	fwrite(entries, size, 1, file);
-	fprintf(file, ENTRY_JOB "%" PRId64 "%c" ENTRY_ATTEMPT "%" PRId64 "%c", attempt->job, 0, attempt->number, 0);
+	fprintf(file, ENTRY_JOB "%" PRId64 "%c" ENTRY_ATTEMPT "%" PRId64 "%c", attempt->job, 0,
+		attempt->number, 0);
 	fprintf(file, ENTRY_GPU "%s%c" ENTRY_RESETS "%" PRId64 "%c", run->gpu, 0, query_number(&query, 2), 0);
 	if (query_number(&query, 1))
 		fprintf(file, ENTRY_PART "%" PRId64 "%c", attempt->part, 0);

@@ -52,8 +52,8 @@ bool trial_is_on(const struct queue *queue, const char *gpu)
 
 static int64_t remembered_count(struct store *store, uid_t uid, const char *program, const char *gpu)
 {
-	struct query query =
-		QUERY(store, "SELECT count FROM counts WHERE (uid, program, gpu) = (?1, :program, :gpu)", uid);
+	struct query query = QUERY(
+		store, "SELECT count FROM counts WHERE (uid, program, gpu) = (?1, :program, :gpu)", uid);
 
 	query_bind_text(&query, ":program", program);
 	query_bind_text(&query, ":gpu", gpu);
@@ -86,10 +86,11 @@ static void say_found(struct store *store, uid_t uid, const char *program, const
 		      const char *remark)
 {
 	char text[256];
-	struct query query = QUERY(store,
-				   "UPDATE jobs SET found = :text WHERE " SAME_PROGRAM
-				   " AND id IN (SELECT job FROM parts INDEXED BY unfinished WHERE ended IS NULL)",
-				   uid);
+	struct query query =
+		QUERY(store,
+		      "UPDATE jobs SET found = :text WHERE " SAME_PROGRAM
+		      " AND id IN (SELECT job FROM parts INDEXED BY unfinished WHERE ended IS NULL)",
+		      uid);
 
 	snprintf(text, sizeof(text), "%d at once%s%s, %s", (int)count, *gpu ? " on " : "", gpu, remark);
 	query_bind_text(&query, ":text", text);
@@ -149,16 +150,18 @@ static bool report(struct trial *trial)
 	store_begin(store);
 	say_found(store, trial->uid, trial->program, trial->gpu, count, remark);
 	if (is_final) {
-		struct query query =
-			QUERY(store, "REPLACE INTO counts (uid, count, program, gpu) VALUES (?1, ?2, :program, :gpu)",
-			      trial->uid, count);
+		struct query query = QUERY(
+			store,
+			"REPLACE INTO counts (uid, count, program, gpu) VALUES (?1, ?2, :program, :gpu)",
+			trial->uid, count);
 
 		query_bind_text(&query, ":program", trial->program);
 		query_bind_text(&query, ":gpu", trial->gpu);
 		query_finish(&query);
 	}
 	log_event(LOG_INFO, "job-count-found", ABOUT_GPU(*trial->gpu ? trial->gpu : NULL),
-		  "User %u's jobs of %s run %u at once, %s", trial->uid, basename(trial->program), count, remark);
+		  "User %u's jobs of %s run %u at once, %s", trial->uid, basename(trial->program), count,
+		  remark);
 	return queue_commit_change(trial->queue) && is_final;
 }
 
@@ -168,10 +171,11 @@ static int64_t next_demand(const struct trial *trial)
 	struct store *store = &trial->queue->store;
 
 	store_begin(store);
-	struct query query = QUERY(store,
-				   "SELECT gpu_memory + 1 FROM parts INDEXED BY ready JOIN jobs ON id = job WHERE "
-				   "parts.uid = ?1 AND state = 'queued' AND paused = 0 AND " SAME_PROGRAM,
-				   trial->uid);
+	struct query query =
+		QUERY(store,
+		      "SELECT gpu_memory + 1 FROM parts INDEXED BY ready JOIN jobs ON id = job WHERE "
+		      "parts.uid = ?1 AND state = 'queued' AND paused = 0 AND " SAME_PROGRAM,
+		      trial->uid);
 	query_bind_text(&query, ":program", trial->program);
 	const int64_t memory = query_finish(&query) - 1;
 	queue_commit(trial->queue);
@@ -208,7 +212,8 @@ static void step(struct trial *trial, size_t runs)
 		if (!job || !job->page || count == SEARCH_JOBS_MAX)
 			continue;
 		is_disturbed |= job->page->settings.share < SHARE_FULL || (job->paused && !run->held);
-		jobs[count++] = (struct search_job){ job->page_inode, page_finished_items(job->page), run->held };
+		jobs[count++] =
+			(struct search_job){ job->page_inode, page_finished_items(job->page), run->held };
 	}
 	if (is_disturbed)
 		search_interrupt(&trial->search);

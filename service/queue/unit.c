@@ -1,4 +1,5 @@
-/* A run's transient unit. It is over when systemd no longer knows it, which is when its last process has gone. */
+/* A run's transient unit. It is over when systemd no longer knows it, which is when its last process has
+ * gone. */
 #include "service/daemon/log.h"
 #include "service/queue/private.h"
 
@@ -25,8 +26,8 @@ static bool is_gone(const sd_bus_error *error)
 
 static void fail_start(struct run *run, const char *cause)
 {
-	log_event(LOG_WARNING, "queued-job-deferred", NO_SUBJECT, "Cannot start %s yet: %s", basename(run->cgroup),
-		  cause);
+	log_event(LOG_WARNING, "queued-job-deferred", NO_SUBJECT, "Cannot start %s yet: %s",
+		  basename(run->cgroup), cause);
 	run->end.unit_was_started = false;
 	/* After a timeout it may have started all the same. */
 	run->start_failed = run->wants_check = true;
@@ -64,10 +65,11 @@ static void append_properties(sd_bus_message *message, const struct run *run, in
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		sd_bus_message_append(message, "(sv)", texts[i][0], "s", texts[i][1]);
-	sd_bus_message_append(message, "(sv)", "ExecStart", "a(sasb)", 1, BINARY_DIRECTORY "/gpunice", 2, "gpunice",
-			      QUEUE_RUNNER_COMMAND, false);
+	sd_bus_message_append(message, "(sv)", "ExecStart", "a(sasb)", 1, BINARY_DIRECTORY "/gpunice", 2,
+			      "gpunice", QUEUE_RUNNER_COMMAND, false);
 	sd_bus_message_append(message, "(sv)", "StandardInputFileDescriptor", "h", ticket);
-	sd_bus_message_append(message, "(sv)(sv)", "LogsDirectory", "as", 1, logs, "LogsDirectoryMode", "u", 0700);
+	sd_bus_message_append(message, "(sv)(sv)", "LogsDirectory", "as", 1, logs, "LogsDirectoryMode", "u",
+			      0700);
 	sd_bus_message_append(message, "(sv)", "IgnoreSIGPIPE", "b", false);
 	sd_bus_message_append(message, "(sv)", "TimeoutStopUSec", "t", STOP_TIMEOUT_US);
 	/* At boot, home directories are there first. At shutdown, the service has thawed it first. */
@@ -101,7 +103,8 @@ static void start(struct run *run)
 
 	run->phase = is_unwanted ? RUN_OVER : RUN_LIVE;
 	run->end.unit_was_started = !is_unwanted;
-	run->due_ns = now_ns() + UNSEEN_NS;
+	run->started_ns = now_ns();
+	run->due_ns = run->started_ns + UNSEEN_NS;
 	if (error < 0)
 		fail_start(run, strerror(-error));
 	if (is_unwanted)
@@ -116,6 +119,7 @@ static int on_checked(sd_bus_message *reply, void *data, sd_bus_error *unused)
 	(void)unused;
 	if (is_gone(error)) {
 		run->phase = RUN_OVER;
+		run->over_ns = now_ns();
 		queue_advance_by(run->queue, now_ns());
 	} else if (error) {
 		run->wants_check = true;
@@ -138,11 +142,12 @@ static void ask(struct run *run)
 {
 	sd_bus *bus = run->queue->manager->bus;
 	const char *unit = basename(run->cgroup);
-	const int error = run->wants_check
-				  ? sd_bus_call_method_async(bus, &run->call, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
-							     "GetUnit", on_checked, run, "s", unit)
-				  : sd_bus_call_method_async(bus, &run->call, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
-							     "StopUnit", on_stopping, run, "ss", unit, "replace");
+	const int error =
+		run->wants_check
+			? sd_bus_call_method_async(bus, &run->call, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
+						   "GetUnit", on_checked, run, "s", unit)
+			: sd_bus_call_method_async(bus, &run->call, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
+						   "StopUnit", on_stopping, run, "ss", unit, "replace");
 
 	if (error < 0)
 		queue_advance_by(run->queue, now_ns() + CALL_RETRY_NS);
@@ -177,8 +182,8 @@ static bool follow_removals(struct queue *queue)
 		return true;
 	}
 	return queue->removals ||
-	       (sd_bus_call_method_async(bus, NULL, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER, "Subscribe", NULL, NULL,
-					 "") >= 0 &&
+	       (sd_bus_call_method_async(bus, NULL, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER, "Subscribe", NULL,
+					 NULL, "") >= 0 &&
 		sd_bus_match_signal_async(bus, &queue->removals, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
 					  "UnitRemoved", on_unit_removed, NULL, queue) >= 0);
 }

@@ -1,0 +1,187 @@
+#include "service/queue/fate.h"
+#include "service/queue/placement.h"
+#include "service/queue/ranges.h"
+#include "service/queue/submission.h"
+#include "tests/unit/unit.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#define HALF (SHARE_FULL / 2)
+
+TEST(test_lists_of_parts)
+{
+	static const char *const bad[] = {
+		"",    "1-", "-1",	"1,,2", "1,",	   "9-7",     "1-5:0",
+		"1:2", "a",  "1-100%4", "1 2",	"0-10000", "1000000", "99999999999999999999"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		if (!ranges_check(bad[i]))
+			fail_msg("\"%s\" was taken", bad[i]);
+	assert_null(ranges_check("1-10000"));
+	assert_null(ranges_check("1-5:99999999999999999999"));
+	assert_null(ranges_check(" 1 , 7 - 9,0-15:4\r\n"));
+	assert_true(ranges_include(" 1 , 7 - 9,0-15:4\r\n", 12));
+	assert_false(ranges_include(" 1 , 7 - 9,0-15:4\r\n", 15));
+}
+
+TEST(test_a_written_list_reads_back)
+{
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 200; round++) {
+		const uint64_t set = random_below(&seed, UINT32_MAX) + 1;
+		struct range_writer writer = { 0 };
+
+		for (int part = 0; part < 64; part++)
+			if (set >> part & 1)
+				range_writer_add(&writer, part);
+		AUTO_FREE char *text = range_writer_finish(&writer);
+		assert_null(ranges_check(text));
+		for (int part = 0; part < 64; part++)
+			assert_int_equal(ranges_include(text, part), set >> part & 1);
+	}
+}
+
+static int64_t fraction_of(const char *text)
+{
+	struct submission submission = submission_default();
+
+	return submission_set(&submission, SUBMIT_GPU_FRACTION, text) ? -1 : submission.fraction;
+}
+
+TEST(test_fractions)
+{
+	static const char *const bad[] = { "",	  "0",	  "1.01", "50",	  "1/0", "0/0",
+					   "0,5", "-0.5", "nan",  "0x.8", "1/",	 "%" };
+
+	assert_int_equal(fraction_of("1"), SHARE_FULL);
+	assert_int_equal(fraction_of(" .5 "), HALF);
+	assert_int_equal(fraction_of("50%"), HALF);
+	assert_int_equal(fraction_of("0.29"), 2900);
+	assert_int_equal(fraction_of("1/6"), 1666);
+	assert_int_equal(fraction_of("Auto"), FRACTION_AUTO);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		if (fraction_of(bad[i]) >= 0)
+			fail_msg("\"%s\" was taken", bad[i]);
+}
+
+static int choose(struct gpu_place *places, int64_t fraction, int64_t memory)
+{
+	const int index =
+		placement_choose(places, 3, &(struct demand){ memory, { fraction, fraction, fraction } });
+
+	if (index != NO_PLACE) {
+		places[index].fraction_used += fraction;
+		places[index].memory_used += memory;
+	}
+	return index;
+}
+
+TEST(test_jobs_are_packed_and_the_display_comes_last)
+{
+	struct gpu_place places[] = { { .drives_display = true },
+				      { .memory_total = 8 },
+				      { .memory_total = 16 } };
+
+	assert_int_equal(choose(places, HALF, 10), 2);
+	assert_int_equal(choose(places, HALF / 2, 1), 2);
+	assert_int_equal(choose(places, HALF / 2, 6), 1);
+	assert_int_equal(choose(places, SHARE_FULL, 100), 0);
+}
+
+TEST(test_a_large_job_keeps_one_gpu_from_small_ones)
+{
+	struct gpu_place places[] = { { .fraction_used = HALF },
+				      { .fraction_used = 1000 },
+				      { .closed = true } };
+
+	assert_int_equal(choose(places, SHARE_FULL, 0), NO_PLACE);
+	assert_int_equal(choose(places, HALF, 0), 0);
+	assert_int_equal(choose(places, HALF, 0), NO_PLACE);
+}
+
+TEST(test_whoever_has_least_comes_first)
+{
+	struct turn turns[] = { { 1, HALF, 1 }, { 2, 0, 9 }, { 3, 0, 5 } };
+
+	turns_sort(turns, 3);
+	assert_int_equal(turns[0].uid * 100 + turns[1].uid * 10 + turns[2].uid, 321);
+}
+
+TEST(test_fates)
+{
+	const struct stamp success = { .state = TICKET_ENDED },
+			   failure = { TICKET_ENDED, W_EXITCODE(3, 0), 0 };
+	const struct stamp killed = { TICKET_ENDED, SIGKILL, 0 }, started = { .state = TICKET_STARTED };
+	const struct {
+		struct attempt_end end;
+		enum part_state without_retries, with_retries;
+		int exit_status, retries_used;
+	} cases[] = {
+		{ { .stamp = success, .rebooted = true }, PART_DONE, PART_DONE, 0, 0 },
+		{ { .stamp = success, .cancelling = true }, PART_DONE, PART_DONE, 0, 0 },
+		{ { .stamp = failure }, PART_FAILED, PART_QUEUED, 3, 1 },
+		{ { .stamp = killed }, PART_FAILED, PART_QUEUED, 137, 1 },
+		{ { .stamp = failure, .cancelling = true }, PART_CANCELLED, PART_CANCELLED, 3, 0 },
+		{ { .stamp = failure, .blame = BLAME_INNOCENT }, PART_QUEUED, PART_QUEUED, 3, 0 },
+		{ { .stamp = failure, .blame = BLAME_GUILTY }, PART_QUEUED, PART_QUEUED, 3, 0 },
+		{ { .stamp = started }, PART_FAILED, PART_QUEUED, -1, 1 },
+		{ { .stamp = started, .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
+		{ { .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
+		{ { .stamp.state = TICKET_STOPPED }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
+		{ { .stamp.state = 77 }, PART_FAILED, PART_QUEUED, -1, 1 },
+		{ { .unit_was_started = true }, PART_FAILED, PART_QUEUED, -1, 1 },
+		{ { .unit_was_started = false }, PART_QUEUED, PART_QUEUED, -1, 0 },
+		{ { .stamp.state = TICKET_NO_ROOM, .unit_was_started = true },
+		  PART_QUEUED,
+		  PART_QUEUED,
+		  -1,
+		  0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct fate plain = fate_judge(&cases[i].end, (struct tally){ 0 }, 0);
+		const struct fate retried = fate_judge(&cases[i].end, (struct tally){ 0 }, 1);
+
+		if (plain.state != cases[i].without_retries || retried.state != cases[i].with_retries ||
+		    plain.exit_status != cases[i].exit_status ||
+		    retried.tally.retries_used != cases[i].retries_used)
+			fail_msg("case %zu", i);
+	}
+}
+
+static int attempts_until_failure(enum blame blame)
+{
+	const struct attempt_end end = { .stamp = { TICKET_ENDED, SIGKILL, 0 }, .blame = blame };
+	struct fate fate = { .state = PART_QUEUED };
+	int attempts = 0;
+
+	for (; fate.state == PART_QUEUED && attempts < 100; attempts++)
+		fate = fate_judge(&end, fate.tally, 5);
+	return attempts;
+}
+
+TEST(test_retries_are_bounded)
+{
+	assert_int_equal(attempts_until_failure(BLAME_NONE), 6);
+	assert_int_equal(attempts_until_failure(BLAME_GUILTY), 1 + RESETS_CAUSED_MAX);
+	assert_int_equal(attempts_until_failure(BLAME_INNOCENT), 6 + RESETS_SUFFERED_MAX);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_lists_of_parts),
+		cmocka_unit_test(test_a_written_list_reads_back),
+		cmocka_unit_test(test_fractions),
+		cmocka_unit_test(test_jobs_are_packed_and_the_display_comes_last),
+		cmocka_unit_test(test_a_large_job_keeps_one_gpu_from_small_ones),
+		cmocka_unit_test(test_whoever_has_least_comes_first),
+		cmocka_unit_test(test_fates),
+		cmocka_unit_test(test_retries_are_bounded),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

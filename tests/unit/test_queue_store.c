@@ -1,0 +1,348 @@
+/* The ledger and the scheduler, on a real store and made-up GPUs. No unit is started. */
+#include "service/queue/private.h"
+#include "service/watchdog/watch.h"
+#include "tests/unit/unit.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define ALICE 1000
+#define BOB 1001
+#define GIGABYTE (INT64_C(1) << 30)
+
+static struct manager manager;
+static struct queue queue;
+static struct store *const store = &queue.store;
+static struct watch watches[2];
+static struct device devices[2];
+static struct gpu_memory memories[2];
+
+static void never(void *owner)
+{
+	(void)owner;
+}
+
+static int set_up(void **state)
+{
+	static char path[PATH_MAX];
+	static int count;
+
+	(void)state;
+	snprintf(path, sizeof(path), "%s/%d.db", scratch_directory(), count++);
+	manager = (struct manager){ .queue = &queue };
+	assert_true(sd_event_new(&manager.event) >= 0);
+	queue = (struct queue){ .manager = &manager,
+				.store.path = path,
+				.timer = timer_make(manager.event, never, NULL),
+				.sync_task = { .helper = &queue.disk_helper },
+				.memories = memories };
+	/* So that no process is started. */
+	helper_init(&queue.disk_helper, manager.event, NS_PER_S);
+	queue.disk_helper.busy = true;
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
+	for (struct run *run = LIST_FIRST(&queue.runs), *next; run; run = next) {
+		next = LIST_NEXT(run, link);
+		run_free(run);
+	}
+	store_close(store);
+	timer_stop(&queue.timer);
+	sd_event_unref(manager.event);
+	return 0;
+}
+
+static void add_gpu(const char *name, const char *driver, int64_t memory)
+{
+	const size_t i = queue.memory_count++;
+
+	watches[i] = (struct watch){ 0 };
+	devices[i] = (struct device){ .watch = &watches[i], .gpu.sysfs_path = "/nowhere" };
+	snprintf(devices[i].gpu.name, GPU_NAME_SIZE, "%s", name);
+	snprintf(devices[i].gpu.driver, GPU_NAME_SIZE, "%s", driver);
+	memories[i] = (struct gpu_memory){ devices[i].gpu, memory, true };
+	LIST_INSERT_HEAD(&manager.devices, &devices[i], link);
+}
+
+struct asked {
+	uid_t uid;
+	int64_t memory;
+	size_t size;
+	const char *options[SUBMIT_OPTION_COUNT];
+};
+
+static const char *refusal;
+
+static void finish(const char *cause)
+{
+	if ((refusal = cause))
+		store_roll_back(store);
+	else if (!store_commit(store))
+		fail_msg("%s", store->failure);
+}
+
+static int64_t submit(struct asked asked)
+{
+	static char cause[SETTING_CAUSE_SIZE];
+	struct submission submission = submission_default();
+	AUTO_FREE char *entries = calloc(1, asked.size + 1);
+	struct places places;
+	int64_t id = 0;
+
+	for (enum submit_option i = 0; i < SUBMIT_OPTION_COUNT; i++)
+		assert_null(asked.options[i] ? submission_set(&submission, i, asked.options[i]) : NULL);
+	submission.settings.values[SETTING_GPU_MEMORY_MAX] = asked.memory;
+	places_read(&queue, &places);
+	store_begin(store);
+	finish(!places_could_run(&places, &submission, cause)
+		       ? cause
+		       : ledger_add(store,
+				    &(struct new_job){ asked.uid ?: ALICE, &submission, "true", entries,
+						       asked.size, places.has_gpu },
+				    1, &id));
+	return refusal ? 0 : id;
+}
+
+#define SUBMIT(...) submit((struct asked){ __VA_ARGS__ })
+#define PLAIN .uid = ALICE
+
+static const char *change(const char *(*how)(struct store *, const struct selection *), int64_t job,
+			  const char *parts)
+{
+	store_begin(store);
+	finish(how(store, &(struct selection){ job, parts, BY_OWNER, 2 }));
+	return refusal;
+}
+
+static const char *shown(int64_t job, const char *key)
+{
+	static char text[256];
+
+	store_begin(store);
+	AUTO_PUT_JSON json_object *object = listing_describe(store, job, ALICE);
+	finish(NULL);
+	snprintf(text, sizeof(text), "%s", json_get_text(object, key) ?: "");
+	return text;
+}
+
+/* Starts what can start. Returns the runs as "JOB.PART@GPU ", the latest first. */
+static const char *running(void)
+{
+	static char text[512];
+	const struct run *run;
+
+	schedule(&queue);
+	assert_string_equal(store->failure, "");
+	text[0] = '\0';
+	LIST_FOREACH (run, &queue.runs, link)
+		sprintf(text + strlen(text), "%d.%d@%s ", (int)run->attempt.job, (int)run->attempt.part,
+			run->gpu);
+	return text;
+}
+
+static void end(int64_t job, int64_t part, int exit_status)
+{
+	struct run *run;
+
+	schedule(&queue);
+	LIST_FOREACH (run, &queue.runs, link)
+		if (run->attempt.job == job && run->attempt.part == part) {
+			store_begin(store);
+			ledger_end(store, &run->attempt,
+				   (struct attempt_end){
+					   .stamp = { TICKET_ENDED, W_EXITCODE(exit_status, 0), 0 } },
+				   3);
+			finish(NULL);
+			run_free(run);
+			return;
+		}
+	fail_msg("%d.%d does not run", (int)job, (int)part);
+}
+
+TEST(test_jobs_are_packed_by_fraction_and_memory)
+{
+	add_gpu("small", "amdgpu", 4 * GIGABYTE);
+	add_gpu("large", "amdgpu", 8 * GIGABYTE);
+	assert_false(SUBMIT(.memory = 9 * GIGABYTE));
+	assert_string_equal(refusal, "it fits no GPU: it asks for 9G of memory, and the largest has 8G");
+	assert_false(SUBMIT(.memory = 5 * GIGABYTE, .options[SUBMIT_DEVICE] = "small"));
+	SUBMIT(.memory = 3 * GIGABYTE, .options = { [SUBMIT_GPU_FRACTION] = "0.1", [SUBMIT_ARRAY] = "1-9" });
+	assert_string_equal(running(), "1.3@small 1.2@large 1.1@large ");
+
+	/* The array's next part waits for the emptier GPU, and a small job may pass it only on the other. */
+	SUBMIT(.options = { [SUBMIT_GPU_FRACTION] = "0.8", [SUBMIT_ARRAY] = "1-2" });
+	assert_string_equal(running(), "2.1@large 1.3@small 1.2@large 1.1@large ");
+	end(1, 3, 0);
+	assert_string_equal(running(), "1.4@small 2.1@large 1.2@large 1.1@large ");
+}
+
+TEST(test_held_and_integrated_gpus_get_nothing_unasked)
+{
+	add_gpu("0000:00:02.0", "i915", 0);
+	add_gpu("0000:01:00.0", "nvidia", 0);
+	watches[1].record.recovery.standing = STANDING_GIVEN_UP;
+	SUBMIT(.options[SUBMIT_ARRAY] = "1-2");
+	assert_string_equal(running(), "");
+	watches[1].record.recovery.standing = STANDING_OK;
+	SUBMIT(.options[SUBMIT_DEVICE] = "01:00.0, 00:02.0");
+	assert_string_equal(running(), "2.0@0000:00:02.0 1.1@0000:01:00.0 ");
+	assert_false(SUBMIT(.options[SUBMIT_DEVICE] = "01:00.0,02:00.0"));
+}
+
+TEST(test_users_share_a_gpu_evenly)
+{
+	SUBMIT(.options = { [SUBMIT_GPU_FRACTION] = "1/4", [SUBMIT_ARRAY] = "1-9" });
+	assert_string_equal(running(), "1.4@ 1.3@ 1.2@ 1.1@ ");
+	SUBMIT(.uid = BOB, .options = { [SUBMIT_GPU_FRACTION] = "1/4", [SUBMIT_ARRAY] = "1-9" });
+	for (int part = 1; part <= 3; part++)
+		end(1, part, 0);
+	assert_string_equal(running(), "1.5@ 2.2@ 2.1@ 1.4@ ");
+	assert_string_equal(shown(2, "command"), "");
+}
+
+TEST(test_a_failure_skips_a_chain_and_a_retry_brings_it_back)
+{
+	SUBMIT(.options[SUBMIT_ARRAY] = "1-5:2,3");
+	SUBMIT(.options[SUBMIT_AFTER] = "1");
+	SUBMIT(.options[SUBMIT_AFTER] = "2");
+	end(1, 1, 0);
+	end(1, 3, 4);
+	end(1, 5, 0);
+	assert_string_equal(running(), "");
+	assert_string_equal(shown(1, "parts"), "{ \"failed\": \"3\", \"done\": \"1,5\" }");
+	assert_string_equal(shown(1, "exit_status"), "4");
+	assert_string_equal(shown(3, "state"), "skipped");
+	assert_false(SUBMIT(.options[SUBMIT_AFTER] = "1"));
+	assert_non_null(change(ledger_retry, 2, ""));
+	assert_string_equal(change(ledger_retry, 1, "3-7"), "it lacks some of those parts");
+
+	assert_null(change(ledger_retry, 1, ""));
+	assert_string_equal(shown(3, "state"), "waiting");
+	end(1, 3, 0);
+	end(2, 0, 0);
+	end(3, 0, 0);
+	assert_non_null(change(ledger_retry, 1, ""));
+	assert_null(change(ledger_retry, 1, "5"));
+	assert_string_equal(running(), "1.5@ ");
+	end(1, 5, 1);
+	assert_string_equal(shown(3, "state"), "done");
+}
+
+TEST(test_pausing_and_cancelling)
+{
+	SUBMIT(.options = { [SUBMIT_ARRAY] = "1-3", [SUBMIT_RETRIES] = "5" });
+	SUBMIT(PLAIN);
+	assert_null(change(ledger_pause, 1, ""));
+	end(2, 0, 0);
+	assert_non_null(change(ledger_cancel, 2, ""));
+	assert_null(change(ledger_resume, 1, ""));
+	assert_null(change(ledger_cancel, 1, "1"));
+	assert_string_equal(running(), "1.2@ ");
+
+	store_begin(store);
+	finish(ledger_pause(store, &(struct selection){ 1, "", BY_ADMINISTRATOR, 2 }));
+	assert_string_equal(change(ledger_resume, 1, ""), "an administrator has paused it");
+	assert_null(change(ledger_cancel, 1, ""));
+	assert_non_null(change(ledger_forget, 1, ""));
+	end(1, 2, 1);
+	assert_string_equal(shown(1, "parts"), "{ \"cancelled\": \"1-3\" }");
+}
+
+TEST(test_limits_are_for_each_user_and_an_id_is_never_used_again)
+{
+	assert_true(SUBMIT(.options[SUBMIT_ARRAY] = "1-10000"));
+	assert_true(SUBMIT(.options[SUBMIT_ARRAY] = "1-10000", .size = 1000));
+	assert_false(SUBMIT(PLAIN));
+	assert_null(change(ledger_cancel, 2, ""));
+	assert_null(change(ledger_forget, 2, ""));
+	assert_int_equal(SUBMIT(PLAIN), 3);
+
+	store_begin(store);
+	assert_int_equal(EXECUTE(store, "SELECT bytes FROM users"), 0);
+	EXECUTE(store, "UPDATE users SET bytes = ?1", BYTES_PER_USER);
+	finish(NULL);
+	assert_false(SUBMIT(.size = 1));
+	assert_true(SUBMIT(.uid = BOB, .size = 1));
+}
+
+TEST(test_pages_list_every_job_once)
+{
+	int64_t after = 0, expected = 1;
+
+	for (int i = 0; i < 250; i++)
+		SUBMIT(.options[SUBMIT_ARRAY] = i == 120 ? "1-3000" : NULL);
+	do {
+		store_begin(store);
+		AUTO_PUT_JSON json_object *page = listing_page(store, after, BOB, &after);
+		const json_object *jobs = json_object_object_get(page, "jobs");
+
+		finish(NULL);
+		assert_in_range(json_length(jobs), 1, 100);
+		for (size_t i = 0; i < json_length(jobs); i++)
+			assert_int_equal(json_get_number(json_object_array_get_idx(jobs, i), "id"),
+					 expected++);
+	} while (after);
+	assert_int_equal(expected, 251);
+}
+
+static uint64_t hash_file(const char *suffix)
+{
+	char path[PATH_MAX + 8];
+	uint64_t hash = HASH_START;
+
+	snprintf(path, sizeof(path), "%s%s", store->path, suffix);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	for (int byte; file && (byte = getc(file)) != EOF;)
+		hash = hash_bytes(hash, &byte, 1);
+	return hash;
+}
+
+static void expect_refused_and_untouched(const char *cause)
+{
+	const uint64_t before = hash_file("") ^ hash_file("-wal");
+
+	store_begin(store);
+	EXECUTE(store, "DELETE FROM jobs");
+	assert_false(store_commit(store));
+	assert_non_null(strstr(store->failure, cause));
+	assert_int_equal(hash_file("") ^ hash_file("-wal"), before);
+}
+
+TEST(test_the_file_is_private_and_one_that_is_not_ours_is_left_alone)
+{
+	struct stat status;
+
+	SUBMIT(PLAIN);
+	assert_int_equal(stat(store->path, &status), 0);
+	assert_int_equal(status.st_mode & 0777, 0600);
+	assert_int_equal(store_sync(store->path), 0);
+	EXECUTE(store, "PRAGMA user_version = 2");
+	store_close(store);
+	expect_refused_and_untouched("has format 2, from a later gpunice");
+
+	store->path = scratch_file("garbage.db",
+				   "This is no database, though it is long enough to be taken for one.");
+	expect_refused_and_untouched("not a database");
+}
+
+#define WITH_QUEUE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WITH_QUEUE(test_jobs_are_packed_by_fraction_and_memory),
+		WITH_QUEUE(test_held_and_integrated_gpus_get_nothing_unasked),
+		WITH_QUEUE(test_users_share_a_gpu_evenly),
+		WITH_QUEUE(test_a_failure_skips_a_chain_and_a_retry_brings_it_back),
+		WITH_QUEUE(test_pausing_and_cancelling),
+		WITH_QUEUE(test_limits_are_for_each_user_and_an_id_is_never_used_again),
+		WITH_QUEUE(test_pages_list_every_job_once),
+		WITH_QUEUE(test_the_file_is_private_and_one_that_is_not_ours_is_left_alone),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
