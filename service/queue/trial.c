@@ -211,7 +211,8 @@ static void step(struct trial *trial, size_t runs)
 
 		if (!job || !job->page || count == SEARCH_JOBS_MAX)
 			continue;
-		is_disturbed |= job->page->settings.share < SHARE_FULL || (job->paused && !run->held);
+		is_disturbed |= job->page->settings.share < SHARE_FULL || job_is_held(job) ||
+				(job->paused && !run->held);
 		jobs[count++] =
 			(struct search_job){ job->page_inode, page_finished_items(job->page), run->held };
 	}
@@ -224,7 +225,7 @@ static void step(struct trial *trial, size_t runs)
 
 	size_t index = 0;
 	LIST_FOREACH (run, &trial->queue->runs, link)
-		if (run->trial == trial && run_job(run)) {
+		if (run->trial == trial && count > 0 && run_job(run)) {
 			run->held = !is_disturbed && trial->search.state == SEARCH_GOING &&
 				    search_holds(&trial->search, index++, count);
 			run_update_hold(run);

@@ -36,6 +36,20 @@ step 'A job that hangs its GPU every time is given up'
 exits 1 by alice gpunice submit --wait --device simgpu.0 -- simgpu-client --fault hang "$SIMGPU" >id
 queued_is "$(<id)" '.attempts == 3 and (.reason | test("even with shorter slices"))'
 
+step 'auto runs half idle jobs side by side, and remembers how many'
+systemctl set-environment GPUNICE_SEARCH_WINDOW=200ms
+systemctl restart gpunice
+systemctl unset-environment GPUNICE_SEARCH_WINDOW
+idle=(--gpu-fraction auto --device simgpu.0 -- counted-client "$SIMGPU" 20 20 600)
+measured=$(by alice gpunice submit --array 1-9 "${idle[@]}")
+wait_for 240 eval 'service_logged GPUNICE_EVENT=job-count-found || ! sleep 2'
+queued_is "$measured" '.found | test("^[2-8] at once on simgpu.0, with .* times the throughput of one$")'
+count=$(jq --raw-output '.jobs[0].found[0:1]' queue.json)
+by alice gpunice cancel "$measured"
+again=$(by alice gpunice submit --array 1-9 "${idle[@]}")
+expect_queued "$again" ".counts.running == $count and (.found | test(\"as found before\"))"
+by alice gpunice cancel "$again"
+
 step 'A job waits for its GPU, and a machine with none has one place'
 by alice gpunice pause --queue
 patient=$(by alice gpunice submit -- sh -c 'echo $GPUNICE_GPU')
