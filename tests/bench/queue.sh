@@ -6,7 +6,7 @@
 # shellcheck source=tests/vm/guest/queue.sh
 . /bed/guest/queue.sh
 begin_queue_case </dev/null
-load_simgpu
+load_simgpu devices=1
 open_session alice
 wait_for 30 eval 'gpunice status | grep -q simgpu.0'
 

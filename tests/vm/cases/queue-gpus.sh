@@ -8,7 +8,7 @@ begin_queue_case <<'EOF'
 [Watchdog]
 ResetLimit=10
 EOF
-load_simgpu
+load_simgpu devices=1
 open_session alice
 mkfifo --mode 666 gate
 wait_for 30 eval 'gpunice status | grep -q simgpu.0'
