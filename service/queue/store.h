@@ -34,7 +34,7 @@ struct query {
 
 #define AUTO_QUERY __attribute__((cleanup(query_end)))
 
-/* The arguments are whole numbers, for ?1, ?2 and so on. */
+/* The arguments are whole numbers, for ?1, ?2 and so on. A :name has to come after the highest of those. */
 #define QUERY(store, sql, ...)                                                                               \
 	query_new(store, sql, (const int64_t[]){ 0, __VA_ARGS__ },                                           \
 		  ARRAY_SIZE(((const int64_t[]){ 0, __VA_ARGS__ })))

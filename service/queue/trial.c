@@ -88,12 +88,12 @@ static void say_found(struct store *store, uid_t uid, const char *program, const
 	char text[256];
 	struct query query =
 		QUERY(store,
-		      "UPDATE jobs SET found = :text WHERE " SAME_PROGRAM
+		      "UPDATE jobs SET found = ?2 WHERE " SAME_PROGRAM
 		      " AND id IN (SELECT job FROM parts INDEXED BY unfinished WHERE ended IS NULL)",
 		      uid);
 
 	snprintf(text, sizeof(text), "%d at once%s%s, %s", (int)count, *gpu ? " on " : "", gpu, remark);
-	query_bind_text(&query, ":text", text);
+	query_bind_text(&query, "?2", text);
 	query_bind_text(&query, ":program", program);
 	query_finish(&query);
 }

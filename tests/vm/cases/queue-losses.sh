@@ -9,6 +9,7 @@ open_session alice
 
 step 'The outcome of a job that ends while the service is down is kept'
 mkfifo --mode 666 gate
+install --mode 666 /dev/null once
 ends=$(by alice gpunice submit --gpu-fraction 1/3 -- sh -c 'echo >>once; read _ <gate; exit 5')
 cut=$(by alice gpunice submit --gpu-fraction 1/3 -- sh -c 'echo >>once; sleep 600')
 again=$(by alice gpunice submit --gpu-fraction 1/3 --retries 1 -- sh -c \
@@ -23,17 +24,19 @@ step 'After a reboot, only a job with retries starts again'
 # As at a power cut, they get no time to say anything, and the next service finds another boot's id.
 echo 1 >/sys/fs/cgroup/gpunice.slice/cgroup.kill
 systemctl stop gpunice.slice
-cat /proc/sys/kernel/random/uuid >boot_id
-mount --bind boot_id /proc/sys/kernel/random/boot_id
+cat /proc/sys/kernel/random/uuid >/run/other-boot
+drop_in=/run/systemd/system/gpunice.service.d/other-boot.conf
+printf '[Service]\nBindReadOnlyPaths=/run/other-boot:/proc/sys/kernel/random/boot_id\n' >"$drop_in"
 start_service
-umount /proc/sys/kernel/random/boot_id
+rm "$drop_in"
 by alice gpunice wait "$waiting" "$again"
-queued_is "$ends" '.state == "failed" and .exit_status == 5'
-queued_is "$cut" '.state == "interrupted" and .reason == "cut off by a reboot"'
+expect_queued "$ends" '.state == "failed" and .exit_status == 5'
+expect_queued "$cut" '.state == "interrupted" and .reason == "cut off by a reboot"'
 expect_equal "$(wc -l <once)" 4
 
 step 'A full disk refuses new jobs and loses none'
 systemctl stop gpunice
+systemctl daemon-reload
 mount -t tmpfs -o size=1M,mode=700 small "$STORE"
 systemctl start gpunice
 first=$(by alice gpunice submit -- sh -c 'echo >first; read _ <gate; exit 3')

@@ -18,8 +18,6 @@ begin_queue_case() {
 	begin_service_case
 	trap end_queue_case EXIT
 	chmod 777 .
-	touch refusal
-	chmod 666 refusal
 }
 
 declare -A SESSIONS
