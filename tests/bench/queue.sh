@@ -57,16 +57,16 @@ bench_start() {
 	echo "From job to job: $queued ms in the queue, $plain ms for a loop of systemd-run"
 }
 
+# As root, whom the service does not slow down.
 bench_size() {
 	local submit_us=() list_us=() size have=0
 
 	by alice gpunice clean
-	by alice gpunice pause --queue
+	gpunice pause --queue
 	for size in 1000 10000; do
-		by alice submitter $((size - have)) 2000
+		submitter $((size - have)) 2000
 		have=$((size + 5))
-		sleep 5 # for the user's budget
-		submit_us[size]=$(microseconds by alice gpunice submit -- true)
+		submit_us[size]=$(microseconds gpunice submit -- true)
 		list_us[size]=$(microseconds gpunice queue)
 		echo "With $size jobs: submit $((submit_us[size] / 1000)) ms, queue $((list_us[size] / size)) us a job," \
 			"$(awk '$1 == "VmHWM:" { print $2 }' "/proc/$(service_pid)/status") KiB resident at most," \
@@ -74,7 +74,7 @@ bench_size() {
 	done
 	echo "10,000 against 1,000: submit $(ratio "${submit_us[10000]}" "${submit_us[1000]}")," \
 		"queue $(ratio "${list_us[10000]}" $((10 * list_us[1000]))) for each job (target: 2)"
-	refused 'may have 20000 jobs' by alice gpunice submit --array 1-10000 -- true
+	refused 'may have 20000 jobs' gpunice submit --array 1-10000 -- true
 	systemctl stop gpunice
 	rm -r "$STORE"
 	systemctl start gpunice

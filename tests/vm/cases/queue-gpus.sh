@@ -37,7 +37,7 @@ exits 1 by alice gpunice submit --wait --device simgpu.0 -- simgpu-client --faul
 queued_is "$(<id)" '.attempts == 3 and (.reason | test("even with shorter slices"))'
 
 step 'auto runs half idle jobs side by side, and remembers how many'
-systemctl set-environment GPUNICE_SEARCH_WINDOW=200ms
+systemctl set-environment GPUNICE_SEARCH_WINDOW=100ms
 systemctl restart gpunice
 systemctl unset-environment GPUNICE_SEARCH_WINDOW
 idle=(--gpu-fraction auto --device simgpu.0 -- counted-client "$SIMGPU" 20 20 600)
