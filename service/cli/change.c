@@ -177,13 +177,11 @@ int command_set(int argc, char **argv)
 	return status >= 0 ? status : service_connect(&bus) ?: change_programs(bus, &change, change.target);
 }
 
-static bool is_gpu_client(sd_bus *bus, int64_t pid)
+static bool is_gpu_client(const json_object *status, int64_t pid)
 {
 	const struct change change = { .pids = { pid }, .count = 1 };
-	AUTO_PUT_JSON json_object *status = NULL;
-
-	service_describe(bus, &status);
 	const json_object *jobs = json_object_object_get(status, "jobs");
+
 	for (size_t i = 0; i < json_length(jobs); i++)
 		if (is_target(&change, json_object_array_get_idx(jobs, i)))
 			return true;
@@ -191,18 +189,23 @@ static bool is_gpu_client(sd_bus *bus, int64_t pid)
 }
 
 /* A bare number may be a pid or the id of a queued job. */
-static int hold_target(sd_bus *bus, struct change *change)
+static int hold_number(sd_bus *bus, struct change *change, int64_t number)
 {
-	int64_t id = 0;
-	AUTO_PUT_JSON json_object *job = parse_job_id(change->target, &id) ? NULL : queue_peek(bus, id);
+	AUTO_PUT_JSON json_object *status = NULL, *job = queue_peek(bus, number);
+	const int exit_status = service_describe(bus, &status);
 
-	if (!job)
+	if (exit_status != EXIT_SUCCESS)
+		return exit_status;
+	if (!is_gpu_client(status, number)) {
+		if (job)
+			return queue_control(bus, change->method, number, NULL);
+		say("%" PRId64 " is no GPU client and no queued job; see gpunice status and gpunice queue",
+		    number);
+		return EXIT_FAILURE;
+	}
+	if (!job || queue_job_has_ended(job) || (getuid() != 0 && json_get_number(job, "uid") != getuid()))
 		return change_programs(bus, change, change->target);
-	if (!is_gpu_client(bus, id))
-		return queue_control(bus, change->method, id, NULL);
-	if (queue_job_has_ended(job) || (getuid() != 0 && json_get_number(job, "uid") != getuid()))
-		return change_programs(bus, change, change->target);
-	say("%" PRId64 " is both a queued job and a process; say which with --job or --pid", id);
+	say("%" PRId64 " is both a queued job and a process; say which with --job or --pid", number);
 	return EXIT_USAGE;
 }
 
@@ -228,7 +231,9 @@ static int hold(const struct command_line *line, int argc, char **argv, struct c
 		return queue_set_paused(bus, strcmp(change->method, "Pause") == 0);
 	if (flags->job)
 		return queue_control(bus, change->method, id, NULL);
-	return flags->pid ? change_programs(bus, change, flags->pid) : hold_target(bus, change);
+	if (flags->pid || parse_job_id(change->target, &id))
+		return change_programs(bus, change, flags->pid ?: change->target);
+	return hold_number(bus, change, id);
 }
 
 #define HOLD_OPTIONS(flags)                                                                                  \

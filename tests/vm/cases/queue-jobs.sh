@@ -42,6 +42,7 @@ refused "another user's" by bob gpunice log "$held"
 refused "another user's job" by bob gpunice cancel "$held"
 refused 'outside a login' as_user alice gpunice submit -- true
 refused 'no such job' by alice gpunice retry 999
+refused 'no queued job' by alice gpunice pause 99999
 refused 'not in the queue' by alice gpunice submit --after 999 -- true
 refused 'not here; use all, or any of: 0000:00:10.0' by alice gpunice submit --device 1 -- true
 
