@@ -1,97 +1,138 @@
 #include "drm/compute.h"
 
-#include "drm/backend.h"
 #include "drm/private.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
-#define NOT_SHOWN (-1)
+#define INTEL_COMPUTE                                                                                               \
+	.runtime = "@(*igdrcl*|intel.icd *)", .package = "intel-opencl-icd", .rusticl_driver = "iris",              \
+	.hiders = { "ZE_AFFINITY_MASK" },                                                                           \
+	.advice =                                                                                                   \
+		"Intel's runtime may be too old for the chip, or too new: Gen8 to Gen11 need its legacy packages.", \
+	.advice_command = "sudo apt install intel-opencl-icd"
 
-static bool has_driver(const struct gpu *gpu, const struct gpu_backend *backend)
+static const struct gpu_compute computes[] = {
+	{
+		.driver = "amdgpu",
+		.pci_vendor = PCI_VENDOR_AMD,
+		.runtime = "*@(amdocl|rocm)*",
+		.rusticl_driver = "radeonsi",
+		.own_node = "/dev/kfd",
+		.hiders = { "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL" },
+		.advice =
+			"This release of ROCm may not support the chip; Mesa's rusticl supports nearly all.",
+		.advice_command = "sudo apt install " MESA_PACKAGE " && export RUSTICL_ENABLE=radeonsi",
+		.hang_note =
+			"by default 10s, and 60s for compute, in Linux 6.12, and 2s in 7.2; none for ROCm's queues",
+	},
+	{ .driver = "i915",
+	  .pci_vendor = PCI_VENDOR_INTEL,
+	  INTEL_COMPUTE,
+	  .hang_note = "by default any request is cancelled after 20s" },
+	{ .driver = "xe",
+	  INTEL_COMPUTE,
+	  .hang_note = "the job timeout does not apply to Intel's own runtime" },
+	{
+		.driver = "nvidia",
+		.pci_vendor = PCI_VENDOR_NVIDIA,
+		.runtime = "*nvidia*",
+		.package = "nvidia-opencl-icd",
+		.own_node = "/dev/nvidiactl",
+		.own_node_command = "sudo nvidia-modprobe -u -c 0",
+		.ignores_render_node = true,
+		.hiders = { "CUDA_VISIBLE_DEVICES" },
+		.advice =
+			"NVIDIA's runtime needs the module nvidia_uvm, and a reboot after each update of the driver.",
+		.advice_command = "sudo nvidia-modprobe -u -c 0",
+		.hang_note = "not published; some seconds on a GPU that drives a display",
+	},
+	{ .driver = "nouveau", .rusticl_driver = "nouveau", .hang_note = "10s" },
+	{ .driver = "radeon", .rusticl_driver = "radeonsi" },
+	{ .driver = "msm", .rusticl_driver = "freedreno", .hang_note = "500ms without progress" },
+	{ .driver = "panfrost", .rusticl_driver = "panfrost", .hang_note = "500ms" },
+	{ .driver = "panthor", .rusticl_driver = "panfrost", .hang_note = "5s" },
+	{ .driver = "v3d", .rusticl_driver = "v3d", .hang_note = "500ms without progress" },
+};
+
+static const struct {
+	const char *driver, *name;
+	const char *harmful, *set; /* patterns for the value */
+} hang_parameters[] = {
+	{ "amdgpu", "lockup_timeout", "?(*,)-*", "*[1-9]*" },
+	{ "amdgpu", "gpu_recovery", "0", NULL },
+	{ "i915", "request_timeout_ms", NULL, "!(20000)" },
+	{ "i915", "enable_hangcheck", "[N0]", NULL },
+	{ "i915", "reset", "0", NULL },
+};
+
+static bool matches(const char *pattern, const char *text)
 {
-	return gpu_backend_of(gpu) == backend;
+	return pattern && fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-bool gpu_can_compute(const struct gpu *gpu)
+const struct gpu_compute *gpu_compute_of(const struct gpu *gpu)
 {
-	/* vgem has a render node and no engine. */
-	return gpu_backend_of(gpu)->own_control_node ||
-	       (gpu->render_minor != GPU_NO_NODE && strcmp(gpu->driver, "vgem") != 0);
+	for (size_t i = 0; i < ARRAY_SIZE(computes); i++)
+		if (strcmp(computes[i].driver, gpu->driver) == 0)
+			return &computes[i];
+	return NULL;
 }
 
-/* Intel's is always at the same address, and AMD's, since Zen, behind the same bridge. */
-bool gpu_is_integrated(const struct gpu *gpu)
+const struct gpu_compute *gpu_compute_of_vendor(unsigned pci_vendor)
 {
-	if (has_driver(gpu, &amdgpu_backend))
-		return fnmatch("*/pci0000:00/0000:00:08.1/????:??:??.?", gpu->sysfs_path, 0) == 0;
-	return (has_driver(gpu, &i915_backend) || has_driver(gpu, &xe_backend)) &&
-	       strcmp(gpu->name, "0000:00:02.0") == 0;
+	for (size_t i = 0; pci_vendor && i < ARRAY_SIZE(computes); i++)
+		if (computes[i].pci_vendor == pci_vendor)
+			return &computes[i];
+	return NULL;
 }
 
-static int64_t node_property(const char *properties, const char *line_start)
+bool gpu_is_set_aside(const struct gpu *gpu)
 {
-	const char *line = strstr(properties, line_start);
-
-	return line ? strtoll(line + strlen(line_start), NULL, 10) : 0;
+	return matches("@(*vfio*|pci-stub|pciback)", gpu->driver);
 }
 
-/* ROCm numbers the nodes of amdkfd that have compute units, in their order. */
-static int rocm_index(const struct gpu_roots *roots, const struct gpu *gpu)
+bool gpu_runtime_is_vendors(const struct gpu *gpu, const char *runtime_name)
 {
-	AUTO_GLOBFREE glob_t nodes = { 0 };
-	char properties[4096];
-	int index = 0;
+	const struct gpu_compute *compute = gpu_compute_of(gpu);
 
-	attribute_glob(&nodes, "%s/class/kfd/kfd/topology/nodes/*", roots->sysfs);
-	for (size_t node = 0; node < nodes.gl_pathc; node++) {
-		if (attribute_read(properties, sizeof(properties),
-				   "%s/class/kfd/kfd/topology/nodes/%zu/properties", roots->sysfs,
-				   node) < 0 ||
-		    node_property(properties, "\nsimd_count ") == 0)
+	return compute && matches(compute->runtime, runtime_name);
+}
+
+bool gpu_runtime_is_rusticl(const char *runtime_name)
+{
+	return matches("*rusticl*", runtime_name);
+}
+
+bool gpu_runtime_may_wake(const struct gpu *gpu, const struct kfd_state *kfd, const char *runtime_name)
+{
+	const struct gpu_compute *compute = gpu_compute_of(gpu);
+
+	if (!compute)
+		return false;
+	if (matches(compute->runtime, runtime_name))
+		return !kfd->is_left_out;
+	/* Intel's and Mesa's open every render node to see whose it is, and an unknown one may do the same.
+	 */
+	return !compute->ignores_render_node &&
+	       !matches("*@(pocl|intelocl|nvidia|amdocl|rocm)*", runtime_name);
+}
+
+struct gpu_hang_parameters gpu_read_hang_parameters(const struct gpu_roots *roots, const struct gpu *gpu)
+{
+	struct gpu_hang_parameters found = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(hang_parameters); i++) {
+		const char *driver = hang_parameters[i].driver, *name = hang_parameters[i].name;
+		char value[40];
+
+		if (strcmp(driver, gpu->driver) != 0 ||
+		    attribute_read(value, sizeof(value), "%s/module/%s/parameters/%s", roots->sysfs, driver,
+				   name))
 			continue;
-		if (node_property(properties, "\ndrm_render_minor ") == gpu->render_minor)
-			return index;
-		index++;
+		if (matches(hang_parameters[i].set, value))
+			snprintf(found.set, sizeof(found.set), "%s.%s=%s", driver, name, value);
+		if (matches(hang_parameters[i].harmful, value))
+			snprintf(found.harmful, sizeof(found.harmful), "%s.%s=%s", driver, name, value);
 	}
-	return NOT_SHOWN;
-}
-
-/* An empty list of devices shows none. */
-static struct gpu_variable device_list(const char *name, int index)
-{
-	struct gpu_variable variable = { .name = name, .is_set = true };
-
-	if (index != NOT_SHOWN)
-		snprintf(variable.value, sizeof(variable.value), "%d", index);
-	return variable;
-}
-
-size_t gpu_isolating_variables(const struct gpu_roots *roots, const struct gpu *gpus, size_t count,
-			       const struct gpu *chosen, struct gpu_variable ret[GPU_VARIABLES_MAX])
-{
-	int nvidia_count = 0, cuda_index = NOT_SHOWN;
-	bool has_amd = false;
-	size_t length = 0;
-
-	for (const struct gpu *gpu = gpus; gpu < gpus + count; gpu++) {
-		if (has_driver(gpu, &nvidia_backend) && strcmp(gpu->name, chosen->name) == 0)
-			cuda_index = nvidia_count;
-		nvidia_count += has_driver(gpu, &nvidia_backend);
-		has_amd |= has_driver(gpu, &amdgpu_backend);
-	}
-	if (nvidia_count > 0) {
-		/* By default CUDA puts the fastest first. */
-		ret[length++] = (struct gpu_variable){ "CUDA_DEVICE_ORDER", true, "PCI_BUS_ID" };
-		ret[length++] = device_list("CUDA_VISIBLE_DEVICES", cuda_index);
-	}
-	if (has_amd) {
-		const int index = has_driver(chosen, &amdgpu_backend) ? rocm_index(roots, chosen) : NOT_SHOWN;
-
-		ret[length++] = device_list("ROCR_VISIBLE_DEVICES", index);
-		/* These choose among what is left. Without the first, HIP would go by CUDA's variable. */
-		ret[length++] = (struct gpu_variable){ "HIP_VISIBLE_DEVICES", index != NOT_SHOWN, "0" };
-		ret[length++] = (struct gpu_variable){ .name = "GPU_DEVICE_ORDINAL" };
-	}
-	return length;
+	return found;
 }

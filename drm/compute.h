@@ -1,25 +1,43 @@
-/* Which GPUs can be given compute jobs, and how a job is kept to one. From sysfs alone. */
+/* What it takes to compute on each driver's GPUs: which OpenCL runtime, which nodes, and within what time. */
 #pragma once
 
-#include "drm/gpu.h"
+#include "drm/kfd.h"
 
-#define GPU_VARIABLES_MAX 8
+#define MESA_PACKAGE "mesa-opencl-icd"
 
-/* False for a device that only shows a picture, such as a server's management chip. */
-bool gpu_can_compute(const struct gpu *gpu);
-
-/* Whether it is known to be a part of the processor. */
-bool gpu_is_integrated(const struct gpu *gpu);
-
-struct gpu_variable {
-	const char *name;
-	bool is_set;
-	char value[32];
+struct gpu_compute {
+	const char *driver;
+	unsigned pci_vendor;	      /* set for the driver that such a GPU would normally have */
+	bool ignores_render_node;     /* no runtime needs it, and opening it wakes nothing */
+	const char *runtime;	      /* a pattern for the names of the vendor's own; may be NULL */
+	const char *package;	      /* Debian's, with that runtime; NULL: Mesa's is the one to install */
+	const char *rusticl_driver;   /* for RUSTICL_ENABLE; NULL: Mesa has none */
+	const char *own_node;	      /* that the vendor's runtime opens */
+	const char *own_node_command; /* that makes it, where udev does not */
+	const char *const hiders[3];  /* variables with which users hide GPUs from that runtime */
+	const char *advice;	      /* for when that runtime is there and still misses the GPU */
+	const char *advice_command;
+	const char *hang_note; /* what there is to say beyond the timeouts in sysfs */
 };
 
-/*
- * The environment in which CUDA and ROCm see only the chosen one of all the machine's GPUs. `gpus` is as
- * gpu_discover() gives it. Returns how many variables there are.
- */
-size_t gpu_isolating_variables(const struct gpu_roots *roots, const struct gpu *gpus, size_t count,
-			       const struct gpu *chosen, struct gpu_variable ret[GPU_VARIABLES_MAX]);
+/* NULL if no OpenCL runtime is known for the driver. */
+const struct gpu_compute *gpu_compute_of(const struct gpu *gpu);
+const struct gpu_compute *gpu_compute_of_vendor(unsigned pci_vendor);
+
+/* Whether its driver only keeps it for a virtual machine. */
+bool gpu_is_set_aside(const struct gpu *gpu);
+
+/* A runtime's name is the base names of its .icd file and its library, as "pocl.icd libpocl.so.2". */
+bool gpu_runtime_is_vendors(const struct gpu *gpu, const char *runtime_name);
+bool gpu_runtime_is_rusticl(const char *runtime_name);
+
+/* Whether just loading the runtime may wake the GPU. */
+bool gpu_runtime_may_wake(const struct gpu *gpu, const struct kfd_state *kfd, const char *runtime_name);
+
+/* The module parameters that bear on hangs. */
+struct gpu_hang_parameters {
+	char set[128];	   /* "amdgpu.lockup_timeout=5000", if the limit has been set there */
+	char harmful[128]; /* one that turns off the check for hangs, or the recovery */
+};
+
+struct gpu_hang_parameters gpu_read_hang_parameters(const struct gpu_roots *roots, const struct gpu *gpu);

@@ -1,5 +1,5 @@
 /* What a queued job's unit runs, as the job's user. Its standard input is a ticket; see ticket.h. */
-#include "drm/compute.h"
+#include "drm/isolation.h"
 #include "kernels/control/handover.h"
 #include "service/cli/commands.h"
 #include "service/cli/queue_client.h"

@@ -1,5 +1,5 @@
 /* The GPUs that queued jobs can go to. */
-#include "drm/compute.h"
+#include "drm/isolation.h"
 #include "drm/sensors.h"
 #include "service/queue/private.h"
 

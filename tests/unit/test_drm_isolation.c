@@ -1,4 +1,4 @@
-#include "drm/compute.h"
+#include "drm/isolation.h"
 #include "drm/private.h"
 #include "tests/unit/fake_sysfs.h"
 
