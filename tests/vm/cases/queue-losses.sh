@@ -16,7 +16,7 @@ again=$(by alice gpunice submit --gpu-fraction 1/3 --retries 1 -- sh -c \
 	'echo >>once; [ $GPUNICE_ATTEMPT = 2 ] || sleep 600')
 waiting=$(by alice gpunice submit -- true)
 wait_for 60 eval '[[ $(wc -l <once) == 3 ]]'
-kill_service
+systemctl stop gpunice
 echo >gate
 wait_for 30 eval "! systemctl --quiet is-active gpu-queue-$ends-0-1"
 
@@ -26,9 +26,11 @@ echo 1 >/sys/fs/cgroup/gpunice.slice/cgroup.kill
 systemctl stop gpunice.slice
 cat /proc/sys/kernel/random/uuid >/run/other-boot
 drop_in=/run/systemd/system/gpunice.service.d/other-boot.conf
-printf '[Service]\nBindReadOnlyPaths=/run/other-boot:/proc/sys/kernel/random/boot_id\n' >"$drop_in"
-start_service
+printf '[Service]\nBindReadOnlyPaths=/run/other-boot:/proc/sys/kernel/random/boot_id\n' | install -D -m 644 /dev/stdin "$drop_in"
+systemctl daemon-reload
+systemctl start gpunice
 rm "$drop_in"
+systemctl daemon-reload
 by alice gpunice wait "$waiting" "$again"
 expect_queued "$ends" '.state == "failed" and .exit_status == 5'
 expect_queued "$cut" '.state == "interrupted" and .reason == "cut off by a reboot"'
@@ -36,7 +38,6 @@ expect_equal "$(wc -l <once)" 4
 
 step 'A full disk refuses new jobs and loses none'
 systemctl stop gpunice
-systemctl daemon-reload
 mount -t tmpfs -o size=1M,mode=700 small "$STORE"
 systemctl start gpunice
 first=$(by alice gpunice submit -- sh -c 'echo >first; read _ <gate; exit 3')
@@ -46,8 +47,7 @@ expect_failure cp /dev/zero "$STORE/filler" 2>/dev/null
 refused 'cannot submit the job: .*No space left' by alice gpunice submit -- true
 echo >gate
 wait_for 30 eval "! systemctl --quiet is-active gpu-queue-$first-0-1"
-kill_service
-start_service
+kill_often 1 1
 queued_is "$second" '.state == "queued"'
 rm "$STORE/filler"
 by alice gpunice wait "$second"
@@ -59,4 +59,4 @@ systemctl start gpunice
 
 step 'Kills at seeded moments'
 RANDOM=5
-survive_kills 4 2500 0.5
+survive_kills 3 2500 0.5

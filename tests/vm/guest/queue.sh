@@ -51,25 +51,23 @@ exits() {
 	((status == $1)) || fail "line ${BASH_LINENO[0]}: exit status $status, not $1: ${*:2}"
 }
 
-# kill_often COUNT LONGEST_MS: kills the service at moments drawn from $RANDOM, once it is up again each time.
-kill_often() {
-	local pid=0 old delay_ms kills
+has_restarted() {
+	[[ $(service_pid) != @(0|"$1") ]]
+}
 
-	mkdir -p /run/systemd/system/gpunice.service.d
-	printf '[Unit]\nStartLimitIntervalSec=0\n' >/run/systemd/system/gpunice.service.d/no-limit.conf
-	systemctl daemon-reload
+# kill_often COUNT LONGEST_MS: kills the service at moments drawn from $RANDOM, counted from each start.
+kill_often() {
+	local pid delay_ms kills
+
 	for ((kills = 0; kills < $1; kills++)); do
-		old=$pid
-		until pid=$(service_pid) && ((pid != 0 && pid != old)); do
-			sleep 0.1
-		done
+		pid=$(service_pid)
 		delay_ms=$((RANDOM % $2))
 		sleep "$((delay_ms / 1000)).$(printf %03d $((delay_ms % 1000)))"
 		kill -KILL "$pid"
+		wait_for 60 has_restarted "$pid"
+		systemctl reset-failed gpunice # against systemd's limit on starts
 	done
-	wait_for 60 eval "[[ \$(service_pid) != @(0|$pid) ]] && systemctl --quiet is-active gpunice"
-	rm /run/systemd/system/gpunice.service.d/no-limit.conf
-	systemctl daemon-reload
+	systemctl start gpunice
 }
 
 # Submits, and kills the service meanwhile. Every job whose id was printed has to run once, and none twice.
