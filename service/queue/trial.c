@@ -81,19 +81,20 @@ static void begin_search(struct trial *trial)
 	trial->supply = 0;
 }
 
-/* Shows a finding with the program's unfinished jobs. */
+/* Shows a count with the program's unfinished jobs. With no remark it is an old one, and replaces none. */
 static void say_found(struct store *store, uid_t uid, const char *program, const char *gpu, int64_t count,
 		      const char *remark)
 {
 	char text[256];
 	struct query query =
 		QUERY(store,
-		      "UPDATE jobs SET found = ?2 WHERE " SAME_PROGRAM
+		      "UPDATE jobs SET found = ?3 WHERE (?2 OR found IS NULL) AND " SAME_PROGRAM
 		      " AND id IN (SELECT job FROM parts INDEXED BY unfinished WHERE ended IS NULL)",
-		      uid);
+		      uid, remark != NULL);
 
-	snprintf(text, sizeof(text), "%d at once%s%s, %s", (int)count, *gpu ? " on " : "", gpu, remark);
-	query_bind_text(&query, "?2", text);
+	snprintf(text, sizeof(text), "%d at once%s%s, %s", (int)count, *gpu ? " on " : "", gpu,
+		 remark ?: "as found before");
+	query_bind_text(&query, "?3", text);
 	query_bind_text(&query, ":program", program);
 	query_finish(&query);
 }
@@ -106,7 +107,7 @@ void trial_join(struct run *run, const char *program)
 	store_begin(&queue->store);
 	const int64_t count = remembered_count(&queue->store, run->uid, program, run->gpu);
 	if (count && EXECUTE(&queue->store, "SELECT found IS NULL FROM jobs WHERE id = ?1", run->attempt.job))
-		say_found(&queue->store, run->uid, program, run->gpu, count, "as found before");
+		say_found(&queue->store, run->uid, program, run->gpu, count, NULL);
 	queue_commit(queue);
 	if (!count && !trial && (trial = calloc(1, sizeof(*trial) + strlen(program) + 1))) {
 		trial->queue = queue;

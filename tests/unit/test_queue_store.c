@@ -204,6 +204,32 @@ TEST(test_users_share_a_gpu_evenly)
 	assert_string_equal(shown(2, "command"), "");
 }
 
+TEST(test_auto_starts_with_the_count_that_was_found_for_that_user_and_program)
+{
+	store_begin(store);
+	EXECUTE(store, "INSERT INTO counts VALUES (?1, 'render', '', 3), (?2, 'other', '', 8)", ALICE, BOB);
+	finish(NULL);
+	SUBMIT(.options = {
+		       [SUBMIT_GPU_FRACTION] = "auto", [SUBMIT_ARRAY] = "1-3", [SUBMIT_PROGRAM] = "render" });
+	SUBMIT(.options = {
+		       [SUBMIT_GPU_FRACTION] = "auto", [SUBMIT_ARRAY] = "1-3", [SUBMIT_PROGRAM] = "other" });
+	assert_string_equal(running(), "1.3@ 1.2@ 1.1@ ");
+	assert_string_equal(shown(1, "found"), "3 at once, as found before");
+	assert_string_equal(shown(2, "found"), "");
+
+	/* A trial starts with one job, on an empty GPU. */
+	end(1, 1, 0);
+	end(1, 2, 0);
+	assert_string_equal(running(), "1.3@ ");
+	end(1, 3, 0);
+	assert_string_equal(running(), "2.1@ ");
+	assert_true(trial_is_on(&queue, ""));
+	assert_null(change(ledger_cancel, 2, ""));
+	end(2, 1, 1);
+	trials_advance(&queue);
+	assert_true(LIST_EMPTY(&queue.trials));
+}
+
 TEST(test_a_failure_skips_a_chain_and_a_retry_brings_it_back)
 {
 	SUBMIT(.options[SUBMIT_ARRAY] = "1-5:2,3");
@@ -337,6 +363,7 @@ int main(void)
 		WITH_QUEUE(test_jobs_are_packed_by_fraction_and_memory),
 		WITH_QUEUE(test_held_and_integrated_gpus_get_nothing_unasked),
 		WITH_QUEUE(test_users_share_a_gpu_evenly),
+		WITH_QUEUE(test_auto_starts_with_the_count_that_was_found_for_that_user_and_program),
 		WITH_QUEUE(test_a_failure_skips_a_chain_and_a_retry_brings_it_back),
 		WITH_QUEUE(test_pausing_and_cancelling),
 		WITH_QUEUE(test_limits_are_for_each_user_and_an_id_is_never_used_again),
