@@ -51,7 +51,7 @@ kill_often 1 1
 queued_is "$second" '.state == "queued"'
 rm "$STORE/filler"
 by alice gpunice wait "$second"
-queued_is "$first" '.exit_status == 3 and .attempts == 1'
+expect_queued "$first" '.exit_status == 3 and .attempts == 1'
 systemctl stop gpunice
 umount "$STORE"
 systemctl reset-failed gpunice
