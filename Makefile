@@ -13,9 +13,10 @@ POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
-PACKAGES := libdrm libsystemd inih json-c wayland-client xcb xcb-sync xcb-res
+PACKAGES := libdrm libsystemd inih json-c sqlite3 wayland-client xcb xcb-sync xcb-res
 DEFINES := -I. $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES))) \
-	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"'
+	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"' \
+	-DBINARY_DIRECTORY='"$(PREFIX)/bin"'
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(DEFINES) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o %.a,$^)
@@ -30,7 +31,7 @@ SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 
 .PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
-	lint format install uninstall test-vm vm-stage bench-service test-desktops fuzz FORCE
+	lint format install uninstall test-vm vm-stage bench-service bench-queue test-desktops fuzz FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -42,13 +43,15 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # The compiler does not see what EMBED_TEXT reads.
 $(call objects,kernels/layer/source.c kernels/layer/probe.c kernels/demo/workload.c): $(wildcard kernels/*/*.cl)
+$(call objects,service/queue/store.c): service/queue/schema.sql
 
 # So that "make; make install PREFIX=/usr" installs programs that look in the right place.
 $(call objects,service/policy/load.c service/run/environment.c service/cli/agent.c service/watchdog/canary.c): \
 	$(BUILD)/obj/layer-directory
 $(BUILD)/obj/layer-directory: FORCE
 	@mkdir -p $(@D)
-	@echo '$(LAYER_DIRECTORY)' | cmp -s - $@ || echo '$(LAYER_DIRECTORY)' >$@
+	@echo '$(PREFIX) $(LAYER_DIRECTORY)' | cmp -s - $@ || echo '$(PREFIX) $(LAYER_DIRECTORY)' >$@
+$(call objects,service/queue/unit.c): $(BUILD)/obj/layer-directory
 
 $(BUILD)/obj/core.a: $(CORE_OBJECTS)
 	$(RM) $@
@@ -118,7 +121,7 @@ test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/b
 # These install what they need, and then build in a second make, which finds the new headers.
 INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
-	libjson-c-dev libwayland-dev libxcb-sync-dev libxcb-res0-dev
+	libjson-c-dev libsqlite3-dev libwayland-dev libxcb-sync-dev libxcb-res0-dev
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils dbus \
@@ -173,7 +176,7 @@ bench:
 	@tests/bench/incidents.sh $(BUILD)
 	@tests/bench/bench.sh $(BUILD)
 	@tests/bench/doctor.sh $(BUILD)
-	@$(MAKE) --no-print-directory bench-service
+	@$(MAKE) --no-print-directory bench-service bench-queue
 
 bench-service: vm-stage
 	@GPUNICE_VM_GUESTS=1 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh tests/bench/watchdog.sh
@@ -195,6 +198,10 @@ fuzz:
 	@$(SUBMAKE) CC=clang BUILD=$(BUILD)/fuzz SANITIZE=address,undefined,fuzzer-no-link \
 		$(addprefix $(BUILD)/fuzz/,$(FUZZERS))
 	@tests/fuzz/run.sh $(BUILD)/fuzz
+
+bench-queue: vm-stage
+	@GPUNICE_VM_TIMEOUT=3100 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/queue.sh
+	@cat $(BUILD)/vm/queue.log
 
 gpu-check: test-programs
 	@tests/gpu-check.sh $(BUILD)

@@ -94,6 +94,26 @@ struct kfd_state kfd_read_state(const struct gpu_roots *roots, const struct gpu 
 	return state;
 }
 
+int kfd_device_index(const struct gpu_roots *roots, const struct gpu *gpu)
+{
+	AUTO_GLOBFREE glob_t nodes = { 0 };
+	char text[PROPERTIES_SIZE];
+	int index = 0;
+
+	/* glob() would put node 10 before node 2. */
+	attribute_glob(&nodes, "%s/class/kfd/kfd/topology/nodes/*", roots->sysfs);
+	for (size_t i = 0; i < nodes.gl_pathc; i++) {
+		if (attribute_read(text, sizeof(text), "%s/class/kfd/kfd/topology/nodes/%zu/properties",
+				   roots->sysfs, i) < 0 ||
+		    property(text, "simd_count") == 0)
+			continue;
+		if (is_node_of(text, gpu))
+			return index;
+		index++;
+	}
+	return -ENODEV;
+}
+
 bool kfd_log_refuses(const char *message, const struct pci_device *chip)
 {
 	char pattern[80];

@@ -20,5 +20,8 @@ struct kfd_state {
 struct kfd_state kfd_read_state(const struct gpu_roots *roots, const struct gpu *gpu,
 				const struct pci_device *chip);
 
+/* ROCm's number for the GPU: its place among the nodes that have compute units. -ENODEV if it has none. */
+int kfd_device_index(const struct gpu_roots *roots, const struct gpu *gpu);
+
 /* Whether a line of the kernel's log refuses a GPU of this kind for want of atomics. It names no address. */
 bool kfd_log_refuses(const char *message, const struct pci_device *chip);

@@ -77,6 +77,7 @@ file 644 conf/defaults.conf "$LAYER_DIRECTORY"
 file 644 units/gpunice.service.in "$UNIT_DIRECTORY"
 file 644 units/gpunice-agent.service.in "$USER_UNIT_DIRECTORY"
 wanted_by graphical-session.target gpunice-agent.service
+file 644 units/gpunice.slice "$UNIT_DIRECTORY"
 file 644 units/org.gpunice.Manager1.conf "$BUS_POLICY_DIRECTORY"
 file 644 units/org.gpunice.policy "$POLKIT_DIRECTORY"
 file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"

@@ -9,6 +9,7 @@
 
 #define SOCKET_VARIABLE "GPUNICE_SOCKET"
 #define LAYERS_COPY_VARIABLE "GPUNICE_LAYERS"
+#define GPU_VARIABLE "GPUNICE_GPU" /* the name of the one GPU that a queued job is to see */
 #define LAYER_FILE_NAME "libgpunice.so"
 
 /* Not abstract, since any user could take such a name while the service is down. */

@@ -66,9 +66,9 @@ struct page_settings {
 	_Atomic int32_t
 		frozen; /* during the pause the job's threads may not run, so it cannot report progress */
 	_Atomic int64_t held_until_ns; /* the same, for gpunice tune */
-	_Atomic int32_t managed;    /* 0: launches go straight to the driver */
-	_Atomic int32_t low_queues; /* new queues get the runtime's hints for a low priority */
-	_Atomic int32_t sliceable;  /* read as a process joins, since programs have to be built for it */
+	_Atomic int32_t managed;       /* 0: launches go straight to the driver */
+	_Atomic int32_t low_queues;    /* new queues get the runtime's hints for a low priority */
+	_Atomic int32_t sliceable;     /* read as a process joins, since programs have to be built for it */
 };
 
 struct page_device {

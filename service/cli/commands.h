@@ -4,15 +4,23 @@
 #define EXIT_USAGE 2
 
 int command_agent(int argc, char **argv);
+int command_cancel(int argc, char **argv);
 int command_check_config(int argc, char **argv);
+int command_clean(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_devices(int argc, char **argv);
 int command_incidents(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_log(int argc, char **argv);
 int command_pause(int argc, char **argv);
+int command_queue(int argc, char **argv);
+int command_queued_job(int argc, char **argv);
 int command_resume(int argc, char **argv);
+int command_retry(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_set(int argc, char **argv);
+int command_submit(int argc, char **argv);
+int command_wait(int argc, char **argv);
 int command_status(int argc, char **argv);
 
 /* gpunice resume --device */

@@ -1,6 +1,7 @@
 #include "service/cli/commands.h"
 #include "service/common/message.h"
 #include "service/demo/trial.h"
+#include "service/queue/names.h"
 
 #include <locale.h>
 
@@ -15,6 +16,14 @@ static const struct {
 	{ "pause", command_pause, "hold a running program's GPU work" },
 	{ "resume", command_resume, "let a paused program go on" },
 	{ "incidents", command_incidents, "list and explain GPU hangs, from the journal or a pasted log" },
+	{ "submit", command_submit, "queue a job, to run when a GPU has room" },
+	{ "queue", command_queue, "show the queue" },
+	{ "log", command_log, "print a queued job's output" },
+	{ "wait", command_wait, "wait for queued jobs" },
+	{ "cancel", command_cancel, "cancel queued jobs" },
+	{ "retry", command_retry, "queue again what has failed" },
+	{ "clean", command_clean, "forget finished jobs, and delete their logs" },
+	{ QUEUE_RUNNER_COMMAND, command_queued_job, NULL },
 	{ "check-config", command_check_config, "check the rules, and print them in one normal form" },
 	{ "agent", command_agent, "connect this desktop session to the service" },
 	{ "doctor", command_doctor, "check this machine, and say how to fix what is wrong" },

@@ -6,9 +6,6 @@
 #include <errno.h>
 #include <string.h>
 
-/* A little longer than the service waits for a password to be typed. */
-#define TIMEOUT_US (130 * UINT64_C(1000000))
-
 #define START_HINT "start it with: sudo systemctl enable --now gpunice"
 
 int service_connect(sd_bus **ret)
@@ -35,15 +32,20 @@ sd_bus_message *service_new_call(sd_bus *bus, const char *method)
 int service_call(sd_bus *bus, sd_bus_message *call, const char *failure, sd_bus_message **ret_reply)
 {
 	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
-	const int result = call ? sd_bus_call(bus, call, TIMEOUT_US, &error, ret_reply) : -ENOMEM;
+	const int result = call ? sd_bus_call(bus, call, SERVICE_TIMEOUT_US, &error, ret_reply) : -ENOMEM;
 
+	return service_explain(result, &error, failure);
+}
+
+int service_explain(int result, const sd_bus_error *error, const char *failure)
+{
 	if (result >= 0)
 		return EXIT_SUCCESS;
-	if (sd_bus_error_has_names(&error, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NAME_HAS_NO_OWNER)) {
+	if (sd_bus_error_has_names(error, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NAME_HAS_NO_OWNER)) {
 		say("the service is not running; " START_HINT);
 		return EXIT_NO_SERVICE;
 	}
-	say("%s: %s", failure, error.message ?: strerror(-result));
+	say("%s: %s", failure, error->message ?: strerror(-result));
 	return EXIT_FAILURE;
 }
 

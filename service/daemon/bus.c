@@ -1,4 +1,6 @@
 /* The D-Bus API; see docs/dbus.md. */
+#include "service/daemon/bus.h"
+
 #include "service/common/bus_names.h"
 #include "service/daemon/control.h"
 #include "service/daemon/describe.h"
@@ -10,10 +12,8 @@
 #define KNOWN_CALLERS 64
 #define AUTO_UNREF_CREDS __attribute__((cleanup(sd_bus_creds_unrefp)))
 
-typedef int (*method)(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error);
-
 /* Asking the bus costs a round trip, which a flood must not get for each call. Its names are never reused. */
-static int find_caller(sd_bus_message *call, uid_t *ret)
+int bus_find_caller(sd_bus_message *call, uid_t *ret)
 {
 	static struct caller {
 		char name[32];
@@ -37,16 +37,15 @@ static int find_caller(sd_bus_message *call, uid_t *ret)
 	return 0;
 }
 
-static int call_within_budget(method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error)
+int call_within_budget(bus_method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error)
 {
 	uid_t uid;
-	int result = find_caller(call, &uid);
+	int result = bus_find_caller(call, &uid);
 
 	if (result < 0)
 		return result;
 	if (uid != 0 && !budget_admits(&manager->budget, uid, now_ns()))
-		return sd_bus_error_set_const(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
-					      "this user has sent too many requests; try again in a moment");
+		return sd_bus_error_set_const(error, SD_BUS_ERROR_LIMITS_EXCEEDED, TOO_MANY_REQUESTS);
 
 	const int64_t start_ns = budget_clock_ns();
 	result = run(manager, call, uid, error);
@@ -96,7 +95,7 @@ static struct job *read_job(struct manager *manager, sd_bus_message *call, sd_bu
 	return NULL;
 }
 
-static int read_settings(sd_bus_message *call, struct settings *ret, sd_bus_error *error)
+int bus_read_settings(sd_bus_message *call, struct settings *ret, sd_bus_error *error)
 {
 	const char *key, *value;
 	char cause[SETTING_CAUSE_SIZE];
@@ -146,7 +145,7 @@ static int read_change(struct manager *manager, sd_bus_message *call, struct cha
 	if (!(ret->job = read_job(manager, call, error)))
 		return -ESRCH;
 	return sd_bus_message_is_method_call(call, NULL, "SetSettings")
-		       ? read_settings(call, &ret->settings, error)
+		       ? bus_read_settings(call, &ret->settings, error)
 		       : 0;
 }
 

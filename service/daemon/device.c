@@ -3,6 +3,7 @@
 #include "service/daemon/job.h"
 #include "service/daemon/log.h"
 #include "service/daemon/timeouts.h"
+#include "service/queue/queue.h"
 
 #include <errno.h>
 
@@ -125,6 +126,7 @@ static int synchronise(struct manager *manager)
 		add_device(manager, &gpus[--count]);
 	watchdog_notice_devices(manager);
 	jobs_update(manager);
+	queue_notice_gpus(manager);
 	discovery_watch_nodes(manager);
 	discovery_request(manager);
 	return 0;

@@ -3,6 +3,7 @@
 #include "service/daemon/cgroup.h"
 #include "service/daemon/job_gpu.h"
 #include "service/daemon/log.h"
+#include "service/queue/queue.h"
 
 #include <poll.h>
 
@@ -59,6 +60,7 @@ void job_remove_client(struct client *client)
 	struct job *job = client->job;
 
 	job_watch_take_ending(job);
+	queue_notice_leaving(client);
 	TAILQ_REMOVE(&job->clients, client, job_link);
 	/* gpunice run may have handed the slot to another already. */
 	if (client->slot != NO_SLOT && !job->supervisor)

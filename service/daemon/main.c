@@ -2,6 +2,7 @@
 #include "service/daemon/cgroup.h"
 #include "service/daemon/job.h"
 #include "service/daemon/log.h"
+#include "service/queue/queue.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -70,6 +71,7 @@ static int serve(struct manager *manager)
 		{ watchdog_start, "follow the kernel's log" },
 		{ yielding_start, "watch the seats" },
 		{ devices_start, "watch for GPUs" },
+		{ queue_start, "start the queue" },
 		{ entrance_start, "listen on " SERVICE_SOCKET },
 	};
 	struct device *device;

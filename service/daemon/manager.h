@@ -44,6 +44,7 @@ struct manager {
 	struct yielding yielding;
 	struct timer heartbeat, scope_turns;
 	struct budget budget;
+	struct queue *queue;
 };
 
 /* A failure keeps the last good policy, and leaves its cause in policy_error. */

@@ -3,6 +3,7 @@
 
 #include "service/daemon/manager.h"
 
+#define ACTION_SUBMIT "org.gpunice.submit"
 #define ACTION_RAISE "org.gpunice.raise"
 #define ACTION_MANAGE_OTHERS "org.gpunice.manage-others"
 #define ACTION_RESUME_DEVICE "org.gpunice.resume-device"

@@ -8,6 +8,7 @@
 #include "service/daemon/job.h"
 #include "service/daemon/log.h"
 #include "service/daemon/timeouts.h"
+#include "service/queue/names.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -121,6 +122,7 @@ void release_everything(const char *dmem_root)
 	struct survey survey = { .dmem_root = dmem_root, .findings = findings };
 
 	glob(CGROUP_ROOT SCOPE_PATTERN, GLOB_NOSORT, NULL, &survey.scopes);
+	glob(CGROUP_ROOT QUEUE_UNIT_PATTERN, GLOB_NOSORT | GLOB_APPEND, NULL, &survey.scopes);
 	/* Once without the bus, so that no job stays frozen while we wait for it. */
 	lift_limits(&survey, NULL);
 	if (findings)
