@@ -12,6 +12,9 @@
 /* Intel's counters move in steps of a millisecond or so, which would swamp a shorter interval. */
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
 
+/* NVIDIA's driver keeps its own idle timer, and does not tell it. This is a generous guess. */
+#define UNSTATED_SLEEP_DELAY_NS (30 * NS_PER_S)
+
 struct gpu_sensor_file {
 	const char *pattern; /* a glob below the device's sysfs directory, with braces for alternatives */
 	int64_t unit;	     /* 0 stands for 1 */
@@ -153,6 +156,22 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 		if (!is_plausible(i, ret->values[i]))
 			ret->values[i] = GPU_SENSOR_UNKNOWN;
 	return 0;
+}
+
+int64_t gpu_sleep_delay_ns(const struct gpu *gpu)
+{
+	static const struct gpu_sensor_file delay = { "power/autosuspend_delay_ms", NS_PER_MS };
+	char control[32], status[32];
+
+	attribute_read(control, sizeof(control), "%s/power/control", gpu->sysfs_path);
+	attribute_read(status, sizeof(status), "%s/power/runtime_status", gpu->sysfs_path);
+	if (strncmp(control, "auto", sizeof(control)) != 0 ||
+	    strncmp(status, "unsupported", sizeof(status)) == 0 || gpu_drives_display(gpu))
+		return 0;
+
+	/* A negative delay forbids sleep. */
+	const int64_t delay_ns = read_sensor(gpu, &delay);
+	return delay_ns == GPU_SENSOR_UNKNOWN ? UNSTATED_SLEEP_DELAY_NS : MAX(delay_ns, 0);
 }
 
 /* Negative if unknown. A counter that steps back has been reset along with the GPU. */

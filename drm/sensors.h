@@ -47,5 +47,11 @@ void gpu_sensors_clear(struct gpu_sensors *sensors);
  */
 int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret);
 
+/*
+ * For how long an idle GPU has to be left unread before it falls asleep. 0 if it would stay awake anyway, as
+ * with a display on it or without runtime power management.
+ */
+int64_t gpu_sleep_delay_ns(const struct gpu *gpu);
+
 /* Pure. Works out the busy time and power that *after lacks, from the counters in both readings. */
 void gpu_sensors_derive(const struct gpu_sensors *before, struct gpu_sensors *after);

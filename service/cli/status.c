@@ -1,8 +1,16 @@
 #include "service/cli/commands.h"
 #include "service/cli/options.h"
 #include "service/cli/service.h"
+#include "service/common/message.h"
+#include "service/top/figures.h"
+#include "service/top/monitor.h"
 
 #include <inttypes.h>
+#include <locale.h>
+
+/* For how long Intel's counters are followed: briefly for a person who waits, and longer for a record. */
+#define QUICK_WINDOW_NS (20 * NS_PER_MS)
+#define PROMETHEUS_WINDOW_NS (500 * NS_PER_MS)
 
 /* The service has made every text printable. */
 static const char *text(const json_object *object, const char *key)
@@ -75,7 +83,37 @@ static size_t print_jobs(const json_object *jobs, const char *gpu_name, const ch
 	return count;
 }
 
-static void print_status(const json_object *status)
+static void print_sensors(const struct monitor *monitor, size_t index)
+{
+	static const struct {
+		const char *title;
+		enum gpu_sensor sensor;
+	} figures[] = {
+		{ "  Busy", GPU_SENSOR_BUSY_PERCENT },
+		{ ", power", GPU_SENSOR_POWER_UW },
+		{ ", memory load", GPU_SENSOR_MEMORY_BUSY_PERCENT },
+		{ ", clock", GPU_SENSOR_CLOCK_HZ },
+		{ "\n  Temperature", GPU_SENSOR_TEMPERATURE_MC },
+		{ ", hotspot", GPU_SENSOR_HOTSPOT_MC },
+		{ ", memory", GPU_SENSOR_MEMORY_USED_BYTES },
+	};
+	const struct gauge_reading *reading = &monitor->gauges[index].reading;
+	char warning[256];
+
+	for (size_t i = 0; reading->state == READING_TAKEN && i < ARRAY_SIZE(figures); i++) {
+		const struct value_text figure = figure_format(&reading->sensors, figures[i].sensor);
+
+		if (*figure.text || figures[i].sensor != GPU_SENSOR_HOTSPOT_MC)
+			printf("%s %s", figures[i].title, *figure.text ? figure.text : "unknown");
+	}
+	printf("%s  %s\n", reading->state == READING_TAKEN ? "\n" : "",
+	       monitor_judge(monitor, index, &reading->sensors).reason);
+	if (survey_explain_watchdog(monitor->survey.watchdogs[index], monitor->gpus.items[index].name,
+				    warning, sizeof(warning)))
+		printf("  %s\n", warning);
+}
+
+static void print_status(const json_object *status, const struct monitor *monitor)
 {
 	const json_object *gpus = json_object_object_get(status, "gpus");
 	const json_object *jobs = json_object_object_get(status, "jobs");
@@ -86,8 +124,11 @@ static void print_status(const json_object *status)
 		puts("There is no GPU.");
 	for (size_t i = 0; i < json_length(gpus); i++) {
 		const json_object *gpu = json_object_array_get_idx(gpus, i);
+		const int index = survey_gpu_index(&monitor->gpus, text(gpu, "name"));
 
 		printf("GPU %s (%s)\n", text(gpu, "name"), text(gpu, "driver"));
+		if (index >= 0)
+			print_sensors(monitor, index);
 		print_settings(json_object_object_get(gpu, "settings"), "  ");
 		if (print_jobs(jobs, text(gpu, "name"), "") == 0)
 			puts("  no clients");
@@ -95,31 +136,93 @@ static void print_status(const json_object *status)
 	print_jobs(jobs, NULL, "With no GPU open\n");
 }
 
+static void print_json(json_object *status, const struct monitor *monitor)
+{
+	const json_object *gpus = json_object_object_get(status, "gpus");
+
+	for (size_t i = 0; i < json_length(gpus); i++) {
+		json_object *gpu = json_object_array_get_idx(gpus, i);
+		const int index = survey_gpu_index(&monitor->gpus, text(gpu, "name"));
+		json_object *verdict = index < 0 ? NULL : json_object_new_object();
+		const struct gpu_sensors *sensors =
+			index < 0 ? NULL : &monitor->gauges[index].reading.sensors;
+
+		if (sensors) {
+			const struct gpu_verdict judged = monitor_judge(monitor, index, sensors);
+
+			json_put_text(verdict, "state", judged.state);
+			json_put_text(verdict, "reason", judged.reason);
+		}
+		json_put(gpu, "sensors", sensors ? figures_to_json(sensors) : NULL);
+		json_put(gpu, "verdict", verdict);
+	}
+	puts(json_object_to_json_string_ext(status, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+							    JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+static int show_status(bool as_json)
+{
+	AUTO_FREE_MONITOR struct monitor *monitor = monitor_new(QUICK_WINDOW_NS, false);
+	AUTO_PUT_JSON json_object *status = NULL;
+	AUTO_CLOSE_BUS sd_bus *bus = NULL;
+
+	if (!monitor)
+		return EXIT_FAILURE;
+	const int exit_status = service_connect(&bus) ?: service_describe(bus, &status);
+	if (exit_status != EXIT_SUCCESS)
+		return exit_status;
+	survey_from_description(status, &monitor->gpus, &monitor->survey);
+	monitor_read_sensors(monitor);
+	monitor_wait(monitor);
+	if (as_json)
+		print_json(status, monitor);
+	else
+		print_status(status, monitor);
+	return EXIT_SUCCESS;
+}
+
+static int show_metrics(void)
+{
+	AUTO_FREE_MONITOR struct monitor *monitor = monitor_new(PROMETHEUS_WINDOW_NS, false);
+
+	if (!monitor)
+		return EXIT_FAILURE;
+	/* The format is UTF-8, whatever the locale of cron or of a timer. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	monitor_read_sensors(monitor);
+	monitor_read_jobs(monitor);
+	monitor_wait(monitor);
+	figures_print_prometheus(monitor, stdout);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return EXIT_SUCCESS;
+	say("cannot write the metrics: %m");
+	return EXIT_FAILURE;
+}
+
 int command_status(int argc, char **argv)
 {
-	const char *as_json = NULL;
-	const struct own_option own_options[] = { { "json", NULL, "print JSON", &as_json }, { 0 } };
+	const char *as_json = NULL, *as_metrics = NULL;
+	const struct own_option own_options[] = {
+		{ "json", NULL, "print JSON", &as_json },
+		{ "prometheus", NULL, "print metrics, as for node_exporter; it needs no service",
+		  &as_metrics },
+		{ 0 },
+	};
 	const struct command_line line = {
 		.usage =
-			"Usage: gpunice status [--json]\n"
-			"Show each GPU and its clients, where their settings come from, and how far each holds.\n"
-			"The exit status is 3 if the service is not running.",
+			"Usage: gpunice status [--json | --prometheus]\n"
+			"Show each GPU with its sensors and what holds it back, and its clients with their settings,\n"
+			"where those come from and how far each holds. The exit status is 3 if the service is not running.",
 		.example = "gpunice status",
 		.own_options = own_options,
 	};
 	const enum options_result result = options_read(&line, argc, argv, NULL);
-	AUTO_PUT_JSON json_object *status = NULL;
-	AUTO_CLOSE_BUS sd_bus *bus = NULL;
 
 	if (result != OPTIONS_READ)
 		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
-
-	const int exit_status = service_connect(&bus) ?: service_describe(bus, &status);
-	if (exit_status == EXIT_SUCCESS && as_json)
-		puts(json_object_to_json_string_ext(status, JSON_C_TO_STRING_PRETTY |
-								    JSON_C_TO_STRING_SPACED |
-								    JSON_C_TO_STRING_NOSLASHESCAPE));
-	else if (exit_status == EXIT_SUCCESS)
-		print_status(status);
-	return exit_status;
+	if (as_json && as_metrics) {
+		say("status prints either --json or --prometheus, not both");
+		return EXIT_USAGE;
+	}
+	return as_metrics ? show_metrics() : show_status(as_json);
 }

@@ -132,6 +132,23 @@ static void test_a_sleeping_gpu_is_not_read(void **state)
 	assert_int_equal(sensors.values[GPU_SENSOR_TEMPERATURE_MC], UNKNOWN);
 }
 
+static void test_only_a_gpu_that_can_sleep_has_a_delay(void **state)
+{
+	const struct gpu gpu = fake_gpu("pci", ADDRESS, "amdgpu", 0, 128);
+
+	(void)state;
+	put("power/autosuspend_delay_ms", "5000");
+	put("power/control", "on");
+	assert_int_equal(gpu_sleep_delay_ns(&gpu), 0);
+	put("power/control", "auto");
+	assert_int_equal(gpu_sleep_delay_ns(&gpu), 5 * SECOND_NS);
+	fake_power_state(&gpu, "unsupported");
+	assert_int_equal(gpu_sleep_delay_ns(&gpu), 0);
+	fake_power_state(&gpu, "active");
+	put("drm/card0/card0-DP-1/status", "connected");
+	assert_int_equal(gpu_sleep_delay_ns(&gpu), 0);
+}
+
 static struct gpu_sensors counters(int64_t time_ns, int64_t idle_ms, int64_t energy_uj)
 {
 	struct gpu_sensors sensors;
@@ -179,6 +196,7 @@ int main(void)
 		TEST(test_xe),
 		TEST(test_any_other_driver_has_hwmon),
 		TEST(test_a_sleeping_gpu_is_not_read),
+		TEST(test_only_a_gpu_that_can_sleep_has_a_delay),
 		TEST(test_counters_become_rates),
 	};
 

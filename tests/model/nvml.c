@@ -1,0 +1,94 @@
+/* A stand-in for NVIDIA's library: one GPU at 0000:41:00.0, held by its power cap, with no call for its
+ * clock. */
+#include <stdlib.h>
+#include <string.h>
+
+#define EXPORT(name, ...)                                                                                    \
+	__attribute__((visibility("default"))) int name(__VA_ARGS__);                                        \
+	int name(__VA_ARGS__)
+
+enum {
+	SUCCESS = 0,
+	UNINITIALIZED = 1,
+	INVALID_ARGUMENT = 2,
+	NOT_SUPPORTED = 3,
+	NOT_FOUND = 6,
+};
+
+static int users;
+
+static int answer(const void *device, unsigned *ret, unsigned value)
+{
+	if (device != &users)
+		return INVALID_ARGUMENT;
+	*ret = value;
+	return users > 0 ? SUCCESS : UNINITIALIZED;
+}
+
+EXPORT(nvmlInit_v2, void)
+{
+	/* The test that it is left asleep goes by this. */
+	if (getenv("NVML_MUST_NOT_START"))
+		abort();
+	users++;
+	return SUCCESS;
+}
+
+EXPORT(nvmlShutdown, void)
+{
+	users--;
+	return SUCCESS;
+}
+
+EXPORT(nvmlDeviceGetHandleByPciBusId_v2, const char *address, void **ret)
+{
+	*ret = &users;
+	return strcmp(address, "0000:41:00.0") == 0 ? SUCCESS : NOT_FOUND;
+}
+
+EXPORT(nvmlDeviceGetProcessUtilization, void)
+{
+	return NOT_FOUND;
+}
+
+EXPORT(nvmlDeviceGetMemoryInfo, void *device, unsigned long long ret[3])
+{
+	ret[0] = 24ull << 30; /* total, free and used */
+	ret[1] = 18ull << 30;
+	ret[2] = 6ull << 30;
+	return device == &users ? SUCCESS : INVALID_ARGUMENT;
+}
+
+EXPORT(nvmlDeviceGetUtilizationRates, void *device, unsigned ret[2])
+{
+	ret[1] = 41;
+	return answer(device, ret, 99);
+}
+
+EXPORT(nvmlDeviceGetPowerUsage, void *device, unsigned *ret)
+{
+	return answer(device, ret, 301500);
+}
+
+EXPORT(nvmlDeviceGetEnforcedPowerLimit, void *device, unsigned *ret)
+{
+	return answer(device, ret, 350000);
+}
+
+EXPORT(nvmlDeviceGetTemperature, void *device, int sensor, unsigned *ret)
+{
+	return sensor == 0 ? answer(device, ret, 71) : INVALID_ARGUMENT;
+}
+
+/* Only the threshold of slowdown, as on older cards. */
+EXPORT(nvmlDeviceGetTemperatureThreshold, void *device, int kind, unsigned *ret)
+{
+	return kind == 1 ? answer(device, ret, 95) : NOT_SUPPORTED;
+}
+
+/* Under its older name. */
+EXPORT(nvmlDeviceGetCurrentClocksThrottleReasons, void *device, unsigned long long *ret)
+{
+	*ret = 0x4;
+	return device == &users ? SUCCESS : INVALID_ARGUMENT;
+}
