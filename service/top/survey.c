@@ -41,9 +41,13 @@ static int64_t counter(const json_object *job, const char *key)
 	return value ? MAX(json_object_get_int64(value), SURVEY_UNKNOWN) : SURVEY_UNKNOWN;
 }
 
-static void read_settings(const json_object *settings, struct survey_job *job)
+static void read_settings(const json_object *object, struct survey_job *job)
 {
-	const json_object *share = json_object_object_get(settings, setting_table[SETTING_SHARE].key);
+	const json_object *settings = json_object_object_get(object, "settings");
+	/* A job that yields has a share of the moment, which may not be its setting. */
+	const json_object *share =
+		json_object_object_get(object, "share")
+			?: json_object_object_get(settings, setting_table[SETTING_SHARE].key);
 	const json_object *priority = json_object_object_get(settings, setting_table[SETTING_PRIORITY].key);
 
 	if (!share || parse_percent(json_get_text(share, "value") ?: "", &job->share))
@@ -75,7 +79,7 @@ static void read_job(const json_object *object, const struct survey_gpus *gpus, 
 		(void)FORMAT_INTO(ret->user, "%s", json_get_text(object, "user"));
 	else
 		(void)FORMAT_INTO(ret->user, "%" PRId64, json_get_number(object, "uid"));
-	read_settings(json_object_object_get(object, "settings"), ret);
+	read_settings(object, ret);
 
 	for (size_t i = 0; i < ret->process_count; i++)
 		ret->processes[i] = (pid_t)json_get_number(json_object_array_get_idx(processes, i), "pid");
