@@ -2,6 +2,7 @@
 #include "service/cli/commands.h"
 #include "service/cli/options.h"
 #include "service/common/message.h"
+#include "service/top/in_helper.h"
 #include "service/top/news.h"
 #include "service/top/screen.h"
 
@@ -193,9 +194,6 @@ static void take_key(struct top *top, int key)
 	case 'r':
 		start_command(top, command_resume, "resume", "");
 		break;
-	case KEY_CONTROL_L:
-		screen_resize();
-		break;
 	default:
 		break;
 	}
@@ -205,7 +203,10 @@ static void take_key(struct top *top, int key)
 static void read_keys(struct top *top)
 {
 	for (int key; !task_is_pending(&top->command_task) && (key = getch()) != ERR;) {
-		if (key == KEY_RESIZE)
+		if (key == KEY_CONTROL_L)
+			screen_resize();
+		top->needs_drawing = true;
+		if (key == KEY_CONTROL_L || key == KEY_RESIZE)
 			continue;
 		tell(top, "%s", "");
 		(top->view.message_is_prompt ? take_typed_key : take_key)(top, key);

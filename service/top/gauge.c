@@ -4,9 +4,9 @@
 #include "drm/clients.h"
 #include "drm/nvml.h"
 #include "service/common/process.h"
+#include "service/top/in_helper.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 /* NVML can take a second to start on a GPU that nothing keeps open. */
 #define PATIENCE_NS (2 * NS_PER_S)
@@ -31,17 +31,6 @@ static struct {
 	uint64_t nvml_cursor_us;
 	unsigned idle_readings;
 } earlier;
-
-void helper_leave_terminal(void)
-{
-	if (getpgrp() == getpid())
-		return;
-
-	AUTO_CLOSE const int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	dup2(null, STDOUT_FILENO);
-	dup2(null, STDERR_FILENO);
-	setpgid(0, 0);
-}
 
 static void prepare(void *owner, void *shared)
 {

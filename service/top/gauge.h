@@ -38,6 +38,3 @@ void gauge_close(struct gauge *gauge);
 
 /* Starts a reading, unless one is under way or an idle GPU is being left alone so that it can fall asleep. */
 void gauge_read(struct gauge *gauge);
-
-/* For the start of a task: a helper must neither write on the screen, nor keep a pipe open if it is stuck. */
-void helper_leave_terminal(void);

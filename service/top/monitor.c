@@ -1,9 +1,9 @@
 #include "service/top/monitor.h"
 
-#include "service/cli/service.h"
 #include "service/common/message.h"
 #include "service/common/process.h"
 #include "service/top/census.h"
+#include "service/top/in_helper.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -40,24 +40,17 @@ static void drop_own_helpers(struct survey *survey)
 
 static void run(void *shared)
 {
-	/* These last as long as the helper. */
-	static sd_bus *bus;
-	static struct census census;
+	static struct census census; /* it lasts as long as the helper */
 	struct survey_data *data = shared;
 	AUTO_PUT_JSON json_object *description = NULL;
 
 	helper_leave_terminal();
-	if (sd_bus_is_open(bus) <= 0)
-		bus = sd_bus_unref(bus);
-	if (data->asks_service && (bus || service_connect(&bus) == EXIT_SUCCESS) &&
-	    service_describe(bus, &description) == EXIT_SUCCESS) {
+	sd_bus *bus = data->asks_service ? helper_bus() : NULL;
+	if (bus && service_describe(bus, &description) == EXIT_SUCCESS) {
 		survey_from_description(description, &data->gpus, &data->survey);
 		census.rounds = 0;
 	} else {
 		census_take(&census, &data->gpus, &data->survey);
-	}
-	/* Signals that nobody reads would pile up. */
-	while (bus && sd_bus_process(bus, NULL) > 0) {
 	}
 	drop_own_helpers(&data->survey);
 }

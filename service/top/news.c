@@ -1,5 +1,6 @@
 #include "service/top/news.h"
 
+#include "service/top/in_helper.h"
 #include "service/watchdog/history.h"
 
 #include <errno.h>

@@ -34,16 +34,16 @@ start_top() {
 
 press() { printf %b "$1" 1<>/tmp/keys; }
 
-# Control-L draws all anew. Movements of the cursor become spaces.
+# screen_has PATTERN [KEYS]: Control-L draws all anew. Movements of the cursor become spaces.
 screen_has() {
 	: >/tmp/screen
-	press '\f'
+	press "${2:-}\f"
 	sleep 1
 	sed -E 's/\x1b\[[0-9;?]*[A-Za-z]/ /g' /tmp/screen | tr -c '[:print:]' ' ' | tr -s ' ' >screen
 	grep -Eq -- "$1" screen
 }
 
-shows() { (wait_for 60 screen_has "$1") || fail "line ${BASH_LINENO[0]}: $(<screen)"; }
+shows() { (wait_for 60 screen_has "$@") || fail "line ${BASH_LINENO[0]}: $(<screen)"; }
 
 pid=$(spawn alice cruncher --seconds 600 "$SIMGPU")
 expect_job "$pid" '.settings.Share.state == "coarse" and .counters.busy_ns > 0 and .counters.longest_slice_ns == null'
@@ -62,8 +62,7 @@ step 'Another user sees the share reached, and may change nothing'
 start_top bob
 shows "$pid alice cruncher [0-9] cruncher normal 40% [1-6][0-9]% "
 shows 'Last incident: unknown, as only the group'
-press p
-shows "cannot pause $pid"
+shows "cannot pause $pid" p
 press q
 wait $top
 
