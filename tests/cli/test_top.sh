@@ -1,9 +1,9 @@
 #!/bin/bash
-# gpunice top, in tmux, and gpunice status --prometheus, on a stand-in for /sys and without the service.
+# gpunice top, in tmux, and the sensors of gpunice status, on stand-ins for /sys and for the service.
 # shellcheck disable=SC2317
 set -uo pipefail
-# shellcheck source=tests/cli/harness.sh
-source "$(dirname "$0")/harness.sh"
+# shellcheck source=tests/cli/desktop.sh
+source "$(dirname "$0")/desktop.sh"
 # shellcheck source=tests/stand_in_gpus.sh
 source "$(dirname "$0")/../stand_in_gpus.sh"
 use_pocl
@@ -12,10 +12,11 @@ unset NO_COLOR TMUX
 radeon=0000:03:00.0
 
 # Gives the test a machine without GPUs, and ends what it starts.
-begin() {
+begin_machine() {
 	export GPUNICE_SYSFS=$scratch/${FUNCNAME[1]}
 	mkdir "$GPUNICE_SYSFS"
-	trap 'terminal kill-server 2>/dev/null || :; jobs -p | xargs -r kill' EXIT
+	here=$GPUNICE_SYSFS started=()
+	trap 'terminal kill-server 2>/dev/null || :; stop "${started[@]}"' EXIT
 }
 
 terminal() { tmux -u -f /dev/null -S "$GPUNICE_SYSFS/tmux" "$@"; }
@@ -39,7 +40,7 @@ quit_with() {
 }
 
 test_top_shows_every_gpu_at_80_by_24_and_follows_a_resize() {
-	begin
+	begin_machine
 	add_intel 0000:00:02.0 0
 	add_radeon $radeon 1
 	add_gpu 0000:41:00.0 nvidia 2
@@ -73,10 +74,10 @@ test_top_shows_every_gpu_at_80_by_24_and_follows_a_resize() {
 test_top_shows_own_jobs_in_plain_text_whatever_their_names() {
 	local name=$'\e[2Jé"\\\n%s' job
 
-	begin
+	begin_machine
 	add_radeon $radeon 0
 	ln -s "$load" "$scratch/$name"
-	"$gpunice" run --share 20 -- "$scratch/$name" busy 2000 120000 >/dev/null &
+	start "$gpunice" run --share 20 -- "$scratch/$name" busy 2000 120000 >/dev/null
 	start_top NO_COLOR=1 LC_ALL=C
 	resize 140 24
 	shows ' \\x1b\[2J\\xc3\\xa9"\\\\x0a%s +- +- +low +20% +[0-9]+% +[0-9.]+ m?s '
@@ -92,13 +93,55 @@ test_top_shows_own_jobs_in_plain_text_whatever_their_names() {
 	shows 'systemctl enable --now gpunice'
 	quit_with C-c
 
-	job="{pid=\"$(pgrep -P $!)\",name=\"\\\\x1b[2Jé\\\"\\\\\\\\x0a%s\",user=\"$(id -un)\"}"
+	job="{pid=\"$(pgrep --parent "$pid")\",name=\"\\\\x1b[2Jé\\\"\\\\\\\\x0a%s\",user=\"$(id -un)\"}"
 	expect 0 env LC_ALL=C "$gpunice" status --prometheus
 	grep -Fxq "gpunice_job_share_ratio$job 0.2" "$out" || fail "no share of $job"
 }
 
+test_what_the_service_says_is_shown_and_keys_reach_it() {
+	local description given_up="The watchdog gave up; once it is fixed: gpunice resume --device $radeon"
+
+	begin_machine
+	add_radeon $radeon 0
+	export DBUS_SYSTEM_BUS_ADDRESS=unix:path=$here/system
+	start_bus system
+	start_peer service system "$service_name"
+	description=$(tr -d '\n\t' <<-END
+		{"gpus": [{"name": "$radeon", "driver": "amdgpu", "watchdog": {"state": "given-up"}}], "jobs": [
+		{"pid": 5000001, "name": "計算計算計算計算", "user": "alice", "rules": "science", "gpus": ["$radeon"],
+		"counters": {"busy_ns": 9, "longest_slice_ns": 4200000},
+		"settings": {"Priority": {"value": "low"}, "Share": {"value": "32%"}}},
+		{"pid": 5000002, "name": "a\u202eb", "uid": 77, "held": true, "gpus": [], "settings": {}}]}
+	END
+	)
+	tell service "answer|Describe|s|$description"
+
+	start_top
+	shows '^5000001 alice   計算計算計算 0   science  low       32%      0% 4.20 ms      -$'
+	has "$out" '^5000002 77      a\?b +- +- +normal +held +- +- +-$'
+	has "$out" "^$given_up$"
+	press - Down p r
+	eventually grep -q '^Resume' "$here/service"
+	same "$(grep -Eo '^(SetSettings|Pause|Resume) [0-9]+' "$here/service" | xargs)" \
+		'SetSettings 5000001 Pause 5000002 Resume 5000002'
+
+	expect 0 "$gpunice" status
+	has "$out" '^  Busy 92%, power 129 of 250 W, memory load 20%, clock 1630 MHz$'
+	has "$out" '^  Likely bound by memory'
+	has "$out" "^  $given_up$"
+	expect 0 "$gpunice" status --json
+	has "$out" '"hotspot_celsius": null'
+	has "$out" '"state": "memory-bound"'
+	expect 0 "$gpunice" status --prometheus
+	has "$out" '^gpunice_gpu_watchdog.*state="given-up"\} 1$'
+	has "$out" '^gpunice_job_longest_slice_seconds.* 0.0042$'
+	stop "$pid"
+	shows '^Service: not running'
+	quit_with q
+}
+
 test_a_gpu_that_does_not_answer_holds_up_nothing_else() {
-	begin
+	begin_machine
 	add_radeon $radeon 0
 	add_gpu 0000:04:00.0 amdgpu 1
 	mkfifo "$GPUNICE_SYSFS/devices/0000:04:00.0/gpu_busy_percent"
@@ -114,7 +157,7 @@ test_a_gpu_that_does_not_answer_holds_up_nothing_else() {
 }
 
 test_top_says_what_it_lacks() {
-	begin
+	begin_machine
 	refuses 1 'top needs a terminal' "$gpunice" top
 	refuses 2 'takes no argument' "$gpunice" top now
 	start_top TERM=dumb
@@ -127,7 +170,7 @@ test_top_says_what_it_lacks() {
 test_metrics_leave_out_what_is_missing_or_asleep() {
 	local nvidia='\{gpu="0000:41:00.0",driver="nvidia"\}'
 
-	begin
+	begin_machine
 	add_radeon $radeon 0
 	add_gpu 0000:41:00.0 nvidia 1
 	expect 0 "$gpunice" status --prometheus

@@ -8,7 +8,7 @@ begin_service_case <<'EOF'
 Executable=cruncher
 Share=40%
 EOF
-load_simgpu
+load_simgpu devices=1
 copy_client cruncher
 log_in alice
 
