@@ -17,51 +17,53 @@
 
 struct gpu_sensor_file {
 	const char *pattern; /* a glob below the device's sysfs directory, with braces for alternatives */
-	int64_t unit;	     /* 0 stands for 1 */
+	int64_t unit;	     /* of the file's number, in the sensor's unit */
 };
 
 static const struct gpu_sensor_file amdgpu_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_BUSY_PERCENT] = { "gpu_busy_percent" },
-	[GPU_SENSOR_MEMORY_BUSY_PERCENT] = { "mem_busy_percent" },
-	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}" },
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_cap" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input" },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_crit" },
-	[GPU_SENSOR_HOTSPOT_MC] = { "hwmon/*/temp2_input" },
-	[GPU_SENSOR_HOTSPOT_LIMIT_MC] = { "hwmon/*/temp2_crit" },
-	[GPU_SENSOR_CLOCK_HZ] = { "hwmon/*/freq1_input" },
-	[GPU_SENSOR_MEMORY_USED_BYTES] = { "mem_info_vram_used" },
-	[GPU_SENSOR_MEMORY_TOTAL_BYTES] = { "mem_info_vram_total" },
+	[GPU_SENSOR_BUSY_PERCENT] = { "gpu_busy_percent", 1 },
+	[GPU_SENSOR_MEMORY_BUSY_PERCENT] = { "mem_busy_percent", 1 },
+	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}", 1 },
+	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_cap", 1 },
+	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
+	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_crit", 1 },
+	[GPU_SENSOR_HOTSPOT_MC] = { "hwmon/*/temp2_input", 1 },
+	[GPU_SENSOR_HOTSPOT_LIMIT_MC] = { "hwmon/*/temp2_crit", 1 },
+	[GPU_SENSOR_CLOCK_HZ] = { "hwmon/*/freq1_input", 1 },
+	[GPU_SENSOR_MEMORY_USED_BYTES] = { "mem_info_vram_used", 1 },
+	[GPU_SENSOR_MEMORY_TOTAL_BYTES] = { "mem_info_vram_total", 1 },
 };
 
 static const struct gpu_sensor_file i915_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{max,rated_max}" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input" },
+	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{max,rated_max}", 1 },
+	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
 	[GPU_SENSOR_CLOCK_HZ] = { "drm/card*/gt_act_freq_mhz", 1000000 },
-	[GPU_SENSOR_POWER_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{pl1,pl2,pl4,vr_tdc}" },
-	[GPU_SENSOR_HEAT_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{thermal,prochot,ratl,vr_thermalert}" },
-	[GPU_SENSOR_IDLE_MS] = { "drm/card*/{gt/gt0,power}/rc6_residency_ms" },
-	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy1_input" },
+	[GPU_SENSOR_POWER_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{pl1,pl2,pl4,vr_tdc}", 1 },
+	[GPU_SENSOR_HEAT_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{thermal,prochot,ratl,vr_thermalert}",
+					1 },
+	[GPU_SENSOR_IDLE_MS] = { "drm/card*/{gt/gt0,power}/rc6_residency_ms", 1 },
+	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy1_input", 1 },
 };
 
 /* Channel 1 is the card and channel 2 the package. Each chip has only some of them. */
 static const struct gpu_sensor_file xe_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power[12]_{max,cap,rated_max}" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp2_input" },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp2_crit" },
+	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power[12]_{max,cap,rated_max}", 1 },
+	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp2_input", 1 },
+	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp2_crit", 1 },
 	[GPU_SENSOR_CLOCK_HZ] = { "tile0/gt0/freq0/act_freq", 1000000 },
-	[GPU_SENSOR_POWER_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{pl1,pl2,pl4,vr_tdc}" },
-	[GPU_SENSOR_HEAT_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{thermal,prochot,ratl,vr_thermalert}" },
-	[GPU_SENSOR_IDLE_MS] = { "tile0/gt0/gtidle/idle_residency_ms" },
-	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy[12]_input" },
+	[GPU_SENSOR_POWER_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{pl1,pl2,pl4,vr_tdc}", 1 },
+	[GPU_SENSOR_HEAT_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{thermal,prochot,ratl,vr_thermalert}",
+					1 },
+	[GPU_SENSOR_IDLE_MS] = { "tile0/gt0/gtidle/idle_residency_ms", 1 },
+	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy[12]_input", 1 },
 };
 
 /* What hwmon's own conventions give on any other driver, such as nouveau and radeon. */
 static const struct gpu_sensor_file hwmon_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}" },
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{cap,max}" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input" },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_{max,crit}" },
+	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}", 1 },
+	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{cap,max}", 1 },
+	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
+	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_{max,crit}", 1 },
 };
 
 void gpu_sensors_clear(struct gpu_sensors *sensors)
@@ -97,7 +99,7 @@ static int64_t read_sensor(const struct gpu *gpu, const struct gpu_sensor_file *
 	    glob(pattern, GLOB_BRACE, NULL, &paths) != 0)
 		return GPU_SENSOR_UNKNOWN;
 	for (size_t i = 0; i < paths.gl_pathc && (value == 0 || value == GPU_SENSOR_UNKNOWN); i++) {
-		const int64_t number = read_number(paths.gl_pathv[i], file->unit ?: 1);
+		const int64_t number = read_number(paths.gl_pathv[i], file->unit);
 
 		if (number != GPU_SENSOR_UNKNOWN)
 			value = number;

@@ -2,12 +2,11 @@
 
 #include "service/common/identity.h"
 #include "service/common/request.h"
-#include "service/daemon/scan.h"
 
 #include <dirent.h>
 #include <sys/mman.h>
 
-/* What a round may spend on processes that are neither known nor new. */
+/* What a round may spend on processes that are not new. */
 #define TURN_NS (2 * NS_PER_MS)
 
 struct round {
@@ -15,7 +14,7 @@ struct round {
 	struct survey *survey;
 	ino_t pages[SURVEY_JOBS]; /* of each job; 0 for none */
 	size_t client_count;
-	pid_t clients[SURVEY_JOBS];
+	struct census_client clients[SURVEY_JOBS];
 };
 
 static pid_t read_newest_pid(void)
@@ -33,9 +32,9 @@ static bool is_between(pid_t pid, pid_t after, pid_t last)
 	return after <= last ? pid > after && pid <= last : pid > after || pid <= last;
 }
 
-static int compare_pids(const void *a, const void *b)
+static int compare_with_client(const void *pid, const void *client)
 {
-	return *(const pid_t *)a - *(const pid_t *)b;
+	return *(const pid_t *)pid - ((const struct census_client *)client)->finding.process.pid;
 }
 
 /* Returns whether the process is the job's gpunice run. */
@@ -65,23 +64,10 @@ static bool read_page(const struct finding *finding, struct survey_job *job)
 	return request.supervisor == finding->process.pid;
 }
 
-static void name_job(struct survey_job *job, const struct process *process)
-{
-	__attribute__((cleanup(identity_clear))) struct identity identity = { 0 };
-
-	job->pid = process->pid;
-	(void)FORMAT_INTO(job->name, "%s", process->name);
-	if (!identity_read(process->pid, &identity))
-		return;
-	if (identity.user)
-		(void)FORMAT_INTO(job->user, "%s", identity.user);
-	else
-		(void)FORMAT_INTO(job->user, "%u", identity.uid);
-}
-
 /* Processes that share a control page are one job. */
-static void add_client(struct round *round, const struct finding *finding)
+static void add_client(struct round *round, const struct census_client *client)
 {
+	const struct finding *finding = &client->finding;
 	struct survey *survey = round->survey;
 	size_t index = finding->use.page_inode ? 0 : survey->job_count;
 
@@ -96,11 +82,12 @@ static void add_client(struct round *round, const struct finding *finding)
 			.longest_slice_ns = SURVEY_UNKNOWN,
 		};
 	}
-	round->clients[round->client_count++] = finding->process.pid;
-
 	const bool is_supervisor = finding->use.page_inode && read_page(finding, job);
-	if (job->pid == 0 || (!is_supervisor && job->process_count == 0))
-		name_job(job, &finding->process);
+	if (job->pid == 0 || (!is_supervisor && job->process_count == 0)) {
+		job->pid = finding->process.pid;
+		memcpy(job->name, finding->process.name, sizeof(job->name));
+		memcpy(job->user, client->user, sizeof(job->user));
+	}
 	if (is_supervisor)
 		job->supervisor = finding->process.pid;
 	else if (job->process_count < SURVEY_JOB_PROCESSES)
@@ -110,22 +97,45 @@ static void add_client(struct round *round, const struct finding *finding)
 			job->gpus |= 1u << i;
 }
 
-static void examine(struct round *round, pid_t pid)
+/* False if the process is no client. */
+static bool examine(pid_t pid, struct census_client *ret)
 {
-	struct finding finding;
+	__attribute__((cleanup(identity_clear))) struct identity identity = { 0 };
 
-	if (round->client_count < SURVEY_JOBS && scan_process(pid, &finding) && !use_is_none(&finding.use))
-		add_client(round, &finding);
+	if (!scan_process(pid, &ret->finding) || use_is_none(&ret->finding.use) ||
+	    !identity_read(pid, &identity))
+		return false;
+	if (identity.user)
+		(void)FORMAT_INTO(ret->user, "%s", identity.user);
+	else
+		(void)FORMAT_INTO(ret->user, "%u", identity.uid);
+	return true;
+}
+
+/* False if it was no client in the last round, or has ended. */
+static bool recall(const struct census *census, pid_t pid, struct census_client *ret)
+{
+	const struct census_client *known =
+		bsearch(&pid, census->clients, census->client_count, sizeof(*known), compare_with_client);
+
+	if (!known)
+		return false;
+	*ret = *known;
+	return process_read(pid, &ret->finding.process) &&
+	       ret->finding.process.start_ticks == known->finding.process.start_ticks;
 }
 
 void census_take(struct census *census, const struct survey_gpus *gpus, struct survey *ret)
 {
-	struct round round = { .gpus = gpus, .survey = ret };
+	static struct round round; /* too large to clear each time */
 	const pid_t newest = read_newest_pid();
 	pid_t *new_after = &census->newest[census->rounds % CENSUS_NEW_ROUNDS];
 	int64_t spent_ns = 0;
 	DIR *directory = opendir("/proc");
 
+	round.gpus = gpus;
+	round.survey = ret;
+	round.client_count = 0;
 	memset(ret, 0, offsetof(struct survey, jobs));
 	for (size_t i = 0; census->rounds == 0 && i < CENSUS_NEW_ROUNDS; i++)
 		census->newest[i] = newest;
@@ -133,26 +143,31 @@ void census_take(struct census *census, const struct survey_gpus *gpus, struct s
 	/* /proc lists pids in ascending order, which the cursor and the search of the clients rely on. */
 	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		struct census_client *client = &round.clients[round.client_count];
+		bool is_client;
 
-		if (pid <= 0)
+		if (pid <= 0 || round.client_count == SURVEY_JOBS)
 			continue;
-		if (census->rounds == 0 || is_between(pid, *new_after, newest) ||
-		    bsearch(&pid, census->clients, census->client_count, sizeof(pid), compare_pids)) {
-			examine(&round, pid);
+		if (census->rounds == 0 || is_between(pid, *new_after, newest)) {
+			is_client = examine(pid, client);
 		} else if (pid > census->cursor && spent_ns < TURN_NS) {
 			const int64_t start_ns = now_ns();
 
-			examine(&round, pid);
+			is_client = examine(pid, client);
 			census->cursor = pid;
 			spent_ns += now_ns() - start_ns;
+		} else {
+			is_client = recall(census, pid, client);
 		}
+		if (is_client)
+			add_client(&round, &round.clients[round.client_count++]);
 	}
 	if (directory)
 		closedir(directory);
 	if (spent_ns < TURN_NS)
 		census->cursor = 0;
 	census->client_count = round.client_count;
-	memcpy(census->clients, round.clients, sizeof(census->clients));
+	memcpy(census->clients, round.clients, round.client_count * sizeof(*round.clients));
 	*new_after = newest;
 	census->rounds++;
 	ret->time_ns = now_ns();

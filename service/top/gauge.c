@@ -3,15 +3,18 @@
 #include "drm/backend.h"
 #include "drm/clients.h"
 #include "drm/nvml.h"
-#include "service/common/process.h"
 #include "service/top/in_helper.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 
 /* NVML can take a second to start on a GPU that nothing keeps open. */
 #define PATIENCE_NS (2 * NS_PER_S)
 /* One reading of 0% may have fallen between two pieces of work. */
 #define IDLE_READINGS 3
+/* A browser has hundreds of descriptors, so they are searched for new DRM files only at every fifth reading.
+ */
+#define READINGS_PER_SEARCH 5
 #define REST_MARGIN_NS (2 * NS_PER_S)
 
 struct gauge_data {
@@ -29,7 +32,7 @@ static struct {
 	int64_t files_ns;
 	struct nvml nvml;
 	uint64_t nvml_cursor_us;
-	unsigned idle_readings;
+	unsigned readings, idle_readings;
 } earlier;
 
 static void prepare(void *owner, void *shared)
@@ -99,21 +102,45 @@ static void measure_files(struct gpu_clients *own, int64_t elapsed_ns, struct pr
 	}
 }
 
+/* False if the process has to be searched, as it is new or one of its files is no longer the same. */
+static bool add_known_files(struct gpu_clients *files, const struct gpu_process *process)
+{
+	const size_t first = files->count;
+
+	for (size_t i = 0; i < earlier.files.count; i++) {
+		struct gpu_client file = earlier.files.items[i];
+		struct gpu_client *items = NULL;
+
+		if (file.pid != process->pid)
+			continue;
+		if (gpu_process_read_fdinfo(&gpu_system_roots, process, file.descriptor.fd, &file.info) ||
+		    file.info.client_id != earlier.files.items[i].info.client_id ||
+		    !(items = reallocarray(files->items, files->count + 1, sizeof(*items)))) {
+			files->count = first;
+			return false;
+		}
+		files->items = items;
+		items[files->count++] = file;
+	}
+	return files->count > first;
+}
+
 static void read_files(const struct gpu *gpu, struct gauge_reading *reading)
 {
 	const int64_t time_ns = now_ns();
+	const bool searches = earlier.readings++ % READINGS_PER_SEARCH == 0;
 	struct gpu_clients files = { 0 };
 
-	for (size_t i = 0; i < reading->process_count; i++) {
+	/* On xe, reading fdinfo wakes the GPU. */
+	for (size_t i = 0; reading->state == READING_TAKEN && i < reading->process_count; i++) {
 		struct process_usage *usage = &reading->processes[i];
 		const size_t first = files.count;
-		struct process process;
-		AUTO_CLOSE const int pidfd = process_read(usage->pid, &process) ? process_hold(&process) : -1;
+		AUTO_CLOSE const int pidfd = (int)syscall(SYS_pidfd_open, usage->pid, 0);
+		const struct gpu_process process = { usage->pid, pidfd };
 
-		if (pidfd < 0 ||
-		    gpu_clients_add(&files, &gpu_system_roots, gpu,
-				    &(struct gpu_process){ usage->pid, pidfd }) ||
-		    files.count == first)
+		if (pidfd >= 0 && (searches || !add_known_files(&files, &process)))
+			gpu_clients_add_waking(&files, &gpu_system_roots, gpu, &process);
+		if (files.count == first)
 			continue;
 		measure_files(&(struct gpu_clients){ files.items + first, files.count - first },
 			      time_ns - earlier.files_ns, usage);

@@ -291,7 +291,7 @@ static void draw_cells(int y, attr_t attributes, const char *const cells[COLUMN_
 		}
 	mvhline(y, 0, ' ' | attributes, COLS);
 	for (size_t i = 0; i < COLUMN_COUNT; i++) {
-		const int extra = job_columns[i].grows ? MIN(MAX(spare, 0) / growing, 16) : 0;
+		const int extra = job_columns[i].grows ? MIN(MAX(spare, 0) / MAX(growing, 1), 16) : 0;
 		const int width = abs(job_columns[i].width) + extra;
 
 		if (COLS < job_columns[i].least_columns)
