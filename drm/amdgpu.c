@@ -78,6 +78,20 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_sensor_file sensor_files[GPU_SENSOR_COUNT] = {
+	[GPU_SENSOR_BUSY_PERCENT] = { "gpu_busy_percent", 1 },
+	[GPU_SENSOR_MEMORY_BUSY_PERCENT] = { "mem_busy_percent", 1 },
+	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}", 1 },
+	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_cap", 1 },
+	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
+	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_crit", 1 },
+	[GPU_SENSOR_HOTSPOT_MC] = { "hwmon/*/temp2_input", 1 },
+	[GPU_SENSOR_HOTSPOT_LIMIT_MC] = { "hwmon/*/temp2_crit", 1 },
+	[GPU_SENSOR_CLOCK_HZ] = { "hwmon/*/freq1_input", 1 },
+	[GPU_SENSOR_MEMORY_USED_BYTES] = { "mem_info_vram_used", 1 },
+	[GPU_SENSOR_MEMORY_TOTAL_BYTES] = { "mem_info_vram_total", 1 },
+};
+
 const struct gpu_backend amdgpu_backend = {
 	.driver = "amdgpu",
 	.set_priority = amdgpu_set_priority,
@@ -85,6 +99,7 @@ const struct gpu_backend amdgpu_backend = {
 	.priority_is_weak = true,
 	.priority_note = "only orders waiting jobs on one ring, and may miss a program that is never idle",
 	.find_hidden_work = amdgpu_find_hidden_work,
+	.sensor_files = sensor_files,
 	.signatures = signatures,
 	.log_aliases = { "kfd", "amdkfd" },
 };

@@ -1,8 +1,8 @@
 /* What differs between drivers. Code outside drm/ asks this table and never compares driver names. */
 #pragma once
 
-#include "drm/gpu.h"
 #include "drm/log_signature.h"
+#include "drm/sensors.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -30,6 +30,11 @@ struct gpu_timeout_file {
 	int64_t unit_us;
 };
 
+struct gpu_sensor_file {
+	const char *pattern; /* a glob below the device's sysfs directory, with braces for alternatives */
+	int64_t unit;	     /* of the file's number, in the sensor's unit */
+};
+
 struct gpu_backend {
 	const char *driver; /* as sysfs names it; NULL matches any */
 
@@ -50,6 +55,10 @@ struct gpu_backend {
 
 	const char *engine_directories; /* a glob below the device's sysfs directory */
 	struct gpu_timeout_file timeouts[GPU_TIMEOUT_COUNT];
+
+	const struct gpu_sensor_file *sensor_files; /* by enum gpu_sensor; NULL: hwmon's usual names */
+	/* Of the card's own memory, where sysfs does not tell it. 0 if it has none or does not say. */
+	int64_t (*read_memory_size)(int render_fd);
 
 	const struct log_signature *signatures;
 	const char *log_aliases[5]; /* other names with which its lines begin */

@@ -1,4 +1,5 @@
 #include "drm/backend.h"
+#include "drm/private.h"
 
 #include <errno.h>
 #include <i915_drm.h>
@@ -59,6 +60,37 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_sensor_file sensor_files[GPU_SENSOR_COUNT] = {
+	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{max,rated_max}", 1 },
+	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
+	[GPU_SENSOR_CLOCK_HZ] = { "drm/card*/gt_act_freq_mhz", 1000000 },
+	[GPU_SENSOR_POWER_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{pl1,pl2,pl4,vr_tdc}", 1 },
+	[GPU_SENSOR_HEAT_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{thermal,prochot,ratl,vr_thermalert}",
+					1 },
+	[GPU_SENSOR_IDLE_MS] = { "drm/card*/{gt/gt0,power}/rc6_residency_ms", 1 },
+	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy1_input", 1 },
+};
+
+/* How much of it is used is told only to those with CAP_PERFMON. */
+static int64_t i915_read_memory_size(int fd)
+{
+	struct drm_i915_query_item item = { .query_id = DRM_I915_QUERY_MEMORY_REGIONS };
+	struct drm_i915_query query = { .num_items = 1, .items_ptr = (uintptr_t)&item };
+	int64_t bytes = 0;
+
+	/* The first call gives the length, or in its place an error. */
+	if (drmIoctl(fd, DRM_IOCTL_I915_QUERY, &query) < 0 || item.length <= 0)
+		return 0;
+	AUTO_FREE struct drm_i915_query_memory_regions *list = calloc(1, item.length);
+	item.data_ptr = (uintptr_t)list;
+	if (!list || drmIoctl(fd, DRM_IOCTL_I915_QUERY, &query) < 0 || item.length <= 0)
+		return 0;
+	for (uint32_t i = 0; i < list->num_regions; i++)
+		if (list->regions[i].region.memory_class == I915_MEMORY_CLASS_DEVICE)
+			bytes += (int64_t)list->regions[i].probed_size;
+	return bytes;
+}
+
 const struct gpu_backend i915_backend = {
 	.driver = "i915",
 	.set_priority = i915_set_priority,
@@ -71,5 +103,7 @@ const struct gpu_backend i915_backend = {
 		[GPU_TIMEOUT_HEARTBEAT] = { "heartbeat_interval_ms", 1000 },
 		[GPU_TIMEOUT_STOP] = { "stop_timeout_ms", 1000 },
 	},
+	.sensor_files = sensor_files,
+	.read_memory_size = i915_read_memory_size,
 	.signatures = signatures,
 };

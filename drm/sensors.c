@@ -4,7 +4,9 @@
 #include "drm/nvml.h"
 #include "drm/private.h"
 
+#include <fcntl.h>
 #include <time.h>
+#include <xf86drm.h>
 
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
@@ -14,49 +16,6 @@
 
 /* NVIDIA's driver keeps its own idle timer, and does not tell it. This is a generous guess. */
 #define UNSTATED_SLEEP_DELAY_NS (30 * NS_PER_S)
-
-struct gpu_sensor_file {
-	const char *pattern; /* a glob below the device's sysfs directory, with braces for alternatives */
-	int64_t unit;	     /* of the file's number, in the sensor's unit */
-};
-
-static const struct gpu_sensor_file amdgpu_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_BUSY_PERCENT] = { "gpu_busy_percent", 1 },
-	[GPU_SENSOR_MEMORY_BUSY_PERCENT] = { "mem_busy_percent", 1 },
-	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}", 1 },
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_cap", 1 },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_crit", 1 },
-	[GPU_SENSOR_HOTSPOT_MC] = { "hwmon/*/temp2_input", 1 },
-	[GPU_SENSOR_HOTSPOT_LIMIT_MC] = { "hwmon/*/temp2_crit", 1 },
-	[GPU_SENSOR_CLOCK_HZ] = { "hwmon/*/freq1_input", 1 },
-	[GPU_SENSOR_MEMORY_USED_BYTES] = { "mem_info_vram_used", 1 },
-	[GPU_SENSOR_MEMORY_TOTAL_BYTES] = { "mem_info_vram_total", 1 },
-};
-
-static const struct gpu_sensor_file i915_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{max,rated_max}", 1 },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
-	[GPU_SENSOR_CLOCK_HZ] = { "drm/card*/gt_act_freq_mhz", 1000000 },
-	[GPU_SENSOR_POWER_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{pl1,pl2,pl4,vr_tdc}", 1 },
-	[GPU_SENSOR_HEAT_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{thermal,prochot,ratl,vr_thermalert}",
-					1 },
-	[GPU_SENSOR_IDLE_MS] = { "drm/card*/{gt/gt0,power}/rc6_residency_ms", 1 },
-	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy1_input", 1 },
-};
-
-/* Channel 1 is the card and channel 2 the package. Each chip has only some of them. */
-static const struct gpu_sensor_file xe_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power[12]_{max,cap,rated_max}", 1 },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp2_input", 1 },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp2_crit", 1 },
-	[GPU_SENSOR_CLOCK_HZ] = { "tile0/gt0/freq0/act_freq", 1000000 },
-	[GPU_SENSOR_POWER_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{pl1,pl2,pl4,vr_tdc}", 1 },
-	[GPU_SENSOR_HEAT_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{thermal,prochot,ratl,vr_thermalert}",
-					1 },
-	[GPU_SENSOR_IDLE_MS] = { "tile0/gt0/gtidle/idle_residency_ms", 1 },
-	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy[12]_input", 1 },
-};
 
 /* What hwmon's own conventions give on any other driver, such as nouveau and radeon. */
 static const struct gpu_sensor_file hwmon_files[GPU_SENSOR_COUNT] = {
@@ -128,13 +87,32 @@ static bool is_plausible(enum gpu_sensor sensor, int64_t value)
 	}
 }
 
+/* Asked once, since each opening of a node makes the service look for new clients. */
+static int64_t read_memory_size(const struct gpu *gpu)
+{
+	static char known_gpu[GPU_NAME_SIZE];
+	static int64_t bytes;
+	char path[64];
+
+	if (strcmp(known_gpu, gpu->name) == 0)
+		return bytes;
+	memcpy(known_gpu, gpu->name, sizeof(known_gpu));
+	snprintf(path, sizeof(path), "/dev/dri/renderD%d", gpu->render_minor);
+
+	AUTO_CLOSE const int fd = open(path, O_RDWR | O_CLOEXEC);
+	drmVersion *version = fd < 0 ? NULL : drmGetVersion(fd);
+
+	/* In a container the number may be another GPU's, whose driver would misread the call. */
+	bytes = version && strcmp(version->name, gpu->driver) == 0 ? gpu_backend_of(gpu)->read_memory_size(fd)
+								   : 0;
+	drmFreeVersion(version);
+	return bytes;
+}
+
 int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 {
 	const struct gpu_backend *backend = gpu_backend_of(gpu);
-	const struct gpu_sensor_file *files = backend == &amdgpu_backend ? amdgpu_files
-					      : backend == &i915_backend ? i915_files
-					      : backend == &xe_backend	 ? xe_files
-									 : hwmon_files;
+	const struct gpu_sensor_file *files = backend->sensor_files ?: hwmon_files;
 	struct timespec now;
 	struct nvml nvml;
 
@@ -150,6 +128,9 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 		return -EAGAIN;
 	}
 
+	/* Only a card of its own counts energy, and only that has memory of its own. */
+	if (backend->read_memory_size && ret->values[GPU_SENSOR_ENERGY_UJ] != GPU_SENSOR_UNKNOWN)
+		ret->values[GPU_SENSOR_MEMORY_TOTAL_BYTES] = read_memory_size(gpu);
 	if (backend->usage_from_nvml && nvml_open(NVML_LIBRARY, &nvml) == 0) {
 		nvml_read_sensors(&nvml, gpu, ret);
 		nvml_close(&nvml);

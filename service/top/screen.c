@@ -267,7 +267,7 @@ static int draw_gpus(int room, struct view *view, const struct monitor *monitor)
 	}
 	const int least = room > 2 * GPU_LINES ? GPU_LINES : GPU_TEXT_LINES;
 	const bool is_paged = count > 1 && count * least > room;
-	const int shown = is_paged ? MAX((room - 1) / least, 1) : count;
+	const int shown = MAX(is_paged ? (room - 1) / least : count, 1);
 	const int spare = MAX((room - is_paged) / shown - GPU_TEXT_LINES, 0);
 	const int gap = spare > 2;
 	const int graph_height = MIN(spare - gap, TALLEST_GRAPH);

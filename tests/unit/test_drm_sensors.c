@@ -1,6 +1,9 @@
+#include "drm/backend.h"
 #include "drm/private.h"
-#include "drm/sensors.h"
 #include "tests/unit/fake_sysfs.h"
+
+#include <i915_drm.h>
+#include <sys/ioctl.h>
 
 #define ADDRESS "0000:03:00.0"
 #define UNKNOWN GPU_SENSOR_UNKNOWN
@@ -107,6 +110,66 @@ static void test_xe(void **state)
 	check_examples("xe", examples, ARRAY_SIZE(examples));
 }
 
+#define CARD_FD 1000
+#define XE_DEVICE_QUERY 0xc0286440 /* for an argument of 40 bytes */
+#define GIB (INT64_C(1) << 30)
+
+static void *pointer_from(uint64_t address)
+{
+	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Both drivers answer with a header that has the count, and 88 bytes for each region. */
+static uint32_t answer_regions(uint64_t address, size_t header_words)
+{
+	uint64_t words[2 + 2 * 11] = { 2 };
+	uint64_t *regions = words + header_words;
+
+	regions[1] = 64 * GIB; /* of class 0, the system's */
+	regions[11] = 1;
+	regions[11 + 1] = 16 * GIB;
+	if (address)
+		memcpy(pointer_from(address), words, sizeof(words));
+	return sizeof(words);
+}
+
+__attribute__((visibility("default"))) int ioctl(int fd, unsigned long request, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, request);
+	uint32_t *argument = va_arg(arguments, void *);
+	va_end(arguments);
+
+	if (fd == CARD_FD && request == DRM_IOCTL_I915_QUERY) {
+		struct drm_i915_query_item *item =
+			pointer_from(((struct drm_i915_query *)argument)->items_ptr);
+
+		assert_int_equal(item->query_id, DRM_I915_QUERY_MEMORY_REGIONS);
+		item->length = (int32_t)answer_regions(item->data_ptr, 2);
+		return 0;
+	}
+	if (fd == CARD_FD && request == XE_DEVICE_QUERY) {
+		uint64_t address;
+
+		assert_int_equal(argument[2], 1);
+		memcpy(&address, &argument[4], sizeof(address));
+		argument[3] = answer_regions(address, 1);
+		return 0;
+	}
+	errno = ENOTTY;
+	return -1;
+}
+
+static void test_intel_cards_are_asked_for_their_own_memory(void **state)
+{
+	(void)state;
+	assert_int_equal(i915_backend.read_memory_size(CARD_FD), 16 * GIB);
+	assert_int_equal(xe_backend.read_memory_size(CARD_FD), 16 * GIB);
+	assert_int_equal(i915_backend.read_memory_size(-1), 0);
+	assert_int_equal(xe_backend.read_memory_size(-1), 0);
+}
+
 static void test_any_other_driver_has_hwmon(void **state)
 {
 	static const struct example examples[] = {
@@ -194,6 +257,7 @@ int main(void)
 		TEST(test_amdgpu),
 		TEST(test_i915),
 		TEST(test_xe),
+		TEST(test_intel_cards_are_asked_for_their_own_memory),
 		TEST(test_any_other_driver_has_hwmon),
 		TEST(test_a_sleeping_gpu_is_not_read),
 		TEST(test_only_a_gpu_that_can_sleep_has_a_delay),
