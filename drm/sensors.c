@@ -52,10 +52,8 @@ static int64_t read_sensor(const struct gpu *gpu, const struct gpu_sensor_file *
 {
 	AUTO_GLOBFREE glob_t paths = { 0 };
 	int64_t value = GPU_SENSOR_UNKNOWN;
-	char pattern[PATH_MAX];
 
-	if (!file->pattern || !FORMAT_INTO(pattern, "%s/%s", gpu->sysfs_path, file->pattern) ||
-	    glob(pattern, GLOB_BRACE, NULL, &paths) != 0)
+	if (!file->pattern || attribute_glob(&paths, "%s/%s", gpu->sysfs_path, file->pattern) < 0)
 		return GPU_SENSOR_UNKNOWN;
 	for (size_t i = 0; i < paths.gl_pathc && (value == 0 || value == GPU_SENSOR_UNKNOWN); i++) {
 		const int64_t number = read_number(paths.gl_pathv[i], file->unit);

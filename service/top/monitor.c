@@ -7,8 +7,10 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 #define PATIENCE_NS (3 * NS_PER_S)
+#define REAPING_NS (100 * NS_PER_MS)
 #define SILENCE_NS (10 * NS_PER_S)
 
 struct survey_data {
@@ -137,6 +139,12 @@ void monitor_free_indirect(struct monitor **monitor)
 	helper_close(&(*monitor)->helper);
 	sd_event_unref((*monitor)->event);
 	free(*monitor);
+
+	/* In a container nobody else may reap the helpers. One that is stuck in a driver is left behind. */
+	const int64_t deadline_ns = now_ns() + REAPING_NS;
+	for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) >= 0 && now_ns() < deadline_ns;)
+		if (pid == 0)
+			sleep_ns(NS_PER_MS / 4);
 }
 
 void monitor_read_sensors(struct monitor *monitor)
