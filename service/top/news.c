@@ -1,9 +1,12 @@
 #include "service/top/news.h"
 
+#include "service/cli/queue_client.h"
+#include "service/queue/fate.h"
 #include "service/top/in_helper.h"
 #include "service/watchdog/history.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #define PATIENCE_NS (60 * NS_PER_S)
 /* Below the time for which an idle helper lives, so that it need not be started again. */
@@ -43,9 +46,40 @@ static void finish(void *owner, const void *shared)
 	item->due_ns = now_ns() + MIN(MAX(took_ns * COST_FACTOR, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS);
 }
 
+/* As "2 running, 14 queued, 30 done", counting each part of an array. */
+static void write_queue(FILE *out, const json_object *queue)
+{
+	const json_object *jobs = json_object_object_get(queue, "jobs");
+	const char *separator = "";
+
+	for (enum part_state state = 0; state < PART_STATE_COUNT; state++) {
+		int64_t count = 0;
+
+		for (size_t i = 0; i < json_length(jobs); i++)
+			count += json_get_number(
+				json_object_object_get(json_object_array_get_idx(jobs, i), "counts"),
+				part_state_names[state]);
+		if (count == 0)
+			continue;
+		fprintf(out, "%s%" PRId64 " %s", separator, count, part_state_names[state]);
+		separator = ", ";
+	}
+	fprintf(out, "%s%s", *separator ? "" : "empty",
+		json_get_flag(queue, "paused") ? "; yours is paused" : "");
+}
+
 static void fetch_queue(void *shared)
 {
-	(void)shared;
+	struct news_data *data = shared;
+	AUTO_FCLOSE FILE *out = fmemopen(data->line, NEWS_SIZE, "w");
+	AUTO_PUT_JSON json_object *queue = NULL;
+
+	helper_leave_terminal();
+	sd_bus *bus = helper_bus();
+	if (out && bus && queue_list(bus, &queue) == EXIT_SUCCESS)
+		write_queue(out, queue);
+	else if (out)
+		fputs("unknown", out);
 }
 
 static void note_incident(const struct incident *incident, int64_t time_us, void *context)

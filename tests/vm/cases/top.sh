@@ -84,7 +84,8 @@ systemctl stop gpunice
 shows "Busy >[0-9]+% .* $pid alice cruncher [0-9] - - - ([5-9][0-9]|100)% .*Service: not running"
 kill "$pid"
 start_service
-shows 'Queue: '
+in_session alice gpunice submit --array 1-2 --wait -- true
+shows 'Queue: 2 done'
 press q
 wait $top
 
