@@ -19,7 +19,7 @@ DEFINES := -I. $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --c
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(DEFINES) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o %.a,$^)
-LIBRARIES = -lOpenCL $(shell pkg-config --libs $(PACKAGES))
+LIBRARIES = -lOpenCL $(shell pkg-config --libs $(PACKAGES) ncursesw)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 MAINS := $(call objects,service/*/main.c)
@@ -111,6 +111,11 @@ $(BUILD)/tests/model/runtime.so: $(BUILD)/obj/tests/model/runtime.o
 	@mkdir -p $(@D)
 	$(LINK) -shared
 
+$(BUILD)/tests/model/libnvidia-ml.so.1: $(call objects,tests/model/nvml.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared
+
+test-programs: $(BUILD)/tests/model/libnvidia-ml.so.1
 test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load \
 	$(BUILD)/tests/model/runtime.so \
 	$(BUILD)/tests/model/bus-peer $(BUILD)/tests/vm/programs/notification-server
@@ -118,10 +123,10 @@ test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/b
 # These install what they need, and then build in a second make, which finds the new headers.
 INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
-	libjson-c-dev libwayland-dev libxcb-sync-dev libxcb-res0-dev
+	libjson-c-dev libncurses-dev libwayland-dev libxcb-sync-dev libxcb-res0-dev
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps bsdutils dbus \
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
 	systemd-journal-remote umockdev strace jq $(CLIENT_PACKAGES)
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
@@ -168,10 +173,11 @@ test-clients:
 	@FULL=1 tests/clients/test_clients.sh $(BUILD)
 
 bench:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd time
-	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) tmux procps dbus pocl-opencl-icd time
+	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/model/bus-peer
 	@tests/bench/incidents.sh $(BUILD)
 	@tests/bench/bench.sh $(BUILD)
+	@tests/bench/top.sh $(BUILD)
 	@tests/bench/doctor.sh $(BUILD)
 	@$(MAKE) --no-print-directory bench-service
 

@@ -83,7 +83,7 @@ int attribute_glob(glob_t *ret, const char *pattern_format, ...)
 	va_end(arguments);
 	if (length >= sizeof(pattern))
 		return -ENAMETOOLONG;
-	return glob(pattern, GLOB_ALTDIRFUNC, NULL, ret) == GLOB_NOSPACE ? -ENOMEM : 0;
+	return glob(pattern, GLOB_ALTDIRFUNC | GLOB_BRACE, NULL, ret) == GLOB_NOSPACE ? -ENOMEM : 0;
 }
 
 const char *attribute_parse_number(const char *text, int64_t *ret)

@@ -14,6 +14,7 @@ int command_resume(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_set(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_top(int argc, char **argv);
 
 /* gpunice resume --device */
 int resume_device(const char *text);

@@ -11,6 +11,7 @@ static const struct {
 } commands[] = {
 	{ "run", command_run, "run a program with its OpenCL kernels sliced and paced" },
 	{ "status", command_status, "show the GPUs, their clients and the settings that hold" },
+	{ "top", command_top, "watch the GPUs and their clients, and change a share with a key" },
 	{ "set", command_set, "change the settings of a running program" },
 	{ "pause", command_pause, "hold a running program's GPU work" },
 	{ "resume", command_resume, "let a paused program go on" },

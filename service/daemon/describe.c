@@ -68,6 +68,26 @@ static const char *layer_mode(const struct job *job)
 	return job_was_built_for_slices(job) ? "slicing" : "pacing";
 }
 
+static json_object *describe_counters(const struct job *job)
+{
+	json_object *object = json_object_new_object();
+	const bool by_layer = job_has_layer(job) && job->page->settings.managed && !job_escapes_layer(job);
+	const struct job_gpu *job_gpu;
+	int64_t measured_ns = 0;
+
+	LIST_FOREACH (job_gpu, &job->gpus, link)
+		if (job_gpu->share < SHARE_FULL)
+			measured_ns += job_gpu->used_ns;
+	json_put(object, "busy_ns",
+		 by_layer || measured_ns > 0
+			 ? json_object_new_int64(by_layer ? job_layer_busy_ns(job) : measured_ns)
+			 : NULL);
+	json_put(object, "longest_slice_ns",
+		 job->page && job->page->slices > 0 ? json_object_new_int64(job->page->longest_slice_ns)
+						    : NULL);
+	return object;
+}
+
 static json_object *describe_process(const struct client *client, uid_t reader)
 {
 	json_object *object = json_object_new_object();
@@ -109,6 +129,7 @@ static json_object *describe_job(struct job *job, uid_t reader)
 	json_put(object, "held", json_object_new_boolean(job_is_held(job)));
 	json_put(object, "share", yielding_describe(job, &situation));
 	json_put(object, "settings", describe_settings(job, &situation));
+	json_put(object, "counters", describe_counters(job));
 	json_put(object, "warnings", describe_warnings(job));
 	return object;
 }

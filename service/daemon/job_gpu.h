@@ -28,6 +28,7 @@ struct job_gpu {
 	struct gpu_clients readings;
 	uint64_t nvml_cursor_us;
 	int64_t read_ns, layer_busy_ns, unsampled_ns, last_freeze_ns;
+	int64_t used_ns; /* in all its readings */
 	int usage_error; /* -ENODATA: the driver does not count */
 	struct throttle throttle;
 	bool in_debt;

@@ -135,6 +135,7 @@ static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struc
 					  : used_by_files(job_gpu, data, reading.elapsed_ns);
 		job_gpu->hidden_work = data->hidden_work;
 	}
+	job_gpu->used_ns += MAX(reading.used_ns, 0);
 	job_gpu->read_ns = data->read_ns;
 	job_gpu->layer_busy_ns = layer_busy_ns;
 	job_gpu->last_freeze_ns = 0;
