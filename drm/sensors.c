@@ -4,7 +4,9 @@
 #include "drm/nvml.h"
 #include "drm/private.h"
 
+#include <fcntl.h>
 #include <time.h>
+#include <xf86drm.h>
 
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
@@ -12,53 +14,15 @@
 /* Intel's counters move in steps of a millisecond or so, which would swamp a shorter interval. */
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
 
-struct gpu_sensor_file {
-	const char *pattern; /* a glob below the device's sysfs directory, with braces for alternatives */
-	int64_t unit;	     /* 0 stands for 1 */
-};
-
-static const struct gpu_sensor_file amdgpu_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_BUSY_PERCENT] = { "gpu_busy_percent" },
-	[GPU_SENSOR_MEMORY_BUSY_PERCENT] = { "mem_busy_percent" },
-	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}" },
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_cap" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input" },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_crit" },
-	[GPU_SENSOR_HOTSPOT_MC] = { "hwmon/*/temp2_input" },
-	[GPU_SENSOR_HOTSPOT_LIMIT_MC] = { "hwmon/*/temp2_crit" },
-	[GPU_SENSOR_CLOCK_HZ] = { "hwmon/*/freq1_input" },
-	[GPU_SENSOR_MEMORY_USED_BYTES] = { "mem_info_vram_used" },
-	[GPU_SENSOR_MEMORY_TOTAL_BYTES] = { "mem_info_vram_total" },
-};
-
-static const struct gpu_sensor_file i915_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{max,rated_max}" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input" },
-	[GPU_SENSOR_CLOCK_HZ] = { "drm/card*/gt_act_freq_mhz", 1000000 },
-	[GPU_SENSOR_POWER_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{pl1,pl2,pl4,vr_tdc}" },
-	[GPU_SENSOR_HEAT_THROTTLED] = { "drm/card*/gt/gt0/throttle_reason_{thermal,prochot,ratl,vr_thermalert}" },
-	[GPU_SENSOR_IDLE_MS] = { "drm/card*/{gt/gt0,power}/rc6_residency_ms" },
-	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy1_input" },
-};
-
-/* Channel 1 is the card and channel 2 the package. Each chip has only some of them. */
-static const struct gpu_sensor_file xe_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power[12]_{max,cap,rated_max}" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp2_input" },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp2_crit" },
-	[GPU_SENSOR_CLOCK_HZ] = { "tile0/gt0/freq0/act_freq", 1000000 },
-	[GPU_SENSOR_POWER_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{pl1,pl2,pl4,vr_tdc}" },
-	[GPU_SENSOR_HEAT_THROTTLED] = { "tile0/gt0/freq0/throttle/reason_{thermal,prochot,ratl,vr_thermalert}" },
-	[GPU_SENSOR_IDLE_MS] = { "tile0/gt0/gtidle/idle_residency_ms" },
-	[GPU_SENSOR_ENERGY_UJ] = { "hwmon/*/energy[12]_input" },
-};
+/* NVIDIA's driver keeps its own idle timer, and does not tell it. This is a generous guess. */
+#define UNSTATED_SLEEP_DELAY_NS (30 * NS_PER_S)
 
 /* What hwmon's own conventions give on any other driver, such as nouveau and radeon. */
 static const struct gpu_sensor_file hwmon_files[GPU_SENSOR_COUNT] = {
-	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}" },
-	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{cap,max}" },
-	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input" },
-	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_{max,crit}" },
+	[GPU_SENSOR_POWER_UW] = { "hwmon/*/power1_{average,input}", 1 },
+	[GPU_SENSOR_POWER_LIMIT_UW] = { "hwmon/*/power1_{cap,max}", 1 },
+	[GPU_SENSOR_TEMPERATURE_MC] = { "hwmon/*/temp1_input", 1 },
+	[GPU_SENSOR_TEMPERATURE_LIMIT_MC] = { "hwmon/*/temp1_{max,crit}", 1 },
 };
 
 void gpu_sensors_clear(struct gpu_sensors *sensors)
@@ -88,13 +52,11 @@ static int64_t read_sensor(const struct gpu *gpu, const struct gpu_sensor_file *
 {
 	AUTO_GLOBFREE glob_t paths = { 0 };
 	int64_t value = GPU_SENSOR_UNKNOWN;
-	char pattern[PATH_MAX];
 
-	if (!file->pattern || !FORMAT_INTO(pattern, "%s/%s", gpu->sysfs_path, file->pattern) ||
-	    glob(pattern, GLOB_BRACE, NULL, &paths) != 0)
+	if (!file->pattern || attribute_glob(&paths, "%s/%s", gpu->sysfs_path, file->pattern) < 0)
 		return GPU_SENSOR_UNKNOWN;
 	for (size_t i = 0; i < paths.gl_pathc && (value == 0 || value == GPU_SENSOR_UNKNOWN); i++) {
-		const int64_t number = read_number(paths.gl_pathv[i], file->unit ?: 1);
+		const int64_t number = read_number(paths.gl_pathv[i], file->unit);
 
 		if (number != GPU_SENSOR_UNKNOWN)
 			value = number;
@@ -123,13 +85,32 @@ static bool is_plausible(enum gpu_sensor sensor, int64_t value)
 	}
 }
 
+/* Asked once, since each opening of a node makes the service look for new clients. */
+static int64_t read_memory_size(const struct gpu *gpu)
+{
+	static char known_gpu[GPU_NAME_SIZE];
+	static int64_t bytes;
+	char path[64];
+
+	if (strcmp(known_gpu, gpu->name) == 0)
+		return bytes;
+	memcpy(known_gpu, gpu->name, sizeof(known_gpu));
+	snprintf(path, sizeof(path), "/dev/dri/renderD%d", gpu->render_minor);
+
+	AUTO_CLOSE const int fd = open(path, O_RDWR | O_CLOEXEC);
+	drmVersion *version = fd < 0 ? NULL : drmGetVersion(fd);
+
+	/* In a container the number may be another GPU's, whose driver would misread the call. */
+	bytes = version && strcmp(version->name, gpu->driver) == 0 ? gpu_backend_of(gpu)->read_memory_size(fd)
+								   : 0;
+	drmFreeVersion(version);
+	return bytes;
+}
+
 int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 {
 	const struct gpu_backend *backend = gpu_backend_of(gpu);
-	const struct gpu_sensor_file *files = backend == &amdgpu_backend ? amdgpu_files
-					      : backend == &i915_backend ? i915_files
-					      : backend == &xe_backend	 ? xe_files
-									 : hwmon_files;
+	const struct gpu_sensor_file *files = backend->sensor_files ?: hwmon_files;
 	struct timespec now;
 	struct nvml nvml;
 
@@ -145,6 +126,9 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 		return -EAGAIN;
 	}
 
+	/* Only a card of its own counts energy, and only that has memory of its own. */
+	if (backend->read_memory_size && ret->values[GPU_SENSOR_ENERGY_UJ] != GPU_SENSOR_UNKNOWN)
+		ret->values[GPU_SENSOR_MEMORY_TOTAL_BYTES] = read_memory_size(gpu);
 	if (backend->usage_from_nvml && nvml_open(NVML_LIBRARY, &nvml) == 0) {
 		nvml_read_sensors(&nvml, gpu, ret);
 		nvml_close(&nvml);
@@ -153,6 +137,22 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 		if (!is_plausible(i, ret->values[i]))
 			ret->values[i] = GPU_SENSOR_UNKNOWN;
 	return 0;
+}
+
+int64_t gpu_sleep_delay_ns(const struct gpu *gpu)
+{
+	static const struct gpu_sensor_file delay = { "power/autosuspend_delay_ms", NS_PER_MS };
+	char control[32], status[32];
+
+	attribute_read(control, sizeof(control), "%s/power/control", gpu->sysfs_path);
+	attribute_read(status, sizeof(status), "%s/power/runtime_status", gpu->sysfs_path);
+	if (strncmp(control, "auto", sizeof(control)) != 0 ||
+	    strncmp(status, "unsupported", sizeof(status)) == 0 || gpu_drives_display(gpu))
+		return 0;
+
+	/* A negative delay forbids sleep. */
+	const int64_t delay_ns = read_sensor(gpu, &delay);
+	return delay_ns == GPU_SENSOR_UNKNOWN ? UNSTATED_SLEEP_DELAY_NS : MAX(delay_ns, 0);
 }
 
 /* Negative if unknown. A counter that steps back has been reset along with the GPU. */
