@@ -1,0 +1,338 @@
+gpunice(1)
+
+# NAME
+
+gpunice - share a GPU between heavy jobs and the desktop
+
+# SYNOPSIS
+
+*gpunice* _COMMAND_ [_OPTION_]...
+
+*gpunice* [_COMMAND_] *--help*
+
+*gpunice* *--version*
+
+# DESCRIPTION
+
+gpunice cuts the long kernels of an unmodified OpenCL program into slices of a few milliseconds, and can cap the
+program's share of GPU time and memory. The results stay the same. Its service, *gpuniced*(8), applies the rules of
+*gpunice.conf*(5) to programs that are started in the ordinary way, runs a queue and watches for hangs.
+
+*run*, *top*, *doctor*, *incidents*, *check-config*, *devices* and *demo* need neither root nor the service.
+
+Flags cannot be abbreviated. Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
+
+# SETTINGS
+
+*run*, *set* and *submit* take each setting of a rule as a flag. *gpunice.conf*(5) has their meanings and values.
+
+*--priority*, *--demote*, *--share*, *--time-slice*, *--gpu-memory-max*, *--hang-timeout*, *--recovery*,
+*--share-when-away*, *--away-after*, *--share-on-battery*, *--temperature-max*, *--power-max*, *--cpu-weight*,
+*--cpu-quota*, *--memory-max*, *--io-weight*
+
+A user's flag may loosen a shipped rule, but not one in _/etc_.
+
+# RUNNING PROGRAMS
+
+## gpunice run [OPTION]... [--] COMMAND [ARGUMENT]...
+
+Runs _COMMAND_, and every process that it starts, under the OpenCL layer. The job starts from the rules that match
+_COMMAND_, with a low priority unless they give another. Context priorities, cgroup limits and yielding need the service;
+without it *run* says which limits do not hold. An inner *run* replaces the limits of an outer one. See _run.md_.
+
+*--device* _GPU_
+	Show the job one device and its platform: an index or a PCI address, as *devices* lists them.
+
+*--report*
+	When the job ends, print on stderr what was sliced, what ran whole and why, and the share reached.
+
+## gpunice set PID|NAME OPTION...
+
+Changes the settings of a running program until it ends, and says which cannot be enforced. Only a GPU client can be
+changed: a process that has a GPU open, has loaded the layer, or runs under *run*. One that was not sliced from its start
+is only paced.
+
+_NAME_ is a process name, or the file name or path of an executable. It means all your own programs of that name, and
+for root everyone's.
+
+## gpunice pause PID|NAME|ID
+
+Holds a program's GPU work until *resume*, or until the service stops. A queued job is held and keeps its place if it
+runs, and else is not started; that pause is kept over a restart. A number that is both a GPU client and an unfinished
+job is refused.
+
+*--pid* _PID_, *--job* _ID_
+	Say which of the two is meant.
+
+*--queue*
+	All your queued jobs, later ones too; for root, everyone's.
+
+## gpunice resume PID|NAME|ID
+
+Ends a pause. It takes *--pid*, *--job* and *--queue* as *pause* does.
+
+*--device* _GPU_
+	Give work again to a GPU that the watchdog holds or has given up on. _GPU_ is its name in *status*, or its place
+	there, counted from 0.
+
+## gpunice tune [OPTION]... NAME
+
+Finds how many of a program's running tasks should share a GPU, by holding some of them in turn. It prints the
+throughput of each count, and the _app_config.xml_ for BOINC. _NAME_ is as for *set*, but covers every user's tasks. See
+_boinc.md_.
+
+*--device* _INDEX_
+	The GPU to measure, as *devices* numbers it. The default is the one with the most tasks.
+
+*--window* _TIME_
+	The shortest measurement: 1s to 10min, and 5s by default. It should span a whole cycle of a task's GPU and CPU
+	phases.
+
+# THE QUEUE
+
+_queue.md_ says where jobs are placed and what becomes of them after a failure. _PARTS_ is a list such as 1-100, 1,3,7-9,
+or 0-15:4 for every fourth.
+
+## gpunice submit [OPTION]... [--] COMMAND [ARGUMENT]...
+
+Queues _COMMAND_, to run with this directory and environment when a GPU has room, and prints the job's id once the job is
+on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the memory to set aside.
+
+*--name* _NAME_
+	Shown in place of the command.
+
+*--gpu-fraction* _F_
+	The part of a GPU to set aside, as 0.5, 1/3 or 25%: from 0.01 to the default, 1. It only packs jobs; *--share* is the
+	cap. With *auto*, the queue measures how many at once are fastest.
+
+*--device* _GPU_,...
+	The GPUs that it may go to, as *status* names them, or *all*.
+
+*--array* _PARTS_
+	Run the command once for each number, which is in *GPUNICE_PART*.
+
+*--after* _ID_
+	Start only when all of that job has succeeded. The command need not exist yet.
+
+*--retries* _N_
+	Start a part again, at most _N_ times, if it fails or is interrupted.
+
+*--wait*
+	Wait for the job, as *wait* does.
+
+*--slurm*
+	Hand the job to *sbatch*(1) instead. See _slurm.md_.
+
+## gpunice queue [ID]...
+
+Shows the jobs. Of other users' jobs it shows only the state.
+
+*--json*
+	Print JSON, which _dbus.md_ describes.
+
+## gpunice log ID
+
+Prints what a job has written to its standard output and error.
+
+*-f*, *--follow*
+	Go on until the job has finished.
+
+*--parts* _PARTS_
+	Only these parts of an array.
+
+## gpunice wait [ID]...
+
+Waits for those jobs, or for all your unfinished ones, through restarts of the service.
+
+## gpunice cancel ID...
+
+Cancels jobs. One that runs gets SIGTERM, and SIGKILL 10 s later; the command waits for that.
+
+*--parts* _PARTS_
+	Only these parts, and without waiting.
+
+## gpunice retry ID...
+
+Queues again the parts that did not succeed.
+
+*--parts* _PARTS_
+	These parts instead, even if they did.
+
+## gpunice clean [ID]...
+
+Forgets those finished jobs, or all of yours, and deletes their logs.
+
+# LOOKING AND CHECKING
+
+## gpunice status
+
+Shows each GPU with its sensors and what holds it back, and its clients with each setting, its origin and how far it
+holds: *enforced*, *coarse*, *pending* (for a moment, or until the GPU wakes) or *unavailable*.
+
+*--json*
+	Print JSON, which _dbus.md_ describes.
+
+*--prometheus*
+	Print metrics for node_exporter's textfile collector. This needs no service. See _top.md_.
+
+## gpunice top
+
+Shows each GPU's load, power, temperature and memory over time, the programs that use it, the queue and the last
+incident. Without the service it shows your own programs. See _top.md_.
+
+*Up*, *Down*
+	Choose a program.
+
+*+*, *-*, *s*
+	Raise, lower or type its share.
+
+*p*, *r*
+	Pause or resume it.
+
+*q*
+	Quit.
+
+## gpunice doctor [OPTION]...
+
+Checks the GPUs, the OpenCL runtimes, the layer and the service, and gives the cause and the fix of each fault. Run it as
+the user, and in the environment, of the program that has the trouble. _doctor.md_ lists the findings.
+
+*--json*
+	Print JSON.
+
+*--wake*
+	Check sleeping GPUs too, which wakes them.
+
+*--timeout* _TIME_
+	How long a runtime may take to list its devices: 10s by default, 1h at most. A test kernel gets four times that.
+
+## gpunice incidents [OPTION]...
+
+Lists and explains the GPUs' hangs, faults and losses, oldest first. Reading the journal takes root, or the group
+*systemd-journal* or *adm*. See _incidents.md_.
+
+*--since* _TIME_
+	Only those that lasted until then or later: "2h ago", -2h, today, yesterday, 18:00, 2026-01-31, "2026-01-31 18:00:00"
+	(local time, or with UTC or +0100), or @1769860800.
+
+*--boot* _N_
+	One boot: 0 is the latest, -1 the one before, 1 the first in the journal. A boot id works too.
+
+*--directory* _DIR_
+	Read the journal files there, such as those of a machine that no longer starts.
+
+*--from* _FILE_
+	Read a kernel log instead of the journal; - is standard input.
+
+*--json*
+	Print an array of objects.
+
+## gpunice check-config [FILE]
+
+Reads all configuration files, or _FILE_ alone, and prints the policy in one normal form, which reads back as the same
+policy. At the first mistake it prints the file, the line and the cause. A file that changes a rule of an earlier file is
+not complete alone: check it without _FILE_.
+
+## gpunice devices
+
+Lists the OpenCL devices, with the index and the PCI address of each.
+
+## gpunice demo [OPTION]...
+
+Runs a heavy job beside a 60 Hz frame probe, without and then with gpunice. It takes *--share* and *--time-slice*.
+
+*--device* _GPU_
+	As for *run*. The default is the first GPU.
+
+## gpunice agent
+
+Shows the watchdog's notifications on this desktop, and tells the service when the user is away. Desktops that systemd
+manages start it by themselves, as _gpunice-agent.service_. See _agent.md_.
+
+# EXIT STATUS
+
+*0*
+	Success. For *incidents*, the log could be read, with or without incidents.
+
+*1*
+	The command failed, or the service refused. For *check-config*, a mistake; for *doctor*, something is broken.
+
+*2*
+	A bad command, flag or value.
+
+*3*
+	The command needs the service, which is not running.
+
+*wait* and *submit --wait* exit with the highest status of the jobs, which is 1 for one that did not run to its end.
+
+*run* exits with the status of _COMMAND_, and if a signal ended that, the same signal ends gpunice. Its own are:
+
+*124*
+	The job was ended: it passed its hang timeout, or was stuck after a GPU reset.
+
+*125*
+	A bad flag, or gpunice itself failed.
+
+*126*, *127*
+	_COMMAND_ cannot be run, or is not found.
+
+# ENVIRONMENT
+
+*OPENCL_LAYERS*
+	*run* appends its layer, so that those already there sit between it and the driver.
+
+*GPUNICE_SOCKET*, *GPUNICE_LAYERS*
+	Set by *run* for the job. A sandbox has to pass them on, with *OPENCL_LAYERS*.
+
+*GPUNICE_SERVICE_SOCKET*
+	If it is set and empty, the layer does not ask the service for rules.
+
+*GPUNICE_FORCE_SLICES*=_N_
+	For testing a program: cut every launch that can be cut into about _N_ slices, however short.
+
+*NO_COLOR*
+	If it is set, nothing is shown in colour.
+
+_queue.md_ has the variables that a queued job gets, and _slurm.md_ those that a scheduler can set.
+
+# FILES
+
+_~/.cache/gpunice/_
+	Verdicts of the runtime check, and hashes of binaries that can be sliced. It follows *XDG_CACHE_HOME*. If you delete
+	it, also delete programs' own kernel caches, or their kernels run whole.
+
+_/var/log/gpunice/UID/_
+	The output of a user's queued jobs, in _ID.log_ or _ID_PART.log_.
+
+# EXAMPLES
+
+Give a program at most 30% of the GPU, and see what was sliced:
+
+```
+gpunice run --share 30 --report -- ./program
+```
+
+Slow down one that is already running:
+
+```
+gpunice set hashcat --share 20
+```
+
+Render a hundred frames, two at a time on each GPU:
+
+```
+gpunice submit --array 1-100 --gpu-fraction 0.5 -- \\
+    sh -c './render $GPUNICE_PART'
+```
+
+Find out why the desktop froze before the last reboot:
+
+```
+gpunice incidents --boot -1
+```
+
+_recipes.md_ has more.
+
+# SEE ALSO
+
+*gpunice.conf*(5), *gpuniced*(8), *nice*(1)

@@ -1,0 +1,84 @@
+gpuniced(8)
+
+# NAME
+
+gpuniced - apply GPU rules, run the GPU queue and watch for hangs
+
+# SYNOPSIS
+
+*systemctl enable --now gpunice*
+
+*@LAYER_DIRECTORY@/gpuniced* [*--release*]
+
+# DESCRIPTION
+
+gpuniced runs as root, as _gpunice.service_. It applies the rules of *gpunice.conf*(5) to programs that use a GPU, keeps
+the compositor first, runs the queue and recovers from GPU hangs. *gpunice*(1) talks to it as *org.gpunice.Manager1* on
+the system bus.
+
+*systemctl reload gpunice* reads the rules again. After a mistake it fails, logs why and keeps the last good rules. If
+they have a mistake at the start, the service runs with the shipped ones alone.
+
+When the service ends, in whatever way, all limits are lifted and programs run on. The next service finds them again,
+with what *gpunice set* gave them.
+
+_service.md_, _watchdog.md_, _security.md_ and _dbus.md_, in _@DOCUMENTATION_DIRECTORY@_, say how it works.
+
+# OPTIONS
+
+*--release*
+	Undo what a service that is no longer running has changed, and exit. systemd runs this after each stop or crash.
+
+*--help*, *--version*
+	Print that, and exit.
+
+# THE JOURNAL
+
+Each entry has *GPUNICE_EVENT*. Those about a process also have *GPUNICE_PID* and *GPUNICE_PROCESS*, and those about a GPU
+have *GPUNICE_GPU*. _watchdog.md_ lists the watchdog's events; the others are:
+
+*gpu-added*, *gpu-removed*, *compositor-found*, *configuration-loaded* (info)
+	As they say.
+
+*settings-changed*, *paused*, *resumed* (info)
+	A job gets other settings, or is held or let go.
+
+*queued-job-ended*, *job-count-found* (info)
+	An attempt of a queued job is over; *--gpu-fraction auto* has its answer.
+
+*scope-refused* (notice)
+	A job needs a scope and may not have one.
+
+*priority-failed*, *limits-failed*, *timeout-failed*, *release-failed* (warning)
+	A driver or systemd refused a change.
+
+*queued-job-deferred* (warning)
+	A unit could not be started; its user's jobs wait 5 s.
+
+*too-many-clients* (warning)
+	A user has more than 1,024 GPU clients; the rest are left alone.
+
+*configuration-refused*, *queue-storage-failed*, *failed* (error)
+	The rules have a mistake, the queue cannot be read or written, or the service cannot run.
+
+# FILES
+
+_/run/gpunice/_
+	The socket that the OpenCL layer connects to, and notes for the next service.
+
+_/var/lib/gpunice/queue/_, _/var/lib/gpunice/dumps/_
+	The queue, and the GPUs' dumps after incidents. Both are for root alone.
+
+_/var/log/gpunice/_
+	The output of queued jobs.
+
+_@LAYER@_
+	The OpenCL layer. A system service gets it if its *OPENCL_LAYERS* names this file.
+
+# EXIT STATUS
+
+0 after a clean stop, 1 after a failure and 2 for a bad option.
+
+# SEE ALSO
+
+*gpunice*(1), *gpunice.conf*(5), *systemctl*(1), *journalctl*(1)
