@@ -9,11 +9,11 @@ source "$1/gpunice.bash"
 # It works only under readline.
 compopt() { :; }
 
-for COMP_LINE in "${@:2}"; do
-	COMPREPLY=()
+for line in "${@:2}"; do
+	COMP_LINE=$line COMPREPLY=()
 	read -ra COMP_WORDS <<<"${COMP_LINE//=/ = }"
 	[[ $COMP_LINE != *' ' ]] || COMP_WORDS+=('')
 	COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) COMP_POINT=${#COMP_LINE}
 	"$(complete -p gpunice | cut -d ' ' -f 3)" gpunice
-	echo "$COMP_LINE => $(printf '%s\n' "${COMPREPLY[@]}" | sort -u | paste -sd ' ')"
+	echo "$line => $(printf '%s\n' "${COMPREPLY[@]}" | sort -u | paste -sd ' ')"
 done

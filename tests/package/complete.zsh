@@ -3,7 +3,6 @@
 # Types each line and a tab into an interactive zsh, and prints "LINE => MATCH..." for it.
 zmodload zsh/zpty
 export COMPLETIONS=$1 MATCHES=$(mktemp)
-trap 'rm -f $MATCHES $MATCHES.rc' EXIT
 
 cat >$MATCHES.rc <<'END'
 fpath=($COMPLETIONS $fpath)
@@ -21,7 +20,7 @@ record() {
 	local -aU offered
 	local typed=$BUFFER
 	zle complete-word
-	print -r -- "$typed => ${(o)offered}" >>$MATCHES
+	print -r -- "$typed =>" ${(o)offered} >>$MATCHES
 	BUFFER=
 	print recorded
 }
@@ -40,3 +39,4 @@ for line in "${@:2}"; do
 done
 zpty -d shell
 cat $MATCHES
+rm $MATCHES $MATCHES.rc

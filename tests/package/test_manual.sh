@@ -119,7 +119,7 @@ completes() {
 	has "$out" 'config ker => kernel.log$'
 	has "$out" '30 gpuniced => gpuniced$'
 	has "$out" 'gpunice sta => status$'
-	has "$out" 'share gpuniced => $'
+	has "$out" 'share gpuniced => ?$'
 	has "$out" 'hashcat --time => --time-slice$'
 }
 
