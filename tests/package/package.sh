@@ -10,7 +10,7 @@ export DEBIAN_FRONTEND=noninteractive
 list_files() {
 	find / -xdev -regextype posix-extended \
 		-regex '/(home|root|tmp|var/tmp|var/log/journal|var/cache/debconf)' -prune -o -print | sort
-	find /run -iname '*gpunice*'
+	find /run /sys/fs/cgroup -iname '*gpunice*'
 	find /etc -type f -exec md5sum {} + | sort
 }
 
@@ -51,6 +51,7 @@ load_simgpu
 copy_client cruncher
 ruled=$(spawn alice cruncher --jobs 1 --stay "$SIMGPU")
 wait_for 60 cgroup_reads "$ruled" cpu.weight 7
+scope=$(cgroup_of "$ruled")
 mkfifo --mode 666 /tmp/go
 in_session alice bash -ec 'gpunice submit -- cat /tmp/go; gpunice submit --after 1 -- echo second'
 wait_for 60 pgrep --uid alice --exact cat
@@ -72,8 +73,7 @@ expect_failure systemctl is-active gpunice
 test -e /etc/profile.d/gpunice.sh -a -e /var/lib/gpunice/queue/queue.db
 pgrep --uid alice --exact tail
 cgroup_reads "$ruled" cpu.weight 100
-# shellcheck disable=SC2016
-expect_equal "$(in_session bob bash -lc 'echo "${OPENCL_LAYERS-unset} $(hashcat version)"')" "unset $version"
+expect_equal "$(in_session bob bash -lc 'printenv OPENCL_LAYERS; hashcat version')" "$version"
 
 step 'A purge leaves nothing, and OpenCL works in a login that still has the variable'
 dpkg --purge gpunice
@@ -82,5 +82,7 @@ expect_failure pgrep --uid alice --exact tail
 spawn alice bash -c 'POCL_WORK_GROUP_SPECIALIZATION=0 load launch 64 10 1 1 && echo "ran with $OPENCL_LAYERS"'
 wait_for 200 grep -x "ran with $layer" /tmp/spawned-alice
 expect_equal "$(over_ssh_as_hashcat)" "unset $version"
+kill "$ruled"
+wait_for 30 test ! -e "$scope"
 rm /usr/local/bin/cruncher
 list_files | diff before -
