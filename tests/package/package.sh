@@ -47,7 +47,7 @@ grep 'launches: .*(1 sliced' report || fail "$(<report)"
 step 'An upgrade keeps edited configuration, the queue and running jobs'
 printf '[Rule mine]\nExecutable=cruncher\nCPUWeight=7\n' >>/etc/gpunice/gpunice.conf
 systemctl reload gpunice
-load_simgpu
+load_simgpu devices=1
 copy_client cruncher
 ruled=$(spawn alice cruncher --jobs 1 --stay "$SIMGPU")
 wait_for 60 cgroup_reads "$ruled" cpu.weight 7

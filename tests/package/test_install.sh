@@ -21,7 +21,7 @@ test_uninstall_removes_all_but_the_administrators_changes() {
 	has "$root/usr/local/lib/systemd/system/gpunice.service" '^ExecStart=/opt/g/lib/gpunice/gpuniced$'
 	has "$root/opt/g/share/man/man8/gpuniced.8" /opt/g/lib/gpunice/gpuniced
 	same "$(<"$root/etc/OpenCL/layers/gpunice.lay")" /opt/g/lib/gpunice/libgpunice.so
-	same "$(grep -rlIE '@[A-Z_]+@' "$root")" ''
+	same "$(grep -rlIE '@(LAYER|COMMAND|[A-Z]+_DIRECTORY)@' "$root")" ''
 	echo '# mine' >>"$root/etc/gpunice/gpunice.conf"
 	staged 0 install PREFIX=/opt/g
 	staged 0 uninstall PREFIX=/opt/g

@@ -110,9 +110,9 @@ completes() {
 		has "$out" "^gpunice  =>.* $command( |\$)"
 		same "$(sed -n "s/^gpunice $command -- => //p" "$out" | tr ' ' '\n' | sort)" "$(flags_of gpunice "$command")"
 	done
-	for flag in $(cut -d ' ' -f 3 "$scratch/keys"); do
-		has "$out" "^gpunice run -- =>.* $flag( |\$)"
-	done
+	while read -r _ _ flag; do
+		[[ -z $flag ]] || has "$out" "^gpunice run -- =>.* $flag( |\$)"
+	done <"$scratch/keys"
 	has "$out" 'priority  => high idle low normal$'
 	has "$out" 'recovery=h => hold$'
 	has "$out" 'from ker => kernel.log$'
