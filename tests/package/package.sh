@@ -1,5 +1,5 @@
 #!/bin/bash
-# The package's life in the guest: install, upgrade, remove and purge.
+# The package's life in the guest: install, upgrade, remove and purge. Then make install, as root.
 # timeout: 1000
 # shellcheck source=tests/vm/guest/service.sh
 . /bed/guest/service.sh
@@ -9,7 +9,7 @@ export DEBIAN_FRONTEND=noninteractive
 # All names but those of homes and of the system's own records, and the contents of /etc.
 list_files() {
 	find / -xdev -regextype posix-extended \
-		-regex '/(home|root|tmp|var/tmp|var/log/journal|var/cache/debconf)' -prune -o -print | sort
+		-regex '/(home|root|tmp|var/tmp|var/log/(journal|dpkg.log)|var/cache/debconf)' -prune -o -print | sort
 	find /run /sys/fs/cgroup -iname '*gpunice*'
 	find /etc -type f -exec md5sum {} + | sort
 }
@@ -86,3 +86,11 @@ kill "$ruled"
 wait_for 30 test ! -e "$scope"
 rm /usr/local/bin/cruncher
 list_files | diff before -
+
+step 'make install gives the same, and make uninstall puts /etc back'
+env -C /srv/source sh install
+systemctl enable --now gpunice
+[[ $(over_ssh_as_hashcat) == "$layer $version "?* ]]
+env -C /srv/source sh uninstall
+expect_failure systemctl is-active gpunice
+find /etc -type f -exec md5sum {} + | sort | diff <(grep '  /etc/' before) -
