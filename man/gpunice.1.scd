@@ -180,14 +180,17 @@ holds: *enforced*, *coarse*, *pending* (for a moment, or until the GPU wakes) or
 Shows each GPU's load, power, temperature and memory over time, the programs that use it, the queue and the last
 incident. Without the service it shows your own programs. See _top.md_.
 
-*Up*, *Down*
-	Choose a program.
+*Up*, *Down*, *k*, *j*, *Page Up*, *Page Down*
+	Choose a job.
 
 *+*, *-*, *s*
-	Raise, lower or type its share.
+	Change its share to the next multiple of 5%, or type it.
 
 *p*, *r*
 	Pause or resume it.
+
+*Left*, *Right*
+	Show other GPUs, where not all fit.
 
 *q*
 	Quit.
@@ -291,7 +294,7 @@ manages start it by themselves, as _gpunice-agent.service_. See _agent.md_.
 	For testing a program: cut every launch that can be cut into about _N_ slices, however short.
 
 *NO_COLOR*
-	If it is set, nothing is shown in colour.
+	If it is not empty, *top* uses no colour.
 
 _queue.md_ has the variables that a queued job gets, and _slurm.md_ those that a scheduler can set.
 
