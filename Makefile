@@ -3,10 +3,13 @@ BUILD ?= build
 PREFIX ?= /usr/local
 LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
 DOCUMENTATION_DIRECTORY ?= $(PREFIX)/share/doc/gpunice
-UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/system
-USER_UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/user
-ENVIRONMENT_DIRECTORY ?= $(PREFIX)/lib/environment.d
-CATALOG_DIRECTORY ?= $(PREFIX)/lib/systemd/catalog
+ZSH_DIRECTORY ?= $(PREFIX)/share/zsh/site-functions
+# systemd looks under these two prefixes alone.
+SYSTEMD_PREFIX := $(or $(filter /usr,$(PREFIX)),/usr/local)
+UNIT_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/systemd/system
+USER_UNIT_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/systemd/user
+ENVIRONMENT_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/environment.d
+CATALOG_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/systemd/catalog
 # D-Bus and polkit look nowhere else.
 BUS_POLICY_DIRECTORY ?= /usr/share/dbus-1/system.d
 POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
@@ -26,7 +29,8 @@ MAINS := $(call objects,service/*/main.c)
 LAYER_OBJECTS := $(call objects,kernels/common/*.c kernels/control/*.c kernels/layer/*.c)
 CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c drm/*.c kernels/*/*.c))
 C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/*))
-SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
+MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
+SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 
 .PHONY: all clean demo test test-unit test-opencl test-sanitizers test-clients test-programs bench gpu-check \
@@ -34,7 +38,7 @@ SHELL_FILES := $(wildcard .ci/run tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary libgpunice.so)
+all: $(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary libgpunice.so) $(MANUALS)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -67,6 +71,10 @@ $(BUILD)/gpunice-agent $(BUILD)/gpunice-canary: $(BUILD)/gpunice-%: $(BUILD)/obj
 $(BUILD)/libgpunice.so: $(LAYER_OBJECTS)
 	$(LINK) -shared -Wl,-z,nodelete $(if $(SANITIZE),,-Wl,-z,defs)
 
+$(BUILD)/man/%.in: man/%.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
 clean:
 	$(RM) -r $(BUILD)
 
@@ -74,13 +82,18 @@ clean:
 
 INSTALLER = $(foreach name,BUILD DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
 	USER_UNIT_DIRECTORY ENVIRONMENT_DIRECTORY CATALOG_DIRECTORY BUS_POLICY_DIRECTORY \
-	POLKIT_DIRECTORY,$(name)='$($(name))') tools/install.sh
+	POLKIT_DIRECTORY ZSH_DIRECTORY MANUALS,$(name)='$($(name))') tools/install.sh
 
 install: all
 	@$(INSTALLER) install
 
 uninstall:
 	@$(INSTALLER) uninstall
+
+.PHONY: deb test-install test-package
+deb:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) build-essential debhelper scdoc lintian
+	@tools/deb.sh $(BUILD)
 
 # Tests
 
@@ -99,7 +112,8 @@ $(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-su
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES) -lcmocka
 
-$(BUILD)/tests/bench/load $(VM_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/core.a
+$(BUILD)/tests/bench/load $(BUILD)/tests/package/list-keys $(VM_PROGRAMS): \
+		$(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/core.a
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES)
 
@@ -134,7 +148,7 @@ demo:
 test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@$(SUBMAKE) test-programs
-	@$(MAKE) --no-print-directory test-unit test-opencl test-sanitizers
+	@$(MAKE) --no-print-directory test-unit test-opencl test-install test-sanitizers
 	@tests/clients/test_clients.sh $(BUILD)
 	@$(MAKE) --no-print-directory test-vm
 
@@ -150,17 +164,26 @@ test-sanitizers:
 	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli
 	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads
 
-# What the guest gets: the product as "make install" leaves it, and the programs that test it. Debian's
-# pam_env.conf has only comments, so an empty one stands in for it.
+# What the guest gets: the product as "make install" leaves it, and the programs that test it.
 vm-stage:
 	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
 	@$(RM) -r $(BUILD)/stage
-	@install -D -m 644 /dev/null $(BUILD)/stage/etc/security/pam_env.conf
 	@$(SUBMAKE) install $(VM_PROGRAMS) DESTDIR=$(abspath $(BUILD))/stage
 	@install -D -t $(BUILD)/stage/usr/local/bin $(VM_PROGRAMS)
 
 test-vm: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
+
+test-install:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd scdoc man-db bash-completion zsh
+	@$(SUBMAKE) all $(BUILD)/tests/bench/load $(BUILD)/tests/package/list-keys
+	@tests/package/test_install.sh $(BUILD)
+	@tests/package/test_manual.sh $(BUILD)
+
+test-package: deb
+	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
+	@$(SUBMAKE) $(BUILD)/tests/bench/load $(BUILD)/tests/vm/programs/opencl-client
+	@tests/package/run.sh $(BUILD)
 
 test-clients:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)

@@ -4,21 +4,26 @@ set -euo pipefail
 umask 022
 
 action=$1
-pam_env=$DESTDIR/etc/security/pam_env.conf
+
+if [[ $PREFIX/ != /* || $PREFIX == *:* ]]; then
+	echo "PREFIX=$PREFIX has to be a full path without a colon, such as PREFIX=\"\$HOME/.local\"" >&2
+	exit 1
+fi
 
 fill_in() {
 	local text
 
 	text=$(<"$1")
 	text=${text//@LAYER@/"$LAYER_DIRECTORY/libgpunice.so"}
+	text=${text//@COMMAND@/"$PREFIX/bin/gpunice"}
 	text=${text//@LAYER_DIRECTORY@/"$LAYER_DIRECTORY"}
 	printf '%s\n' "${text//@DOCUMENTATION_DIRECTORY@/"$DOCUMENTATION_DIRECTORY"}"
 }
 
-# file MODE SOURCE DIRECTORY
+# file MODE SOURCE DIRECTORY [NAME]
 file() {
 	local target
-	target=$DESTDIR$3/$(basename "$2" .in)
+	target=$DESTDIR$3/${4:-$(basename "$2" .in)}
 
 	if [[ $action == uninstall ]]; then
 		rm -f "$target"
@@ -49,56 +54,114 @@ configuration() {
 	fi
 }
 
-# "ssh host command" and cron read no profile, and PAM has no directory for variables.
-pam_environment() {
-	[[ -e $pam_env ]] || return 0
-	sed -i --follow-symlinks '/^# For gpunice, /d; /^OPENCL_LAYERS .*libgpunice\.so/d' "$pam_env"
-	if [[ $action == install ]]; then
-		[[ -z $(tail -c 1 "$pam_env") ]] || echo >>"$pam_env"
-		fill_in units/pam_env.conf.in >>"$pam_env"
+# Prints why the service cannot be installed, if it cannot.
+obstacle() {
+	if [[ -z $DESTDIR && ! -w /etc ]]; then
+		echo 'only root can install them'
+	elif [[ $PREFIX$LAYER_DIRECTORY == *[[:space:]\"\'\\\$%#@]* ]]; then
+		echo 'systemd and PAM would misread a space or another character in PREFIX'
+	elif [[ $LAYER_DIRECTORY =~ ^/(home|root|tmp|var/tmp)/ ]]; then
+		echo "the service's sandbox hides ${BASH_REMATCH[0]}"
 	fi
 }
 
-is_live() {
+remove_if_empty() {
+	local directory
+
+	for directory; do
+		[[ ! -d $DESTDIR$directory ]] || rmdir --ignore-fail-on-non-empty "$DESTDIR$directory"
+	done
+}
+
+program_files() {
+	local page
+
+	file 755 "$BUILD/gpunice" "$PREFIX/bin"
+	file 755 "$BUILD/gpunice-agent" "$LAYER_DIRECTORY"
+	file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
+	file 644 conf/defaults.conf "$LAYER_DIRECTORY"
+	file 644 completion/gpunice.bash "$PREFIX/share/bash-completion/completions" gpunice
+	file 644 completion/_gpunice "$ZSH_DIRECTORY"
+	for page in docs/*.md; do
+		file 644 "$page" "$DOCUMENTATION_DIRECTORY"
+	done
+	for page in man/*.scd; do
+		page=${page%.scd}
+		[[ $action == install && -z $MANUALS ]] || file 644 "$BUILD/$page.in" "$PREFIX/share/man/man${page##*.}"
+	done
+}
+
+service_files() {
+	file 755 "$BUILD/gpuniced" "$LAYER_DIRECTORY"
+	file 755 "$BUILD/gpunice-canary" "$LAYER_DIRECTORY"
+	file 644 units/gpunice.service.in "$UNIT_DIRECTORY"
+	file 644 units/gpunice.slice "$UNIT_DIRECTORY"
+	file 644 units/gpunice-agent.service.in "$USER_UNIT_DIRECTORY"
+	wanted_by graphical-session.target gpunice-agent.service
+	file 644 units/org.gpunice.Manager1.conf "$BUS_POLICY_DIRECTORY"
+	file 644 units/org.gpunice.policy "$POLKIT_DIRECTORY"
+	file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"
+	file 644 units/gpunice.lay.in /etc/OpenCL/layers
+	file 644 units/60-gpunice.conf.in "$ENVIRONMENT_DIRECTORY"
+	file 644 units/gpunice.sh.in /etc/profile.d
+	file 644 units/pam_env.conf.in "$LAYER_DIRECTORY"
+	file 644 units/pam-profile.in /usr/share/pam-configs gpunice
+	file 644 units/50-gpunice-boinc.conf.in "$UNIT_DIRECTORY/boinc-client.service.d"
+	file 755 units/slurm-task-prolog.in "$LAYER_DIRECTORY"
+	file 755 units/slurm-health-check.in "$LAYER_DIRECTORY"
+	configuration
+}
+
+has_systemd() {
 	[[ -z $DESTDIR && -d /run/systemd/system ]]
 }
 
-# It has to undo its changes while its files are still there.
-if [[ $action == uninstall ]] && is_live; then
-	systemctl disable --now gpunice.service || :
-fi
+# Debian's way to change the PAM stack without editing another package's file.
+has_pam_profiles() {
+	[[ -z $DESTDIR && -x /usr/sbin/pam-auth-update ]]
+}
 
-file 755 "$BUILD/gpunice" "$PREFIX/bin"
-file 755 "$BUILD/gpuniced" "$LAYER_DIRECTORY"
-file 755 "$BUILD/gpunice-canary" "$LAYER_DIRECTORY"
-file 755 "$BUILD/gpunice-agent" "$LAYER_DIRECTORY"
-file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
-file 644 conf/defaults.conf "$LAYER_DIRECTORY"
-file 644 units/gpunice.service.in "$UNIT_DIRECTORY"
-file 644 units/gpunice-agent.service.in "$USER_UNIT_DIRECTORY"
-wanted_by graphical-session.target gpunice-agent.service
-file 644 units/org.gpunice.Manager1.conf "$BUS_POLICY_DIRECTORY"
-file 644 units/org.gpunice.policy "$POLKIT_DIRECTORY"
-file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"
-file 644 units/gpunice.lay.in /etc/OpenCL/layers
-file 644 units/60-gpunice.conf.in "$ENVIRONMENT_DIRECTORY"
-file 644 units/gpunice.sh.in /etc/profile.d
-for page in docs/*.md; do
-	file 644 "$page" "$DOCUMENTATION_DIRECTORY"
-done
-configuration
-pam_environment
-
-if [[ $action == install ]]; then
-	install -d "$DESTDIR/etc/gpunice/conf.d"
-else
-	for directory in /etc/gpunice/conf.d /etc/gpunice "$LAYER_DIRECTORY" "$DOCUMENTATION_DIRECTORY"; do
-		[[ ! -d $DESTDIR$directory ]] || rmdir --ignore-fail-on-non-empty "$DESTDIR$directory"
-	done
-fi
-if is_live; then
+tell_systemd() {
+	has_systemd || return 0
 	systemctl daemon-reload
 	systemctl reload dbus.service || :
 	journalctl --update-catalog
-	[[ $action == uninstall ]] || echo 'Start the service with: sudo systemctl enable --now gpunice'
+}
+
+install_service() {
+	service_files
+	install -d "$DESTDIR/etc/gpunice/conf.d"
+	tell_systemd
+	if has_pam_profiles; then
+		/usr/sbin/pam-auth-update --package
+	elif [[ -z $DESTDIR ]]; then
+		echo 'For "ssh host command" to get the layer, add this line to /etc/pam.d/sshd:'
+		fill_in units/pam-profile.in | sed -n 's/^\t/session /p'
+	fi
+	! has_systemd || echo 'Start the service with: sudo systemctl enable --now gpunice'
+}
+
+uninstall_service() {
+	# It has to undo its changes while its files are still there.
+	! has_systemd || systemctl disable --now gpunice.service || :
+	! has_pam_profiles || /usr/sbin/pam-auth-update --package --remove gpunice
+	service_files
+	remove_if_empty /etc/gpunice/conf.d /etc/gpunice "$UNIT_DIRECTORY/boinc-client.service.d"
+	tell_systemd
+}
+
+cause=$(obstacle)
+if [[ $action == uninstall ]]; then
+	[[ $cause ]] || uninstall_service
+	program_files
+	remove_if_empty "$LAYER_DIRECTORY" "$DOCUMENTATION_DIRECTORY"
+	exit
+fi
+
+program_files
+[[ $MANUALS ]] || echo 'Left out: the man pages, since scdoc is not installed.'
+if [[ $cause ]]; then
+	echo "Left out: the service, its queue and /etc/gpunice, since $cause. gpunice run works without them."
+else
+	install_service
 fi

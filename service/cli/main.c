@@ -29,7 +29,7 @@ static void print_help(FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i].help)
 			fprintf(out, "  %-14s%s\n", commands[i].name, commands[i].help);
-	fputs("\nSee gpunice COMMAND --help, or gpunice --version.\n", out);
+	fputs("\nSee gpunice COMMAND --help, gpunice --version, or man gpunice.\n", out);
 }
 
 int main(int argc, char **argv)

@@ -1,4 +1,4 @@
-/* The journal. docs/service.md lists the events and fields. Control characters are shown, not obeyed. */
+/* The journal. gpuniced(8) lists the events and fields. Control characters are shown, not obeyed. */
 #pragma once
 
 #include "service/common/process.h"

@@ -1,4 +1,4 @@
-/* The rules of the INI files, and what they give a process. See docs/configuration.md. */
+/* The rules of the INI files, and what they give a process. See gpunice.conf(5). */
 #pragma once
 
 #include "drm/backend.h"

@@ -6,7 +6,6 @@ set -uo pipefail
 source "$(dirname "$0")/harness.sh"
 use_pocl
 export DBUS_SYSTEM_BUS_ADDRESS=unix:path=$scratch/no-bus
-top=$(realpath "$(dirname "$0")/../..")
 
 rules() {
 	mkdir -p "$GPUNICE_CONFIG_DIRECTORY"
@@ -59,28 +58,6 @@ test_commands_refuse_bad_input_before_they_look_for_the_service() {
 	refuses 3 'systemctl enable --now gpunice' "$gpunice" set hashcat --share 20
 	refuses 3 'systemctl enable --now gpunice' "$gpunice" set --share 20 hashcat
 	refuses 3 'systemctl enable --now gpunice' "$gpunice" status --json
-}
-
-# "-o all" installs the programs as they are, where another PREFIX would rebuild them.
-installer() {
-	expect 0 env -u MAKEFLAGS make -C "$top" -o all "$1" BUILD="$build" DESTDIR="$scratch/a root" PREFIX=/opt/g
-}
-
-test_uninstall_removes_all_but_the_administrators_changes() {
-	local root="$scratch/a root"
-
-	install -D /dev/stdin "$root/etc/security/pam_env.conf" <<<'EDITOR DEFAULT=vi'
-	installer install
-	has "$root/opt/g/lib/systemd/system/gpunice.service" '^ExecStart=/opt/g/lib/gpunice/gpuniced$'
-	same "$(<"$root/etc/OpenCL/layers/gpunice.lay")" /opt/g/lib/gpunice/libgpunice.so
-	expect 0 "$root/opt/g/bin/gpunice" --version
-	echo '# mine' >>"$root/etc/gpunice/gpunice.conf"
-	installer install
-	same "$(grep -c ^OPENCL_LAYERS "$root/etc/security/pam_env.conf")" 1
-	installer uninstall
-	same "$(cd "$root" && find . -type f | sort | xargs)" './etc/gpunice/gpunice.conf ./etc/security/pam_env.conf'
-	has "$root/etc/gpunice/gpunice.conf" '# mine'
-	same "$(<"$root/etc/security/pam_env.conf")" 'EDITOR DEFAULT=vi'
 }
 
 test_the_layer_links_libc_alone() {

@@ -23,7 +23,7 @@ seed_fdinfo() { strings_of tests/unit/test_drm_fdinfo.c | grep drm- | split -l 1
 seed_settings() {
 	cp conf/*.conf "$1"
 	sed -nE 's/^#? ?(\[.*\]$|[A-Za-z]+=)/\1/p' conf/gpunice.conf | tee "$1/template" | split -l 8 - "$1/template-"
-	awk -v to="$1/example-" '/^```/ { n++; next } n % 2 { print > (to n) }' docs/configuration.md
+	awk -v to="$1/example-" '/^```/ { n++; next } n % 2 { print > (to n) }' man/gpunice.conf.5.scd
 }
 
 for fuzzer in "${fuzzers[@]}"; do
