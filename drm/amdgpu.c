@@ -92,8 +92,21 @@ static const struct gpu_sensor_file sensor_files[GPU_SENSOR_COUNT] = {
 	[GPU_SENSOR_MEMORY_TOTAL_BYTES] = { "mem_info_vram_total", 1 },
 };
 
+static const struct gpu_compute compute = {
+	.pci_vendor = PCI_VENDOR_AMD,
+	.runtime = "*@(amdocl|rocm)*",
+	.rusticl_driver = "radeonsi",
+	.own_node = "/dev/kfd",
+	.hiders = { "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL" },
+	.advice = "This release of ROCm may not support the chip; Mesa's rusticl supports nearly all.",
+	.advice_command = "sudo apt install " MESA_PACKAGE " && export RUSTICL_ENABLE=radeonsi",
+	.hang_note =
+		"by default 10s, and 60s for compute, in Linux 6.12, and 2s in 7.2; none for ROCm's queues",
+};
+
 const struct gpu_backend amdgpu_backend = {
 	.driver = "amdgpu",
+	.compute = &compute,
 	.set_priority = amdgpu_set_priority,
 	.priority_needs_master = true,
 	.priority_is_weak = true,

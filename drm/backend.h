@@ -1,6 +1,7 @@
 /* What differs between drivers. Code outside drm/ asks this table and never compares driver names. */
 #pragma once
 
+#include "drm/compute.h"
 #include "drm/log_signature.h"
 #include "drm/sensors.h"
 
@@ -36,7 +37,8 @@ struct gpu_sensor_file {
 };
 
 struct gpu_backend {
-	const char *driver; /* as sysfs names it; NULL matches any */
+	const char *driver;		   /* as sysfs names it; NULL matches any */
+	const struct gpu_compute *compute; /* NULL: no OpenCL runtime is known */
 
 	/* Sets all contexts of a borrowed file. NULL: a priority cannot be set from outside. */
 	int (*set_priority)(int fd, int master_fd, enum gpu_priority priority);
@@ -65,7 +67,7 @@ struct gpu_backend {
 };
 
 extern const struct gpu_backend amdgpu_backend, i915_backend, msm_backend, nouveau_backend, nvidia_backend,
-	panfrost_backend, panthor_backend, v3d_backend, xe_backend;
+	panfrost_backend, panthor_backend, radeon_backend, v3d_backend, xe_backend;
 
 /* The last one has no driver. */
 extern const struct gpu_backend *const gpu_backends[];

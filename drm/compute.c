@@ -1,58 +1,9 @@
 #include "drm/compute.h"
 
+#include "drm/backend.h"
 #include "drm/private.h"
 
 #include <fnmatch.h>
-
-#define INTEL_COMPUTE                                                                                               \
-	.runtime = "@(*igdrcl*|intel.icd *)", .package = "intel-opencl-icd", .rusticl_driver = "iris",              \
-	.hiders = { "ZE_AFFINITY_MASK" },                                                                           \
-	.advice =                                                                                                   \
-		"Intel's runtime may be too old for the chip, or too new: Gen8 to Gen11 need its legacy packages.", \
-	.advice_command = "sudo apt install intel-opencl-icd"
-
-static const struct gpu_compute computes[] = {
-	{
-		.driver = "amdgpu",
-		.pci_vendor = PCI_VENDOR_AMD,
-		.runtime = "*@(amdocl|rocm)*",
-		.rusticl_driver = "radeonsi",
-		.own_node = "/dev/kfd",
-		.hiders = { "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL" },
-		.advice =
-			"This release of ROCm may not support the chip; Mesa's rusticl supports nearly all.",
-		.advice_command = "sudo apt install " MESA_PACKAGE " && export RUSTICL_ENABLE=radeonsi",
-		.hang_note =
-			"by default 10s, and 60s for compute, in Linux 6.12, and 2s in 7.2; none for ROCm's queues",
-	},
-	{ .driver = "i915",
-	  .pci_vendor = PCI_VENDOR_INTEL,
-	  INTEL_COMPUTE,
-	  .hang_note = "by default any request is cancelled after 20s" },
-	{ .driver = "xe",
-	  INTEL_COMPUTE,
-	  .hang_note = "the job timeout does not apply to Intel's own runtime" },
-	{
-		.driver = "nvidia",
-		.pci_vendor = PCI_VENDOR_NVIDIA,
-		.runtime = "*nvidia*",
-		.package = "nvidia-opencl-icd",
-		.own_node = "/dev/nvidiactl",
-		.own_node_command = "sudo nvidia-modprobe -u -c 0",
-		.ignores_render_node = true,
-		.hiders = { "CUDA_VISIBLE_DEVICES" },
-		.advice =
-			"NVIDIA's runtime needs the module nvidia_uvm, and a reboot after each update of the driver.",
-		.advice_command = "sudo nvidia-modprobe -u -c 0",
-		.hang_note = "not published; some seconds on a GPU that drives a display",
-	},
-	{ .driver = "nouveau", .rusticl_driver = "nouveau", .hang_note = "10s" },
-	{ .driver = "radeon", .rusticl_driver = "radeonsi" },
-	{ .driver = "msm", .rusticl_driver = "freedreno", .hang_note = "500ms without progress" },
-	{ .driver = "panfrost", .rusticl_driver = "panfrost", .hang_note = "500ms" },
-	{ .driver = "panthor", .rusticl_driver = "panfrost", .hang_note = "5s" },
-	{ .driver = "v3d", .rusticl_driver = "v3d", .hang_note = "500ms without progress" },
-};
 
 static const struct {
 	const char *driver, *name;
@@ -72,17 +23,15 @@ static bool matches(const char *pattern, const char *text)
 
 const struct gpu_compute *gpu_compute_of(const struct gpu *gpu)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(computes); i++)
-		if (strcmp(computes[i].driver, gpu->driver) == 0)
-			return &computes[i];
-	return NULL;
+	return gpu_backend_of(gpu)->compute;
 }
 
-const struct gpu_compute *gpu_compute_of_vendor(unsigned pci_vendor)
+const char *gpu_usual_driver(unsigned pci_vendor)
 {
-	for (size_t i = 0; pci_vendor && i < ARRAY_SIZE(computes); i++)
-		if (computes[i].pci_vendor == pci_vendor)
-			return &computes[i];
+	for (const struct gpu_backend *const *backend = gpu_backends; pci_vendor && (*backend)->driver;
+	     backend++)
+		if ((*backend)->compute && (*backend)->compute->pci_vendor == pci_vendor)
+			return (*backend)->driver;
 	return NULL;
 }
 
@@ -111,8 +60,7 @@ bool gpu_runtime_may_wake(const struct gpu *gpu, const struct kfd_state *kfd, co
 		return false;
 	if (matches(compute->runtime, runtime_name))
 		return !kfd->is_left_out;
-	/* Intel's and Mesa's open every render node to see whose it is, and an unknown one may do the same.
-	 */
+	/* Intel's and Mesa's open every render node to see whose it is, and so may an unknown one. */
 	return !compute->ignores_render_node &&
 	       !matches("*@(pocl|intelocl|nvidia|amdocl|rocm)*", runtime_name);
 }

@@ -5,8 +5,15 @@
 
 #define MESA_PACKAGE "mesa-opencl-icd"
 
+/* One runtime serves both of Intel's drivers. */
+#define INTEL_COMPUTE                                                                                               \
+	.runtime = "@(*igdrcl*|intel.icd *)", .package = "intel-opencl-icd", .rusticl_driver = "iris",              \
+	.hiders = { "ZE_AFFINITY_MASK" },                                                                           \
+	.advice =                                                                                                   \
+		"Intel's runtime may be too old for the chip, or too new: Gen8 to Gen11 need its legacy packages.", \
+	.advice_command = "sudo apt install intel-opencl-icd"
+
 struct gpu_compute {
-	const char *driver;
 	unsigned pci_vendor;	      /* set for the driver that such a GPU would normally have */
 	bool ignores_render_node;     /* no runtime needs it, and opening it wakes nothing */
 	const char *runtime;	      /* a pattern for the names of the vendor's own; may be NULL */
@@ -22,7 +29,9 @@ struct gpu_compute {
 
 /* NULL if no OpenCL runtime is known for the driver. */
 const struct gpu_compute *gpu_compute_of(const struct gpu *gpu);
-const struct gpu_compute *gpu_compute_of_vendor(unsigned pci_vendor);
+
+/* The driver that a GPU of this vendor would normally have, or NULL. */
+const char *gpu_usual_driver(unsigned pci_vendor);
 
 /* Whether its driver only keeps it for a virtual machine. */
 bool gpu_is_set_aside(const struct gpu *gpu);

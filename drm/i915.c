@@ -91,8 +91,15 @@ static int64_t i915_read_memory_size(int fd)
 	return bytes;
 }
 
+static const struct gpu_compute compute = {
+	.pci_vendor = PCI_VENDOR_INTEL,
+	INTEL_COMPUTE,
+	.hang_note = "by default any request is cancelled after 20s",
+};
+
 const struct gpu_backend i915_backend = {
 	.driver = "i915",
+	.compute = &compute,
 	.set_priority = i915_set_priority,
 	.demotion_risks_reset = true,
 	.priority_note = "applies to work submitted from now on; a demoted kernel that does not yield in time is reset",

@@ -11,8 +11,14 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_compute compute = {
+	.rusticl_driver = "freedreno",
+	.hang_note = "500ms without progress",
+};
+
 const struct gpu_backend msm_backend = {
 	.driver = "msm",
+	.compute = &compute,
 	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 	.log_aliases = { "adreno", "msm_dpu", "msm_mdp", "msm-mdss", "msm-kms" },

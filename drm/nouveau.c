@@ -29,8 +29,14 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_compute compute = {
+	.rusticl_driver = "nouveau",
+	.hang_note = "10s",
+};
+
 const struct gpu_backend nouveau_backend = {
 	.driver = "nouveau",
+	.compute = &compute,
 	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -65,8 +65,23 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_compute compute = {
+	.pci_vendor = PCI_VENDOR_NVIDIA,
+	.runtime = "*nvidia*",
+	.package = "nvidia-opencl-icd",
+	.own_node = "/dev/nvidiactl",
+	.own_node_command = "sudo nvidia-modprobe -u -c 0",
+	.ignores_render_node = true,
+	.hiders = { "CUDA_VISIBLE_DEVICES" },
+	.advice =
+		"NVIDIA's runtime needs the module nvidia_uvm, and a reboot after each update of the driver.",
+	.advice_command = "sudo nvidia-modprobe -u -c 0",
+	.hang_note = "not published; some seconds on a GPU that drives a display",
+};
+
 const struct gpu_backend nvidia_backend = {
 	.driver = "nvidia",
+	.compute = &compute,
 	.priority_note = "not supported by this driver: it has no priority for a process",
 	.usage_from_nvml = true,
 	.own_node_major = 195,

@@ -8,8 +8,14 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_compute compute = {
+	.rusticl_driver = "panfrost",
+	.hang_note = "500ms",
+};
+
 const struct gpu_backend panfrost_backend = {
 	.driver = "panfrost",
+	.compute = &compute,
 	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -12,8 +12,14 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_compute compute = {
+	.rusticl_driver = "panfrost",
+	.hang_note = "5s",
+};
+
 const struct gpu_backend panthor_backend = {
 	.driver = "panthor",
+	.compute = &compute,
 	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

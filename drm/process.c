@@ -143,15 +143,3 @@ int gpu_process_borrow_master(const struct gpu_roots *roots, const struct gpu_pr
 	}
 	return -ENXIO;
 }
-
-int gpu_process_is_master(const struct gpu_roots *roots, const struct gpu_process *process,
-			  const struct gpu *gpu)
-{
-	if (!gpu_is_awake(gpu))
-		return -EAGAIN;
-
-	AUTO_CLOSE int copy = gpu_process_borrow_master(roots, process, gpu);
-	if (copy < 0)
-		return copy == -ENXIO ? 0 : copy;
-	return 1;
-}

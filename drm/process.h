@@ -35,13 +35,9 @@ int gpu_process_read_fdinfo(const struct gpu_roots *roots, const struct gpu_proc
 int gpu_process_borrow(const struct gpu_roots *roots, const struct gpu_process *process,
 		       const struct gpu_descriptor *descriptor, int64_t client_id);
 
-/* Returns a copy of the GPU's current master file, or -ENXIO if the process does not hold it. */
+/*
+ * Returns a copy of the GPU's current master file, or -ENXIO if the process does not hold it. PID 1 and
+ * logind hold it along with the compositor, and whoever first opens a card that has no master becomes it.
+ */
 int gpu_process_borrow_master(const struct gpu_roots *roots, const struct gpu_process *process,
 			      const struct gpu *gpu);
-
-/*
- * Returns 1 if the process holds the GPU's current master file, else 0. PID 1 and logind hold it along with
- * the compositor, and whoever first opens a card that has no master becomes it: see gpu_drives_display().
- */
-int gpu_process_is_master(const struct gpu_roots *roots, const struct gpu_process *process,
-			  const struct gpu *gpu);

@@ -6,8 +6,14 @@ static const struct log_signature signatures[] = {
 	{ 0 },
 };
 
+static const struct gpu_compute compute = {
+	.rusticl_driver = "v3d",
+	.hang_note = "500ms without progress",
+};
+
 const struct gpu_backend v3d_backend = {
 	.driver = "v3d",
+	.compute = &compute,
 	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -72,8 +72,14 @@ static int64_t xe_read_memory_size(int fd)
 	return bytes;
 }
 
+static const struct gpu_compute compute = {
+	INTEL_COMPUTE,
+	.hang_note = "the job timeout does not apply to Intel's own runtime",
+};
+
 const struct gpu_backend xe_backend = {
 	.driver = "xe",
+	.compute = &compute,
 	.priority_note = "not supported by this driver: a queue's priority is fixed when the program creates it",
 	.engine_directories = "tile*/gt*/engines/*",
 	.timeouts = {

@@ -16,7 +16,7 @@ struct inquiry {
 
 static void judge_without_compute(const struct gpu_facts *gpu, json_object *findings)
 {
-	const struct gpu_compute *usual = gpu_compute_of_vendor(chip_of(gpu)->vendor);
+	const char *usual = gpu_usual_driver(chip_of(gpu)->vendor);
 	const char *name = gpu->gpu.name;
 
 	if (gpu_is_set_aside(&gpu->gpu))
@@ -26,7 +26,7 @@ static void judge_without_compute(const struct gpu_facts *gpu, json_object *find
 		FOUND(findings, "gpu-no-driver", SEVERITY_BROKEN, name,
 		      PHRASE("OpenCL cannot see %s: no kernel driver has taken it.", gpu_title(gpu).text),
 		      "Install the driver and its firmware, and take nomodeset or a blacklisting off the kernel's command line. Then:",
-		      PHRASE("sudo modprobe %s; sudo journalctl -k -b --grep %s", usual->driver, name));
+		      PHRASE("sudo modprobe %s; sudo journalctl -k -b --grep %s", usual, name));
 	else
 		FOUND(findings, "gpu-no-compute", SEVERITY_NOTE, name,
 		      PHRASE("No OpenCL runtime is known for %s.", gpu_title(gpu).text));

@@ -112,12 +112,14 @@ static void test_only_the_current_master_is_master(void **state)
 	fake_drm_open(&gpu, CARD);
 	const struct gpu_process decoy = fake_process_start();
 
-	assert_int_equal(gpu_process_is_master(&fake_roots, &compositor, &gpu), 1);
-	assert_int_equal(gpu_process_is_master(&fake_roots, &decoy, &gpu), 0);
+	const int copy = gpu_process_borrow_master(&fake_roots, &compositor, &gpu);
+	assert_true(copy >= 0);
+	close(copy);
+	assert_int_equal(gpu_process_borrow_master(&fake_roots, &decoy, &gpu), -ENXIO);
 	card->is_master = false;
-	assert_int_equal(gpu_process_is_master(&fake_roots, &compositor, &gpu), 0);
+	assert_int_equal(gpu_process_borrow_master(&fake_roots, &compositor, &gpu), -ENXIO);
 	fake_kernel.unplugged = true;
-	assert_int_equal(gpu_process_is_master(&fake_roots, &decoy, &gpu), 0);
+	assert_int_equal(gpu_process_borrow_master(&fake_roots, &decoy, &gpu), -ENXIO);
 }
 
 static void test_i915_reaches_all_contexts_and_undoes(void **state)
@@ -247,7 +249,6 @@ static void test_only_an_undo_wakes_a_gpu(void **state)
 	card->contexts[1] = (struct fake_context){ .exists = true, .priority = 512 };
 	fake_power_state(&gpu, "suspended");
 	assert_int_equal(set(&compositor, &compositor, GPU_PRIORITY_HIGH), -EAGAIN);
-	assert_int_equal(gpu_process_is_master(&fake_roots, &compositor, &gpu), -EAGAIN);
 	assert_int_equal(gpu_clients_add(&clients, &fake_roots, &gpu, &compositor), -EAGAIN);
 	assert_int_equal(fake_kernel.calls, 0);
 	assert_int_equal(set(&compositor, &compositor, GPU_PRIORITY_NORMAL), 0);
