@@ -1,15 +1,10 @@
 /* The GPUs' coming and going, and their standing as the rest of the service sees it. */
 #include "service/watchdog/watch.h"
 
+#include "drm/isolation.h"
 #include "drm/repair.h"
 
 #include <string.h>
-
-/* The firmware's framebuffer, which a real driver replaces at each boot, cannot. */
-static bool can_compute(const struct gpu *gpu)
-{
-	return gpu->render_minor != GPU_NO_NODE || gpu_backend_of(gpu)->own_node_major != 0;
-}
 
 struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu)
 {
@@ -18,7 +13,7 @@ struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu)
 	if (!watch)
 		return NULL;
 	/* A GPU on its way out loses its nodes one by one, and its clients are known by them. */
-	if (!watch->record.is_present || can_compute(gpu))
+	if (!watch->record.is_present || gpu_can_compute(gpu))
 		watch->record.gpu = *gpu;
 	watch->record.is_present = true;
 	watch_wake(watch);
@@ -49,7 +44,7 @@ static void notice_absence(struct watch *watch)
 	const bool is_on_purpose =
 		recovery->rebind == ERRAND_RUNNING || recovery->standing == STANDING_DEAD ||
 		(access(watch->record.gpu.sysfs_path, F_OK) == 0 && !involved_use_gpu(watch));
-	if (can_compute(&watch->record.gpu) && !is_on_purpose)
+	if (gpu_can_compute(&watch->record.gpu) && !is_on_purpose)
 		watch_take_news(watch, &(struct gpu_news){ .type = GPU_NEWS_LOST }, now, now);
 	watch_wake(watch);
 }
@@ -79,16 +74,6 @@ void watchdog_reconsider(struct manager *manager)
 bool device_takes_low_priority_work(const struct device *device)
 {
 	return device->watch->record.recovery.standing == STANDING_OK;
-}
-
-const struct incident *watchdog_last_incident(const struct manager *manager, const char *gpu_name)
-{
-	const struct watch *watch;
-
-	LIST_FOREACH (watch, &manager->watchdog.watches, link)
-		if (strcmp(watch->record.gpu.name, gpu_name) == 0 && watch->record.incident.first_ns != 0)
-			return &watch->record.incident;
-	return NULL;
 }
 
 void watchdog_resume(const struct device *device)

@@ -10,7 +10,6 @@
 #include <systemd/sd-journal.h>
 
 struct device;
-struct incident;
 struct manager;
 
 struct watchdog {
@@ -39,11 +38,6 @@ void watchdog_reconsider(struct manager *manager);
 
 /* False while its work is held, and after the watchdog has given up on it. */
 bool device_takes_low_priority_work(const struct device *device);
-/*
- * The GPU's open incident, or else its last; NULL if it has had none. A program can die of a reset a moment
- * before the watchdog hears of it. `resets` is 0 for a job's own HangTimeout=.
- */
-const struct incident *watchdog_last_incident(const struct manager *manager, const char *gpu_name);
 
 void watchdog_resume(const struct device *device);
 json_object *watchdog_describe(const struct device *device);
