@@ -62,16 +62,17 @@ static void prepare_command(void *owner, void *shared)
 static void run_command(void *shared)
 {
 	struct command *command = shared;
-	char flag[] = "--share";
-	char *argv[] = { command->name.text, command->pid.text, *command->share.text ? flag : NULL,
-			 command->share.text, NULL };
+	char share_flag[] = "--share", pid_flag[] = "--pid";
+	char *set_argv[] = { command->name.text, command->pid.text, share_flag, command->share.text, NULL };
+	/* A bare number could also be the id of a queued job. */
+	char *pause_argv[] = { command->name.text, pid_flag, command->pid.text, NULL };
 	FILE *real_stderr = stderr;
 
 	helper_leave_terminal();
 	AUTO_FCLOSE FILE *said = fmemopen(command->said, sizeof(command->said) - 1, "w");
 	stderr = said ?: stderr;
 	optind = 1;
-	command->exit_status = command->run(*command->share.text ? 4 : 2, argv);
+	command->exit_status = *command->share.text ? command->run(4, set_argv) : command->run(3, pause_argv);
 	stderr = real_stderr;
 }
 

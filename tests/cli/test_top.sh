@@ -124,6 +124,8 @@ test_what_the_service_says_is_shown_and_keys_reach_it() {
 	eventually grep -q '^Resume' "$here/service"
 	same "$(grep -Eo '^(SetSettings|Pause|Resume) [0-9]+' "$here/service" | xargs)" \
 		'SetSettings 5000001 Pause 5000002 Resume 5000002'
+	# The queue is not asked whether it has a job of that number.
+	same "$(grep -c '^Describe 5000002' "$here/service")" 0
 
 	expect 0 "$gpunice" status
 	has "$out" '^  Busy 92%, power 129 of 250 W, memory load 20%, clock 1630 MHz$'
