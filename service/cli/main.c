@@ -1,8 +1,8 @@
 #include "service/cli/commands.h"
 #include "service/common/message.h"
 #include "service/demo/trial.h"
-#include "service/slurm/hooks.h"
 #include "service/queue/names.h"
+#include "service/slurm/hooks.h"
 
 #include <locale.h>
 

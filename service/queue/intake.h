@@ -1,0 +1,22 @@
+/* Reads the arguments of a Submit call. */
+#pragma once
+
+#include "service/queue/submission.h"
+
+#include <systemd/sd-bus.h>
+
+#define SHOWN_COMMAND_SIZE 256
+
+/* The job's entries as in ticket.h, and the beginning of its command. */
+struct intake {
+	FILE *file;
+	char *entries;
+	size_t size, room;
+	char command[SHOWN_COMMAND_SIZE];
+	size_t arguments;
+};
+
+/* Returns negative errno, and sets the error where the call is at fault. */
+int intake_read(sd_bus_message *call, struct submission *submission, struct intake *intake,
+		sd_bus_error *error);
+void intake_clear(struct intake *intake);
