@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #define SHORTEST_SLICE_NS (250 * NS_PER_US)
+#define LOG_ROOM 4096
 
 struct ticket {
 	char *entries;
@@ -153,6 +154,13 @@ static int run_job(const struct ticket *ticket)
 	return supervise(&job);
 }
 
+/* An empty file takes no block, so a full disk lets it be made. */
+static bool is_out_of_room(int fd)
+{
+	return fallocate(fd, FALLOC_FL_KEEP_SIZE, lseek(fd, 0, SEEK_END), LOG_ROOM) < 0 &&
+	       (errno == ENOSPC || errno == EDQUOT);
+}
+
 static int open_log(const struct ticket *ticket)
 {
 	const struct log_path path =
@@ -161,7 +169,7 @@ static int open_log(const struct ticket *ticket)
 	AUTO_CLOSE const int fd = open(
 		path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (attempt == 1 ? O_TRUNC : 0), 0600);
 
-	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0 || dup2(fd, STDERR_FILENO) < 0) {
+	if (fd < 0 || is_out_of_room(fd) || dup2(fd, STDOUT_FILENO) < 0 || dup2(fd, STDERR_FILENO) < 0) {
 		const int error = errno;
 
 		say("cannot open %s: %s", path.text, strerror(error));

@@ -6,6 +6,8 @@
 #include "service/daemon/describe.h"
 #include "service/daemon/log.h"
 #include "service/daemon/polkit.h"
+#include "service/queue/names.h"
+#include "service/queue/queue.h"
 #include "service/tune/hold.h"
 
 #include <errno.h>
@@ -126,12 +128,21 @@ static int set_pause(struct job *job, enum authority authority, sd_bus_error *er
 		return sd_bus_error_setf(error, SD_BUS_ERROR_NOT_SUPPORTED,
 					 "it has no OpenCL layer to hold it, and cannot be frozen: %s",
 					 control.reason);
-	if (!authority != !job->paused)
+
+	const bool was_paused = job->paused;
+	if (queue_owns(job)) {
+		const char *refusal = queue_set_pause(job, authority);
+
+		if (refusal)
+			return sd_bus_error_set(error, QUEUE_ERROR_REFUSED, refusal);
+	} else {
+		job->paused = authority ? MAX(job->paused, authority) : BY_NOBODY;
+		job_update(job);
+	}
+	if (!authority != !was_paused)
 		log_event(LOG_INFO, authority ? "paused" : "resumed",
 			  ABOUT_PROCESS(&job_leader(job)->process), "%s",
 			  authority ? "is paused" : "goes on");
-	job->paused = authority ? MAX(job->paused, authority) : BY_NOBODY;
-	job_update(job);
 	return 0;
 }
 

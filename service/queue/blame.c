@@ -9,16 +9,13 @@
 
 void queue_notice_leaving(const struct client *client)
 {
-	const struct job *job = client->job;
-	struct run *run;
+	struct run *run = run_of_job(client->job);
 
-	if (!job->scope.cgroup || client == job->supervisor)
+	if (!run || client == client->job->supervisor)
 		return;
-	LIST_FOREACH (run, &job->manager->queue->runs, link)
-		if (strcmp(run->cgroup, job->scope.cgroup) == 0) {
-			memmove(run->last_pids + 1, run->last_pids, (RUN_PIDS - 1) * sizeof(pid_t));
-			run->last_pids[0] = client->process.pid;
-		}
+	memmove(run->last_pids + 1, run->last_pids, (RUN_PIDS - 1) * sizeof(pid_t));
+	run->last_pids[0] = client->process.pid;
+	run->named_ns = MAX(run->named_ns, client->job->watch.named_ns);
 }
 
 static bool is_named(const struct run *run, const struct watch_record *record)
@@ -31,20 +28,21 @@ static bool is_named(const struct run *run, const struct watch_record *record)
 			    record->damage.names[i].time_ns > run->started_ns)
 				return true;
 	}
-	return false;
+	/* Some drivers name a thread, whose process can be found only while it lives. */
+	return run->named_ns > MAX(run->started_ns, record->incident.first_ns - 1);
 }
 
 static enum blame blame_on(const struct run *run, const struct watch_record *record)
 {
 	const struct incident *incident = &record->incident;
 	const bool is_recent = incident->last_ns > MAX(run->started_ns, run->over_ns - AFTERMATH_NS);
-	/* Neither a page fault alone nor a job's own HangTimeout= is a reset. */
-	const bool was_reset = is_recent && record->recovery.concerns_gpu &&
-			       (incident->kind != INCIDENT_FAULT || incident->resets > 0);
+	const bool is_dead = record->recovery.standing == STANDING_DEAD;
+	/* A page fault, a stall or a job's own HangTimeout= is no reset. */
+	const bool was_reset = is_recent && (incident->resets > 0 || is_dead);
 
 	if (was_reset && is_named(run, record))
 		return BLAME_GUILTY;
-	return was_reset || record->recovery.standing == STANDING_DEAD ? BLAME_INNOCENT : BLAME_NONE;
+	return was_reset || is_dead ? BLAME_INNOCENT : BLAME_NONE;
 }
 
 bool blame_judge(const struct run *run, enum blame *ret)

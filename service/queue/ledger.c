@@ -263,6 +263,14 @@ void ledger_start(struct store *store, struct attempt *attempt, const char *gpu,
 		attempt->job);
 }
 
+void ledger_set_pause(struct store *store, const struct attempt *attempt, int authority)
+{
+	EXECUTE(store,
+		"UPDATE parts SET paused = iif(?3, max(paused, ?3), 0)"
+		" WHERE (job, part) = (?1, ?2) AND ended IS NULL AND NOT cancelling",
+		attempt->job, attempt->part, authority);
+}
+
 static struct fate judge(struct store *store, const struct attempt *attempt, struct attempt_end *end)
 {
 	AUTO_QUERY struct query query =

@@ -54,6 +54,9 @@ struct attempt {
 void ledger_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
 		  const char *boot, int64_t now_s);
 
+/* An authority of 0 resumes it, whoever has paused it. */
+void ledger_set_pause(struct store *store, const struct attempt *attempt, int authority);
+
 /* `cancelling` comes from the store. */
 struct fate ledger_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
 		       int64_t now_s);

@@ -61,7 +61,8 @@ static int finish_change(struct queue *queue, sd_bus_message *call, const char *
 
 void methods_answer(struct queue *queue, int sync_error)
 {
-	for (struct reply *reply; (reply = TAILQ_FIRST(&queue->replies)) && reply->commit <= queue->synced;) {
+	for (struct reply *reply;
+	     (reply = TAILQ_FIRST(&queue->replies)) && reply->commit <= queue->syncing;) {
 		if (sync_error < 0)
 			sd_bus_reply_method_errorf(
 				reply->call, QUEUE_ERROR_STORAGE,

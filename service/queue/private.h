@@ -38,6 +38,7 @@ struct run {
 	bool start_failed;
 	int64_t started_ns, over_ns; /* the first is 0 if an earlier service started it */
 	pid_t last_pids[RUN_PIDS];   /* of its GPU clients that have ended, the latest first */
+	int64_t named_ns;	     /* as in job_watch.h */
 
 	sd_bus_slot *call;
 	bool wants_check, wants_stop, stop_sent;
@@ -65,6 +66,7 @@ struct queue {
 	struct helper disk_helper;
 	struct task sync_task;
 	uint64_t commits, syncing, synced;
+	int64_t sync_again_ns; /* after a failure, or 0 */
 	TAILQ_HEAD(, reply) replies;
 
 	struct helper memory_helper;
@@ -105,6 +107,9 @@ static inline bool run_takes_place(const struct run *run)
 {
 	return run->phase <= RUN_LIVE;
 }
+
+/* NULL for a job that is not the queue's. */
+struct run *run_of_job(const struct job *job);
 
 /* NULL while the service has not seen its processes. */
 struct job *run_job(const struct run *run);

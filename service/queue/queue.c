@@ -51,6 +51,10 @@ static void advance(void *owner)
 {
 	struct queue *queue = owner;
 
+	if (now_ns() < queue->sync_again_ns)
+		queue_advance_by(queue, queue->sync_again_ns);
+	else if (queue->sync_again_ns && !task_is_pending(&queue->sync_task))
+		task_submit(&queue->sync_task);
 	if (!queue->has_recovered)
 		runs_recover(queue);
 	if (!queue->has_recovered)
@@ -68,10 +72,12 @@ static void finish_sync(void *owner, const void *shared)
 	struct queue *queue = owner;
 	const int error = shared ? *(const int *)shared : -ETIMEDOUT;
 
-	if (error < 0)
+	if (error < 0 && !queue->sync_again_ns)
 		log_event(LOG_ERR, "queue-storage-failed", NO_SUBJECT, "Cannot bring %s to the disk: %s",
 			  STORE_PATH, strerror(-error));
-	queue->synced = queue->syncing;
+	if (error == 0)
+		queue->synced = queue->syncing;
+	queue->sync_again_ns = error < 0 ? now_ns() + STORE_RETRY_NS : 0;
 	methods_answer(queue, error);
 	queue_advance_by(queue, now_ns());
 }

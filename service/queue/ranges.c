@@ -38,7 +38,7 @@ bool ranges_next(const char **text, struct range *ret)
 
 const char *ranges_check(const char *text)
 {
-	int64_t count = 0;
+	int64_t count = 0, span = 0;
 	struct range range;
 
 	do {
@@ -50,6 +50,9 @@ const char *ranges_check(const char *text)
 			return "has a number above 999999";
 		if ((count += range_count(&range)) > PARTS_PER_JOB)
 			return "has more than 10000 parts";
+		/* The store walks each range from end to end, whatever its step. */
+		if ((span += range.last - range.first) > LARGEST_PART)
+			return "has too many long ranges that overlap";
 	} while (*text);
 	return NULL;
 }

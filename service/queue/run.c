@@ -37,6 +37,18 @@ void run_free(struct run *run)
 	free(run);
 }
 
+struct run *run_of_job(const struct job *job)
+{
+	struct run *run;
+
+	if (!job->scope.cgroup)
+		return NULL;
+	LIST_FOREACH (run, &job->manager->queue->runs, link)
+		if (strcmp(run->cgroup, job->scope.cgroup) == 0)
+			break;
+	return run;
+}
+
 struct job *run_job(const struct run *run)
 {
 	return scope_find_job(run->queue->manager, run->cgroup);
@@ -53,20 +65,38 @@ void run_update_hold(struct run *run)
 
 	if (!job)
 		return;
-	/* What an administrator has done to its process is not the owner's to undo. */
-	if (job->paused <= MAX(run->hold_set, BY_OWNER))
-		job->paused = hold_of(run);
-	run->hold_set = hold_of(run);
+	job->paused = run->hold_set = hold_of(run);
 	job_update(job);
 }
 
 void queue_notice_job(struct job *job)
 {
-	struct run *run;
+	struct run *run = run_of_job(job);
 
-	LIST_FOREACH (run, &job->manager->queue->runs, link)
-		if (strcmp(run->cgroup, job->scope.cgroup) == 0)
-			job->paused = run->hold_set = hold_of(run);
+	if (run)
+		job->paused = run->hold_set = hold_of(run);
+}
+
+bool queue_owns(const struct job *job)
+{
+	return run_of_job(job);
+}
+
+const char *queue_set_pause(const struct job *job, enum authority authority)
+{
+	const struct run *run = run_of_job(job);
+	struct queue *queue = run->queue;
+
+	store_begin(&queue->store);
+	if (!authority && ledger_user_is_paused(&queue->store, run->uid)) {
+		store_roll_back(&queue->store);
+		return "its queue is paused; see gpunice resume --queue";
+	}
+	ledger_set_pause(&queue->store, &run->attempt, authority);
+	if (!queue_commit_change(queue))
+		return queue->store.failure;
+	runs_reread(queue);
+	return NULL;
 }
 
 static bool enlist_running(struct queue *queue)

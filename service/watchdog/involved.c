@@ -102,6 +102,7 @@ void involved_describe(struct watch *watch)
 
 		if (!is_named(client, watch))
 			continue;
+		client->job->watch.named_ns = MAX(client->job->watch.named_ns, named_ns(client, watch));
 		if (work && !*incident->kernel)
 			snprintf(incident->kernel, sizeof(incident->kernel), "%.*s", PAGE_NAME_SIZE - 1,
 				 work->running_kernel);

@@ -16,6 +16,7 @@ struct job_watch {
 	unsigned unlogged_stalls;
 	unsigned busy_readings; /* in a row; see hog.c */
 	bool is_named_as_hog;
+	int64_t named_ns; /* when a driver last named one of its threads for a hang or reset */
 
 	int64_t longest_slice_ns; /* 0: not shortened */
 	int64_t shortened_ns;

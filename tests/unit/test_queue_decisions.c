@@ -19,6 +19,8 @@ TEST(test_lists_of_parts)
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		if (!ranges_check(bad[i]))
 			fail_msg("\"%s\" was taken", bad[i]);
+	assert_non_null(ranges_check("0-999999:999999,0-999999:999999"));
+	assert_null(ranges_check("0-499999:100000,500000-999999:100000"));
 	assert_null(ranges_check("1-10000"));
 	assert_null(ranges_check("1-5:99999999999999999999"));
 	assert_null(ranges_check(" 1 , 7 - 9,0-15:4\r\n"));

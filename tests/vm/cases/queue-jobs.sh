@@ -56,6 +56,16 @@ wait_for 30 is_frozen "$pid"
 by alice gpunice resume --job "$held"
 wait_for 30 eval "! is_frozen $pid"
 
+step 'A pause of its process is the same pause'
+gpunice pause --pid "$pid"
+queued_is "$held" '.state == "paused"'
+refused 'an administrator has paused it' by alice gpunice resume --job "$held"
+gpunice pause --queue
+refused 'its queue is paused' gpunice resume --pid "$pid"
+gpunice resume --queue
+gpunice resume --job "$held"
+wait_for 30 eval "! is_frozen $pid"
+
 step 'Users take turns, and a failed part holds back what comes after it'
 array=$(by alice gpunice submit --array 1-3 -- sh -c \
 	'echo alice$GPUNICE_PART | tee -a order; [ $GPUNICE_PART != 2 ] || [ -e mended ] || exit 7')

@@ -57,6 +57,16 @@ umount "$STORE"
 systemctl reset-failed gpunice
 systemctl start gpunice
 
+step 'A job waits for room for its log'
+mount -t tmpfs -o size=64K,mode=700,uid=1000 small /var/log/gpunice/1000
+expect_failure cp /dev/zero /var/log/gpunice/1000/filler 2>/dev/null
+talker=$(by alice gpunice submit -- echo heard)
+expect_queued "$talker" '.reason == "the disk has no room for its log"'
+rm /var/log/gpunice/1000/filler
+by alice gpunice wait "$talker"
+expect_equal "$(by alice gpunice log "$talker")" heard
+umount /var/log/gpunice/1000
+
 step 'Kills at seeded moments'
 RANDOM=5
 survive_kills 3 2500 0.5

@@ -8,7 +8,7 @@ STORE=/var/lib/gpunice/queue
 
 end_queue_case() {
 	systemctl stop gpunice.service gpunice.slice
-	! mountpoint --quiet "$STORE" || umount "$STORE"
+	umount --quiet "$STORE" /var/log/gpunice/* 2>/dev/null || :
 	rm -rf "$STORE" /var/log/gpunice
 	end_service_case
 }
