@@ -14,7 +14,6 @@
 #define COSTS_KEPT 16
 #define COST_UNKNOWN (-1)
 #define MAGNITUDE_SLOTS 16
-#define LONG_BEYOND_DOUBT 4 /* time slices */
 
 /* What a grid, an argument or a whole launch looks like. */
 struct signature {

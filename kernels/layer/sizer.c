@@ -40,15 +40,28 @@ static uint64_t shrink_below_wave(struct sizer *sizer, uint64_t items, int64_t t
 	return items / 2;
 }
 
+/*
+ * A small slice that was merely disturbed looks very dear, and would have all of the next launch cut as
+ * small. So a rate counts only as far as a long slice before bears it out, unless it is beyond doubt.
+ */
+static void lower_next_ceiling(struct sizer *sizer, int64_t took_ns, int64_t target_ns)
+{
+	const double long_ns_per_item = took_ns > target_ns / 2 ? sizer->ns_per_item : 0;
+	const double believed = took_ns > LONG_BEYOND_DOUBT * target_ns
+					? long_ns_per_item
+					: MIN(long_ns_per_item, sizer->long_ns_per_item);
+
+	sizer->long_ns_per_item = long_ns_per_item;
+	if (believed > 0)
+		sizer->next_ceiling = MIN(sizer->next_ceiling ?: UINT64_MAX,
+					  (uint64_t)(2 * (double)target_ns / believed) + 1);
+}
+
 void sizer_record(struct sizer *sizer, uint64_t items, int64_t took_ns, int64_t target_ns)
 {
 	sizer->ns_per_item = (double)MAX(took_ns, 1) / (double)items;
 	sizer->steady = false;
-	/* Twice the target, so that one slice that was merely disturbed does not shorten all of the next
-	 * launch's. */
-	if (took_ns > target_ns / 2)
-		sizer->next_ceiling = MIN(sizer->next_ceiling ?: UINT64_MAX,
-					  (uint64_t)(2 * (double)target_ns / sizer->ns_per_item) + 1);
+	lower_next_ceiling(sizer, took_ns, target_ns);
 	if (++sizer->floor_age > FLOOR_LIFETIME)
 		sizer->floor = 0;
 	if (!end_trial(sizer, items, took_ns))

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define LONG_BEYOND_DOUBT 4 /* time slices; less may be a hiccup of the machine */
+
 struct sizer {
 	uint64_t size;
 	uint64_t wave;
@@ -20,7 +22,8 @@ struct sizer {
 	/* Cheap groups say nothing of dear ones further on, so the size also has a ceiling for each launch.
 	 */
 	uint64_t ceiling;
-	uint64_t next_ceiling; /* from the dearest slice so far; 0: none was long enough to tell */
+	uint64_t next_ceiling;	 /* from the dearest slice so far; 0: none was long enough to tell */
+	double long_ns_per_item; /* of the last slice, if that was long enough to tell; else 0 */
 
 	uint64_t proven_size; /* reached in an earlier launch, so no ramp is needed to get back to it */
 	uint64_t floor;	      /* halving this did not help */

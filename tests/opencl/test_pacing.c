@@ -62,12 +62,16 @@ TEST(slices_follow_a_cost_that_an_argument_changes)
 {
 	for (int i = 0; i < 5; i++)
 		slices_of_one_launch(1);
-	/* Twice, as a first launch is cut finer for caution. */
-	assert_true(slices_of_one_launch(long_rounds / 4) > 4);
-	const unsigned quarter = slices_of_one_launch(long_rounds / 4);
-	const unsigned full = slices_of_one_launch(long_rounds * 2);
+	unsigned fewest = slices_of_one_launch(long_rounds / 4);
 
-	assert_true(full > quarter);
+	assert_true(fewest > 2);
+	/* A first launch is cut finer for caution, and so is one that follows a disturbance. */
+	for (int i = 0; i < 4; i++) {
+		const unsigned slices = slices_of_one_launch(long_rounds / 4);
+
+		fewest = MIN(fewest, slices);
+	}
+	assert_true(slices_of_one_launch(long_rounds * 2) > fewest);
 }
 
 TEST(no_more_than_two_slices_are_ever_released_over_all_queues)

@@ -140,6 +140,17 @@ TEST(cheap_groups_do_not_lure_it_into_one_long_slice)
 		assert_true(run_uneven_launch(&sizer) < 2 * TARGET_NS + TARGET_NS / 10);
 }
 
+TEST(one_disturbed_slice_does_not_shorten_all_of_the_next_launch)
+{
+	const struct gpu gpu = { ESTIMATED_WAVE, 40 * NS_PER_US };
+	struct sizer sizer = fresh(false);
+
+	sizer_record(&sizer, sizer.size, 3 * TARGET_NS, TARGET_NS);
+	run_slices(&sizer, gpu, 10);
+	sizer_begin(&sizer, HUGE_LAUNCH, ESTIMATED_WAVE, false);
+	assert_in_range(run_slices(&sizer, gpu, 10), TARGET_NS * 3 / 4, TARGET_NS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -148,6 +159,7 @@ int main(void)
 		cmocka_unit_test(shrinks_below_the_estimate_to_the_true_wave_and_stays_there),
 		cmocka_unit_test(a_false_floor_does_not_last),
 		cmocka_unit_test(cheap_groups_do_not_lure_it_into_one_long_slice),
+		cmocka_unit_test(one_disturbed_slice_does_not_shorten_all_of_the_next_launch),
 		cmocka_unit_test(never_goes_below_a_wave_that_is_known),
 		cmocka_unit_test(a_new_launch_tries_one_wave_and_then_skips_the_ramp),
 	};
