@@ -123,7 +123,8 @@ static const struct log_signature *find_signature(const struct log_signature *li
 	return NULL;
 }
 
-/* As in "name[70]: segfault at 0 ... in file", where anyone can choose the name, and a long one for the file.
+/*
+ * As in "name[70]: segfault at 0 ... in file", where anyone can choose the name, and a long one for the file.
  */
 static bool begins_with_process(const char *message)
 {

@@ -6,8 +6,10 @@
 #define LOG_KERNEL_NAME_LENGTH 15 /* of a process */
 
 enum log_signature_flag {
-	/* The wording tells the driver, so it counts after any prefix or none. It must be longer than a
-	 * process name, with which many other lines begin. */
+	/*
+	 * The wording tells the driver, so it counts after any prefix or none. It must be longer than a
+	 * process name, with which many other lines begin.
+	 */
 	LOG_UNIQUE = 1 << 0,
 	LOG_RECOVERED = 1 << 1, /* the line also says that it is over */
 	LOG_NO_DEVICE = 1 << 2, /* the prefix names another device than the one with the DRM nodes */

@@ -19,7 +19,8 @@ struct gpu_descriptor {
 	int minor;
 };
 
-/* Returns how many DRM descriptors the process has, on any GPU, and calls no driver. The caller frees *ret.
+/*
+ * Returns how many DRM descriptors the process has, on any GPU, and calls no driver. The caller frees *ret.
  */
 int gpu_process_list_descriptors(const struct gpu_roots *roots, const struct gpu_process *process,
 				 struct gpu_descriptor **ret);

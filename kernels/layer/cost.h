@@ -43,7 +43,8 @@ struct function {
 
 	/* A launch is believed to be short only if its magnitudes are near those of short ones. */
 	uint64_t short_magnitudes[MAGNITUDE_SLOTS];
-	/* While no launch was long, new records start from this, so that many kinds of launch cost nothing.
+	/*
+	 * While no launch was long, new records start from this, so that many kinds of launch cost nothing.
 	 */
 	double short_ns_per_item;
 	bool was_long;

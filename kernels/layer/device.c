@@ -26,8 +26,10 @@ static void read_device(struct device *device, cl_device_id handle)
 	device->is_cpu = type & CL_DEVICE_TYPE_CPU;
 	if (!device_pci_address(driver.clGetDeviceInfo, handle, device->address) && device->is_cpu)
 		snprintf(device->address, sizeof(device->address), "cpu");
-	/* PoCL's threadless device deadlocks when a user event is set, so no check could find this out
-	 * safely. */
+	/*
+	 * PoCL's threadless device deadlocks when a user event is set, so no check could find this out
+	 * safely.
+	 */
 	device->breaks_on_gates =
 		device->is_cpu && name && fnmatch("@(basic|cpu-minimal)*", name, FNM_EXTMATCH) == 0;
 	device->wave_items_per_unit =

@@ -31,8 +31,10 @@ static void restore_layer_list(void)
 		setenv("OPENCL_LAYERS", copy, 1);
 }
 
-/* A loader may add the installed layer to the one that `gpunice run` chose, and each would cut the other's
- * slices. */
+/*
+ * A loader may add the installed layer to the one that `gpunice run` chose, and each would cut the other's
+ * slices.
+ */
 static bool is_second_copy(void)
 {
 	const char *list = secure_getenv(SOCKET_VARIABLE) ? secure_getenv(LAYERS_COPY_VARIABLE) : NULL;

@@ -19,7 +19,8 @@ struct user_event {
 
 static _Atomic unsigned pending_user_events;
 static _Atomic bool failed_user_event;
-/* Set while a thread runs a callback. A thread-local variable would link the layer to the dynamic loader too.
+/*
+ * Set while a thread runs a callback. A thread-local variable would link the layer to the dynamic loader too.
  */
 static pthread_key_t running_callback;
 

@@ -148,7 +148,8 @@ void piece_record(const struct piece *piece, const struct measurement *measureme
 {
 	struct launch *launch = piece->launch;
 	const struct slicing *slicing = launch->slicing;
-	/* The two slices at the end of a launch are as large as what was left: they count only if too long.
+	/*
+	 * The two slices at the end of a launch are as large as what was left: they count only if too long.
 	 */
 	const bool sized_freely = !slicing || piece->first_slab == 0 ||
 				  measurement->took_ns > job_slice_ns() ||

@@ -212,7 +212,8 @@ static void scan_options(struct scan *scan, char *rest)
 			includes_define(&scan->includes, value);
 			scan_words(scan, value, false);
 		} else if (option_value(option, "-include", &rest)) {
-			/* Such a file comes before the prelude, so its functions would see a slice's own ids.
+			/*
+			 * Such a file comes before the prelude, so its functions would see a slice's own ids.
 			 */
 			note(scan, WHOLE_UNREAD_INCLUDE);
 		}

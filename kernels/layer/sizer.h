@@ -19,7 +19,8 @@ struct sizer {
 	double ns_per_item; /* of the last slice; 0 before the first */
 	bool steady;	    /* the next slice may be sent before the last has been measured */
 
-	/* Cheap groups say nothing of dear ones further on, so the size also has a ceiling for each launch.
+	/*
+	 * Cheap groups say nothing of dear ones further on, so the size also has a ceiling for each launch.
 	 */
 	uint64_t ceiling;
 	uint64_t next_ceiling;	 /* from the dearest slice so far; 0: none was long enough to tell */

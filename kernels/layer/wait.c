@@ -23,7 +23,8 @@ cl_int wait_ended(struct queue *queue, cl_int error)
 	if (untracked)
 		queue->last_untracked = NULL;
 
-	/* CL_OUT_OF_RESOURCES is the one error for a failure on the device that every such call may return.
+	/*
+	 * CL_OUT_OF_RESOURCES is the one error for a failure on the device that every such call may return.
 	 */
 	return queue_tell_failure(queue) != CL_SUCCESS && !error ? CL_OUT_OF_RESOURCES : error;
 }

@@ -17,8 +17,10 @@ struct activity {
 	bool is_known;
 	int64_t idle_since_ns; /* 0: it is in use */
 
-	/* Whether a program asks the display server to stay awake. Called now and then while idle; may be
-	 * NULL. */
+	/*
+	 * Whether a program asks the display server to stay awake. Called now and then while idle; may be
+	 * NULL.
+	 */
 	bool (*is_inhibited)(struct activity *activity);
 };
 

@@ -11,8 +11,10 @@
 #define GNOME_INHIBIT_IDLE 8
 #define KDE_CHANGE_SCREEN_SETTINGS 4
 
-/* Starts no service. Returns whether the answer failed to come in time, and leaves *ret NULL if there is
- * none. */
+/*
+ * Starts no service. Returns whether the answer failed to come in time, and leaves *ret NULL if there is
+ * none.
+ */
 static bool is_overdue(sd_bus *bus, const char *name, const char *path, const char *interface,
 		       const char *method, sd_bus_message **ret, const char *types, ...)
 {

@@ -1,4 +1,5 @@
-/* KDE, sway and most other compositors: by ext-idle-notify-v1, or by the protocol of KDE's that it grew from.
+/*
+ * KDE, sway and most other compositors: by ext-idle-notify-v1, or by the protocol of KDE's that it grew from.
  */
 #include "kernels/common/base.h"
 #include "service/agent/activity.h"

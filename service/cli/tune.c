@@ -8,7 +8,8 @@
 
 #include <getopt.h>
 
-/* In windows: how long a task may do no GPU work and still take part, and how long to wait for missing ones.
+/*
+ * In windows: how long a task may do no GPU work and still take part, and how long to wait for missing ones.
  */
 #define QUIET_WINDOWS 2
 #define STALLED_WINDOWS 12

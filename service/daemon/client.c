@@ -317,7 +317,8 @@ void clients_drop_unseen(struct manager *manager, int64_t scan_started_ns)
 		if (client->seen_ns >= scan_started_ns)
 			continue;
 
-		/* A program may open its GPU only now and then, and keeps in between what it has been given.
+		/*
+		 * A program may open its GPU only now and then, and keeps in between what it has been given.
 		 */
 		if (!job_is_touched(client->job) && !client->job->page && !client->priority_changed) {
 			drop(client);

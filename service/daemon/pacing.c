@@ -6,7 +6,8 @@
 
 #include <errno.h>
 
-/* Where a reading only serves to notice work that bypasses the layer, or that there is a measure after all.
+/*
+ * Where a reading only serves to notice work that bypasses the layer, or that there is a measure after all.
  */
 #define WATCHING_NS (500 * NS_PER_MS)
 #define IDLE_WATCHING_NS (2 * NS_PER_S)
@@ -91,7 +92,8 @@ static void run(void *shared)
 	data->read_ns = now_ns();
 }
 
-/* A sample tells how busy the job kept the GPU while it ran, so it is spread over the time outside freezes.
+/*
+ * A sample tells how busy the job kept the GPU while it ran, so it is spread over the time outside freezes.
  */
 static int64_t used_by_samples(struct job_gpu *job_gpu, const struct usage_data *data, int64_t elapsed_ns)
 {
@@ -201,7 +203,8 @@ void pacing_update(struct job_gpu *job_gpu)
 	const int share = job->yield.share;
 	const bool measuring = job_gpu->usage_timer.due_ns != 0 || task_is_pending(&job_gpu->usage_task);
 
-	/* A pause and a demotion that depends on slicing also need to know of work that bypasses the layer.
+	/*
+	 * A pause and a demotion that depends on slicing also need to know of work that bypasses the layer.
 	 */
 	const bool depends_on_layer = job->paused || (settings_are_low(&job->settings) &&
 						      job_gpu->device->backend->demotion_risks_reset);

@@ -35,8 +35,10 @@ static void start(struct errand *errand, int (*function)(void *errand), int64_t 
 	child_start(&errand->child, function, errand, offsetof(struct errand, child), timeout_ns);
 }
 
-/* ocl-icd takes a file in the first variable. The Khronos loader then finds no directory, and reads the
- * second. */
+/*
+ * ocl-icd takes a file in the first variable. The Khronos loader then finds no directory, and reads the
+ * second.
+ */
 static void choose_runtime(const struct runtime_facts *runtime)
 {
 	setenv("OCL_ICD_VENDORS", runtime->file, 1);

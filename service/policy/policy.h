@@ -76,7 +76,8 @@ struct global_value {
 /* The installed places, or else $GPUNICE_DEFAULTS and $GPUNICE_CONFIG_DIRECTORY. */
 struct policy_paths policy_default_paths(void);
 
-/* These return -EINVAL for a mistake in a file. On any failure they fill in the error and leave *ret alone.
+/*
+ * These return -EINVAL for a mistake in a file. On any failure they fill in the error and leave *ret alone.
  */
 int policy_load(const struct policy_paths *paths, struct policy **ret, struct policy_error *error);
 int policy_load_file(const char *path, struct policy **ret, struct policy_error *error);

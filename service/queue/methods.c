@@ -34,7 +34,8 @@ static int refuse_unknown(struct queue *queue, sd_bus_error *error)
 			      error);
 }
 
-/* Commits, and has the caller answered once the disk has it. The answer is one id, a list of them, or none.
+/*
+ * Commits, and has the caller answered once the disk has it. The answer is one id, a list of them, or none.
  */
 static int finish_change(struct queue *queue, sd_bus_message *call, const char *signature, const int64_t *ids,
 			 size_t count, sd_bus_error *error)

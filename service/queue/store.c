@@ -34,7 +34,8 @@ static void open_file(struct store *store)
 
 	check(store, sqlite3_open(store->path, &store->database));
 	umask(old_umask);
-	/* With the file to itself, SQLite needs no shared memory, which a full disk would have no room for.
+	/*
+	 * With the file to itself, SQLite needs no shared memory, which a full disk would have no room for.
 	 */
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	run_script(store, "PRAGMA locking_mode = EXCLUSIVE");

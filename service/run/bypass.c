@@ -166,7 +166,8 @@ static enum bypass examine(struct bypass_watch *watch, const struct members *mem
 	if (socket_name && strcmp(socket_name, members->socket_name) != 0)
 		return BYPASS_NONE; /* it belongs to a gpunice run inside this one */
 	read_maps(process->pid, &signs);
-	/* A forked child has its parent's page. A new title can overwrite what /proc shows of the variables.
+	/*
+	 * A forked child has its parent's page. A new title can overwrite what /proc shows of the variables.
 	 */
 	signs.joined |= signs.layer && members_include(members, &(struct process){ .pid = process->parent });
 	signs.has_variables |= signs.layer;

@@ -3,7 +3,8 @@
 
 #include "service/queue/submission.h"
 
-/* Becomes sbatch, which prints the job's id. It returns only to refuse, with an exit status, having said why.
+/*
+ * Becomes sbatch, which prints the job's id. It returns only to refuse, with an exit status, having said why.
  */
 int sbatch_submit(const struct submission *submission, bool wait);
 

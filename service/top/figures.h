@@ -7,7 +7,8 @@
 
 #include <stdio.h>
 
-/* As "129 of 250 W", or "129 W" without a limit. Empty if neither is known, and "? of 250 W" if only it is.
+/*
+ * As "129 of 250 W", or "129 W" without a limit. Empty if neither is known, and "? of 250 W" if only it is.
  */
 struct value_text figure_format(const struct gpu_sensors *sensors, enum gpu_sensor sensor);
 

@@ -12,7 +12,8 @@
 #define PATIENCE_NS (2 * NS_PER_S)
 /* One reading of 0% may have fallen between two pieces of work. */
 #define IDLE_READINGS 3
-/* A browser has hundreds of descriptors, so they are searched for new DRM files only at every fifth reading.
+/*
+ * A browser has hundreds of descriptors, so they are searched for new DRM files only at every fifth reading.
  */
 #define READINGS_PER_SEARCH 5
 #define REST_MARGIN_NS (2 * NS_PER_S)

@@ -40,7 +40,8 @@ static struct gpu_verdict judge_full(const int64_t *values)
 		return (struct gpu_verdict){
 			"memory-bound", "Likely bound by memory bandwidth: more jobs at once would not help"
 		};
-	/* Units that wait for scattered reads count as busy, and load neither the controller nor the supply.
+	/*
+	 * Units that wait for scattered reads count as busy, and load neither the controller nor the supply.
 	 */
 	if (power >= 0 && power < LOW_POWER_BELOW)
 		return (struct gpu_verdict){

@@ -27,7 +27,8 @@ struct view {
 	struct row rows[SURVEY_JOBS];
 
 	size_t first_gpu, first_row; /* on the screen */
-	/* 0 until there is a job. One that has ended stays chosen, so that no key hits another by surprise.
+	/*
+	 * 0 until there is a job. One that has ended stays chosen, so that no key hits another by surprise.
 	 */
 	pid_t chosen;
 	char queue[NEWS_SIZE], incident[NEWS_SIZE];

@@ -165,8 +165,10 @@ static struct interval compare_jobs(struct search *search, const struct search_j
 
 	for (size_t i = 0; i < job_count; i++) {
 		const struct search_seen *before = find_seen(search, jobs[i].id);
-		/* Only the first jobs are waited for. Where jobs are short, their starts are part of the
-		 * load. */
+		/*
+		 * Only the first jobs are waited for. Where jobs are short, their starts are part of the
+		 * load.
+		 */
 		const bool awaited = !search->arranged || (before && before->warming_up);
 
 		now[i] = (struct search_seen){ jobs[i], awaited && jobs[i].work == 0 && !jobs[i].held };

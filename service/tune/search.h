@@ -73,7 +73,8 @@ enum search_state search_step(struct search *search, const struct search_job *jo
 /* For when no more than this many can run after all: they do not fit, or there are no more. */
 void search_lower_limit(struct search *search, unsigned limit);
 
-/* Call it instead of search_step() while something else slows the jobs, such as a share or another program.
+/*
+ * Call it instead of search_step() while something else slows the jobs, such as a share or another program.
  */
 void search_interrupt(struct search *search);
 

@@ -100,7 +100,8 @@ static void tell(struct watch *watch, const char *event, const char *message_id)
 		list[i] = fields.text[i];
 	log_event(incident->outcome == OUTCOME_FAILED ? LOG_ERR : LOG_WARNING, event,
 		  (struct log_subject){ .message_id = message_id, .fields = list }, "%s", sentence);
-	/* A fault is one program's own trouble, and a GPU that nobody used was probably taken out on purpose.
+	/*
+	 * A fault is one program's own trouble, and a GPU that nobody used was probably taken out on purpose.
 	 */
 	if (summaries[incident->kind] && (record->is_present || *incident->holders || incident->pid))
 		announce_to_desktop(watch->manager, incident->id, summaries[incident->kind], sentence);

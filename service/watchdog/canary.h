@@ -1,4 +1,5 @@
-/* A tiny OpenCL job that shows whether a GPU answers. systemd runs it, unprivileged and outside our sandbox.
+/*
+ * A tiny OpenCL job that shows whether a GPU answers. systemd runs it, unprivileged and outside our sandbox.
  */
 #pragma once
 

@@ -29,8 +29,10 @@ enum place {
 
 void damage_note(struct damage *damage, const struct gpu_news *news, int64_t time_ns);
 
-/* When the driver last named this process for a hang or reset. It may have meant an earlier one of the same
- * pid. */
+/*
+ * When the driver last named this process for a hang or reset. It may have meant an earlier one of the same
+ * pid.
+ */
 int64_t damage_named_ns(const struct damage *damage, pid_t pid);
 
 /* Whether work that has been in flight since that time was thrown away. */

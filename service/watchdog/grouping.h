@@ -14,7 +14,8 @@ struct log_place {
 
 typedef void grouping_callback(const struct incident *incident, const struct log_place *place, void *context);
 
-/* Set the callback and its context, and leave the rest zero. Incidents come out in the order of their start.
+/*
+ * Set the callback and its context, and leave the rest zero. Incidents come out in the order of their start.
  */
 struct grouping {
 	grouping_callback *callback;

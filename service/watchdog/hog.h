@@ -1,4 +1,5 @@
-/* An OpenCL program that has no rule and starves the desktop. gpunice only names it, with the rule it needs.
+/*
+ * An OpenCL program that has no rule and starves the desktop. gpunice only names it, with the rule it needs.
  */
 #pragma once
 

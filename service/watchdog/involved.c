@@ -139,7 +139,8 @@ static bool has_lost_work(const struct client *client, const struct watch *watch
 		return damage_hits(&record->damage, place,
 				   damage_named_ns(&record->damage, client->process.pid),
 				   running_since_ns(client));
-	/* With no layer to ask: its job timed out, and the only GPU that it has will never finish anything.
+	/*
+	 * With no layer to ask: its job timed out, and the only GPU that it has will never finish anything.
 	 */
 	return record->recovery.standing == STANDING_DEAD && place == PLACE_HERE && named_ns(client, watch);
 }

@@ -244,8 +244,10 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 			continue;
 		observe(client, tick_ns);
 
-		/* A timeout that was lowered meanwhile counts too. Where nothing may be ended, it is told
-		 * once. */
+		/*
+		 * A timeout that was lowered meanwhile counts too. Where nothing may be ended, it is told
+		 * once.
+		 */
 		const int64_t stalled_ns = client->stall.stalled_ns;
 		if (timeout_ns > 0 && stalled_ns >= timeout_ns &&
 		    (before_ns < timeout_ns || job_allows_recovery(job, RECOVERY_HOLD)))

@@ -6,7 +6,8 @@
 
 #define MESSAGE_FIELD "MESSAGE="
 
-/* What is written to /dev/kmsg has this transport but never this facility; any client can send the facility.
+/*
+ * What is written to /dev/kmsg has this transport but never this facility; any client can send the facility.
  */
 int kernel_log_add_matches(sd_journal *journal)
 {

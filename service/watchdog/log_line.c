@@ -51,8 +51,10 @@ static void note_stamp(struct log_line *line, enum stamp_clock clock, int64_t ti
 	line->stamp_length = MIN(end - start, LONGEST_STAMP);
 }
 
-/* Finds "9:05" or "09:05" in the words of a date. A word that ends in a colon is past them, and a PCI address
- * has too many digits. */
+/*
+ * Finds "9:05" or "09:05" in the words of a date. A word that ends in a colon is past them, and a PCI address
+ * has too many digits.
+ */
 static const char *find_time_of_day(const char *text)
 {
 	const char *colon = memchr(text, ':', strnlen(text, LONGEST_STAMP));
@@ -106,8 +108,10 @@ static const char *take_bracket(const char *text, struct log_line *line)
 	return skip_blanks(end + 1);
 }
 
-/* "1700000000.123456 ", or the "3,512,12345678,-;" of /dev/kmsg, whose first number is below 8 for the
- * kernel. */
+/*
+ * "1700000000.123456 ", or the "3,512,12345678,-;" of /dev/kmsg, whose first number is below 8 for the
+ * kernel.
+ */
 static const char *take_bare_seconds(const char *text, struct log_line *line)
 {
 	const char *record = text[0] >= '0' && text[0] < '8' && text[1] == ',' ? strchr(text, ';') : NULL;

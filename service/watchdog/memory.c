@@ -1,4 +1,5 @@
-/* One note holds the place in the log and all that was made of it, so a restart repeats and misses nothing.
+/*
+ * One note holds the place in the log and all that was made of it, so a restart repeats and misses nothing.
  */
 #include "service/watchdog/watch.h"
 

@@ -28,7 +28,8 @@ int watchdog_start(struct manager *manager);
 /* The watch outlasts the device. NULL if memory is short. */
 struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu);
 
-/* Call it once the manager's devices are up to date, as a GPU that only changed its nodes has not vanished.
+/*
+ * Call it once the manager's devices are up to date, as a GPU that only changed its nodes has not vanished.
  */
 void watchdog_notice_devices(struct manager *manager);
 void watchdog_take_uevent(struct manager *manager, sd_device *node);

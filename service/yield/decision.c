@@ -77,7 +77,8 @@ void yield_reprice_page(struct page *page, int old_share, int new_share, int64_t
 	for (struct page_device *device = page->devices; device < page->devices + DEVICES_MAX; device++) {
 		int64_t seen_ns = device->paid_until_ns;
 
-		/* One try, as the job could make any number fail. Then it has just booked at the new share.
+		/*
+		 * One try, as the job could make any number fail. Then it has just booked at the new share.
 		 */
 		if (seen_ns != 0)
 			atomic_compare_exchange_strong(&device->paid_until_ns, &seen_ns,

@@ -10,8 +10,10 @@
 #define SLACK_HASTE 40
 #define SLACK_MARGIN 1.1
 
-/* An error is in degrees, or in parts of the power limit. tests/unit/test_governor.c has the GPUs that these
- * suit. */
+/*
+ * An error is in degrees, or in parts of the power limit. tests/unit/test_governor.c has the GPUs that these
+ * suit.
+ */
 static const struct {
 	double smoothing_s;
 	double for_change; /* of the cap, for each unit that the reading moves */

@@ -1,5 +1,7 @@
-/* A stand-in for NVIDIA's library: one GPU at 0000:41:00.0, held by its power cap, with no call for its
- * clock. */
+/*
+ * A stand-in for NVIDIA's library: one GPU at 0000:41:00.0, held by its power cap, with no call for its
+ * clock.
+ */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* BOINC's library ends a task by calling exit() in a signal handler, on the thread that makes the launches.
+/*
+ * BOINC's library ends a task by calling exit() in a signal handler, on the thread that makes the launches.
  */
 #include "tests/opencl/counter.h"
 

@@ -4,7 +4,8 @@
 #define RANDOM_CASES 150
 #define WORDS_PER_ITEM 4
 
-/* The place comes from arguments, so that a wrong offset cannot cancel out. Adding shows a group run twice.
+/*
+ * The place comes from arguments, so that a wrong offset cannot cancel out. Adding shows a group run twice.
  */
 static const char source[] =
 	"#define MIX(v) (sum = sum * 31 + (uint)(v) + (uint)((ulong)(v) >> 32))\n"

@@ -1,4 +1,5 @@
-/* The governor against a model of a card: a chip that heats in seconds, on a heat sink that takes a minute.
+/*
+ * The governor against a model of a card: a chip that heats in seconds, on a heat sink that takes a minute.
  */
 #include "kernels/control/page.h"
 #include "service/yield/governor.h"
@@ -130,8 +131,10 @@ TEST(temperature_settles_at_its_limit_with_little_overshoot)
 			const struct scenario s = combine(i, QUANTITY_TEMPERATURE, limit);
 			const struct outcome o = simulate(&s);
 
-			/* A chip that gains 25 degrees in a second is over the limit before any reading shows
-			 * it. */
+			/*
+			 * A chip that gains 25 degrees in a second is over the limit before any reading shows
+			 * it.
+			 */
 			assert_true(o.peak < limit + (s.chip_s > 1 ? 4.5 : s.jobs == 1 ? 5 : 14));
 			assert_true(o.last_excess_s < s.held_s + 30);
 			assert_true(o.lowest > limit - 1.5 && o.highest < limit + 1.5);

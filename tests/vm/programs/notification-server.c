@@ -1,5 +1,7 @@
-/* A notification server that prints "NUMBER|REPLACES|SUMMARY|BODY" for what it gets. --markup makes it claim
- * markup. */
+/*
+ * A notification server that prints "NUMBER|REPLACES|SUMMARY|BODY" for what it gets. --markup makes it claim
+ * markup.
+ */
 #include "kernels/common/base.h"
 
 #include <err.h>

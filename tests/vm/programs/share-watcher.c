@@ -1,5 +1,7 @@
-/* Joins its job with the layer's own code, and prints the share that the layer would obey whenever that
- * changes. */
+/*
+ * Joins its job with the layer's own code, and prints the share that the layer would obey whenever that
+ * changes.
+ */
 #include "kernels/layer/job.h"
 
 int main(void)
