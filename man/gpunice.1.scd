@@ -30,15 +30,14 @@ Flags cannot be abbreviated. Pages named like _queue.md_ are in _@DOCUMENTATION_
 *--share-when-away*, *--away-after*, *--share-on-battery*, *--temperature-max*, *--power-max*, *--cpu-weight*,
 *--cpu-quota*, *--memory-max*, *--io-weight*
 
-A user's flag may loosen a shipped rule, but not one in _/etc_.
-
 # RUNNING PROGRAMS
 
 ## gpunice run [OPTION]... [--] COMMAND [ARGUMENT]...
 
 Runs _COMMAND_, and every process that it starts, under the OpenCL layer. The job starts from the rules that match
 _COMMAND_, with a low priority unless they give another. Context priorities, cgroup limits and yielding need the service;
-without it *run* says which limits do not hold. An inner *run* replaces the limits of an outer one. See _run.md_.
+without it *run* says which limits do not hold. After a mistake in the rules it says so, and goes on with the shipped
+ones. An inner *run* replaces the limits of an outer one. See _run.md_.
 
 *--device* _GPU_
 	Show the job one device and its platform: an index or a PCI address, as *devices* lists them.
@@ -99,7 +98,7 @@ Queues _COMMAND_, to run with this directory and environment when a GPU has room
 on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the memory to set aside.
 
 *--name* _NAME_
-	Shown in place of the command.
+	Shown in place of the command; at most 200 bytes.
 
 *--gpu-fraction* _F_
 	The part of a GPU to set aside, as 0.5, 1/3 or 25%: from 0.01 to the default, 1. It only packs jobs; *--share* is the
@@ -115,7 +114,7 @@ on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the m
 	Start only when all of that job has succeeded. The command need not exist yet.
 
 *--retries* _N_
-	Start a part again, at most _N_ times, if it fails or is interrupted.
+	Start a part again, at most _N_ times, if it fails or is interrupted: 0, the default, to 100.
 
 *--wait*
 	Wait for the job, as *wait* does.
@@ -125,7 +124,7 @@ on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the m
 
 ## gpunice queue [ID]...
 
-Shows the jobs. Of other users' jobs it shows only the state.
+Shows the jobs. Of other users' jobs it shows only the id, user, state and GPUs.
 
 *--json*
 	Print JSON, which _dbus.md_ describes.

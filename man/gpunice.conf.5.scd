@@ -184,7 +184,7 @@ made afterwards.
 # SYNTAX
 
 - A time needs its unit: us, ms, s, min, h or d, as in 1.5s or "1min 30s". A size is in bytes or K, M, G or T, in powers
-  of 1024. The %, C and W may be left out. *off* or *infinity* lifts a limit.
+  of 1024. The %, C and W may be left out. *off* or *infinity* lifts a limit that has no default, and 100% a share.
 - Files are UTF-8. Indentation, line endings, a byte-order mark and the letter case of sections, rule names and keys do
   not matter. The letter case of patterns does, except in *Device=*.
 - A # or ; starts a comment at the start of a line or after a space. After *CommandLine=* the pattern must then be in

@@ -19,7 +19,7 @@ the system bus.
 *systemctl reload gpunice* reads the rules again. After a mistake it fails, logs why and keeps the last good rules. If
 they have a mistake at the start, the service runs with the shipped ones alone.
 
-When the service ends, in whatever way, all limits are lifted and programs run on. The next service finds them again,
+When the service ends, in whatever way, the limits that it set are lifted and programs run on. The next service finds them again,
 with what *gpunice set* gave them.
 
 _service.md_, _watchdog.md_, _security.md_ and _dbus.md_, in _@DOCUMENTATION_DIRECTORY@_, say how it works.

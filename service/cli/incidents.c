@@ -167,7 +167,7 @@ int command_incidents(int argc, char **argv)
 	const struct own_option options[] = {
 		{ "since", "TIME", "only those since then, as \"2h ago\", yesterday or 2026-01-31",
 		  &request.since },
-		{ "boot", "N", "only those of one boot: 0 is this one, -1 the one before", &request.boot },
+		{ "boot", "N", "only those of one boot: 0 is the latest, -1 the one before", &request.boot },
 		{ "directory", "DIR", "read the journal files there", &request.directory },
 		{ "from", "FILE", "read a pasted kernel log instead; - is standard input", &request.from },
 		{ "json", NULL, "print a JSON array", &request.json },

@@ -24,10 +24,9 @@ int command_run(int argc, char **argv)
 		.own_options = own_options,
 		.takes_operands = true,
 	};
-	struct run_job job = { .request.flags = settings_default(), .device = ALL_DEVICES };
+	struct run_job job = { .request.flags = request_no_flags(), .device = ALL_DEVICES };
 	struct inventory inventory;
 
-	job.request.flags.values[SETTING_PRIORITY] = PRIORITY_LOW; /* for the help */
 	const enum options_result result = options_read(&line, argc, argv, &job.request.flags);
 
 	if (result != OPTIONS_READ)

@@ -127,7 +127,7 @@ int command_submit(int argc, char **argv)
 		.takes_operands = true,
 	};
 
-	submission.settings.values[SETTING_PRIORITY] = PRIORITY_LOW; /* for the help */
+	submission.settings = request_no_flags();
 	const enum options_result result = options_read(&line, argc, argv, &submission.settings);
 	if (result != OPTIONS_READ)
 		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;

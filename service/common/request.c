@@ -52,6 +52,15 @@ void request_read(const struct page *page, struct request *ret)
 	}
 }
 
+struct settings request_no_flags(void)
+{
+	struct settings flags = settings_default();
+
+	flags.values[SETTING_PRIORITY] = PRIORITY_LOW;
+	flags.values[SETTING_DEMOTE] = DEMOTE_SLICED;
+	return flags;
+}
+
 bool request_apply(struct settings *settings, const struct settings *flags, uid_t uid,
 		   char cause[SETTING_CAUSE_SIZE])
 {

@@ -26,3 +26,6 @@ void request_read(const struct page *page, struct request *ret);
  */
 bool request_apply(struct settings *settings, const struct settings *flags, uid_t uid,
 		   char cause[SETTING_CAUSE_SIZE]);
+
+/* Nothing is set, but the values are those of a run without rules, for --help to show. */
+struct settings request_no_flags(void);
