@@ -38,8 +38,9 @@ refused "another user's programs" as_user bob gpunice tune cycler
 echo 'polkit.addRule(function(action) { if (action.id == "org.gpunice.manage-others") return polkit.Result.YES; });' \
 	>"$POLKIT_RULES"
 wait_for 30 bob_may_hold
-as_user bob gpunice tune --window 1s cycler >advice &
-expect_status 60 'any(.jobs[]; .held_in_turn)'
+as_user bob gpunice tune --window 2s cycler &>advice &
+wait_for 60 slowly grep -q 'gpunice: ' advice
+grep 'measuring 2 tasks' advice
 rm "$POLKIT_RULES"
 wait $!
 cat advice
@@ -51,7 +52,8 @@ grep -F '<gpu_usage>0.5</gpu_usage>' advice
 status_is 'all(.jobs[]; .held_in_turn | not)'
 
 step 'The tasks go on when tune is killed'
-gpunice tune --window 1s cycler >/dev/null 2>&1 &
+# Its first hold lasts a window, which has to be longer than our pauses.
+gpunice tune --window 10s cycler &
 expect_status 60 'any(.jobs[]; .held_in_turn)'
 kill -KILL $!
 expect_status 10 'all(.jobs[]; .held_in_turn | not)'

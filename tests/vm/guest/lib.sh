@@ -11,6 +11,7 @@ CONSOLE_VT=3
 # From here on, any failed command fails the case and is named in its log.
 begin_case() {
 	set -eEuo pipefail
+	CASE_START=$EPOCHSECONDS
 	trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $? from: $BASH_COMMAND" >&2' ERR
 }
 
@@ -46,9 +47,9 @@ wait_for() {
 	done
 }
 
-# kernel_said PATTERN: true if the kernel itself, not a writer to /dev/kmsg, has logged a match.
+# kernel_said PATTERN: true if the kernel itself, not a writer to /dev/kmsg, has logged a match in this case.
 kernel_said() {
-	journalctl --quiet --boot --grep "$1" _TRANSPORT=kernel SYSLOG_FACILITY=0 >/dev/null
+	journalctl --quiet --since "@$CASE_START" --grep "$1" _TRANSPORT=kernel SYSLOG_FACILITY=0 >/dev/null
 }
 
 # in_session USER COMMAND...: runs the command in a new logind session.
@@ -218,4 +219,6 @@ reset_guest() (
 	done
 	wait_for 30 nobody_is_logged_in
 	wait_for 10 unload_simgpu
+	[[ -e $DISPLAY_CARD ]] || echo 0000:00:10.0 >/sys/bus/pci/drivers/virtio-pci/bind
+	wait_for 30 test -e "$DISPLAY_CARD"
 )

@@ -4,20 +4,9 @@
 # shellcheck source=tests/vm/guest/service.sh
 . /bed/guest/service.sh
 
-STORE=/var/lib/gpunice/queue
-
-end_queue_case() {
-	systemctl stop gpunice.service gpunice.slice
-	umount --quiet "$STORE" /var/log/gpunice/* 2>/dev/null || :
-	rm -rf "$STORE" /var/log/gpunice
-	end_service_case
-}
-
 # Starts the service with an empty queue, and with the rules on standard input.
 begin_queue_case() {
-	rm -rf "$STORE"
 	begin_service_case
-	trap end_queue_case EXIT
 	chmod 777 .
 }
 
@@ -30,6 +19,8 @@ open_session() {
 
 # by USER COMMAND...: runs it in the user's session, with our directory, environment and descriptors.
 by() (
+	# Without a home PoCL keeps its cache in /tmp, where another user's may be.
+	export HOME=/home/$1
 	echo "$BASHPID" >"${SESSIONS[$1]}/cgroup.procs"
 	exec setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
 )

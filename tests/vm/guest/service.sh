@@ -5,11 +5,13 @@
 . /bed/guest/lib.sh
 
 RULES=/etc/gpunice/conf.d/test.conf
+STORE=/var/lib/gpunice/queue
 
 end_service_case() {
-	systemctl stop gpunice.service
-	# The next case starts as on a new boot, and not with this one's GPUs gone.
-	rm -rf "$RULES" /run/gpunice/watchdog
+	systemctl stop gpunice.service gpunice.slice
+	umount --quiet "$STORE" /var/log/gpunice/* 2>/dev/null || :
+	# The next case starts as on a new machine: with no jobs, and not with this one's GPUs gone.
+	rm -rf "$RULES" "$STORE" /var/log/gpunice /run/gpunice/watchdog
 	journalctl --quiet --unit gpunice --since "@$CASE_START" --output cat >journal
 	expect_failure grep -E 'code=dumped|Sanitizer|runtime error|Watchdog timeout' journal
 }
@@ -17,7 +19,6 @@ end_service_case() {
 # Takes the rules on standard input.
 begin_service_case() {
 	begin_case
-	CASE_START=$EPOCHSECONDS
 	trap end_service_case EXIT
 	cat >"$RULES"
 	systemctl reset-failed gpunice.service 2>/dev/null || :
