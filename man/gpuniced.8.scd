@@ -52,6 +52,9 @@ have *GPUNICE_GPU*. _watchdog.md_ lists the watchdog's events; the others are:
 *priority-failed*, *limits-failed*, *timeout-failed*, *release-failed* (warning)
 	A driver or systemd refused a change.
 
+*answer-too-late* (warning)
+	A program with limits has stopped waiting for the service, and runs without the layer.
+
 *queued-job-deferred* (warning)
 	A unit could not be started; its user's jobs wait 5 s.
 

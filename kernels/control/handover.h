@@ -9,7 +9,8 @@
 
 #define SOCKET_VARIABLE "GPUNICE_SOCKET"
 #define LAYERS_COPY_VARIABLE "GPUNICE_LAYERS"
-#define GPU_VARIABLE "GPUNICE_GPU" /* the name of the one GPU that a queued job is to see */
+#define GPU_VARIABLE "GPUNICE_GPU"     /* the name of the one GPU that a queued job is to see */
+#define SHARE_VARIABLE "GPUNICE_SHARE" /* from a scheduler */
 #define LAYER_FILE_NAME "libgpunice.so"
 
 /* Not abstract, since any user could take such a name while the service is down. */
@@ -17,9 +18,10 @@
 #define SERVICE_SOCKET SERVICE_DIRECTORY "/socket"
 #define SERVICE_SOCKET_VARIABLE "GPUNICE_SERVICE_SOCKET"
 
-/* Every OpenCL program may have to wait for the service, and only a job for its supervisor. */
+/* Every OpenCL program may have to wait for the service, and only one that is known to have limits for
+ * longer. */
 #define SERVICE_PATIENCE_NS (250 * NS_PER_MS)
-#define SUPERVISOR_PATIENCE_NS (2 * NS_PER_S)
+#define JOB_PATIENCE_NS (2 * NS_PER_S)
 
 /* SERVICE_SOCKET, unless the variable names another. An empty name means not to ask the service. */
 const char *handover_service_socket(void);

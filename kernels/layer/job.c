@@ -27,11 +27,12 @@ static int ask_for_page(struct page **ret_page, uint32_t *ret_slot)
 {
 	const char *supervisor = secure_getenv(SOCKET_VARIABLE);
 	const char *socket_name = supervisor ?: handover_service_socket();
+	const bool has_limits = supervisor || secure_getenv(SHARE_VARIABLE);
 
 	if (!*socket_name)
 		return -ENOENT;
-	return handover_receive(socket_name, supervisor ? SUPERVISOR_PATIENCE_NS : SERVICE_PATIENCE_NS,
-				ret_page, ret_slot);
+	return handover_receive(socket_name, has_limits ? JOB_PATIENCE_NS : SERVICE_PATIENCE_NS, ret_page,
+				ret_slot);
 }
 
 static void take_slot(uint32_t slot)

@@ -6,6 +6,7 @@
 #include "kernels/control/handover.h"
 #include "service/daemon/control.h"
 #include "service/daemon/job.h"
+#include "service/daemon/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,8 +60,11 @@ static void admit(struct manager *manager, int connection, const struct ucred *p
 	} else if (job->page || job_make_page(job) == 0) {
 		job_update(job);
 		/* gpunice run hands out the slots of its own page. */
-		handover_send(connection, job->page_fd,
-			      job->supervisor ? NO_SLOT : job_give_slot(job, client));
+		const unsigned slot = job->supervisor ? NO_SLOT : job_give_slot(job, client);
+
+		if (handover_send(connection, job->page_fd, slot) == -EPIPE && job->page->settings.managed)
+			log_event(LOG_WARNING, "answer-too-late", ABOUT_PROCESS(&client->process),
+				  "has not waited for its rules, so the OpenCL layer stays out of it");
 	}
 }
 

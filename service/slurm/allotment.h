@@ -4,12 +4,12 @@
  */
 #pragma once
 
+#include "kernels/control/handover.h"
 #include "service/policy/settings.h"
 
 #include <sys/types.h>
 
 #define GROUP_VARIABLE "GPUNICE_GROUP"
-#define SHARE_VARIABLE "GPUNICE_SHARE"
 
 struct allotment {
 	uint64_t group; /* a user's processes with the same one are one job; 0: none */

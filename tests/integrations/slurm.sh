@@ -66,6 +66,9 @@ wait_for 400 slowly exceeds 1 turns /home/alice/turns-0
 wait_for 400 slowly exceeds 1 turns /home/alice/turns-1
 status_is '.jobs[0].settings.Share | .value == "20%" and .origin == "GPUNICE_SHARE" and .state == "enforced"'
 mapfile -t tasks < <(jq '.jobs[0].processes[].pid' status.json)
+for task in "${tasks[@]}"; do
+	grep -q memfd:gpunice "/proc/$task/maps" || fail "task $task runs without the layer"
+done
 slowed=$(device_percent "${tasks[@]}")
 alice gpunice set "${tasks[0]}" --share 90
 status_is '.jobs[0].settings.Share.value == "20%"'

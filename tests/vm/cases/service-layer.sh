@@ -58,6 +58,14 @@ as_user alice gpunice resume "$pid"
 advances launches
 expect_equal "$(cgroup_of "$pid")" "$(cgroup_of "$LOGIN_PID")"
 
+step 'An answer that comes too late is logged'
+kill -STOP "$(service_pid)"
+OPENCL_LAYERS=/usr/local/lib/gpunice/libgpunice.so paced bypass "$SIMGPU" >version &
+wait_for 60 test -s version
+kill -CONT "$(service_pid)"
+wait_for 30 service_logged GPUNICE_EVENT=answer-too-late "GPUNICE_PID=$!"
+kill $!
+
 step 'A service that does not answer holds up neither a paused job nor a new program'
 as_user alice gpunice pause "$pid"
 wait_for 30 stands_still launches
