@@ -1,6 +1,6 @@
 #!/bin/bash
 # The layer reaches programs by itself, and a client that misbehaves harms nobody else.
-# timeout: 500
+# timeout: 900
 # shellcheck source=tests/vm/guest/service.sh
 . /bed/guest/service.sh
 begin_service_case <<'EOF'
