@@ -34,8 +34,11 @@ MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildc
 SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
 	units/slurm-*.in tests/integrations/stage-packages \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
+# simgpu.c is kernel code, which clang-tidy cannot read without the kernel's headers.
+TIDY_CHECKS := $(addprefix tidy-,$(filter-out %/simgpu.c,$(filter %.c,$(C_FILES))))
 
-.PHONY: all clean install uninstall deb demo lint format fuzz gpu-check vm-stage FORCE \
+.PHONY: all clean install uninstall deb demo lint lint-shell lint-format $(TIDY_CHECKS) format \
+	fuzz gpu-check vm-stage FORCE \
 	test $(addprefix test-,programs unit opencl install sanitizers clients vm package integrations desktops) \
 	bench bench-tune bench-service bench-queue
 .SECONDARY:
@@ -246,14 +249,18 @@ bench-queue: vm-stage
 gpu-check: test-programs
 	@tests/gpu-check.sh $(BUILD)
 
-# simgpu.c is kernel code, which clang-tidy cannot read without the kernel's headers.
 lint:
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
-	clang-format --dry-run --Werror $(C_FILES)
+	@$(SUBMAKE) --keep-going lint-shell lint-format $(TIDY_CHECKS)
+
+lint-shell:
 	shellcheck -x $(SHELL_FILES)
-	@printf '%s\n' $(filter-out %/simgpu.c,$(filter %.c,$(C_FILES))) | \
-		xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- -std=gnu17 -fno-caret-diagnostics \
-		$(WARNINGS) $(DEFINES)
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+$(TIDY_CHECKS): tidy-%:
+	clang-tidy --quiet $* -- -std=gnu17 -fno-caret-diagnostics $(WARNINGS) $(DEFINES)
 
 format:
 	clang-format -i $(C_FILES)
