@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #define PAGE_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
+#define LOOK_INTERVAL_MS 25
 
 union descriptor_message {
 	struct cmsghdr header;
@@ -95,18 +97,14 @@ int handover_send(int connection, int page_fd, uint32_t slot)
 	return sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 ? -errno : 0;
 }
 
-static int set_timeout(int connection, int option, int64_t timeout_ns)
+static int set_send_timeout(int connection, int64_t timeout_ns)
 {
 	/* A timeout of zero would be none. */
 	const int64_t timeout_us = MAX(timeout_ns / NS_PER_US, 1);
 	const struct timeval timeout = { .tv_sec = timeout_us / 1000000, .tv_usec = timeout_us % 1000000 };
 
-	return setsockopt(connection, SOL_SOCKET, option, &timeout, sizeof(timeout));
+	return setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 }
-
-/* Sets the time that is left before each try, or a program's own timer signal could keep us here for ever. */
-#define RETRY_UNTIL(deadline_ns, connection, option, call)                                                   \
-	TEMP_FAILURE_RETRY(set_timeout(connection, option, (deadline_ns)-now_ns()) ?: (call))
 
 int handover_connect(const char *socket_name, int64_t patience_ns)
 {
@@ -117,25 +115,62 @@ int handover_connect(const char *socket_name, int64_t patience_ns)
 
 	if (fd < 0)
 		return -errno;
-	if (RETRY_UNTIL(deadline_ns, fd, SO_SNDTIMEO, connect(fd, (struct sockaddr *)&address, length)) < 0 ||
-	    set_timeout(fd, SO_RCVTIMEO, deadline_ns - now_ns()) < 0)
+	/* Each try gets the time that is left, or a program's own timer signal could keep us here for ever.
+	 */
+	if (TEMP_FAILURE_RETRY(set_send_timeout(fd, deadline_ns - now_ns())
+				       ?: connect(fd, (struct sockaddr *)&address, length)) < 0)
 		return close_and_fail(fd);
 	return fd;
 }
 
+/* Whether it runs, or waits for a core or the disk. Only the kernel can say so in time. */
+static bool listener_is_busy(int connection)
+{
+	struct ucred listener;
+	char path[32], stat[128] = "";
+
+	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &listener, &(socklen_t){ sizeof(listener) }) < 0)
+		return false;
+	snprintf(path, sizeof(path), "/proc/%d/stat", listener.pid);
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const char *name_end = fd >= 0 && read(fd, stat, sizeof(stat) - 1) > 0 ? strrchr(stat, ')') : NULL;
+	return name_end && (strncmp(name_end, ") R", 3) == 0 || strncmp(name_end, ") D", 3) == 0);
+}
+
+int handover_ask(const char *socket_name, int64_t patience_ns)
+{
+	const int64_t deadline_ns = now_ns() + MAX(patience_ns, BUSY_PATIENCE_NS);
+	/* This waits only behind a full backlog, as in a flood. */
+	struct pollfd answer = { .fd = handover_connect(socket_name, BUSY_PATIENCE_NS), .events = POLLIN };
+
+	if (answer.fd < 0)
+		return answer.fd;
+	for (int64_t looked_ns = now_ns(); poll(&answer, 1, LOOK_INTERVAL_MS) <= 0;) {
+		const int64_t now = now_ns();
+
+		/* If we were kept from running ourselves, the listener may have been too. */
+		if (!listener_is_busy(answer.fd))
+			patience_ns -= MIN(now - looked_ns, LOOK_INTERVAL_MS * NS_PER_MS);
+		looked_ns = now;
+		if (patience_ns <= 0 || now >= deadline_ns) {
+			close(answer.fd);
+			return -EAGAIN;
+		}
+	}
+	return answer.fd;
+}
+
 static int receive_descriptor(const char *socket_name, int64_t patience_ns, uint32_t *ret_slot)
 {
-	const int64_t deadline_ns = now_ns() + patience_ns;
 	union descriptor_message control = { .bytes = { 0 } };
 	struct iovec payload = { ret_slot, sizeof(*ret_slot) };
 	struct msghdr message = make_message(&payload, &control);
-	AUTO_CLOSE const int connection = handover_connect(socket_name, patience_ns);
+	AUTO_CLOSE const int connection = handover_ask(socket_name, patience_ns);
 	int fd;
 
 	if (connection < 0)
 		return connection;
-	if (RETRY_UNTIL(deadline_ns, connection, SO_RCVTIMEO,
-			recvmsg(connection, &message, MSG_CMSG_CLOEXEC)) < 0)
+	if (recvmsg(connection, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) < 0)
 		return -errno;
 	if (!CMSG_FIRSTHDR(&message) || control.header.cmsg_type != SCM_RIGHTS)
 		return -EACCES;

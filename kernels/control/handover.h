@@ -18,10 +18,11 @@
 #define SERVICE_SOCKET SERVICE_DIRECTORY "/socket"
 #define SERVICE_SOCKET_VARIABLE "GPUNICE_SERVICE_SOCKET"
 
-/* Every OpenCL program may have to wait for the service, and only one that is known to have limits for
- * longer. */
+/* Every OpenCL program may wait for a stopped service, and only one that is known to have limits for long. */
 #define SERVICE_PATIENCE_NS (250 * NS_PER_MS)
 #define JOB_PATIENCE_NS (2 * NS_PER_S)
+/* On a loaded machine or in a flood the answer is late, and a program that left would escape its rules. */
+#define BUSY_PATIENCE_NS (5 * NS_PER_S)
 
 /* SERVICE_SOCKET, unless the variable names another. An empty name means not to ask the service. */
 const char *handover_service_socket(void);
@@ -29,9 +30,13 @@ const char *handover_service_socket(void);
 /* Return a descriptor. */
 int handover_create_page(struct page **ret_page);
 int handover_listen(const char *socket_name);
-
-/* Connecting and the first receive on the result together take no longer than the patience. */
 int handover_connect(const char *socket_name, int64_t patience_ns);
+
+/*
+ * Returns a connection on which the answer has arrived, or -EAGAIN if none came. Time in which the listener
+ * is busy, and not stopped or asleep, counts only against BUSY_PATIENCE_NS.
+ */
+int handover_ask(const char *socket_name, int64_t patience_ns);
 
 /* Maps a page from a source that is not trusted. -EPROTO if the file is not a page of this version. */
 int handover_map_page(int fd, struct page **ret_page);

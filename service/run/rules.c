@@ -5,6 +5,7 @@
 #include "service/common/message.h"
 #include "service/policy/policy.h"
 
+#include <errno.h>
 #include <sys/socket.h>
 
 #define DEFAULT_PATH "/bin:/usr/bin"
@@ -96,8 +97,8 @@ bool rules_announce(const struct run_job *job)
 		needed |= needs_service(&job->settings, i);
 
 	AUTO_CLOSE const int fd =
-		*socket_name ? handover_connect(socket_name, needed ? SCOPE_PATIENCE_NS : SERVICE_PATIENCE_NS)
-			     : -1;
+		*socket_name ? handover_ask(socket_name, needed ? SCOPE_PATIENCE_NS : SERVICE_PATIENCE_NS)
+			     : -ENOENT;
 	if (fd >= 0 && recv(fd, answer, sizeof(answer) - 1, 0) > 0) {
 		for (char *rest = answer, *line; (line = strsep(&rest, "\n")) && *line;)
 			say("%s", line);
@@ -107,8 +108,8 @@ bool rules_announce(const struct run_job *job)
 		if (needs_service(&job->settings, i))
 			say("%s=%s is not enforced: it needs the service, which %s", setting_table[i].key,
 			    setting_format(i, job->settings.values[i]).text,
-			    fd < 0 ? "is not running (sudo systemctl enable --now gpunice)"
-				   : "does not answer");
+			    fd < 0 && fd != -EAGAIN ? "is not running (sudo systemctl enable --now gpunice)"
+						    : "does not answer");
 	if (job->settings.values[SETTING_PRIORITY] == PRIORITY_IDLE)
 		say("Priority=idle holds the job to %s until the service runs, which can tell when you are away",
 		    format_percent(MIN(job->settings.values[SETTING_SHARE], SHARE_TRICKLE)).text);
