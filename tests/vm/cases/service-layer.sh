@@ -29,10 +29,10 @@ pid=$(spawn alice opencl-client compute /tmp/progress)
 
 step 'Every kind of login brings the layer along, which shows only under a rule'
 plain_version=$(paced version)
-wait_for 60 is_layered over_ssh alice 'paced version'
-wait_for 60 is_layered on_console alice 'paced version'
-wait_for 60 is_layered as_user alice systemd-run --user --quiet --wait --pipe paced version
-wait_for 60 is_layered systemd-run --quiet --wait --pipe --uid bob \
+is_layered over_ssh alice 'paced version'
+is_layered on_console alice 'paced version'
+is_layered as_user alice systemd-run --user --quiet --wait --pipe paced version
+is_layered systemd-run --quiet --wait --pipe --uid bob \
 	--property Environment=OPENCL_LAYERS=/usr/local/lib/gpunice/libgpunice.so paced version
 systemctl stop ssh.service
 expect_equal "$(head -n 1 /tmp/spawned-alice)" "$plain_version"
@@ -92,7 +92,7 @@ wait_for 30 is_frozen "$bypasser"
 newcomer=$(spawn alice cruncher --stay "$SIMGPU")
 wait_for 30 as_user alice gpunice set "$newcomer" --memory-max 50M
 wait_for 30 cgroup_reads "$newcomer" memory.max 52428800
-wait_for 60 is_layered as_user alice env OPENCL_LAYERS=/usr/local/lib/gpunice/libgpunice.so paced version
+is_layered as_user alice env OPENCL_LAYERS=/usr/local/lib/gpunice/libgpunice.so paced version
 kill "${pests[@]}" "$scribbler"
 expect_equal "$(service_pid)" "$service"
 

@@ -15,16 +15,11 @@ bob_may_hold() {
 	as_user bob busctl call org.gpunice.Manager1 /org/gpunice/Manager1 org.gpunice.Manager1 Hold 'a{ub}' 1 "$task" false
 }
 
-# start_task NUMBER: sets task. One that found the service too busy runs without the layer, and is replaced.
+# start_task NUMBER: sets task.
 start_task() {
-	for _ in 1 2 3; do
-		task=$(spawn alice env POCL_WORK_GROUP_SPECIALIZATION=0 cycler 1 80 "/tmp/turns-$1")
-		wait_for 300 slowly exceeds 0 turns "/tmp/turns-$1"
-		! job_is "$task" '.layer == "slicing"' || return 0
-		kill -KILL "$task"
-		rm "/tmp/turns-$1"
-	done
-	return 1
+	task=$(spawn alice env POCL_WORK_GROUP_SPECIALIZATION=0 cycler 1 80 "/tmp/turns-$1")
+	wait_for 300 slowly exceeds 0 turns "/tmp/turns-$1"
+	job_is "$task" '.layer == "slicing"'
 }
 
 log_in alice
