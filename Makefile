@@ -37,8 +37,8 @@ SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*
 # simgpu.c is kernel code, which clang-tidy cannot read without the kernel's headers.
 TIDY_CHECKS := $(addprefix tidy-,$(filter-out %/simgpu.c,$(filter %.c,$(C_FILES))))
 
-.PHONY: all clean install uninstall deb demo lint lint-shell lint-format $(TIDY_CHECKS) format \
-	fuzz gpu-check vm-stage FORCE \
+.PHONY: all clean install uninstall deb demo format fuzz gpu-check vm-stage FORCE \
+	lint $(addprefix lint-,packages shell format) $(TIDY_CHECKS) \
 	test $(addprefix test-,programs unit opencl install sanitizers clients vm package integrations desktops) \
 	bench bench-tune bench-service bench-queue
 .SECONDARY:
@@ -149,6 +149,7 @@ VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-ut
 CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
 	systemd-journal-remote umockdev strace jq $(CLIENT_PACKAGES)
+MANUAL_PACKAGES := scdoc man-db bash-completion zsh
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
 
@@ -157,11 +158,13 @@ demo:
 	@$(SUBMAKE) all $(BUILD)/tests/model/engine.so
 	@tools/demo.sh $(BUILD)
 
+# The guest is built on the core that the other tests leave idle.
 test:
-	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) $(MANUAL_PACKAGES) $(VM_PACKAGES)
 	@$(SUBMAKE) test-programs
-	@$(MAKE) --no-print-directory test-unit test-opencl test-install test-sanitizers
-	@tests/clients/test_clients.sh $(BUILD)
+	@trap wait EXIT; chrt --idle 0 tests/vm/build-image >/dev/null & \
+		$(MAKE) --no-print-directory test-unit test-opencl test-install test-sanitizers && \
+		tests/clients/test_clients.sh $(BUILD)
 	@$(MAKE) --no-print-directory test-vm
 
 test-unit: $(UNIT_TESTS)
@@ -192,7 +195,7 @@ test-integrations: vm-stage
 		--results $(BUILD)/vm $(or $(CASES),tests/integrations/*.sh)
 
 test-install:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd scdoc man-db bash-completion zsh
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd $(MANUAL_PACKAGES)
 	@$(SUBMAKE) all $(BUILD)/tests/bench/load $(BUILD)/tests/package/list-keys
 	@tests/package/test_install.sh $(BUILD)
 	@tests/package/test_manual.sh $(BUILD)
@@ -249,8 +252,10 @@ bench-queue: vm-stage
 gpu-check: test-programs
 	@tests/gpu-check.sh $(BUILD)
 
-lint:
+lint-packages:
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
+
+lint: lint-packages
 	@$(SUBMAKE) --keep-going lint-shell lint-format $(TIDY_CHECKS)
 
 lint-shell:
