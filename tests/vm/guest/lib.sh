@@ -214,6 +214,8 @@ reset_guest() (
 		slice=/sys/fs/cgroup/user.slice/user-$(id -u "$user").slice
 		if [[ -d $slice ]]; then
 			echo 1 >"$slice/cgroup.kill"
+			# Else logind takes the user's manager for running for 10 s more, and then stops the next case's.
+			loginctl terminate-user "$user" 2>/dev/null || :
 			systemctl stop "${slice##*/}"
 		fi
 	done
