@@ -1,4 +1,4 @@
-VERSION := 0.1
+VERSION := 0.2
 BUILD ?= build
 PREFIX ?= /usr/local
 LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
@@ -32,7 +32,7 @@ CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c drm/*.c kerne
 C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/*))
 MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
 SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
-	units/slurm-*.in tests/integrations/stage-packages \
+	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 # simgpu.c is kernel code, which clang-tidy cannot read without the kernel's headers.
 TIDY_CHECKS := $(addprefix tidy-,$(filter-out %/simgpu.c,$(filter %.c,$(C_FILES))))
