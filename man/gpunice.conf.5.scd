@@ -67,9 +67,8 @@ Tighter is smaller, or earlier in a list of words. A setting is off unless a def
 	run* and *submit*.
 
 *Demote=*, *--demote* always|sliced
-	i915 can reset a long kernel of a lowered context. With *sliced*, contexts are lowered there only while the program is
-	sliced. The default is *always*; it is *sliced* in the shipped rules, and for the priority that *gpunice run* gives
-	unasked.
+	i915 can reset a long kernel of a lowered context. With *sliced*, the default, contexts are lowered there only while the
+	program is sliced, and only slices get the runtime's hint for a low priority.
 
 *Share=*, *--share* _PERCENT_
 	The most of each GPU's time that the job's processes may use together: 1% to the default, 100%.
@@ -209,7 +208,6 @@ TemperatureMax=75C
 # Leave hashcat alone.
 [Rule hashcat]
 Priority=
-Demote=
 
 [Watchdog]
 OnIncident=echo "$GPUNICE_MESSAGE" | mail -s 'GPU incident' root

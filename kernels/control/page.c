@@ -6,7 +6,8 @@ void page_init(struct page *page)
 	page->settings.slice_ns = DEFAULT_SLICE_NS;
 	page->settings.share = SHARE_FULL;
 	page->settings.device = ALL_DEVICES;
-	page->settings.managed = page->settings.low_queues = page->settings.sliceable = true;
+	page->settings.managed = page->settings.sliceable = true;
+	page->settings.low_queues = LOW_QUEUES_SLICES;
 	page->without_service.slice_ns = DEFAULT_SLICE_NS;
 	page->without_service.share = SHARE_FULL;
 	snprintf(page->other_kernels.name, PAGE_NAME_SIZE, "(other kernels)");
@@ -38,6 +39,21 @@ uint64_t page_finished_items(const struct page *page)
 	for (unsigned i = 0; i < DEVICES_MAX; i++)
 		sum += page->devices[i].finished_items;
 	return sum;
+}
+
+struct page_device *page_device(struct page *page, uint64_t key, unsigned index)
+{
+	struct page_device *entry = page->devices;
+
+	for (key |= 1; entry < page->devices + DEVICES_MAX - 1; entry++) {
+		uint64_t found = 0;
+
+		if (atomic_compare_exchange_strong(&entry->key, &found, key))
+			entry->index = index;
+		if (found == 0 || found == key)
+			break;
+	}
+	return entry;
 }
 
 struct page_kernel *page_kernel(struct page *page, const char *name)
@@ -91,6 +107,9 @@ const char *verdict_text(enum verdict verdict)
 		[WHOLE_UNREAD_INCLUDE] = "its source includes a file that could not be checked",
 		[WHOLE_DEVICE_ENQUEUE] = "it enqueues kernels from the device",
 		[WHOLE_RUNTIME_CHECK] = "the runtime failed the slicing check",
+		[WHOLE_PROGRAM_VARIABLES] =
+			"its program has variables of its own, which slices would not share",
+		[WHOLE_INDIVISIBLE] = "it is a transfer that cannot be divided",
 		[WHOLE_HIDDEN_ARGUMENTS] = "its arguments may be set through a vendor extension",
 		[WHOLE_SEVERAL_DEVICES] = "its context has queues on several GPUs",
 		[WHOLE_QUEUE_BUSY] = "another thread was in a blocking call on its queue",

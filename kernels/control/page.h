@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 /* Raise this with any change of layout; a layer refuses a page of another version. */
-#define PAGE_VERSION 3
+#define PAGE_VERSION 4
 #define PAGE_PROCESSES 256
 #define PAGE_KERNELS 512
 #define PAGE_NAME_SIZE 128
@@ -38,6 +38,8 @@ enum verdict {
 	WHOLE_UNREAD_INCLUDE,
 	WHOLE_DEVICE_ENQUEUE,
 	WHOLE_RUNTIME_CHECK,
+	WHOLE_PROGRAM_VARIABLES,
+	WHOLE_INDIVISIBLE,
 	WHOLE_HIDDEN_ARGUMENTS,
 	WHOLE_SEVERAL_DEVICES,
 	WHOLE_QUEUE_BUSY,
@@ -50,6 +52,13 @@ enum ending {
 	ENDING_NONE,
 	ENDING_HANG_TIMEOUT,
 	ENDING_STUCK,
+};
+
+/* The queues that get the runtime's hint for a low priority. */
+enum low_queues {
+	LOW_QUEUES_NONE,
+	LOW_QUEUES_SLICES, /* the layer's own, which never carry a long kernel */
+	LOW_QUEUES_ALL,
 };
 
 struct page_settings {
@@ -67,11 +76,13 @@ struct page_settings {
 	_Atomic int32_t
 		frozen; /* during the pause the job's threads may not run, so it cannot report progress */
 	_Atomic int32_t managed;    /* 0: launches go straight to the driver */
-	_Atomic int32_t low_queues; /* new queues get the runtime's hints for a low priority */
+	_Atomic int32_t low_queues; /* enum low_queues */
 	_Atomic int32_t sliceable;  /* read as a process joins, since programs have to be built for it */
 };
 
 struct page_device {
+	_Atomic uint64_t key;	/* what the device is known by in every process; 0: the entry is free */
+	_Atomic uint32_t index; /* into the struct device_list of the process that used it first */
 	_Atomic int64_t paid_until_ns; /* see share.h */
 	_Atomic int64_t busy_ns;
 	_Atomic int64_t first_start_ns, last_end_ns;
@@ -92,8 +103,9 @@ struct page_kernel {
 	_Atomic uint64_t name_hash; /* 0: the entry is free */
 	char name[PAGE_NAME_SIZE];
 	_Atomic uint64_t launches[VERDICT_COUNT];
-	_Atomic int64_t longest_whole_ns;
-	_Atomic uint32_t failure_reported;
+	_Atomic int64_t busy_ns, longest_whole_ns;
+	_Atomic uint8_t is_transfer; /* it stands for a kind of fill, copy or migration */
+	_Atomic uint8_t failure_reported, length_reported;
 };
 
 struct page {
@@ -105,15 +117,16 @@ struct page {
 	_Atomic uint32_t ending_slot;
 	struct page_settings settings;
 	struct page_settings without_service; /* what the service puts back when it stops */
-	_Atomic int64_t memory_bytes;
+	_Atomic int64_t memory_bytes, peak_memory_bytes;
+	_Atomic uint32_t refused_allocations;
 	_Atomic uint64_t slices;
 	_Atomic int64_t longest_slice_ns;
 	struct page_device devices[DEVICES_MAX];
 	struct page_process processes[PAGE_PROCESSES];
 	struct page_process other_processes;
-	struct page_kernel kernels[PAGE_KERNELS];
-	struct page_kernel other_kernels;
 	char request[PAGE_REQUEST_SIZE]; /* from gpunice run to the service; the layer ignores it */
+	struct page_kernel other_kernels;
+	struct page_kernel kernels[PAGE_KERNELS]; /* last, as a limit on file size may cut it short */
 };
 
 void page_init(struct page *page);
@@ -126,6 +139,9 @@ void page_forgive_debts(struct page *page, int64_t now_ns);
 
 /* The job's finished work on all devices. */
 uint64_t page_finished_items(const struct page *page);
+
+/* Finds or claims the entry for a device. Once the table is full, devices share its last entry. */
+struct page_device *page_device(struct page *page, uint64_t key, unsigned index);
 
 /* Finds or claims the entry for a kernel name; other_kernels once the table is full. */
 struct page_kernel *page_kernel(struct page *page, const char *name);

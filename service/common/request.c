@@ -57,7 +57,6 @@ struct settings request_no_flags(void)
 	struct settings flags = settings_default();
 
 	flags.values[SETTING_PRIORITY] = PRIORITY_LOW;
-	flags.values[SETTING_DEMOTE] = DEMOTE_SLICED;
 	return flags;
 }
 
@@ -67,9 +66,6 @@ bool request_apply(struct settings *settings, const struct settings *flags, uid_
 	if (!settings_has(settings, SETTING_PRIORITY)) {
 		settings->values[SETTING_PRIORITY] = PRIORITY_LOW;
 		settings->origins[SETTING_PRIORITY] = (struct origin){ ORIGIN_FLAG, "gpunice run" };
-		/* Nobody has asked for the risk of a reset. */
-		if (!settings_has(settings, SETTING_DEMOTE) && !settings_has(flags, SETTING_PRIORITY))
-			settings->values[SETTING_DEMOTE] = DEMOTE_SLICED;
 	}
 	if (uid != 0)
 		return settings_tighten(settings, flags, cause);

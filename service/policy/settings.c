@@ -71,7 +71,7 @@ static const struct value_type power_type = { "WATTS", parse_power, format_power
 const struct setting_info setting_table[SETTING_COUNT] = {
 	[SETTING_PRIORITY] = { "Priority", "priority", &priority_type, PRIORITY_IDLE, PRIORITY_HIGH,
 			       PRIORITY_NORMAL, "idle, or low to give way to others, or normal" },
-	[SETTING_DEMOTE] = { "Demote", "demote", &demotion_type, DEMOTE_ALWAYS, DEMOTE_SLICED, DEMOTE_ALWAYS,
+	[SETTING_DEMOTE] = { "Demote", "demote", &demotion_type, DEMOTE_ALWAYS, DEMOTE_SLICED, DEMOTE_SLICED,
 			     "where a low priority risks a reset: sliced or always" },
 	[SETTING_SHARE] = { "Share", "share", &percent_type, SHARE_FULL / 100, SHARE_FULL, SHARE_FULL,
 			    "the most of a GPU's time that the job may use" },
@@ -199,11 +199,6 @@ static enum setting find_loosened(const struct settings *settings, enum setting 
 	const int64_t share = values[SETTING_SHARE], away_share = values[SETTING_SHARE_WHEN_AWAY] ?: share;
 
 	switch (setting) {
-	case SETTING_DEMOTE:
-		if (value > values[setting] && !is_imposed(settings, setting) && settings_are_low(settings) &&
-		    is_imposed(settings, SETTING_PRIORITY))
-			return SETTING_PRIORITY;
-		break;
 	case SETTING_SHARE_WHEN_AWAY:
 		if ((value ?: share) <= away_share)
 			return SETTING_COUNT;
@@ -273,6 +268,9 @@ bool settings_tighten(struct settings *settings, const struct settings *request,
 
 void settings_write_page(const struct settings *settings, int share, struct page_settings *page)
 {
+	const bool demotes_all = settings->values[SETTING_DEMOTE] == DEMOTE_ALWAYS;
+
+	page->low_queues = settings_are_low(settings) ? LOW_QUEUES_SLICES + demotes_all : LOW_QUEUES_NONE;
 	page->share = share;
 	page->slice_ns = settings->values[SETTING_TIME_SLICE];
 	page->memory_max_bytes = settings->values[SETTING_GPU_MEMORY_MAX];

@@ -86,12 +86,15 @@ int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_e
 static json_object *describe_work(const struct page *page)
 {
 	json_object *array = json_object_new_array();
+	uint64_t items[DEVICES_MAX] = { 0 };
 	size_t count = DEVICES_MAX;
 
-	while (count > 0 && page->devices[count - 1].finished_items == 0)
+	for (const struct page_device *device = page->devices; device < page->devices + DEVICES_MAX; device++)
+		items[device->index % DEVICES_MAX] += device->finished_items;
+	while (count > 0 && items[count - 1] == 0)
 		count--;
 	for (size_t i = 0; i < count; i++)
-		json_append(array, json_object_new_uint64(page->devices[i].finished_items));
+		json_append(array, json_object_new_uint64(items[i]));
 	return array;
 }
 

@@ -126,7 +126,7 @@ test_all_files_together_give_one_normal_form() {
 	printf '[Rule hashcat]\nShare=30\n' >"$scratch/etc/conf.d/mine.conf"
 	expect 0 "$gpunice" check-config
 	same "$(head -n 2 "$out" | xargs)" '[Compositor] Priority=high'
-	same "$(grep -A 5 -F '[Rule hashcat]' "$out" | tail -n 3 | xargs)" 'Priority=low Demote=sliced Share=30%'
+	same "$(grep -A 4 -F '[Rule hashcat]' "$out" | tail -n 2 | xargs)" 'Priority=low Share=30%'
 	lacks "$out" '\.conf'
 	cp "$out" "$file"
 	expect 0 "$gpunice" check-config "$file"

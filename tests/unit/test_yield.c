@@ -131,7 +131,7 @@ TEST(a_user_may_still_tighten_and_choose_what_nobody_has_set)
 			     "Priority=idle TemperatureMax=70"));
 	assert_false(user_may("Share=30", ORIGIN_ADMINISTRATOR, "Share=5 ShareWhenAway=31"));
 	assert_string_equal(cause, "ShareWhenAway=31% would loosen Share=30%, which is set in a.conf:1");
-	assert_false(user_may("Priority=idle", ORIGIN_ADMINISTRATOR, "Priority=idle Demote=sliced"));
+	assert_false(user_may("Priority=idle Demote=always", ORIGIN_ADMINISTRATOR, "Demote=sliced"));
 	assert_false(user_may("PowerMax=100", ORIGIN_ADMINISTRATOR, "PowerMax=off"));
 }
 

@@ -7,6 +7,7 @@ begin_service_case <<'EOF'
 [Rule cruncher]
 Executable=cruncher
 Priority=low
+Demote=always
 Share=25%
 CPUQuota=50%
 MemoryMax=64M
@@ -52,7 +53,7 @@ wait_for 30 cgroup_reads "$pid" memory.max 100663296
 echo 'Shaer=10%' >>"$RULES"
 expect_failure systemctl reload gpunice
 wait_for 30 service_logged GPUNICE_EVENT=configuration-refused
-gpunice status | grep "refused: $RULES:13: .*Share"
+gpunice status | grep "refused: $RULES:14: .*Share"
 cgroup_reads "$pid" memory.max 100663296
 sed -i '$d' "$RULES"
 

@@ -7,6 +7,7 @@ begin_service_case <<'EOF'
 [Rule cruncher]
 Executable=cruncher*
 Priority=low
+Demote=always
 Share=50%
 EOF
 

@@ -7,6 +7,7 @@ begin_service_case <<'EOF'
 [Rule cruncher]
 Executable=cruncher
 Priority=low
+Demote=always
 Share=50%
 EOF
 load_simgpu name=i915
@@ -27,13 +28,16 @@ plain=$(spawn alice simgpu-client --stay "$SIMGPU")
 wait_for 30 has_priority "$pid" -1023
 expect_job "$plain" '.settings == {}'
 as_user alice gpunice set "$plain" --priority low
+expect_job "$plain" '.warnings[0] | test("keeps its normal priority")'
+has_priority "$plain" 0
+as_user alice gpunice set "$plain" --demote always
 wait_for 30 has_priority "$plain" -1023
 as_user alice gpunice set "$plain" --priority normal
 wait_for 30 has_priority "$plain" 0
 refused 'for the administrator' as_user alice gpunice set "$plain" --priority high
 refused 'for the administrator' as_user alice gpunice run --priority high true
 refused "would loosen Priority=low, which is set in $RULES:3" as_user alice gpunice set "$pid" --priority normal
-refused 'would loosen Priority=low' as_user alice gpunice set "$pid" --demote sliced
+refused 'would loosen Demote=always' as_user alice gpunice set "$pid" --demote sliced
 refused "another user's program" as_user bob gpunice set "$pid" --share 1
 refused "another user's program" as_user bob gpunice pause "$pid"
 refused 'none of your GPU clients' as_user bob gpunice pause cruncher

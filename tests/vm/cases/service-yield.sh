@@ -7,6 +7,7 @@ begin_service_case <<'EOF'
 [Rule cruncher]
 Executable=cruncher
 Priority=idle
+Demote=always
 AwayAfter=2s
 ShareOnBattery=30%
 
