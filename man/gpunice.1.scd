@@ -43,7 +43,11 @@ ones. An inner *run* replaces the limits of an outer one. See _run.md_.
 	Show the job one device and its platform: an index or a PCI address, as *devices* lists them.
 
 *--report*
-	When the job ends, print on stderr what was sliced, what ran whole and why, and the share reached.
+	When the job ends, print on stderr what was sliced, what ran whole and why, the share reached, the peak of GPU memory
+	and the kernels that took most GPU time.
+
+*--report-json* _FILE_
+	Write that report to _FILE_ as JSON.
 
 ## gpunice set PID|NAME OPTION...
 

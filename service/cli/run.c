@@ -7,10 +7,11 @@
 
 int command_run(int argc, char **argv)
 {
-	const char *device = NULL, *report = NULL;
+	const char *device = NULL, *report = NULL, *report_file = NULL;
 	const struct own_option own_options[] = {
 		{ "device", "GPU", "show the job one device, by index or PCI address", &device },
 		{ "report", NULL, "afterwards, print what was sliced and what was not", &report },
+		{ "report-json", "FILE", "write that report to FILE, as JSON", &report_file },
 		{ 0 },
 	};
 	const struct command_line line = {
@@ -40,6 +41,6 @@ int command_run(int argc, char **argv)
 		return EXIT_OWN_FAILURE;
 	environment_warn_of_no_runtime();
 	job.command = argv + optind;
-	job.report = report;
-	return rules_resolve(&job) ? supervise(&job) : EXIT_OWN_FAILURE;
+	return rules_resolve(&job) && report_open(&job.report, report, report_file) ? supervise(&job)
+										    : EXIT_OWN_FAILURE;
 }

@@ -88,7 +88,6 @@ void members_accept(struct members *members)
 	if (connection < 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
 	    (peer.uid != geteuid() && !process_descends_from(peer.pid, getpid())))
 		return;
-	members->ever_joined++;
 	handover_send(connection, members->page_fd, take_slot(members, peer.pid));
 }
 

@@ -22,7 +22,6 @@ struct members {
 	struct page *page;
 	int page_fd, listen_fd;
 	char socket_name[48];
-	unsigned ever_joined;
 	struct member slots[PAGE_PROCESSES];
 };
 

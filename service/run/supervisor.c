@@ -70,7 +70,6 @@ static void write_page(const struct run_job *job, struct page *page)
 
 	settings_write_page(&job->settings, yield_decide(&job->settings, &nothing_known).share,
 			    &page->settings);
-	page->settings.low_queues = settings_are_low(&job->settings);
 	page->settings.device = job->device;
 	page->settings.heartbeat_ns = now_ns();
 	page_copy_limits(&page->without_service, &page->settings);
@@ -276,10 +275,8 @@ int supervise(const struct run_job *job)
 	const bool hung = error == 0 && report_ending(&supervisor.members);
 	if (hung)
 		end_job(&supervisor);
-	if (error == 0 && job->report && supervisor.members.ever_joined == 0)
-		say("no process of the job used OpenCL through gpunice");
-	if (error == 0 && job->report)
-		report_print(supervisor.members.page, supervisor.members.page->settings.share);
+	if (error == 0)
+		report_write(&job->report, supervisor.members.page);
 	members_close(&supervisor.members);
 	resets_close(&supervisor.resets);
 	close_indirect(&supervisor.signal_fd);

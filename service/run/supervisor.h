@@ -2,6 +2,7 @@
 #pragma once
 
 #include "service/common/request.h"
+#include "service/run/report.h"
 
 enum {
 	EXIT_HANG = 124,
@@ -16,7 +17,7 @@ struct run_job {
 	struct settings settings; /* from the rules and the request's flags */
 	int device;		  /* an index, or ALL_DEVICES */
 	int64_t stuck_grace_ns;	  /* how long after a GPU reset a stuck job is ended; 0: never */
-	bool report;
+	struct report report;
 };
 
 /* Returns the job's exit status, or one of those above. If a signal ended the job, it ends us too. */
