@@ -36,7 +36,7 @@ expect_equal "$(cgroup_of "$bystander")" "$session"
 cgroup_reads "$bystander" memory.max max
 wait_for 30 has_priority "$pid" -1023
 expect_job "$pid" '.settings | .Share.state == "coarse" and .Priority.state == "enforced" and
-	.MemoryMax.state == "enforced" and .Share.origin == "'$RULES':4" and .TimeSlice.state == "unavailable"'
+	.MemoryMax.state == "enforced" and .Share.origin == "'$RULES':5" and .TimeSlice.state == "unavailable"'
 expect_job "$pid" '.warnings[0] | test("may reset")'
 gpunice status
 
