@@ -40,18 +40,22 @@ static const struct log_signature signatures[] = {
 	  LOG_UNIQUE | LOG_RECOVERED },
 	{ "ring %e timeout, signaled seq=", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
 	{ "ring %e timeout, last signaled seq=", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
-	{ "ring %e timeout", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	UNKNOWN_LINE("ring umsch timeout"), /* a command to firmware, not a job */
+	{ "ring %e timeout,", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "ring %e timeout%$", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "Process information: process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNIQUE },
 	{ "Process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
 	{ "in process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
 	{ "for process %n pid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
+	/* The kernel calls the process "tid" here. */
+	{ "Queues reset on process %n tid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
 
 	{ "[%w] %spage fault (src_id:%d ring:%d %w %w| for process %n pid %p thread ", GPU_NEWS_FAULT,
 	  GPU_RESET_NONE, LOG_UNIQUE },
 	{ "GPU fault detected: %d 0x%x| for process %n pid %p thread ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "VM fault (0x%x, vmid ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "sq_intr: error, ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
-	{ "Illegal %s in command stream", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "Illegal %scommand stream", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 
 	/* "Ring %s reset failed" is not final: a full reset follows. */
 	{ "Starting %e ring reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
@@ -62,19 +66,58 @@ static const struct log_signature signatures[] = {
 	{ "ASIC reset failed with err", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
 	{ "GPU reset end with ret = -", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
 	{ "GPU Recovery Failed: ", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
-	{ "GPU recovery disabled", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	{ "GPU recovery disabled", GPU_NEWS_FAILED, GPU_RESET_NONE, LOG_SEQUEL },
+	{ "GPU jobs stop begin!", GPU_NEWS_FAILED, GPU_RESET_WHOLE, LOG_HARDWARE },
+	{ "PCIe error recovery failed", GPU_NEWS_FAILED, GPU_RESET_WHOLE, LOG_HARDWARE },
 	{ "device lost from bus!", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
 	{ "%w - device unplugged skipping recovery", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
 
 	/* amdkfd, which has no timeout for jobs and notices only that a queue does not yield. */
 	{ "qcm fence wait loop timeout expired", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "The cp might be in an unrecoverable state", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
-	{ "MES might be in unrecoverable state", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "MES might be in unrecoverable state", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE | LOG_DRIVER },
 	{ "HIQ MQD's queue_doorbell_id0 is not 0", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "Queue preemption failed for queue with doorbell_id", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "cp queue preemption time out", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "Failed to evict queue %d", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "queue id 0x%x at pasid %w is reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
+
+	{ "Hang detected doorbell ", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM },
+	{ "%w queue hung, but ring reset disabled", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM },
+
+	/* MES is the firmware that schedules. */
+	{ "MES failed to respond to msg=", GPU_NEWS_HANG, GPU_RESET_NONE,
+	  LOG_UNIQUE | LOG_SYMPTOM | LOG_DRIVER },
+	{ "MES failed to response msg=", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "MES(%s) failed to respond to msg=", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "MES%sring buffer is full", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "resume of IP block <%w> failed", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "IP block:%w is hung!", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM },
+
+	{ "%sncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)", GPU_NEWS_FAULT, GPU_RESET_NONE,
+	  LOG_HARDWARE },
+	{ "%sRAS poison consumption is issued", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_HARDWARE },
+	{ "ERROR: GPU %sCTF) detected", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_HARDWARE },
+	{ "PCI error: detected callback", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_HARDWARE },
+
+	/* A suspend resets the GPU too, and the display's registers are often late. */
+	HARMLESS_LINE("%w reset%$"),
+	HARMLESS_LINE("GPU %smode1 reset%$"),
+	HARMLESS_LINE("REG_WAIT timeout "),
+	HARMLESS_LINE("GPU reset end with ret = 0"),
+	DETAIL_LINE("GPU reset succeeded, trying to resume"),
+	DETAIL_LINE("VRAM is lost due to GPU reset"),
+	DETAIL_LINE("Ring %w reset failed"),
+	DETAIL_LINE("GPU mode%d reset failed"),
+	DETAIL_LINE("reset via MES failed"),
+	DETAIL_LINE("The CPFW hasn't support pipe reset"),
+	DETAIL_LINE("failed to reset legacy queue"),
+	DETAIL_LINE("failed to remove hardware queue from MES"),
+	DETAIL_LINE("failed to reg_write_reg_wait"),
+	DETAIL_LINE("Failed to evict process queues"),
+	DETAIL_LINE("Failed to quiesce KFD"),
+	DETAIL_LINE("Failed to initialize parser -125"),
+	DETAIL_LINE("Waiting for fences timed out"),
 	{ 0 },
 };
 

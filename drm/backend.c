@@ -9,8 +9,10 @@ static const struct gpu_backend other_backend = {
 };
 
 const struct gpu_backend *const gpu_backends[] = {
-	&amdgpu_backend,  &i915_backend,   &msm_backend, &nouveau_backend, &nvidia_backend, &panfrost_backend,
-	&panthor_backend, &radeon_backend, &v3d_backend, &xe_backend,	   &other_backend,
+	&amdgpu_backend,   &i915_backend,    &msm_backend,    &nouveau_backend, &nvidia_backend,
+	&panfrost_backend, &panthor_backend, &radeon_backend, &v3d_backend,	&xe_backend,
+	&asahi_backend,	   &etnaviv_backend, &exynos_backend, &lima_backend,	&mali_backend,
+	&powervr_backend,  &tegra_backend,   &vc4_backend,    &vmwgfx_backend,	&other_backend,
 };
 
 const struct gpu_backend *gpu_backend_of(const struct gpu *gpu)

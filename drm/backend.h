@@ -63,11 +63,13 @@ struct gpu_backend {
 	int64_t (*read_memory_size)(int render_fd);
 
 	const struct log_signature *signatures;
-	const char *log_aliases[5]; /* other names with which its lines begin */
+	const char *log_aliases[6]; /* other names with which its lines begin */
 };
 
 extern const struct gpu_backend amdgpu_backend, i915_backend, msm_backend, nouveau_backend, nvidia_backend,
 	panfrost_backend, panthor_backend, radeon_backend, v3d_backend, xe_backend;
+extern const struct gpu_backend asahi_backend, etnaviv_backend, exynos_backend, lima_backend, mali_backend,
+	powervr_backend, tegra_backend, vc4_backend, vmwgfx_backend;
 
 /* The last one has no driver. */
 extern const struct gpu_backend *const gpu_backends[];

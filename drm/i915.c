@@ -43,10 +43,12 @@ static const struct log_signature signatures[] = {
 	{ "%n[%p] context reset due to GPU hang", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
 	{ "%n context reset due to GPU hang", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
 	{ "GPU HANG: ecode %w| in %n [%p]", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
-	{ "Fence expiration time out i915-%D:%n[%p]:", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
-	{ "Fence expiration time out i915-", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "Fence expiration time out i915-%D:%n[%p]:", GPU_NEWS_HANG, GPU_RESET_NONE,
+	  LOG_UNIQUE | LOG_REQUEST_LIMIT },
+	{ "Fence expiration time out i915-", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE | LOG_REQUEST_LIMIT },
 	{ "Engine reset failed on %d:%d (%e)", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
-	{ "Hangcheck timer elapsed... GPU hung", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "GuC engine reset request failed on %d:%d (%e)", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "Hangcheck timer elapsed... GPU hung", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE },
 
 	{ "Resetting chip for| %sheartbeat on %e", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
 	{ "Resetting chip after gpu hang", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
@@ -57,6 +59,22 @@ static const struct log_signature signatures[] = {
 	{ "GPU recovery failed", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
 	{ "GPU recovery timed out", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
 	{ "GPU reset not supported", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+
+	{ "%w timed out, cancelling all in-flight rendering", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "Failed to %sinitialize GPU%sdeclaring it wedged", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	{ "Lost access to MMIO BAR", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
+
+	/* GuC is the firmware that schedules. */
+	{ "Crash dump notification", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "Exception notification", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "CT: Received GuC %w %snotification!", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+
+	DETAIL_LINE("%w reset request timed out"),
+	DETAIL_LINE("Failed to reset GuC"),
+	DETAIL_LINE("Got hung context on "),
+	DETAIL_LINE("GPU crash dump saved"),
+	DETAIL_LINE("GPU hangs can indicate"),
+	DETAIL_LINE("The GPU crash dump is required"),
 	{ 0 },
 };
 

@@ -8,7 +8,7 @@
 
 /* What comes before a line's wording. */
 struct prefix {
-	bool is_other_gt;
+	bool is_other_gt, has_drm_tag;
 	const struct gpu_backend *backend; /* NULL: none that is known */
 	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE];
 };
@@ -47,13 +47,18 @@ static const char *skip_device(const char *text, struct prefix *prefix)
 
 	const char *device = text + driver_length + 1;
 	const size_t length = strspn(device, NAME_CHARACTERS ".:@,");
-	if (length < 4 || length > GPU_NAME_SIZE || device[length - 1] != ':' || device[length] != ' ')
+	if (length < 4 || length > GPU_NAME_SIZE || device[length - 1] != ':' || !strchr(" ", device[length]))
+		return text;
+	/* A host may be named after its GPU. */
+	if (after_prefix(device, "kernel:"))
 		return text;
 	/* A PCI address and a platform device both have a dot; two words of a sentence do not. */
 	prefix->backend = backend_named(text, driver_length);
 	if (!prefix->backend && !memchr(device, '.', length))
 		return text;
-	*(char *)mempcpy(prefix->driver, text, driver_length) = '\0';
+	/* A device with no driver of its own is named by its bus. */
+	if (!span_is(text, driver_length, "platform"))
+		*(char *)mempcpy(prefix->driver, text, driver_length) = '\0';
 	*(char *)mempcpy(prefix->device, device, length - 1) = '\0';
 	return device + length;
 }
@@ -77,11 +82,15 @@ static const char *skip_tag(const char *text, struct prefix *prefix)
 {
 	const char *rest;
 
-	if (*text == '[')
-		return (rest = after_prefix(text, "[drm:")) ? skip_function(rest, prefix)
-							    : after_prefix(text, "[drm]");
-	if (*text == '*')
-		return after_prefix(text, "*ERROR*");
+	if (*text == '[') {
+		rest = after_prefix(text, "[drm:");
+		rest = rest ? skip_function(rest, prefix) : after_prefix(text, "[drm]");
+		prefix->has_drm_tag |= rest != NULL;
+		return rest;
+	}
+	/* Markdown takes the stars for emphasis. */
+	if ((rest = after_prefix(text, "*ERROR*") ?: after_prefix(text, "ERROR ")))
+		return rest;
 
 	text = after_prefix(text, "drm/") ?: text;
 	const size_t length = strspn(text, NAME_CHARACTERS);
@@ -100,11 +109,22 @@ static const char *skip_tag(const char *text, struct prefix *prefix)
 static const char *skip_prefix(const char *text, struct prefix *ret)
 {
 	ret->backend = NULL;
-	ret->is_other_gt = false;
+	ret->is_other_gt = ret->has_drm_tag = false;
 	ret->driver[0] = ret->device[0] = '\0';
 	for (const char *rest = skip_device(text, ret); rest; rest = skip_tag(text, ret))
 		text = rest + strspn(rest, " \t");
 	return text;
+}
+
+static enum gpu_blame blame_of(const struct log_signature *signature)
+{
+	if (signature->flags & LOG_REQUEST_LIMIT)
+		return GPU_BLAME_REQUEST_LIMIT;
+	if (signature->flags & LOG_DRIVER)
+		return GPU_BLAME_DRIVER;
+	if (signature->flags & LOG_HARDWARE || signature->type == GPU_NEWS_LOST)
+		return GPU_BLAME_HARDWARE;
+	return signature->type == GPU_NEWS_FAILED ? GPU_BLAME_DRIVER : GPU_BLAME_PROGRAM;
 }
 
 static const struct log_signature *find_signature(const struct log_signature *list, unsigned needed_flags,
@@ -116,7 +136,10 @@ static const struct log_signature *find_signature(const struct log_signature *li
 			continue;
 		*ret = (struct gpu_news){ .type = list->type,
 					  .reach = list->reach,
-					  .is_over = list->flags & LOG_RECOVERED };
+					  .blame = blame_of(list),
+					  .is_over = list->flags & LOG_RECOVERED,
+					  .is_symptom = list->flags & LOG_SYMPTOM,
+					  .is_sequel = list->flags & LOG_SEQUEL };
 		if (log_pattern_match(list->pattern, text, ret))
 			return list;
 	}
@@ -137,11 +160,11 @@ static bool begins_with_process(const char *message)
 	return false;
 }
 
-bool gpu_log_parse(const char *message, struct gpu_news *ret)
+/* Leaves in `ret` what the line's pattern has taken from it, and the driver. */
+static const struct log_signature *identify(const char *message, struct prefix *prefix, struct gpu_news *ret)
 {
-	struct prefix prefix;
-	const char *text = skip_prefix(message, &prefix);
-	const struct gpu_backend *author = prefix.backend;
+	const char *text = skip_prefix(message, prefix);
+	const struct gpu_backend *author = prefix->backend;
 	const struct log_signature *found = author ? find_signature(author->signatures, 0, text, ret) : NULL;
 
 	if (!found)
@@ -149,32 +172,75 @@ bool gpu_log_parse(const char *message, struct gpu_news *ret)
 	for (const struct gpu_backend *const *other = gpu_backends; !found && (*other)->driver; other++) {
 		author = *other;
 		found = find_signature(author->signatures, LOG_UNIQUE, text, ret);
+		/* A wording may be unique only with its tag. */
+		if (!found && *message == '[' && prefix->has_drm_tag)
+			found = find_signature(author->signatures, LOG_UNIQUE, message, ret);
 	}
-	if (!found || found->flags & LOG_IGNORED || begins_with_process(message))
-		return false;
+	if (!found || begins_with_process(message))
+		return NULL;
+	author = prefix->backend ?: author;
+	snprintf(ret->driver, sizeof(ret->driver), "%s",
+		 prefix->backend || (author && !prefix->driver[0]) ? author->driver : prefix->driver);
+	return found;
+}
 
-	if (prefix.backend)
-		snprintf(ret->driver, sizeof(ret->driver), "%s", prefix.backend->driver);
-	else
-		snprintf(ret->driver, sizeof(ret->driver), "%s",
-			 author && !prefix.driver[0] ? author->driver : prefix.driver);
+static void complete_news(const struct log_signature *found, const struct prefix *prefix,
+			  struct gpu_news *ret)
+{
 	/* amdkfd names itself in place of the GPU. */
-	if (!ret->device[0] && !(found->flags & LOG_NO_DEVICE) && strchr(prefix.device, '.'))
-		snprintf(ret->device, sizeof(ret->device), "%s", prefix.device);
+	if (!ret->device[0] && !(found->flags & LOG_NO_DEVICE) && strchr(prefix->device, '.'))
+		snprintf(ret->device, sizeof(ret->device), "%s", prefix->device);
 	/* As in "process  pid 0" and "no process [-1]". */
 	if (ret->pid == 0 && ret->process[0] && strstr(found->pattern, "%p"))
 		ret->process[0] = '\0';
 
 	/* Intel's video engines can be a GT of their own, whose reset leaves computing alone. */
-	if (prefix.is_other_gt)
+	if (prefix->is_other_gt)
 		ret->reach = MIN(ret->reach, GPU_RESET_CONTEXT);
 
 	const struct gpu_xid *xid = gpu_log_find_xid(ret->xid);
 	if (xid) {
 		ret->type = xid->type;
 		ret->reach = xid->reach;
+		ret->blame = xid->blame;
 	}
+}
+
+bool gpu_log_parse(const char *message, struct gpu_news *ret)
+{
+	struct prefix prefix;
+	const struct log_signature *found = identify(message, &prefix, ret);
+
+	if (!found || found->flags & (LOG_HARMLESS | LOG_DETAIL | LOG_UNKNOWN))
+		return false;
+	complete_news(found, &prefix, ret);
 	return true;
+}
+
+const char *gpu_log_wording(const char *message)
+{
+	struct prefix prefix;
+	const char *text = skip_prefix(message, &prefix);
+
+	return prefix.backend || prefix.has_drm_tag ? text : NULL;
+}
+
+enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_news *ret)
+{
+	struct prefix prefix;
+	const struct log_signature *found = identify(message, &prefix, ret);
+
+	if (found && found->flags & (LOG_HARMLESS | LOG_DETAIL))
+		return found->flags & LOG_DETAIL ? GPU_LOG_DETAIL : GPU_LOG_NOTHING;
+	if (found && !(found->flags & LOG_UNKNOWN)) {
+		complete_news(found, &prefix, ret);
+		return GPU_LOG_NEWS;
+	}
+
+	const bool is_about_gpu = prefix.backend || prefix.has_drm_tag || log_words_name_a_gpu(message);
+	return is_about_gpu && !begins_with_process(message) && log_words_tell_of_trouble(message)
+		       ? GPU_LOG_SUSPECT
+		       : GPU_LOG_NOTHING;
 }
 
 bool gpu_log_is_pci_address(const char *device)

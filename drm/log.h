@@ -26,36 +26,66 @@ enum gpu_reset_reach {
 	GPU_RESET_WHOLE,
 };
 
+/* The usual cause. */
+enum gpu_blame {
+	GPU_BLAME_PROGRAM,
+	GPU_BLAME_DRIVER, /* or its firmware */
+	GPU_BLAME_HARDWARE,
+	GPU_BLAME_REQUEST_LIMIT, /* i915's, which also cancels work that has only waited */
+};
+
 /* A text that is not known is empty, and a number 0. */
 struct gpu_news {
 	enum gpu_news_type type;
 	enum gpu_reset_reach reach;
+	enum gpu_blame blame;
 	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE]; /* as in struct gpu */
 	char engine[GPU_ENGINE_NAME_SIZE];
 	char process[GPU_PROCESS_NAME_SIZE];
 	pid_t pid; /* some drivers give that of a thread */
 	unsigned xid;
-	bool is_over; /* a hang that the same line calls recovered */
+	bool is_over;	 /* a hang that the same line calls recovered */
+	bool is_symptom; /* of a hang; it is repeated while that lasts, and is no reset */
+	bool is_sequel;	 /* counts only within an incident, as the driver prints it at other times too */
 };
 
-/* Takes the kernel's own text, with no time or host before it. False for a line that is no such news. */
+enum gpu_log_verdict {
+	GPU_LOG_NOTHING,
+	GPU_LOG_DETAIL,	 /* of an incident that other lines report */
+	GPU_LOG_SUSPECT, /* looks like a GPU's error, and is not understood */
+	GPU_LOG_NEWS,
+};
+
+/* Takes the kernel's own text, with no time or host before it. `ret` is of use only for news. */
+enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_news *ret);
+
+/* The same, but quicker where only news matters. */
 bool gpu_log_parse(const char *message, struct gpu_news *ret);
+
+/* What follows a GPU driver's prefix, such as "i915 0000:00:02.0: [drm] ". NULL if there is no such prefix.
+ */
+const char *gpu_log_wording(const char *message);
+
+enum gpu_engine_use {
+	GPU_ENGINE_ANY, /* compute runs there, or it is not known */
+	GPU_ENGINE_GRAPHICS,
+	GPU_ENGINE_COPY,
+	GPU_ENGINE_VIDEO,
+	GPU_ENGINE_FIRMWARE,
+};
+
+/* For an engine as the driver's log names it. */
+enum gpu_engine_use gpu_log_engine_use(const char *driver, const char *engine);
 
 /* Tells "0000:03:00.0" from the name of a device on another bus. */
 bool gpu_log_is_pci_address(const char *device);
-
-enum gpu_blame {
-	GPU_BLAME_PROGRAM,
-	GPU_BLAME_DRIVER, /* or its firmware */
-	GPU_BLAME_HARDWARE,
-};
 
 /* One of NVIDIA's error numbers. */
 struct gpu_xid {
 	unsigned number;
 	enum gpu_news_type type;
 	enum gpu_reset_reach reach;
-	enum gpu_blame blame; /* the usual cause */
+	enum gpu_blame blame;
 	const char *meaning;
 };
 

@@ -44,6 +44,8 @@ static const char *take_address(const char *text, char ret[GPU_NAME_SIZE])
 
 static bool match_name_of_length(const char *rest, const char *text, size_t length, struct gpu_news *news)
 {
+	/* A paste may have lost one of the two spaces around an empty name. */
+	rest += length == 0 && *rest == ' ' && *text != ' ';
 	if (!log_pattern_match(rest, text + length, news))
 		return false;
 	copy_span(news->process, sizeof(news->process), text, length);

@@ -13,8 +13,25 @@ enum log_signature_flag {
 	LOG_UNIQUE = 1 << 0,
 	LOG_RECOVERED = 1 << 1, /* the line also says that it is over */
 	LOG_NO_DEVICE = 1 << 2, /* the prefix names another device than the one with the DRM nodes */
-	LOG_IGNORED = 1 << 3,	/* keeps later patterns from seeing the line */
+	LOG_SYMPTOM = 1 << 3,	/* see struct gpu_news */
+	LOG_SEQUEL = 1 << 4,
+
+	/* The cause, where it is not the program. A GPU that is lost or given up needs none of these. */
+	LOG_DRIVER = 1 << 5,
+	LOG_HARDWARE = 1 << 6,
+	LOG_REQUEST_LIMIT = 1 << 7,
+
+	/* No news, and kept from later patterns. */
+	LOG_HARMLESS = 1 << 8,
+	LOG_DETAIL = 1 << 9,
+	LOG_UNKNOWN = 1 << 10, /* judged by its words, as if no pattern had matched */
 };
+
+/* clang-format off */
+#define HARMLESS_LINE(pattern) { pattern, GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_HARMLESS }
+#define DETAIL_LINE(pattern) { pattern, GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_DETAIL }
+#define UNKNOWN_LINE(pattern) { pattern, GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNKNOWN }
+/* clang-format on */
 
 /*
  * A pattern matches the beginning of a line, after its prefix and tags such as "[drm] *ERROR* GT0: ".
@@ -34,3 +51,9 @@ struct log_signature {
 
 /* Fills in the fields that the pattern names; leaves rubbish in them if it does not match. */
 bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *news);
+
+/* Whether a text has a word such as "hang" or "failed". */
+bool log_words_tell_of_trouble(const char *text);
+
+/* Whether a line of a driver that is not known seems to be about a GPU. */
+bool log_words_name_a_gpu(const char *message);

@@ -4,10 +4,21 @@ static const struct log_signature signatures[] = {
 	{ "%w: offending task: %N (", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
 	{ "%w: hangcheck detected gpu lockup", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "%w: hangcheck recover!", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
+	{ "%w: preemption timed out", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "GMU watchdog expired", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE | LOG_NO_DEVICE | LOG_DRIVER },
+	{ "GMU firmware fault", GPU_NEWS_HANG, GPU_RESET_NONE,
+	  LOG_UNIQUE | LOG_NO_DEVICE | LOG_SYMPTOM | LOG_DRIVER },
+	{ "CP | HW fault", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "CP | opcode error", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "CP | protected mode error", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "CP illegal instruction error", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "CP %w FAULT pipe", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
 	{ "gpu fault ring %d fence ", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
 	{ "*** gpu fault: ttbr0=", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_UNIQUE | LOG_NO_DEVICE },
 	{ "*** gpu fault: iova=", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_UNIQUE | LOG_NO_DEVICE },
 	{ "*** fault: iova=", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_UNIQUE | LOG_NO_DEVICE },
+	DETAIL_LINE("%w: %sed fence: "),
+	DETAIL_LINE("%w: offending task: unknown"),
 	{ 0 },
 };
 
@@ -21,5 +32,5 @@ const struct gpu_backend msm_backend = {
 	.compute = &compute,
 	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
-	.log_aliases = { "adreno", "msm_dpu", "msm_mdp", "msm-mdss", "msm-kms" },
+	.log_aliases = { "adreno", "msm_dpu", "msm_mdp", "msm-mdss", "msm-kms", "mdp4" },
 };

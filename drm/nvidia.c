@@ -44,14 +44,32 @@ const struct gpu_xid nvidia_xids[] = {
 	{ 120, GPU_NEWS_FAULT, GPU_RESET_NONE, GPU_BLAME_DRIVER, "the GPU's firmware (GSP) crashed" },
 	{ 140, GPU_NEWS_FAULT, GPU_RESET_NONE, GPU_BLAME_HARDWARE,
 	  "the GPU's memory had an error from which the driver could not recover" },
+	{ 143, GPU_NEWS_FAULT, GPU_RESET_NONE, GPU_BLAME_HARDWARE, "the GPU failed to start" },
+	{ 149, GPU_NEWS_FAULT, GPU_RESET_NONE, GPU_BLAME_HARDWARE, "an NVLink connection failed" },
+	{ 156, GPU_NEWS_CULPRIT, GPU_RESET_NONE, GPU_BLAME_HARDWARE,
+	  "a faulty part of the GPU was taken out of use" },
+	{ 158, GPU_NEWS_HANG, GPU_RESET_NONE, GPU_BLAME_DRIVER,
+	  "the GPU ran into a timeout from which it cannot recover" },
+	{ 160, GPU_NEWS_CULPRIT, GPU_RESET_NONE, GPU_BLAME_HARDWARE,
+	  "a faulty channel of the GPU's memory was taken out of use" },
+	{ 171, GPU_NEWS_FAULT, GPU_RESET_NONE, GPU_BLAME_HARDWARE,
+	  "the GPU's memory had an error that could not be corrected" },
+	{ 172, GPU_NEWS_FAULT, GPU_RESET_NONE, GPU_BLAME_HARDWARE,
+	  "memory on the GPU's chip had an error that could not be corrected" },
+	{ 176, GPU_NEWS_CULPRIT, GPU_RESET_NONE, GPU_BLAME_HARDWARE,
+	  "the PCIe link has errors that could be corrected" },
 	{ 0 },
 };
 
 static const struct log_signature signatures[] = {
-	/* Xid 154 is a verdict on an earlier error. */
-	{ "Xid (PCI:%D%s): 154, %s to 0x0 (", GPU_NEWS_RECOVERED, GPU_RESET_NONE, 0 },
-	{ "Xid (PCI:%D%s): 154, %s to 0x%x (Drain", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_IGNORED },
-	{ "Xid (PCI:%D%s): 154, ", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	/* Xid 154 is a verdict on an earlier error. The GPU goes on working under all actions but two. */
+	{ "Xid (PCI:%D%s): %X, %sGPU recovery action changed%s to 0x0 (", GPU_NEWS_RECOVERED, GPU_RESET_NONE,
+	  0 },
+	{ "Xid (PCI:%D%s): 154, %sGPU recovery action changed%s to 0x1 (", GPU_NEWS_FAILED, GPU_RESET_NONE,
+	  0 },
+	{ "Xid (PCI:%D%s): 154, %sGPU recovery action changed%s to 0x2 (", GPU_NEWS_FAILED, GPU_RESET_NONE,
+	  0 },
+	DETAIL_LINE("Xid (PCI:%D%s): 154, %sGPU recovery action"),
 	{ "Xid (PCI:%D%s): %X|, pid=%p|, name=%N, ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "Xid (%D): %X", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "GPU %D: GPU has fallen off the bus", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
@@ -62,6 +80,20 @@ static const struct log_signature signatures[] = {
 	{ "RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "%w: RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
 	{ "GPU%d %w: RC watchdog: GPU is probably locked", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+
+	UNKNOWN_LINE("API mismatch"), /* quotes a text that any program can choose */
+	/* A GPU that died before the log begins leaves only the calls that fail on it. */
+	{ "%s[NV_ERR_RESET_REQUIRED]", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	{ "%sGPU marked for reset", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	{ "%suvm encountered global fatal error", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
+	{ "%s[NV_ERR_GPU_IS_LOST]", GPU_NEWS_LOST, GPU_RESET_NONE, 0 },
+	{ "ERROR: GPU:%d: Error while waiting for GPU progress", GPU_NEWS_HANG, GPU_RESET_NONE,
+	  LOG_SYMPTOM | LOG_DRIVER },
+
+	HARMLESS_LINE("module verification failed"),
+	DETAIL_LINE("%sRC all %schannels for critical error"),
+	DETAIL_LINE("%sReceived signal from GSP that PMU has halted"),
+	DETAIL_LINE("%srpcRecvPoll timedout for fn"),
 	{ 0 },
 };
 
@@ -87,5 +119,5 @@ const struct gpu_backend nvidia_backend = {
 	.own_node_major = 195,
 	.own_control_node = "/dev/nvidiactl",
 	.signatures = signatures,
-	.log_aliases = { "NVRM" },
+	.log_aliases = { "NVRM", "nvidia-modeset", "nvidia-uvm", "nvidia-drm", "nvidia_drm" },
 };

@@ -1,6 +1,18 @@
 #include "drm/backend.h"
 
-static const struct log_signature no_signatures[] = { { 0 } };
+static const struct log_signature signatures[] = {
+	/* Both come twice a second until the reset. */
+	{ "ring %e stalled for more than ", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM },
+	{ "GPU lockup |%son ring %e)", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM },
+	{ "GPU fault detected: ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "GPU softreset", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
+	/* Also on hibernation. */
+	{ "GPU pci config reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_SEQUEL },
+	{ "GPU reset succeed", GPU_NEWS_RECOVERED, GPU_RESET_WHOLE, 0 },
+	{ "GPU reset failed%$", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ "failed to reset GPU", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
+	{ 0 },
+};
 
 static const struct gpu_compute compute = {
 	.rusticl_driver = "radeonsi",
@@ -10,5 +22,5 @@ const struct gpu_backend radeon_backend = {
 	.driver = "radeon",
 	.compute = &compute,
 	.priority_note = GPU_NO_PRIORITY_NOTE,
-	.signatures = no_signatures,
+	.signatures = signatures,
 };

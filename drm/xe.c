@@ -7,9 +7,19 @@ static const struct log_signature signatures[] = {
 	{ "Timedout job: %sflags=0x%x| in %n [%p]", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
 	{ "Engine reset: |engine_class=%e,", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
 	{ "GuC engine reset request failed on ", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
-	{ "Schedule disable failed to respond", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
+	{ "Check job timeout: %s, not started", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM },
+	{ "Kernel-submitted job timed out", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "VM job timed out on non-killed execqueue", GPU_NEWS_HANG, GPU_RESET_NONE,
+	  LOG_SYMPTOM | LOG_DRIVER },
+	{ "Schedule enable failed to respond", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "Pending enable%sfailed to respond", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "GuC Crash dump notification", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "GuC Exception notification", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "%s, reset required", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "Schedule disable failed to respond", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_DRIVER },
 	{ "Engine memory CAT error|%sclass=%e,", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
 	{ "Engine memory cat error|%sclass=%e,", GPU_NEWS_FAULT, GPU_RESET_CONTEXT, 0 },
+	{ "Memory CAT error reported by GuC", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "SIGID=%d %sFault response: Unsuccessful", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "Fault response: Unsuccessful", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 
@@ -18,6 +28,9 @@ static const struct log_signature signatures[] = {
 	{ "reset done", GPU_NEWS_RECOVERED, GPU_RESET_WHOLE, 0 },
 	{ "reset failed (", GPU_NEWS_FAILED, GPU_RESET_WHOLE, 0 },
 	{ "CRITICAL: Xe has declared device %D as wedged", GPU_NEWS_FAILED, GPU_RESET_NONE, LOG_UNIQUE },
+
+	DETAIL_LINE("reset queued"),
+	DETAIL_LINE("failed to clear GRDOM_FULL"),
 	{ 0 },
 };
 

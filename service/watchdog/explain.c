@@ -1,5 +1,6 @@
 #include "service/watchdog/explain.h"
 
+#include "drm/backend.h"
 #include "service/common/message.h"
 
 #include <string.h>
@@ -122,6 +123,13 @@ static void write_meaning(FILE *out, const struct incident *incident, const stru
 
 	if (xid)
 		fprintf(out, "Xid %u means that %s.", xid->number, xid->meaning);
+	else if (incident->blame == GPU_BLAME_REQUEST_LIMIT)
+		fputs("i915 cancelled work that was not done 20 s after it was ready to run. Time spent waiting behind other work counts too.",
+		      out);
+	else if (incident->blame == GPU_BLAME_DRIVER && incident->kind == INCIDENT_HANG)
+		fputs("The GPU's firmware, or work of the driver's own, stopped answering.", out);
+	else if (incident->blame == GPU_BLAME_HARDWARE && incident->kind != INCIDENT_LOST)
+		fputs("The GPU reported an error of its hardware.", out);
 	else if (incident->xid)
 		fprintf(out, "Xid %u is a rare error, which NVIDIA's catalogue of Xid errors describes.",
 			incident->xid);
@@ -136,7 +144,7 @@ static const char *blame_paragraph(const struct incident *incident, enum gpu_bla
 {
 	if (!incident->process[0] && !incident->pid)
 		return "No process was named.";
-	if (blame != GPU_BLAME_PROGRAM)
+	if (blame == GPU_BLAME_DRIVER || blame == GPU_BLAME_HARDWARE)
 		return "The process that is named was using the GPU then, and is probably a victim.";
 	if (incident->kind == INCIDENT_FAULT)
 		return "The process that is named is the likely cause, but may be the victim of a fault in the driver.";
@@ -154,22 +162,56 @@ static const char *first_aid(const struct incident *incident)
 	return "Restart any program that froze; reboot if new ones cannot use the GPU.";
 }
 
+/* Slicing shortens compute kernels, and nothing else. */
+static const char *hang_prevention(const struct incident *incident)
+{
+	static const char *const advice[] = {
+		[GPU_ENGINE_ANY] =
+			"If it happens again under an OpenCL job, start that with 'gpunice run', which cuts long kernels short; otherwise update the kernel and the driver.",
+		[GPU_ENGINE_GRAPHICS] =
+			"That engine draws, and slicing will not help a game or a desktop that hangs it: update Mesa and the kernel. Only if an OpenCL job was filling the GPU then, start that with 'gpunice run'.",
+		[GPU_ENGINE_COPY] =
+			"That engine copies memory and runs no kernels, so slicing will not help. If it happens again, update the kernel and the firmware, and see whether the GPU's memory is full.",
+		[GPU_ENGINE_VIDEO] =
+			"That engine handles video and runs no kernels, so slicing will not help. If it happens again, update the video driver and the firmware, or turn off hardware video in the program.",
+		[GPU_ENGINE_FIRMWARE] =
+			"That engine serves the driver and runs no kernels, so slicing will not help. If it happens again, update the kernel and the firmware.",
+	};
+	struct gpu gpu = { 0 };
+
+	memcpy(gpu.driver, incident->driver, sizeof(gpu.driver));
+	if (!gpu_compute_of(&gpu) && gpu_backend_of(&gpu)->driver)
+		return "gpunice knows no OpenCL runtime for this driver, so slicing will not help. If it happens again, update the kernel and the graphics libraries.";
+	return advice[gpu_log_engine_use(incident->driver, incident->engine)];
+}
+
 static const char *prevention(const struct incident *incident, enum gpu_blame blame)
 {
 	if (blame == GPU_BLAME_HARDWARE)
-		return "If it happens again, check the card's power supply, seating and cooling, and undo any overclocking.";
+		return "Slicing will not help. If it happens again, check the card's power supply, seating and cooling, and undo any overclocking.";
 	if (blame == GPU_BLAME_DRIVER)
-		return "If it happens again, update the driver and firmware, and report it to their maker with the kernel's log.";
+		return "Slicing will not help. If it happens again, update the driver and firmware, and report it to their maker with the kernel's log.";
+	if (blame == GPU_BLAME_REQUEST_LIMIT)
+		return "Slicing will not help work that waits. To lift the limit, boot with i915.request_timeout_ms=0.";
 	if (incident->kind == INCIDENT_FAULT)
-		return "If it happens again with one program, report it to its authors; if with many, update the driver and undo any overclocking.";
-	return "If it happens again under an OpenCL job, start that with 'gpunice run', which cuts long kernels short; otherwise update the kernel and the driver.";
+		return "Slicing will not help. If it happens again with one program, report it to its authors; if with many, update the driver and undo any overclocking.";
+	return hang_prevention(incident);
+}
+
+static enum gpu_blame blame_of(const struct incident *incident, const struct gpu_xid *xid)
+{
+	if (xid)
+		return xid->blame;
+	/* As when a device vanishes with no line in the log. */
+	if (incident->kind == INCIDENT_LOST && incident->blame == GPU_BLAME_PROGRAM)
+		return GPU_BLAME_HARDWARE;
+	return incident->blame;
 }
 
 char *incident_advice(const struct incident *incident)
 {
 	const struct gpu_xid *xid = gpu_log_find_xid(incident->xid);
-	const enum gpu_blame usual = incident->kind == INCIDENT_LOST ? GPU_BLAME_HARDWARE : GPU_BLAME_PROGRAM;
-	const enum gpu_blame blame = xid ? xid->blame : usual;
+	const enum gpu_blame blame = blame_of(incident, xid);
 	AUTO_FREE char *dump = printable(incident->dump);
 	char *text = NULL;
 	size_t size;

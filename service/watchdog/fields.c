@@ -12,23 +12,29 @@ enum field_type {
 	FIELD_TIME,
 };
 
-#define CHOICE_COUNT 3
-
+/* Each gives NULL past its last choice. */
 static const char *kind_name(unsigned value)
 {
-	return incident_kind_name(value);
+	return value <= INCIDENT_LOST ? incident_kind_name(value) : NULL;
 }
 
 static const char *outcome_name(unsigned value)
 {
-	return incident_outcome_name(value);
+	return value <= OUTCOME_FAILED ? incident_outcome_name(value) : NULL;
 }
 
 static const char *reach_name(unsigned value)
 {
-	static const char *const names[CHOICE_COUNT] = { "", "context", "whole" };
+	static const char *const names[] = { "", "context", "whole" };
 
-	return names[value];
+	return value < ARRAY_SIZE(names) ? names[value] : NULL;
+}
+
+static const char *blame_name(unsigned value)
+{
+	static const char *const names[] = { "", "driver", "hardware", "request-limit" };
+
+	return value < ARRAY_SIZE(names) ? names[value] : NULL;
 }
 
 #define MEMBER(name) offsetof(struct incident, name), sizeof(((struct incident *)0)->name)
@@ -44,6 +50,7 @@ static const struct field {
 	{ "GPUNICE_DRIVER=", FIELD_TEXT, MEMBER(driver), NULL },
 	{ "GPUNICE_KIND=", FIELD_CHOICE, MEMBER(kind), kind_name },
 	{ "GPUNICE_OUTCOME=", FIELD_CHOICE, MEMBER(outcome), outcome_name },
+	{ "GPUNICE_CAUSE=", FIELD_CHOICE, MEMBER(blame), blame_name },
 	{ "GPUNICE_PROCESS=", FIELD_TEXT, MEMBER(process), NULL },
 	{ "GPUNICE_PID=", FIELD_NUMBER, MEMBER(pid), NULL },
 	{ "GPUNICE_KERNEL=", FIELD_TEXT, MEMBER(kernel), NULL },
@@ -97,7 +104,7 @@ static void parse_value(const struct field *field, const char *text, void *value
 		*(int *)value = (int)number;
 	else if (field->type == FIELD_TIME && number <= INT64_MAX / 2 / NS_PER_US)
 		*(int64_t *)value = (int64_t)number * NS_PER_US;
-	for (unsigned choice = 0; field->type == FIELD_CHOICE && choice < CHOICE_COUNT; choice++)
+	for (unsigned choice = 0; field->type == FIELD_CHOICE && field->choice_name(choice); choice++)
 		if (strcmp(text, field->choice_name(choice)) == 0)
 			*(unsigned *)value = choice;
 }

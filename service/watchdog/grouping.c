@@ -26,7 +26,8 @@ static bool is_another_event(const struct incident *incident, const struct gpu_n
 	if (news->type != GPU_NEWS_HANG && news->type != GPU_NEWS_FAULT && news->type != GPU_NEWS_RESET_BEGUN)
 		return false;
 	if (incident->outcome == OUTCOME_RECOVERED)
-		return is_later || (news->type == GPU_NEWS_HANG && news->reach == GPU_RESET_NONE);
+		return is_later ||
+		       (news->type == GPU_NEWS_HANG && news->reach == GPU_RESET_NONE && !news->is_symptom);
 	return incident->outcome == OUTCOME_UNKNOWN && incident->pid && news->pid &&
 	       incident->pid != news->pid && (is_later || (!is_timed && incident->xid == news->xid));
 }

@@ -19,9 +19,11 @@ static enum incident_kind kind_of(const struct gpu_news *news)
 
 bool incident_begin(struct incident *ret, const struct gpu_news *news, int64_t time_ns)
 {
-	if (news->type == GPU_NEWS_CULPRIT || news->type == GPU_NEWS_RECOVERED)
+	if (news->type == GPU_NEWS_CULPRIT || news->type == GPU_NEWS_RECOVERED || news->is_sequel)
 		return false;
-	*ret = (struct incident){ .kind = kind_of(news), .first_ns = time_ns, .last_ns = time_ns };
+	*ret = (struct incident){
+		.kind = kind_of(news), .blame = news->blame, .first_ns = time_ns, .last_ns = time_ns
+	};
 	incident_add(ret, news, time_ns);
 	return true;
 }
@@ -74,7 +76,7 @@ static enum incident_outcome outcome_after(const struct incident *incident, cons
 		return OUTCOME_FAILED;
 	case GPU_NEWS_RECOVERED:
 		/* xe can declare a device wedged and, in the same breath, that it needs no recovery. */
-		if (has_failed && news->reach == GPU_RESET_NONE &&
+		if (has_failed && news->reach == GPU_RESET_NONE && news->xid == 0 &&
 		    time_ns - incident->last_ns < SAME_RESET_NS)
 			return OUTCOME_FAILED;
 		return OUTCOME_RECOVERED;
@@ -91,12 +93,14 @@ static enum incident_outcome outcome_after(const struct incident *incident, cons
 static bool is_aftermath(const struct incident *incident, const struct gpu_news *news, int64_t time_ns)
 {
 	return incident->outcome == OUTCOME_RECOVERED && incident->reset_reach == GPU_RESET_WHOLE &&
-	       news->type == GPU_NEWS_HANG && news->reach == GPU_RESET_CONTEXT &&
+	       news->type == GPU_NEWS_HANG && (news->reach == GPU_RESET_CONTEXT || news->is_symptom) &&
 	       time_ns - incident->last_ns < SAME_RESET_NS;
 }
 
 void incident_add(struct incident *incident, const struct gpu_news *news, int64_t time_ns)
 {
+	const bool is_trouble = news->type != GPU_NEWS_CULPRIT && news->type != GPU_NEWS_RECOVERED;
+
 	FILL_IF_EMPTY(incident->driver, news->driver);
 	FILL_IF_EMPTY(incident->device, news->device);
 	FILL_IF_EMPTY(incident->engine, news->engine);
@@ -106,10 +110,13 @@ void incident_add(struct incident *incident, const struct gpu_news *news, int64_
 		FILL_IF_EMPTY(incident->process, news->process);
 	if (news->type == GPU_NEWS_LOST)
 		incident->kind = INCIDENT_LOST;
-	if (news->xid != 0 && (incident->xid == 0 || news->type == GPU_NEWS_LOST))
+	if (news->type == GPU_NEWS_LOST || (is_trouble && news->blame == GPU_BLAME_HARDWARE))
+		incident->blame = news->blame;
+	if (news->xid != 0 && news->type != GPU_NEWS_RECOVERED &&
+	    (incident->xid == 0 || news->type == GPU_NEWS_LOST))
 		incident->xid = news->xid;
 	if (!is_aftermath(incident, news, time_ns)) {
-		if (news->type == GPU_NEWS_HANG || news->type == GPU_NEWS_RESET_BEGUN)
+		if ((news->type == GPU_NEWS_HANG && !news->is_symptom) || news->type == GPU_NEWS_RESET_BEGUN)
 			count_reset(incident, news, time_ns);
 		incident->outcome = outcome_after(incident, news, time_ns);
 	}

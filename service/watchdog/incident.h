@@ -27,6 +27,7 @@ struct incident {
 	enum incident_kind kind;
 	enum incident_outcome outcome;
 	enum gpu_reset_reach reach;
+	enum gpu_blame blame; /* by its first line, unless a later one points to the hardware */
 	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE];
 	char engine[GPU_ENGINE_NAME_SIZE];
 	char process[GPU_PROCESS_NAME_SIZE];

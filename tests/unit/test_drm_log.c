@@ -5,6 +5,7 @@
 #define I915 "i915 0000:00:02.0: [drm] "
 #define XE "xe 0000:04:00.0: [drm] "
 #define NOUVEAU "nouveau 0000:01:00.0: "
+#define RADEON "radeon 0000:01:00.0: "
 #define XID "NVRM: Xid (PCI:0000:01:00): "
 #define MSM "msm_dpu ae01000.mdp: [drm:recover_worker [msm]] *ERROR* 6.3.0.2: "
 
@@ -81,7 +82,7 @@ TEST(nvidia_and_nouveau_wordings)
 	CHECK(XID "154, GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)",
 	      "failed/0 nvidia 0000:01:00.0  [] 0 0");
 	CHECK(XID "154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)",
-	      "recovered/0 nvidia 0000:01:00.0  [] 0 0");
+	      "recovered/0 nvidia 0000:01:00.0  [] 0 154");
 	CHECK(NOUVEAU "job[70]: job timeout, channel 4 killed!", "hang/1 nouveau 0000:01:00.0  [job] 70 0");
 	CHECK(NOUVEAU "gsp: rc engn:00000001 chid:4 gfid:0 level:2 type:109 scope:1 fault_type:00000000",
 	      "hang/1 nouveau 0000:01:00.0  [] 0 109");
@@ -105,6 +106,110 @@ TEST(system_on_chip_wordings)
 	CHECK("[drm:v3d_reset [v3d]] *ERROR* Resetting GPU for hang.", "reset/2 v3d   [] 0 0");
 }
 
+TEST(resets_that_fail_or_never_come)
+{
+	CHECK(I915 "*ERROR* GT0: intel_gt_reset_global timed out, cancelling all in-flight rendering.",
+	      "failed/2 i915 0000:00:02.0  [] 0 0");
+	CHECK(I915 "*ERROR* Failed to re-initialize GPU[0], declaring it wedged!",
+	      "failed/0 i915 0000:00:02.0  [] 0 0");
+	CHECK(I915 "*ERROR* Lost access to MMIO BAR; all registers now read back as 0xFFFFFFFF!",
+	      "lost/0 i915 0000:00:02.0  [] 0 0");
+	CHECK(AMD "GPU jobs stop begin!. Source:  2", "failed/2 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK("NVRM: GPU0 nvCheckOkFailedNoLog: Check failed: Reset required [NV_ERR_RESET_REQUIRED] (0x00000062) returned from x",
+	      "failed/0 nvidia   [] 0 0");
+	CHECK("NVRM: nvCheckOkFailedNoLog: Check failed: GPU lost from the bus [NV_ERR_GPU_IS_LOST] (0x0000000F)",
+	      "lost/0 nvidia   [] 0 0");
+	CHECK(XID "154, GPU recovery action changed from 0x0 (None) to 0x5 (Recover IMEX Domain)", "");
+	CHECK(XID
+	      "154, pid=70, name=job, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)",
+	      "failed/0 nvidia 0000:01:00.0  [] 0 0");
+	CHECK(XID "13, pid=70, name=): 154, , Graphics Exception",
+	      "fault/1 nvidia 0000:01:00.0  [): 154] 70 13");
+}
+
+TEST(firmware_and_the_drivers_own_work)
+{
+	CHECK(AMD "MES failed to respond to msg=MISC (WAIT_REG_MEM)", "hang/0 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(AMD "MES(0, 1) failed to respond to msg=3", "hang/0 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(AMD "MES(1) ring buffer is full.", "hang/0 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(AMD "Queues reset on process job tid 70 thread job pid 71",
+	      "culprit/0 amdgpu 0000:03:00.0  [job] 70 0");
+	CHECK(AMD "{3} Uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
+	      "fault/0 amdgpu 0000:03:00.0  [] 0 0");
+	CHECK(XE "*ERROR* Tile0: GT0: Memory CAT error reported by GuC!", "fault/0 xe 0000:04:00.0  [] 0 0");
+	CHECK(XE "GT0: Kernel-submitted job timed out", "hang/0 xe 0000:04:00.0  [] 0 0");
+	CHECK(XE "GT0: VM job timed out on non-killed execqueue", "hang/0 xe 0000:04:00.0  [] 0 0");
+	CHECK(XE "*ERROR* GT0: No forward process on H2G, reset required", "hang/0 xe 0000:04:00.0  [] 0 0");
+	CHECK(I915 "*ERROR* GuC engine reset request failed on 0:0 (rcs0) because 0x00000000",
+	      "hang/0 i915 0000:00:02.0 rcs0 [] 0 0");
+	CHECK("nvidia-modeset: ERROR: GPU:0: Error while waiting for GPU progress: 0x0000c67d:0 2:0:4:8",
+	      "hang/0 nvidia   [] 0 0");
+	CHECK("platform 506a000.gmu: GMU watchdog expired", "hang/0 msm   [] 0 0");
+}
+
+TEST(radeon_wordings)
+{
+	CHECK(RADEON "ring 3 stalled for more than 10000msec", "hang/0 radeon 0000:01:00.0 3 [] 0 0");
+	CHECK(RADEON "GPU lockup (current fence id 0x01 last fence id 0x02 on ring 0)",
+	      "hang/0 radeon 0000:01:00.0 0 [] 0 0");
+	CHECK(RADEON "GPU softreset: 0x00000008", "reset/2 radeon 0000:01:00.0  [] 0 0");
+	CHECK(RADEON "GPU reset succeeded, trying to resume", "recovered/2 radeon 0000:01:00.0  [] 0 0");
+	CHECK(RADEON "GPU reset failed", "failed/2 radeon 0000:01:00.0  [] 0 0");
+	CHECK(RADEON "GPU fault detected: 146 0x00000001", "fault/0 radeon 0000:01:00.0  [] 0 0");
+}
+
+TEST(the_smaller_drivers)
+{
+	CHECK("asahi 206400000.gpu: GPU fault nya~!!!!!", "fault/0 asahi 206400000.gpu  [] 0 0");
+	CHECK("etnaviv-gpu 130000.gpu: recover hung GPU!", "reset/2 etnaviv   [] 0 0");
+	CHECK("etnaviv-gpu 130000.gpu: offending task: job (job -x)", "culprit/0 etnaviv   [job] 0 0");
+	CHECK("[drm:lima_sched_timedout_job [lima]] *ERROR* pp0 job timeout", "hang/1 lima  pp0 [] 0 0");
+	CHECK("lima 1c40000.gpu: ppmmu0 page fault at 0x1000 from bus id 0 of type read",
+	      "fault/0 lima 1c40000.gpu  [] 0 0");
+	CHECK("mali 1000.gpu: JS: Job Hard-Stopped (took more than 50 ticks at 100 ms/tick)",
+	      "hang/1 mali 1000.gpu  [] 0 0");
+	CHECK("mali 1000.gpu: Unhandled Page fault in AS1 at VA 0x0\nsource id 0x1\npid: 70",
+	      "fault/1 mali 1000.gpu  [] 70 0");
+	CHECK("mali fb000000.gpu: [9] Iterator PROGRESS_TIMER timeout notification received for group 0 of ctx 70_1 on slot 0",
+	      "hang/1 mali fb000000.gpu  [] 70 0");
+	CHECK("mali 1000.gpu: Reset complete", "recovered/2 mali 1000.gpu  [] 0 0");
+	CHECK("powervr fd00000.gpu: [drm] *ERROR* GPU device lost", "lost/0 powervr fd00000.gpu  [] 0 0");
+	CHECK("panthor 1000.gpu: [drm] CSG slot 0 CS slot: 1", "fault/0 panthor 1000.gpu  [] 0 0");
+	CHECK("[drm] Resetting GPU.", "reset/2 vc4   [] 0 0");
+	CHECK("[drm:vmw_fallback_wait [vmwgfx]] *ERROR* SVGA device lockup.", "hang/0 vmwgfx   [] 0 0");
+	CHECK("tegra-host1x 50000000.host1x: cdma_timeout_handler: timeout: 1 (gr3d), HW thresh 1, done 2",
+	      "hang/1 tegra   [] 0 0");
+	CHECK("exynos-drm-g2d 10800000.g2d: wait timed out, resetting engine...", "reset/1 exynos   [] 0 0");
+}
+
+TEST(errors_that_are_not_understood_are_told_from_chatter)
+{
+	static const struct {
+		enum gpu_log_verdict verdict;
+		const char *line;
+	} lines[] = {
+		{ GPU_LOG_SUSPECT, AMD "the new engine is stuck" },
+		{ GPU_LOG_SUSPECT, "newgpu 0000:05:00.0: [drm] *ERROR* it went wrong" },
+		{ GPU_LOG_SUSPECT, "other 1000.gpu: job Timed Out" },
+		{ GPU_LOG_SUSPECT, "kgsl kgsl-3d0: GPU PAGE FAULT: addr = 0" },
+		{ GPU_LOG_SUSPECT, "NVRM: GPU 0000:01:00.0: RmInitAdapter failed! (0x1:0x2:3)" },
+		{ GPU_LOG_SUSPECT, NOUVEAU "job[70]: failed to create channel" },
+		{ GPU_LOG_DETAIL,
+		  "[drm:amdgpu_cs_ioctl [amdgpu]] *ERROR* Failed to initialize parser -125!" },
+		{ GPU_LOG_NOTHING, AMD "MODE2 reset" },
+		{ GPU_LOG_NOTHING, AMD "using default settings, which change nothing" },
+		{ GPU_LOG_NOTHING, AMD "VM_L2_PROTECTION_FAULT_STATUS:0x0" },
+		{ GPU_LOG_NOTHING, "usb 1-1: reset failed" },
+		{ GPU_LOG_NOTHING, "Workqueue: amdgpu-reset-dev drm_sched_job_timedout [gpu_sched]" },
+		{ GPU_LOG_NOTHING, "gpu-test[70]: segfault at 0 ip 0 sp 0 error 4" },
+	};
+	struct gpu_news news;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		if (gpu_log_judge(lines[i].line, &news) != lines[i].verdict)
+			fail_msg("'%s'", lines[i].line);
+}
+
 TEST(a_unique_wording_counts_under_any_driver)
 {
 	CHECK("newgpu newgpu.0: GPU reset(1) succeeded!", "recovered/2 newgpu newgpu.0  [] 0 0");
@@ -124,6 +229,9 @@ TEST(lookalikes_are_no_news)
 		"usb 1-1: Product: GPU HANG: ecode 9:1:0, in a [1]",
 		AMD "ring gfx uses VM inv eng 0 on hub 0",
 		AMD "MODE2 reset",
+		"NVRM: API mismatch: the client has the version [NV_ERR_RESET_REQUIRED], but",
+		AMD "ring 0 timeout to preempt ib",
+		AMD "ring umsch timeout, emitted fence 1",
 		AMD "Ring gfx reset failed",
 		AMD "GPU reset end with ret = 0",
 		"amdgpu 0000:03:00.0: [drm:amdgpu_ring_test_helper [amdgpu]] *ERROR* ring kiq test failed (-110)",
@@ -223,6 +331,11 @@ int main(void)
 		cmocka_unit_test(intel_wordings_old_and_new),
 		cmocka_unit_test(nvidia_and_nouveau_wordings),
 		cmocka_unit_test(system_on_chip_wordings),
+		cmocka_unit_test(resets_that_fail_or_never_come),
+		cmocka_unit_test(firmware_and_the_drivers_own_work),
+		cmocka_unit_test(radeon_wordings),
+		cmocka_unit_test(the_smaller_drivers),
+		cmocka_unit_test(errors_that_are_not_understood_are_told_from_chatter),
 		cmocka_unit_test(a_unique_wording_counts_under_any_driver),
 		cmocka_unit_test(lookalikes_are_no_news),
 		cmocka_unit_test(a_process_name_forges_no_pid_and_no_news),

@@ -9,6 +9,9 @@
 #define CULPRIT AMD " Process job pid 70 thread job:cs0 pid 71\n"
 #define BEGUN AMD "GPU reset begin!\n"
 #define SUCCEEDED AMD "GPU reset(1) succeeded!\n"
+#define MES AMD "MES failed to respond to msg=RESET\n"
+#define ACTION(from, to)                                                                                     \
+	"NVRM: Xid (PCI:0000:01:00): 154, GPU recovery action changed from " from " (A) to " to " (B)\n"
 #define XE "xe 0000:04:00.0: [drm] GT0: "
 #define XID(bus, number, pid) "NVRM: Xid (PCI:0000:" bus ":00): " #number ", pid=" #pid ", name=job, Ch 1\n"
 
@@ -135,6 +138,55 @@ TEST(the_steps_of_one_reset_count_once)
 	check("[1.0] " XID("01", 45, 70) "[1.0] " SUCCEEDED, "");
 }
 
+TEST(symptoms_and_sequels)
+{
+	check("[1.0] " MES "[4.0] " MES "[7.0] " MES, "hang 0 unknown 0;");
+	check("[1.0] " TIMEOUT "[3.0] " MES "[3.0] " BEGUN "[5.0] " MES "[9.0] " SUCCEEDED,
+	      "hang 0 recovered 1;");
+	check("[1.0] " AMD "GPU recovery disabled.\n[2.0] radeon 0000:01:00.0: GPU pci config reset\n", "");
+	check("[1.0] " TIMEOUT "[1.0] " AMD "GPU recovery disabled.\n", "hang 0 failed 1;");
+	check("[1.0] " ACTION("0x0", "0x1") "[1.1] " ACTION("0x1", "0x0"), "lost 0 recovered 0;");
+}
+
+static void keep_advice(const struct incident *incident, const struct log_place *place, void *ret)
+{
+	(void)place;
+	*(char **)ret = incident_advice(incident);
+}
+
+TEST(advice_follows_the_engine_and_the_cause)
+{
+	static const struct {
+		const char *log, *said;
+		bool suggests_slicing;
+	} logs[] = {
+		{ AMD "ring comp_1.0.0 timeout, signaled seq=1", "cuts long kernels", true },
+		{ TIMEOUT MES, "will not help a game", true },
+		{ AMD "ring sdma1 timeout, signaled seq=1", "copies memory", false },
+		{ XE "Engine reset: engine_class=bcs, logical_mask: 0x1", "copies memory", false },
+		{ "i915 0000:00:02.0: [drm] Resetting vcs0 for preemption time out", "video", false },
+		{ "radeon 0000:01:00.0: ring 5 stalled for more than 10000msec", "video", false },
+		{ MES BEGUN, "firmware", false },
+		{ TIMEOUT AMD "device lost from bus!", "power supply", false },
+		{ XE "device wedged, needs recovery", "update the driver", false },
+		{ "Fence expiration time out i915-0000:00:02.0:job[70]:2!", "i915.request_timeout_ms=0",
+		  false },
+		{ "[drm] Resetting GPU.", "no OpenCL runtime", false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(logs); i++) {
+		AUTO_FCLOSE FILE *in = fmemopen((char *)logs[i].log, strlen(logs[i].log), "r");
+		AUTO_FREE char *advice = NULL;
+		struct log_file_totals totals;
+
+		log_file_read(in, keep_advice, &advice, &totals);
+		if (!advice || !strstr(advice, logs[i].said) ||
+		    (strstr(advice, "gpunice run") != NULL) != logs[i].suggests_slicing ||
+		    !(logs[i].suggests_slicing || strstr(advice, "licing will not help")))
+			fail_msg("%s gave: %s", logs[i].log, advice);
+	}
+}
+
 TEST(a_storm_is_one_incident_to_the_service)
 {
 	static const char *const lines[] = { TIMEOUT, CULPRIT, BEGUN, SUCCEEDED };
@@ -185,6 +237,7 @@ TEST(long_logs_lose_and_split_nothing)
 static const struct incident full = {
 	.outcome = OUTCOME_FAILED,
 	.reach = GPU_RESET_WHOLE,
+	.blame = GPU_BLAME_REQUEST_LIMIT,
 	.driver = "nvidia",
 	.device = "0000:01:00.0",
 	.engine = "gfx",
@@ -207,7 +260,7 @@ TEST(fields_read_back_as_they_were_written)
 	struct incident read = { .kind = INCIDENT_LOST };
 
 	incident_to_fields(&full, &written);
-	assert_int_equal(written.count, 17);
+	assert_int_equal(written.count, 18);
 	for (size_t i = 0; i < written.count; i++)
 		incident_read_field(&read, written.text[i], strlen(written.text[i]));
 	incident_to_fields(&read, &again);
@@ -276,6 +329,8 @@ int main(void)
 		cmocka_unit_test(lines_of_other_senders_do_not_count),
 		cmocka_unit_test(gpus_are_kept_apart),
 		cmocka_unit_test(the_steps_of_one_reset_count_once),
+		cmocka_unit_test(symptoms_and_sequels),
+		cmocka_unit_test(advice_follows_the_engine_and_the_cause),
 		cmocka_unit_test(a_storm_is_one_incident_to_the_service),
 		cmocka_unit_test(long_logs_lose_and_split_nothing),
 		cmocka_unit_test(fields_read_back_as_they_were_written),

@@ -1,0 +1,106 @@
+/* Drivers with no OpenCL runtime, of which only the log is read. */
+#include "drm/backend.h"
+
+/* Its DRM device stands for all cores, and the log names a core. */
+static const struct log_signature etnaviv[] = {
+	{ "recover hung GPU!", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_NO_DEVICE },
+	{ "offending task: %N (", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "GPU failed to reset: ", GPU_NEWS_FAILED, GPU_RESET_WHOLE, LOG_NO_DEVICE | LOG_SEQUEL },
+	{ "MMU fault status ", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "MMU %d fault ", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "AXI bus error", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "hangcheck detected gpu lockup", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_NO_DEVICE },
+	{ "hangcheck recover!", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_NO_DEVICE },
+	{ 0 },
+};
+
+const struct gpu_backend etnaviv_backend = {
+	.driver = "etnaviv",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = etnaviv,
+	.log_aliases = { "etnaviv-gpu" },
+};
+
+static const struct log_signature exynos[] = {
+	{ "wait timed out, resetting engine", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, LOG_NO_DEVICE },
+	{ 0 },
+};
+
+const struct gpu_backend exynos_backend = {
+	.driver = "exynos",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = exynos,
+	.log_aliases = { "exynos-drm-g2d" },
+};
+
+static const struct log_signature lima[] = {
+	{ "lima job timeout", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
+	{ "%e job timeout", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
+	{ "%w page fault at 0x", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "%w error irq state=", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "%w irq bus error", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	DETAIL_LINE("%w task error "),
+	{ 0 },
+};
+
+const struct gpu_backend lima_backend = {
+	.driver = "lima",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = lima,
+};
+
+static const struct log_signature powervr[] = {
+	{ "Job timeout", GPU_NEWS_HANG, GPU_RESET_CONTEXT, 0 },
+	{ "Received context reset notification for all", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
+	{ "Received context reset notification", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, 0 },
+	{ "FW stalled, trying hard reset", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_DRIVER },
+	{ "Safety event: Watchdog timeout", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_SYMPTOM | LOG_DRIVER },
+	{ "Safety event: FW fault", GPU_NEWS_FAULT, GPU_RESET_NONE, LOG_HARDWARE },
+	{ "Page fault occurred", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "GPU device lost", GPU_NEWS_LOST, GPU_RESET_NONE, LOG_DRIVER },
+	DETAIL_LINE("Reset reason="),
+	{ 0 },
+};
+
+const struct gpu_backend powervr_backend = {
+	.driver = "powervr",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = powervr,
+};
+
+static const struct log_signature tegra[] = {
+	{ "cdma_timeout_handler: timeout: ", GPU_NEWS_HANG, GPU_RESET_CONTEXT, LOG_NO_DEVICE },
+	{ 0 },
+};
+
+const struct gpu_backend tegra_backend = {
+	.driver = "tegra",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = tegra,
+	.log_aliases = { "tegra-host1x" },
+};
+
+static const struct log_signature vc4[] = {
+	{ "[drm] Resetting GPU.", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_UNIQUE },
+	{ "Resetting GPU.", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, 0 },
+	{ 0 },
+};
+
+const struct gpu_backend vc4_backend = {
+	.driver = "vc4",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = vc4,
+	.log_aliases = { "vc4-drm" },
+};
+
+static const struct log_signature vmwgfx[] = {
+	{ "SVGA device lockup.", GPU_NEWS_HANG, GPU_RESET_NONE, LOG_UNIQUE | LOG_DRIVER },
+	{ "Command buffer error.", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ 0 },
+};
+
+const struct gpu_backend vmwgfx_backend = {
+	.driver = "vmwgfx",
+	.priority_note = GPU_NO_PRIORITY_NOTE,
+	.signatures = vmwgfx,
+};
