@@ -34,8 +34,8 @@ MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildc
 SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
 	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
-# simgpu.c is kernel code, which clang-tidy cannot read without the kernel's headers.
-TIDY_CHECKS := $(addprefix tidy-,$(filter-out %/simgpu.c,$(filter %.c,$(C_FILES))))
+# The test driver is kernel code, which clang-tidy cannot read without the kernel's headers.
+TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter %.c,$(C_FILES))))
 
 .PHONY: all clean install uninstall deb demo format fuzz gpu-check vm-stage FORCE \
 	lint $(addprefix lint-,packages shell format) $(TIDY_CHECKS) \
@@ -133,6 +133,8 @@ $(BUILD)/tests/model/runtime.so: $(BUILD)/obj/tests/model/runtime.o
 	$(LINK) -shared
 
 $(BUILD)/tests/model/libnvidia-ml.so.1: $(call objects,tests/model/nvml.c)
+$(BUILD)/tests/vm/test-nvml.so: $(call objects,tests/vm/simgpu/nvml.c)
+$(BUILD)/tests/model/libnvidia-ml.so.1 $(BUILD)/tests/vm/test-nvml.so:
 	@mkdir -p $(@D)
 	$(LINK) -shared
 
@@ -183,8 +185,9 @@ test-sanitizers:
 vm-stage:
 	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
 	@$(RM) -r $(BUILD)/stage
-	@$(SUBMAKE) install $(VM_PROGRAMS) DESTDIR=$(abspath $(BUILD))/stage
+	@$(SUBMAKE) install $(VM_PROGRAMS) $(BUILD)/tests/vm/test-nvml.so DESTDIR=$(abspath $(BUILD))/stage
 	@install -D -t $(BUILD)/stage/usr/local/bin $(VM_PROGRAMS)
+	@install -D -t $(BUILD)/stage/usr/local/lib $(BUILD)/tests/vm/test-nvml.so
 
 test-vm: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
@@ -225,8 +228,9 @@ bench-tune:
 	@tests/bench/tune.sh $(BUILD)
 
 bench-service: vm-stage
-	@GPUNICE_VM_GUESTS=1 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/service.sh tests/bench/watchdog.sh
-	@cat $(BUILD)/vm/service.log $(BUILD)/vm/watchdog.log
+	@GPUNICE_VM_GUESTS=1 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm \
+		tests/bench/service.sh tests/bench/drivers.sh tests/bench/watchdog.sh
+	@cat $(BUILD)/vm/service.log $(BUILD)/vm/drivers.log $(BUILD)/vm/watchdog.log
 
 test-desktops:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) dbus xvfb xdotool sway wtype kwin-wayland mutter mpv

@@ -2,20 +2,10 @@
  * A stand-in for NVIDIA's library: one GPU at 0000:41:00.0, held by its power cap, with no call for its
  * clock.
  */
+#include "tests/model/nvml.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#define EXPORT(name, ...)                                                                                    \
-	__attribute__((visibility("default"))) int name(__VA_ARGS__);                                        \
-	int name(__VA_ARGS__)
-
-enum {
-	SUCCESS = 0,
-	UNINITIALIZED = 1,
-	INVALID_ARGUMENT = 2,
-	NOT_SUPPORTED = 3,
-	NOT_FOUND = 6,
-};
 
 static int users;
 

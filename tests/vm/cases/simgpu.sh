@@ -84,8 +84,14 @@ unbind_simgpu
 bind_simgpu
 client
 
-step 'The driver unloads without a warning'
+step 'With the request timeout of i915, a lowered job that has only waited is cancelled'
 wait_for 10 unload_simgpu
-journalctl --sync
-# A warning's trace names the module of each frame. Those of other drivers are reported by run-cases.
-expect_failure kernel_said '\[(simgpu|gpu_sched)\]'
+load_simgpu name=i915 slot=0000:00:02 i915_request_timeout_ms=3000
+start_client --seconds 60 --length 200 --depth 8
+rival=$pid
+wait_for 20 has_used_ms "$rival" 1
+start_client --priority -1023
+wait_for 20 kernel_said "Fence expiration time out i915-0000:00:02.0:simgpu-client\[$pid\]:1!"
+expect_failure has_used_ms "$pid" 1
+kill "$rival"
+expect_failure wait "$pid"

@@ -155,13 +155,17 @@ stop_weston() {
 	systemctl stop graphical-login.service 2>/dev/null || :
 }
 
-# load_simgpu [devices=N] [name=i915] [display=1]: sets SIMGPU to the first device's render node.
+# load_simgpu [PARAMETER=VALUE...]: sets SIMGPU to the first device's render node. See docs/test-vm.md.
 load_simgpu() {
 	SIMGPU_DRIVER=simgpu
 	if [[ $* =~ name=([^ ]+) ]]; then
 		SIMGPU_DRIVER=${BASH_REMATCH[1]}
 	fi
-	SIMGPU=/dev/dri/by-path/platform-$SIMGPU_DRIVER.0-render
+	SIMGPU_SLOT=$SIMGPU_DRIVER
+	if [[ $* =~ slot=([^ ]+) ]]; then
+		SIMGPU_SLOT=${BASH_REMATCH[1]}
+	fi
+	SIMGPU=$(simgpu_node 0)
 	modprobe gpu-sched
 	insmod /bed/simgpu.ko "$@"
 	wait_for 30 test -e "$SIMGPU"
@@ -169,19 +173,19 @@ load_simgpu() {
 
 # simgpu_node N
 simgpu_node() {
-	echo "/dev/dri/by-path/platform-$SIMGPU_DRIVER.$1-render"
+	echo "/dev/dri/by-path/platform-$SIMGPU_SLOT.$1-render"
 }
 
 # These two take a device's number, 0 by default.
 # shellcheck disable=SC2120
 unbind_simgpu() {
-	echo "$SIMGPU_DRIVER.${1:-0}" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/unbind"
+	echo "$SIMGPU_SLOT.${1:-0}" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/unbind"
 	udevadm settle
 }
 
 # shellcheck disable=SC2120
 bind_simgpu() {
-	echo "$SIMGPU_DRIVER.${1:-0}" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/bind"
+	echo "$SIMGPU_SLOT.${1:-0}" >"/sys/bus/platform/drivers/$SIMGPU_DRIVER/bind"
 	wait_for 30 test -e "$(simgpu_node "${1:-0}")"
 }
 

@@ -1,6 +1,6 @@
 /* Runs jobs on the test driver, one after the other, and prints what they took as JSON. */
 #include "kernels/common/base.h"
-#include "tests/vm/simgpu/simgpu.h"
+#include "tests/vm/simgpu/runtime.h"
 
 #include <err.h>
 #include <errno.h>
@@ -10,13 +10,13 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 static const char usage[] =
 	"Usage: simgpu-client [OPTION...] NODE\n"
 	"  --length MS    each job's length (20)\n"
 	"  --jobs N       stop after N jobs (1, unless --seconds is given)\n"
 	"  --seconds N    stop after N seconds\n"
+	"  --depth N      keep N jobs in flight (1)\n"
 	"  --priority N   -1023 to 1023; above 0 needs CAP_SYS_NICE\n"
 	"  --fault KIND   how each job ends: none, hang, failed-reset, wedge, silent or deaf\n"
 	"  --renew        at the end, wait for SIGUSR1 and return to normal, as a new context is\n"
@@ -25,6 +25,7 @@ static const char usage[] =
 struct plan {
 	struct simgpu_submit job;
 	long jobs, seconds, priority;
+	uint32_t depth;
 	bool stay, renew;
 	const char *node;
 };
@@ -52,12 +53,17 @@ static enum simgpu_fault parse_fault(const char *text)
 static struct plan parse_arguments(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "length", required_argument, NULL, 'l' },  { "jobs", required_argument, NULL, 'j' },
-		{ "seconds", required_argument, NULL, 's' }, { "priority", required_argument, NULL, 'p' },
-		{ "fault", required_argument, NULL, 'f' },   { "renew", no_argument, NULL, 'r' },
-		{ "stay", no_argument, NULL, 'S' },	     { 0 },
+		{ "length", required_argument, NULL, 'l' },
+		{ "jobs", required_argument, NULL, 'j' },
+		{ "seconds", required_argument, NULL, 's' },
+		{ "priority", required_argument, NULL, 'p' },
+		{ "fault", required_argument, NULL, 'f' },
+		{ "renew", no_argument, NULL, 'r' },
+		{ "stay", no_argument, NULL, 'S' },
+		{ "depth", required_argument, NULL, 'd' },
+		{ 0 },
 	};
-	struct plan plan = { .job.length_us = 20000 };
+	struct plan plan = { .job.length_us = 20000, .depth = 1 };
 
 	for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
 		switch (option) {
@@ -69,6 +75,9 @@ static struct plan parse_arguments(int argc, char **argv)
 			break;
 		case 's':
 			plan.seconds = parse_number(optarg, 1, INT_MAX);
+			break;
+		case 'd':
+			plan.depth = parse_number(optarg, 1, SIMGPU_DEPTH_MAX);
 			break;
 		case 'p':
 			plan.priority = parse_number(optarg, -1023, 1023);
@@ -116,7 +125,7 @@ int main(int argc, char **argv)
 		.value = plan.priority,
 	};
 	AUTO_CLOSE int fd = open(plan.node, O_RDWR | O_CLOEXEC);
-	int64_t elapsed_ns = 0, longest_ns = 0;
+	int64_t elapsed_ns = 0, longest_ns = 0, longest_submit_ns = 0;
 	long done = 0;
 	int status = 0;
 
@@ -124,14 +133,16 @@ int main(int argc, char **argv)
 		err(1, "cannot open %s", plan.node);
 	if (plan.priority && ioctl(fd, DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &priority) < 0)
 		err(1, "cannot set the priority");
+	runtime_start(fd);
 
 	for (const int64_t start_ns = now_ns(); done < plan.jobs; done++) {
 		const int64_t before_ns = elapsed_ns;
 
 		if (plan.seconds && elapsed_ns >= plan.seconds * NS_PER_S)
 			break;
-		if (ioctl(fd, DRM_IOCTL_SIMGPU_SUBMIT, &plan.job) < 0 ||
-		    ioctl(fd, DRM_IOCTL_SIMGPU_WAIT) < 0) {
+		const bool submitted = runtime_submit(fd, &plan.job);
+		longest_submit_ns = MAX(longest_submit_ns, now_ns() - start_ns - before_ns);
+		if (!submitted || ioctl(fd, DRM_IOCTL_SIMGPU_WAIT_FOR_ROOM, &plan.depth) < 0) {
 			warn("job %ld failed", done + 1);
 			status = 1;
 			break;
@@ -139,9 +150,10 @@ int main(int argc, char **argv)
 		elapsed_ns = now_ns() - start_ns;
 		longest_ns = MAX(longest_ns, elapsed_ns - before_ns);
 	}
-	printf("{\"jobs\": %ld, \"elapsed_ms\": %.1f, \"mean_ms\": %.1f, \"longest_ms\": %.1f}\n", done,
-	       (double)elapsed_ns / NS_PER_MS, (double)elapsed_ns / NS_PER_MS / (double)MAX(done, 1),
-	       (double)longest_ns / NS_PER_MS);
+	printf("{\"jobs\": %ld, \"elapsed_ms\": %.1f, \"mean_ms\": %.1f, \"longest_ms\": %.1f, "
+	       "\"longest_submit_ms\": %.1f}\n",
+	       done, (double)elapsed_ns / NS_PER_MS, (double)elapsed_ns / NS_PER_MS / (double)MAX(done, 1),
+	       (double)longest_ns / NS_PER_MS, (double)longest_submit_ns / NS_PER_MS);
 	fflush(stdout);
 	if (plan.renew)
 		renew_on_signal(fd);

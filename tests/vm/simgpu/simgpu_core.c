@@ -3,23 +3,17 @@
  * A GPU for tests: one engine that cannot preempt, behind the kernel's real GPU scheduler. A job is a
  * timer. Faults are logged in amdgpu's words, so that a log reader meets text that it meets in the field.
  */
+#include "simgpu_private.h"
+
 #include <linux/devcoredump.h>
-#include <linux/hrtimer.h>
-#include <linux/module.h>
-#include <linux/platform_device.h>
+#include <linux/mod_devicetable.h>
 #include <linux/vmalloc.h>
 
-#include <drm/drm_connector.h>
-#include <drm/drm_drv.h>
-#include <drm/drm_file.h>
 #include <drm/drm_gem.h>
 #include <drm/drm_ioctl.h>
 #include <drm/drm_managed.h>
-#include <drm/drm_print.h>
-#include <drm/gpu_scheduler.h>
+#include <uapi/drm/amdgpu_drm.h>
 #include <uapi/drm/i915_drm.h>
-
-#include "simgpu.h"
 
 #define MAX_DEVICES 8
 #define DUMP_SIZE 4096
@@ -30,55 +24,19 @@ MODULE_PARM_DESC(devices, "How many GPUs to make, 1 to 8");
 
 static char *name = "simgpu";
 module_param(name, charp, 0444);
-MODULE_PARM_DESC(name, "The driver's name; as i915 it gets priority calls from outside");
+MODULE_PARM_DESC(name, "The driver's name; gpunice picks its back end by that");
+
+static char *slot;
+module_param(slot, charp, 0444);
+MODULE_PARM_DESC(slot, "The GPUs' name before the dot, such as 0000:00:02; by default the driver's");
 
 static bool display;
 module_param(display, bool, 0444);
 MODULE_PARM_DESC(display, "The first GPU has a monitor connected, though it can show nothing");
 
-struct gpu {
-	struct drm_device drm;
-	struct drm_connector connector;
-	struct drm_gpu_scheduler scheduler;
-	struct hrtimer timer;
-	struct work_struct fault_work;
-	struct job *running;
-	u64 fence_context;
-	u32 started, resets;
-	int dead; /* 0, or the error that all work now gets */
-};
-
-/* Counted, because a job can outlive the file that submitted it. */
-struct client {
-	struct kref references;
-	struct drm_sched_entity entities[DRM_SCHED_PRIORITY_COUNT];
-	struct mutex submit_lock;
-	struct dma_fence *last_job;
-	int priority;
-	u64 busy_ns;
-	bool closed, deaf;
-};
-
-struct job {
-	struct drm_sched_job base;
-	struct client *client;
-	struct dma_fence *done;
-	struct simgpu_submit request;
-	u64 start_ns;
-	bool stuck; /* no timer or work will end it */
-	pid_t pid, tid;
-	char process[TASK_COMM_LEN], thread[TASK_COMM_LEN];
-};
-
-/* engine_lock guards gpu.running, gpu.dead, job.stuck, client.busy_ns and client.closed. */
-static DEFINE_SPINLOCK(engine_lock);
+DEFINE_SPINLOCK(simgpu_lock);
 static DEFINE_SPINLOCK(fence_lock);
 static struct platform_device *platform_devices[MAX_DEVICES];
-
-static struct gpu *gpu_of(struct drm_device *drm)
-{
-	return container_of(drm, struct gpu, drm);
-}
 
 static const char *fence_name(struct dma_fence *fence)
 {
@@ -95,29 +53,82 @@ static void client_free(struct kref *references)
 	kfree(container_of(references, struct client, references));
 }
 
-static void end_running_job(struct gpu *gpu, int error)
+u64 simgpu_work_ns(struct gpu *gpu, const struct client *client)
 {
-	struct job *job = gpu->running;
-	struct dma_fence *done;
+	const struct job *job = running_job(gpu);
 
-	lockdep_assert_held(&engine_lock);
-	if (!job)
+	return client->work_ns +
+	       (job && job->client == client && job->start_ns ? ktime_get_ns() - job->start_ns : 0);
+}
+
+static void retire(struct gpu *gpu, struct job *job)
+{
+	if (job->retired)
 		return;
-	gpu->running = NULL;
-	job->client->busy_ns += ktime_get_ns() - job->start_ns;
+	job->retired = true;
+	if (--job->client->unfinished > 0)
+		return;
+	intel_book(gpu, job->client);
+	if (gpu->resident == job->client)
+		gpu->resident = NULL;
+}
 
+static void take_off_ring(struct gpu *gpu, struct job *job, int error)
+{
 	/* The scheduler may free the job as soon as the fence is signalled. */
-	done = dma_fence_get(job->done);
+	struct dma_fence *done = dma_fence_get(job->done);
+
+	list_del(&job->ring_link);
+	job->client->queued_ns += ktime_get_ns() - job->queued_ns;
+	retire(gpu, job);
 	if (error)
 		dma_fence_set_error(done, error);
 	dma_fence_signal(done);
 	dma_fence_put(done);
 }
 
+static void start_next_job(struct gpu *gpu)
+{
+	struct job *job;
+
+	while ((job = running_job(gpu)) && (gpu->dead || job->expired))
+		take_off_ring(gpu, job, gpu->dead ?: -EINTR);
+	if (!job)
+		return;
+	if (gpu->resident && gpu->resident != job->client)
+		intel_book(gpu, gpu->resident);
+	gpu->resident = job->client;
+	job->start_ns = ktime_get_ns();
+	nvidia_note_work(job);
+	hrtimer_start(&gpu->timer, (u64)job->request.length_us * NSEC_PER_USEC, HRTIMER_MODE_REL);
+}
+
+static void end_running_job(struct gpu *gpu, int error)
+{
+	struct job *job = running_job(gpu);
+
+	lockdep_assert_held(&simgpu_lock);
+	if (!job)
+		return;
+	job->client->work_ns += ktime_get_ns() - job->start_ns;
+	nvidia_note_work(NULL);
+	take_off_ring(gpu, job, error);
+	start_next_job(gpu);
+}
+
+/* A job whose length has just passed, or whose fault is being played, ends by itself. */
+void simgpu_cancel_running_job(struct gpu *gpu, int error)
+{
+	if (running_job(gpu)->stuck || hrtimer_try_to_cancel(&gpu->timer) == 1)
+		end_running_job(gpu, error);
+}
+
 static void leave_running_job_stuck(struct gpu *gpu)
 {
-	gpu->running->stuck = true;
-	if (gpu->running->client->closed)
+	struct job *job = running_job(gpu);
+
+	job->stuck = true;
+	if (job->client->closed)
 		end_running_job(gpu, -ECANCELED);
 }
 
@@ -154,7 +165,7 @@ static void send_wedged_event(struct gpu *gpu, char *recovery, const struct job 
 static void play_fault(struct work_struct *work)
 {
 	struct gpu *gpu = container_of(work, struct gpu, fault_work);
-	const struct job *job = gpu->running;
+	const struct job *job = running_job(gpu);
 	u32 fault = job->request.fault;
 
 	report_timeout(gpu, job);
@@ -170,7 +181,7 @@ static void play_fault(struct work_struct *work)
 		send_wedged_event(gpu, "WEDGED=rebind", job);
 	}
 
-	guard(spinlock_irqsave)(&engine_lock);
+	guard(spinlock_irqsave)(&simgpu_lock);
 	if (fault != SIMGPU_FAULT_HANG && !gpu->dead)
 		gpu->dead = -ECANCELED;
 	if (fault == SIMGPU_FAULT_FAILED_RESET)
@@ -183,10 +194,10 @@ static enum hrtimer_restart job_length_passed(struct hrtimer *timer)
 {
 	struct gpu *gpu = container_of(timer, struct gpu, timer);
 
-	guard(spinlock_irqsave)(&engine_lock);
-	if (gpu->running->request.fault == SIMGPU_FAULT_NONE)
+	guard(spinlock_irqsave)(&simgpu_lock);
+	if (running_job(gpu)->request.fault == SIMGPU_FAULT_NONE)
 		end_running_job(gpu, 0);
-	else if (gpu->running->request.fault >= SIMGPU_FAULT_SILENT)
+	else if (running_job(gpu)->request.fault >= SIMGPU_FAULT_SILENT)
 		leave_running_job_stuck(gpu);
 	else
 		schedule_work(&gpu->fault_work);
@@ -202,16 +213,17 @@ static struct dma_fence *job_run(struct drm_sched_job *base)
 	if (!done)
 		return ERR_PTR(-ENOMEM);
 
-	guard(spinlock_irqsave)(&engine_lock);
+	guard(spinlock_irqsave)(&simgpu_lock);
 	if (gpu->dead) {
 		kfree(done);
 		return ERR_PTR(gpu->dead);
 	}
 	dma_fence_init(done, &fence_ops, &fence_lock, gpu->fence_context, ++gpu->started);
 	job->done = done;
-	job->start_ns = ktime_get_ns();
-	gpu->running = job;
-	hrtimer_start(&gpu->timer, (u64)job->request.length_us * NSEC_PER_USEC, HRTIMER_MODE_REL);
+	job->queued_ns = ktime_get_ns();
+	list_add_tail(&job->ring_link, &gpu->ring);
+	if (running_job(gpu) == job)
+		start_next_job(gpu);
 	return dma_fence_get(done);
 }
 
@@ -219,6 +231,10 @@ static void job_free(struct drm_sched_job *base)
 {
 	struct job *job = container_of(base, struct job, base);
 
+	cancel_delayed_work_sync(&job->expiry);
+	spin_lock_irq(&simgpu_lock);
+	retire(container_of(base->sched, struct gpu, scheduler), job);
+	spin_unlock_irq(&simgpu_lock);
 	drm_sched_job_cleanup(base);
 	dma_fence_put(job->done);
 	kref_put(&job->client->references, client_free);
@@ -244,6 +260,7 @@ static int ioctl_submit(struct drm_device *drm, void *data, struct drm_file *fil
 	const struct simgpu_submit *request = data;
 	struct client *client = file->driver_priv;
 	int error = READ_ONCE(gpu_of(drm)->dead);
+	struct dma_fence **last;
 	struct job *job;
 
 	if (error)
@@ -273,20 +290,28 @@ static int ioctl_submit(struct drm_device *drm, void *data, struct drm_file *fil
 	guard(mutex)(&client->submit_lock);
 	client->deaf = request->fault == SIMGPU_FAULT_DEAF;
 	drm_sched_job_arm(&job->base);
-	dma_fence_put(client->last_job);
-	client->last_job = dma_fence_get(&job->base.s_fence->finished);
+	job->number = ++client->submitted;
+	last = &client->last_jobs[job->number % SIMGPU_DEPTH_MAX];
+	dma_fence_put(*last);
+	*last = dma_fence_get(&job->base.s_fence->finished);
+	spin_lock_irq(&simgpu_lock);
+	client->unfinished++;
+	xe_start_ring(client);
+	spin_unlock_irq(&simgpu_lock);
+	i915_watch_job(job);
 	drm_sched_entity_push_job(&job->base);
 	return 0;
 }
 
-static int ioctl_wait(struct drm_device *drm, void *data, struct drm_file *file)
+static int wait_for_room(struct client *client, u32 depth)
 {
-	struct client *client = file->driver_priv;
 	struct dma_fence *fence;
 	int error;
 
+	if (depth < 1 || depth > SIMGPU_DEPTH_MAX)
+		return -EINVAL;
 	mutex_lock(&client->submit_lock);
-	fence = dma_fence_get(client->last_job);
+	fence = dma_fence_get(client->last_jobs[(client->submitted + 1 - depth) % SIMGPU_DEPTH_MAX]);
 	mutex_unlock(&client->submit_lock);
 	if (!fence)
 		return 0;
@@ -295,21 +320,14 @@ static int ioctl_wait(struct drm_device *drm, void *data, struct drm_file *file)
 	return error;
 }
 
-static int ioctl_set_context_param(struct drm_device *drm, void *data, struct drm_file *file)
+static int ioctl_wait(struct drm_device *drm, void *data, struct drm_file *file)
 {
-	const struct drm_i915_gem_context_param *request = data;
-	struct client *client = file->driver_priv;
-	s64 priority = request->value;
+	return wait_for_room(file->driver_priv, 1);
+}
 
-	if (request->ctx_id != 0)
-		return -ENOENT;
-	if (request->param != I915_CONTEXT_PARAM_PRIORITY || request->size != 0 ||
-	    priority < I915_CONTEXT_MIN_USER_PRIORITY || priority > I915_CONTEXT_MAX_USER_PRIORITY)
-		return -EINVAL;
-	if (priority > 0 && !capable(CAP_SYS_NICE))
-		return -EPERM;
-	WRITE_ONCE(client->priority, priority);
-	return 0;
+static int ioctl_wait_for_room(struct drm_device *drm, void *data, struct drm_file *file)
+{
+	return wait_for_room(file->driver_priv, *(u32 *)data);
 }
 
 static int client_open(struct drm_device *drm, struct drm_file *file)
@@ -321,6 +339,7 @@ static int client_open(struct drm_device *drm, struct drm_file *file)
 		return -ENOMEM;
 	kref_init(&client->references);
 	mutex_init(&client->submit_lock);
+	client->opener = current->tgid;
 	/* This fails only for a bad argument. */
 	for (int i = 0; i < DRM_SCHED_PRIORITY_COUNT; i++)
 		WARN_ON(drm_sched_entity_init(&client->entities[i], i, &scheduler, 1, NULL));
@@ -333,15 +352,16 @@ static void client_close(struct drm_device *drm, struct drm_file *file)
 	struct client *client = file->driver_priv;
 	struct gpu *gpu = gpu_of(drm);
 
-	spin_lock_irq(&engine_lock);
+	spin_lock_irq(&simgpu_lock);
 	client->closed = true;
-	if (gpu->running && gpu->running->client == client && gpu->running->stuck)
+	if (running_job(gpu) && running_job(gpu)->client == client && running_job(gpu)->stuck)
 		end_running_job(gpu, -ECANCELED);
-	spin_unlock_irq(&engine_lock);
+	spin_unlock_irq(&simgpu_lock);
 
 	for (int i = 0; i < DRM_SCHED_PRIORITY_COUNT; i++)
 		drm_sched_entity_destroy(&client->entities[i]);
-	dma_fence_put(client->last_job);
+	for (int i = 0; i < SIMGPU_DEPTH_MAX; i++)
+		dma_fence_put(client->last_jobs[i]);
 	kref_put(&client->references, client_free);
 }
 
@@ -349,26 +369,28 @@ static void client_show(struct drm_printer *printer, struct drm_file *file)
 {
 	struct client *client = file->driver_priv;
 	struct gpu *gpu = gpu_of(file->minor->dev);
-	u64 busy_ns;
 
-	spin_lock_irq(&engine_lock);
-	busy_ns = client->busy_ns;
-	if (gpu->running && gpu->running->client == client)
-		busy_ns += ktime_get_ns() - gpu->running->start_ns;
-	spin_unlock_irq(&engine_lock);
-
-	drm_printf(printer, "drm-engine-gfx:\t%llu ns\n", busy_ns);
+	guard(spinlock_irqsave)(&simgpu_lock);
+	if (!intel_show_time(printer, gpu, client) && !amdgpu_show_time(printer, gpu, client))
+		drm_printf(printer, "drm-engine-gfx:\t%llu ns\n", simgpu_work_ns(gpu, client));
+	drm_printf(printer, "simgpu-work:\t%llu ns\n", simgpu_work_ns(gpu, client));
 	drm_printf(printer, "simgpu-priority:\t%d\n", READ_ONCE(client->priority));
+	drm_printf(printer, "simgpu-priority-calls:\t%u\n", client->priority_calls);
+	drm_printf(printer, "simgpu-unbounded-flushes:\t%u\n", client->unbounded_flushes);
 }
 
 static const struct drm_ioctl_desc ioctls[] = {
-	DRM_IOCTL_DEF_DRV(I915_GEM_CONTEXT_SETPARAM, ioctl_set_context_param, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(AMDGPU_SCHED, amdgpu_ioctl_sched, DRM_MASTER),
+	DRM_IOCTL_DEF_DRV(I915_GEM_CONTEXT_SETPARAM, i915_ioctl_set_context_param, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(SIMGPU_STOP_RING, xe_ioctl_stop_ring, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(SIMGPU_WAIT_FOR_ROOM, ioctl_wait_for_room, DRM_RENDER_ALLOW),
 	DRM_IOCTL_DEF_DRV(SIMGPU_SUBMIT, ioctl_submit, DRM_RENDER_ALLOW),
 	DRM_IOCTL_DEF_DRV(SIMGPU_WAIT, ioctl_wait, DRM_RENDER_ALLOW),
 };
 
-static const struct file_operations file_operations = {
+const struct file_operations simgpu_file_operations = {
 	.owner = THIS_MODULE,
+	.flush = amdgpu_flush_file,
 	.show_fdinfo = drm_show_fdinfo,
 	DRM_GEM_FOPS,
 };
@@ -380,7 +402,7 @@ static struct drm_driver drm_driver = {
 	.show_fdinfo = client_show,
 	.ioctls = ioctls,
 	.num_ioctls = ARRAY_SIZE(ioctls),
-	.fops = &file_operations,
+	.fops = &simgpu_file_operations,
 	.desc = "Simulated GPU",
 	.date = "0",
 	.major = 1,
@@ -393,7 +415,7 @@ static int scheduler_init(struct gpu *gpu)
 	const struct drm_sched_init_args arguments = {
 		.ops = &scheduler_ops,
 		.num_rqs = DRM_SCHED_PRIORITY_COUNT,
-		.credit_limit = 1,
+		.credit_limit = amdgpu_ring_size(),
 		.timeout = MAX_SCHEDULE_TIMEOUT,
 		.name = "gfx",
 		.dev = gpu->drm.dev,
@@ -401,8 +423,8 @@ static int scheduler_init(struct gpu *gpu)
 
 	return drm_sched_init(&gpu->scheduler, &arguments);
 #else
-	return drm_sched_init(&gpu->scheduler, &scheduler_ops, NULL, DRM_SCHED_PRIORITY_COUNT, 1, 0,
-			      MAX_SCHEDULE_TIMEOUT, NULL, NULL, "gfx", gpu->drm.dev);
+	return drm_sched_init(&gpu->scheduler, &scheduler_ops, NULL, DRM_SCHED_PRIORITY_COUNT,
+			      amdgpu_ring_size(), 0, MAX_SCHEDULE_TIMEOUT, NULL, NULL, "gfx", gpu->drm.dev);
 #endif
 }
 
@@ -435,6 +457,7 @@ static int gpu_probe(struct platform_device *device)
 	gpu->fence_context = dma_fence_context_alloc(1);
 	hrtimer_init(&gpu->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	gpu->timer.function = job_length_passed;
+	INIT_LIST_HEAD(&gpu->ring);
 	INIT_WORK(&gpu->fault_work, play_fault);
 
 	if (!display || device->id != 0)
@@ -452,24 +475,29 @@ static void gpu_remove(struct platform_device *device)
 {
 	struct gpu *gpu = platform_get_drvdata(device);
 
-	spin_lock_irq(&engine_lock);
+	spin_lock_irq(&simgpu_lock);
 	gpu->dead = -ENODEV;
-	spin_unlock_irq(&engine_lock);
+	spin_unlock_irq(&simgpu_lock);
 	hrtimer_cancel(&gpu->timer);
 	cancel_work_sync(&gpu->fault_work);
 	drm_dev_unplug(&gpu->drm);
 
-	guard(spinlock_irqsave)(&engine_lock);
+	guard(spinlock_irqsave)(&simgpu_lock);
 	end_running_job(gpu, -ENODEV);
 }
 
+static struct platform_device_id device_names[2];
+
 static struct platform_driver platform_driver = {
+	.id_table = device_names,
 	.probe = gpu_probe,
 	.remove = gpu_remove,
 };
 
 static void remove_all(void)
 {
+	nvidia_remove_nodes();
+	amdgpu_remove_partitions();
 	for (int i = 0; i < MAX_DEVICES; i++)
 		platform_device_unregister(platform_devices[i]);
 	platform_driver_unregister(&platform_driver);
@@ -483,19 +511,20 @@ static int __init simgpu_init(void)
 		return -EINVAL;
 	drm_driver.name = name;
 	platform_driver.driver.name = name;
+	strscpy(device_names[0].name, slot ?: name);
 	error = platform_driver_register(&platform_driver);
 	if (error)
 		return error;
 
-	for (int i = 0; i < devices; i++) {
-		platform_devices[i] = platform_device_register_simple(name, i, NULL, 0);
-		if (IS_ERR(platform_devices[i])) {
-			error = PTR_ERR(platform_devices[i]);
-			remove_all();
-			return error;
-		}
+	error = nvidia_add_nodes();
+	for (int i = 0; !error && i < devices; i++) {
+		platform_devices[i] = platform_device_register_simple(slot ?: name, i, NULL, 0);
+		error = PTR_ERR_OR_ZERO(platform_devices[i]);
 	}
-	return 0;
+	error = error ?: amdgpu_add_partitions();
+	if (error)
+		remove_all();
+	return error;
 }
 
 module_init(simgpu_init);

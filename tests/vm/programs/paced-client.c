@@ -1,0 +1,42 @@
+/*
+ * Stands in for an OpenCL program whose share the layer keeps, on the test driver. It pays for its jobs on
+ * the page's share clock, and counts there the time that they run, as a runtime's profiling gives it.
+ */
+#include "kernels/control/share.h"
+#include "kernels/layer/job.h"
+#include "tests/vm/simgpu/runtime.h"
+
+#include <fcntl.h>
+
+int main(int argc, char **argv)
+{
+	if (argc != 4)
+		errx(2, "Usage: paced-client NODE MILLISECONDS JOBS\n"
+			"Sends that many jobs of that length at a time, for ever.");
+	const struct simgpu_submit job = { .length_us = strtoul(argv[2], NULL, 10) * 1000 };
+	const long count = strtol(argv[3], NULL, 10);
+	const int64_t work_ns = count * job.length_us * 1000;
+	AUTO_CLOSE const int fd = open(argv[1], O_RDWR | O_CLOEXEC);
+
+	if (fd < 0)
+		err(EXIT_FAILURE, "%s", argv[1]);
+	runtime_start(fd);
+	/* An emulated service can take longer than the layer waits. */
+	while (!job_join())
+		sleep_ns(HEARTBEAT_NS);
+	for (struct page_device *device = &job_page->devices[0];;) {
+		const int64_t now = now_ns();
+		const int64_t start_ns = share_book(&device->paid_until_ns, job_share(now), work_ns, now);
+
+		if (start_ns > now)
+			sleep_ns(start_ns - now);
+		job_process->running_since_ns = now_ns();
+		for (long i = 0; i < count; i++)
+			if (!runtime_submit(fd, &job))
+				err(EXIT_FAILURE, "cannot submit a job");
+		if (ioctl(fd, DRM_IOCTL_SIMGPU_WAIT) < 0)
+			err(EXIT_FAILURE, "a job failed");
+		device->busy_ns += work_ns;
+		job_process->running_since_ns = 0;
+	}
+}
