@@ -107,6 +107,7 @@ deb:
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 OPENCL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/opencl/test_*.c))
 VM_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/programs/*.c) tests/model/bus-peer.c)
+VM_LIBRARIES := $(BUILD)/tests/vm/test-nvml.so $(BUILD)/tests/model/quirks.so
 TEST_LAYERS := $(addprefix $(BUILD)/tests/model/,engine.so spy.so quirks.so)
 TEST_SUPPORT := $(call objects,$(filter-out tests/unit/test_% tests/opencl/test_%, \
 	$(wildcard tests/unit/*.c tests/opencl/*.c)))
@@ -185,9 +186,9 @@ test-sanitizers:
 vm-stage:
 	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
 	@$(RM) -r $(BUILD)/stage
-	@$(SUBMAKE) install $(VM_PROGRAMS) $(BUILD)/tests/vm/test-nvml.so DESTDIR=$(abspath $(BUILD))/stage
+	@$(SUBMAKE) install $(VM_PROGRAMS) $(VM_LIBRARIES) DESTDIR=$(abspath $(BUILD))/stage
 	@install -D -t $(BUILD)/stage/usr/local/bin $(VM_PROGRAMS)
-	@install -D -t $(BUILD)/stage/usr/local/lib $(BUILD)/tests/vm/test-nvml.so
+	@install -D -t $(BUILD)/stage/usr/local/lib $(VM_LIBRARIES)
 
 test-vm: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
@@ -229,8 +230,8 @@ bench-tune:
 
 bench-service: vm-stage
 	@GPUNICE_VM_GUESTS=1 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm \
-		tests/bench/service.sh tests/bench/drivers.sh tests/bench/watchdog.sh
-	@cat $(BUILD)/vm/service.log $(BUILD)/vm/drivers.log $(BUILD)/vm/watchdog.log
+		tests/bench/service.sh tests/bench/drivers.sh tests/bench/watchdog.sh tests/bench/crowd.sh
+	@cat $(BUILD)/vm/service.log $(BUILD)/vm/drivers.log $(BUILD)/vm/watchdog.log $(BUILD)/vm/crowd.log
 
 test-desktops:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) dbus xvfb xdotool sway wtype kwin-wayland mutter mpv
