@@ -155,6 +155,7 @@ const struct gpu_backend amdgpu_backend = {
 	.priority_is_weak = true,
 	.priority_note = "only orders waiting jobs on one ring, and may miss a program that is never idle",
 	.find_hidden_work = amdgpu_find_hidden_work,
+	.accounting = GPU_COUNTS_QUEUED,
 	.sensor_files = sensor_files,
 	.signatures = signatures,
 	.log_aliases = { "kfd", "amdkfd" },

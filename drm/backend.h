@@ -1,6 +1,7 @@
 /* What differs between drivers. Code outside drm/ asks this table and never compares driver names. */
 #pragma once
 
+#include "drm/accounting.h"
 #include "drm/compute.h"
 #include "drm/log_signature.h"
 #include "drm/sensors.h"
@@ -49,6 +50,7 @@ struct gpu_backend {
 
 	/* Says, for the user, which work of a process neither priorities nor fdinfo reach; NULL if none. */
 	const char *(*find_hidden_work)(const struct gpu_roots *roots, pid_t pid);
+	enum gpu_accounting accounting;
 	bool usage_from_nvml; /* and not from fdinfo */
 
 	/* Of nodes outside /dev/dri. A process that has one open counts as using all the driver's GPUs. */

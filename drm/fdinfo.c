@@ -132,6 +132,8 @@ static void parse_line(struct fdinfo *info, struct memory *kinds, char *line)
 		copy_name(info->pci_address, value);
 	else if (strcmp(line, "drm-client-id") == 0)
 		info->client_id = parse_amount(value, no_unit);
+	else if (after_prefix(line, "drm-active-"))
+		info->has_active_memory |= parse_amount(value, size_units) > 0;
 	else if (!parse_engine_key(info, line, value))
 		parse_memory_key(kinds, line, value);
 }

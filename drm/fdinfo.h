@@ -1,6 +1,7 @@
 /* What a DRM file's fdinfo says, and the GPU time between two readings. All functions are pure. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,7 @@ struct fdinfo {
 	int64_t client_id;
 	int64_t memory_bytes;	     /* resident, in all regions */
 	int64_t device_memory_bytes; /* the part of that in the card's own memory */
+	bool has_active_memory;	     /* some that unfinished work is using */
 	size_t engine_count;
 	struct fdinfo_engine engines[FDINFO_ENGINES];
 };

@@ -5,8 +5,12 @@
 #include <i915_drm.h>
 #include <xf86drm.h>
 
-/* There is no call that lists contexts. Each takes the lowest free id, so closed ones leave holes. */
-#define LONGEST_HOLE 256
+/*
+ * There is no call that lists contexts. Each takes the lowest free id, so closed ones leave holes. Every try
+ * stalls a busy owner for an RCU grace period, some 15 ms (drm_file_update_pid), so few can be spent on
+ * those.
+ */
+#define LONGEST_HOLE 7
 
 /*
  * Only SETPARAM is safe on another's context. GETPARAM and GET_RESET_STATS finalise one that is still being
@@ -121,6 +125,7 @@ const struct gpu_backend i915_backend = {
 	.set_priority = i915_set_priority,
 	.demotion_risks_reset = true,
 	.priority_note = "applies to work submitted from now on; a demoted kernel that does not yield in time is reset",
+	.accounting = GPU_COUNTS_LATE,
 	.engine_directories = "drm/card*/engine/*",
 	.timeouts = {
 		[GPU_TIMEOUT_PREEMPT] = { "preempt_timeout_ms", 1000 },

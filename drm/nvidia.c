@@ -115,6 +115,7 @@ const struct gpu_backend nvidia_backend = {
 	.driver = "nvidia",
 	.compute = &compute,
 	.priority_note = "not supported by this driver: it has no priority for a process",
+	.accounting = GPU_COUNTS_SAMPLES,
 	.usage_from_nvml = true,
 	.own_node_major = 195,
 	.own_control_node = "/dev/nvidiactl",

@@ -94,6 +94,7 @@ const struct gpu_backend xe_backend = {
 	.driver = "xe",
 	.compute = &compute,
 	.priority_note = "not supported by this driver: a queue's priority is fixed when the program creates it",
+	.accounting = GPU_COUNTS_RESIDENCE,
 	.engine_directories = "tile*/gt*/engines/*",
 	.timeouts = {
 		[GPU_TIMEOUT_PREEMPT] = { "preempt_timeout_us", 1 },

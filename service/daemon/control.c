@@ -1,5 +1,7 @@
 #include "service/daemon/control.h"
 
+#include "service/daemon/throttle.h"
+
 #include <errno.h>
 
 #define NO_GPU "the program has no GPU open"
@@ -98,21 +100,31 @@ static const char *why_unmeasured(const struct gpu_situation *gpu)
 		return "the driver does not count this program's GPU time";
 	if (gpu->usage_error == -ENOENT && gpu->backend->usage_from_nvml)
 		return "NVIDIA's management library, which counts GPU time, is not installed";
+	if ((gpu->usage_error == -ENODEV || gpu->usage_error == -EACCES) && gpu->backend->usage_from_nvml)
+		return "NVIDIA's management library, which counts GPU time, cannot reach the GPU from the service";
 	return gpu->usage_error ? control_from_error(gpu->usage_error, NULL, NULL).reason : NULL;
 }
 
 static struct control judge_share(const struct situation *situation, int64_t share)
 {
 	const char *unmeasured = NULL;
+	bool can_compare = true, counts_residence = false;
 
-	for (size_t i = 0; i < situation->gpu_count; i++)
-		unmeasured = unmeasured ?: why_unmeasured(&situation->gpus[i]);
+	for (const struct gpu_situation *gpu = situation->gpus; gpu < situation->gpus + situation->gpu_count;
+	     gpu++) {
+		unmeasured = unmeasured ?: why_unmeasured(gpu);
+		can_compare &= throttle_can_compare(gpu->backend->accounting);
+		counts_residence |= gpu->backend->accounting == GPU_COUNTS_RESIDENCE;
+	}
 	if (share == SHARE_FULL)
 		return enforced("there is no limit");
 	if (situation->has_layer && !situation->bypasses_layer) {
 		if (unmeasured)
 			return enforced(
 				"by the OpenCL layer; any other GPU work of the program cannot be measured here");
+		if (!can_compare)
+			return enforced(
+				"by the OpenCL layer; on this driver, other GPU work of the program is noticed only while its OpenCL work rests");
 		return enforced(situation->built_for_slices ? "by the OpenCL layer, between slices"
 							    : "by the OpenCL layer, between whole kernels");
 	}
@@ -120,6 +132,9 @@ static struct control judge_share(const struct situation *situation, int64_t sha
 		return pending(NO_GPU);
 	if (unmeasured || situation->scope_obstacle)
 		return unavailable(unmeasured ?: situation->scope_obstacle);
+	if (counts_residence)
+		return coarse(
+			"by freezing, but this driver's count misses long kernels, and in Linux 6.12 a program that never leaves the engine; those get more");
 	return coarse(situation->has_layer
 			      ? "by freezing, since some of its GPU work bypasses the OpenCL layer"
 			      : "by freezing, since its GPU work does not go through the OpenCL layer");

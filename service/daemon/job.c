@@ -366,12 +366,15 @@ static bool needs_scope(const struct job *job)
 void job_update_freezer(struct job *job)
 {
 	const bool frozen = needs_freezing(job);
+	struct job_gpu *job_gpu;
 
 	if (frozen && job->scope.state == SCOPE_NONE)
 		scope_update(job, needs_scope(job));
 	if (frozen == job->scope.frozen)
 		return;
 	scope_freeze(job, frozen);
+	LIST_FOREACH (job_gpu, &job->gpus, link)
+		pacing_follow_freezer(job_gpu);
 	job_write_page(job);
 }
 

@@ -27,11 +27,14 @@ struct job_gpu {
 	int64_t share; /* that the debt was run up at */
 	struct gpu_clients readings;
 	uint64_t nvml_cursor_us;
-	int64_t read_ns, layer_busy_ns, unsampled_ns, last_freeze_ns;
-	int64_t used_ns; /* in all its readings */
-	int usage_error; /* -ENODATA: the driver does not count */
+	struct sample_clock sample_clock;
+	int64_t read_ns, layer_busy_ns;
+	int64_t frozen_ns, frozen_since_ns; /* since the last reading; the second is 0 while it is thawed */
+	int64_t used_ns;		    /* in all its readings */
+	int usage_error;		    /* -ENODATA: the driver does not count */
 	struct throttle throttle;
 	bool in_debt;
+	int64_t thaw_ns; /* while in debt */
 
 	struct sensing sensing;
 };
@@ -51,3 +54,6 @@ bool priority_is_left_to_compositor(const struct job *job);
 
 void pacing_init(struct job_gpu *job_gpu);
 void pacing_update(struct job_gpu *job_gpu);
+
+/* For each freeze and thaw of the job. */
+void pacing_follow_freezer(struct job_gpu *job_gpu);

@@ -11,8 +11,6 @@
  */
 #define WATCHING_NS (500 * NS_PER_MS)
 #define IDLE_WATCHING_NS (2 * NS_PER_S)
-/* NVML's samples each cover this much at most. */
-#define LONGEST_SAMPLE_NS NS_PER_S
 #define MAX_FILES 1024
 
 struct usage_data {
@@ -92,18 +90,17 @@ static void run(void *shared)
 	data->read_ns = now_ns();
 }
 
-/*
- * A sample tells how busy the job kept the GPU while it ran, so it is spread over the time outside freezes.
- */
-static int64_t used_by_samples(struct job_gpu *job_gpu, const struct usage_data *data, int64_t elapsed_ns)
+static int64_t used_by_samples(struct job_gpu *job_gpu, const struct usage_data *data)
 {
-	const int64_t covered_ns =
-		MIN(job_gpu->unsampled_ns + MAX(elapsed_ns - job_gpu->last_freeze_ns, 0), LONGEST_SAMPLE_NS);
-	const bool sampled = data->nvml_cursor_us != job_gpu->nvml_cursor_us;
+	const int64_t advance_us =
+		(int64_t)MIN(data->nvml_cursor_us - job_gpu->nvml_cursor_us, INT64_MAX / NS_PER_US);
 
 	job_gpu->nvml_cursor_us = data->nvml_cursor_us;
-	job_gpu->unsampled_ns = sampled ? 0 : covered_ns;
-	return covered_ns * MIN(data->nvml_percent, 100) / 100;
+	if (job_gpu->read_ns != 0)
+		return throttle_time_of_samples(&job_gpu->sample_clock, data->nvml_percent,
+						advance_us * NS_PER_US, data->read_ns);
+	job_gpu->sample_clock = (struct sample_clock){ .newest_ns = data->read_ns };
+	return 0;
 }
 
 static int64_t used_by_files(struct job_gpu *job_gpu, const struct usage_data *data, int64_t elapsed_ns)
@@ -120,6 +117,22 @@ static int64_t used_by_files(struct job_gpu *job_gpu, const struct usage_data *d
 	return used_ns;
 }
 
+static void count_frozen_time(struct job_gpu *job_gpu, int64_t until_ns)
+{
+	if (job_gpu->frozen_since_ns == 0 || job_gpu->frozen_since_ns > until_ns)
+		return;
+	job_gpu->frozen_ns += until_ns - job_gpu->frozen_since_ns;
+	job_gpu->frozen_since_ns = until_ns;
+}
+
+void pacing_follow_freezer(struct job_gpu *job_gpu)
+{
+	const int64_t now = now_ns();
+
+	count_frozen_time(job_gpu, now);
+	job_gpu->frozen_since_ns = job_gpu->job->scope.frozen ? now : 0;
+}
+
 static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struct usage_data *data)
 {
 	const bool is_first = job_gpu->read_ns == 0;
@@ -133,18 +146,24 @@ static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struc
 	/* A GPU that sleeps has done nothing. */
 	if (data->error != -EAGAIN) {
 		reading.used_ns = job_gpu->device->backend->usage_from_nvml
-					  ? used_by_samples(job_gpu, data, reading.elapsed_ns)
+					  ? used_by_samples(job_gpu, data)
 					  : used_by_files(job_gpu, data, reading.elapsed_ns);
 		job_gpu->hidden_work = data->hidden_work;
 	}
+	for (size_t i = 0; i < data->file_count; i++)
+		reading.has_work |= data->files[i].info.has_active_memory;
+	count_frozen_time(job_gpu, data->read_ns);
+	reading.frozen_ns = job_gpu->frozen_ns;
+	if (reading.used_ns != FDINFO_UNKNOWN)
+		throttle_correct(&job_gpu->throttle, &reading);
 	job_gpu->used_ns += MAX(reading.used_ns, 0);
 	job_gpu->read_ns = data->read_ns;
 	job_gpu->layer_busy_ns = layer_busy_ns;
-	job_gpu->last_freeze_ns = 0;
+	job_gpu->frozen_ns = 0;
 	return reading;
 }
 
-/* Returns how long to wait, frozen if in_debt is set. */
+/* Returns how long to wait for the next reading. */
 static int64_t steer(struct job_gpu *job_gpu, const struct throttle_reading *reading)
 {
 	const struct job *job = job_gpu->job;
@@ -157,12 +176,18 @@ static int64_t steer(struct job_gpu *job_gpu, const struct throttle_reading *rea
 		throttle_compare_with_layer(&job_gpu->throttle, reading);
 	if (!job_escapes_layer(job) || job->paused || job_gpu->share == SHARE_FULL ||
 	    job->scope.state == SCOPE_REFUSED)
-		return reading->used_ns > 0 || reading->elapsed_ns == 0 ? WATCHING_NS : IDLE_WATCHING_NS;
+		return reading->used_ns > 0 || reading->layer_used_ns > 0 || reading->elapsed_ns == 0
+			       ? WATCHING_NS
+			       : IDLE_WATCHING_NS;
 
 	const int64_t freeze_ns = throttle_charge(&job_gpu->throttle, (int)job_gpu->share, reading);
-	job_gpu->in_debt = freeze_ns > 0;
-	job_gpu->last_freeze_ns = freeze_ns;
-	return freeze_ns ?: job_gpu->throttle.interval_ns;
+	if (freeze_ns > 0 && !job_gpu->in_debt) {
+		job_gpu->in_debt = true;
+		job_gpu->thaw_ns = now_ns() + freeze_ns;
+	}
+	if (!job_gpu->in_debt)
+		return job_gpu->throttle.interval_ns;
+	return job_gpu->throttle.watch_ns ?: THROTTLE_LONGEST_FREEZE_NS;
 }
 
 static void finish(void *owner, const void *shared)
@@ -181,6 +206,8 @@ static void finish(void *owner, const void *shared)
 		wait_ns = job_gpu->usage_error ? WATCHING_NS : steer(job_gpu, &reading);
 	}
 	timer_set(&job_gpu->usage_timer, now_ns() + wait_ns);
+	if (job_gpu->in_debt)
+		timer_set_by(&job_gpu->usage_timer, job_gpu->thaw_ns);
 	job_update_freezer(job_gpu->job);
 }
 
@@ -188,12 +215,16 @@ static void on_timer(void *owner)
 {
 	struct job_gpu *job_gpu = owner;
 
-	if (!job_gpu->in_debt) {
+	if (!job_gpu->in_debt || now_ns() < job_gpu->thaw_ns) {
 		task_submit(&job_gpu->usage_task);
+		/* The thaw does not wait for the driver. */
+		if (job_gpu->in_debt)
+			timer_set(&job_gpu->usage_timer, job_gpu->thaw_ns);
 		return;
 	}
+	task_cancel(&job_gpu->usage_task);
 	job_gpu->in_debt = false;
-	timer_set(&job_gpu->usage_timer, now_ns() + THROTTLE_QUICKEST_NS);
+	timer_set(&job_gpu->usage_timer, now_ns() + job_gpu->throttle.interval_ns);
 	job_update_freezer(job_gpu->job);
 }
 
@@ -218,7 +249,9 @@ void pacing_update(struct job_gpu *job_gpu)
 	task_cancel(&job_gpu->usage_task);
 	timer_stop(&job_gpu->usage_timer);
 	gpu_clients_clear(&job_gpu->readings);
-	job_gpu->throttle = (struct throttle){ .bypasses_layer = job_gpu->throttle.bypasses_layer };
+	job_gpu->throttle = (struct throttle){ .accounting = job_gpu->device->backend->accounting,
+					       .bypasses_layer = job_gpu->throttle.bypasses_layer };
+	pacing_follow_freezer(job_gpu);
 	job_gpu->share = share;
 	job_gpu->read_ns = 0;
 	job_gpu->in_debt = false;

@@ -53,7 +53,7 @@ print_shares() {
 	measure 2 simgpu-client --seconds 600 --depth 2 "$SIMGPU"
 	unpaced=$rate
 	print_share 'without the layer' "$1" shared --seconds 600 --depth 2 "$SIMGPU"
-	print_share 'with the layer' 6 paced-client "$SIMGPU" 10 2
+	print_share 'with the layer' 6 paced-client "$SIMGPU" 4 2
 }
 
 # The client's rate changes with the host's load, so stretches with and without passes take turns.

@@ -10,7 +10,7 @@
 
 #include <sys/stat.h>
 
-#define FAKE_CONTEXTS 400
+#define FAKE_CONTEXTS 32
 
 struct fake_context {
 	bool exists;

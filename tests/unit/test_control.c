@@ -57,6 +57,13 @@ TEST(a_share_needs_the_layer_or_both_a_measure_and_a_scope)
 	situation = on(&nvidia_backend);
 	situation.gpus[0].usage_error = -ENOENT;
 	assert_verdict(&situation, SETTING_SHARE, 2000, "unavailable", "not installed");
+	situation.gpus[0].usage_error = -ENODEV;
+	assert_verdict(&situation, SETTING_SHARE, 2000, "unavailable", "cannot reach the GPU");
+
+	situation = on(&xe_backend);
+	assert_verdict(&situation, SETTING_SHARE, 2000, "coarse", "misses long kernels");
+	situation.has_layer = true;
+	assert_verdict(&situation, SETTING_SHARE, 2000, "enforced", "noticed only while");
 }
 
 TEST(a_cgroup_limit_holds_only_once_systemd_has_taken_it)

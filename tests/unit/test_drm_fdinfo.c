@@ -62,6 +62,9 @@ static void test_memory_is_counted_under_one_kind_of_key(void **state)
 	assert_int_equal(old.memory_bytes, 4096);
 	assert_int_equal(xe.memory_bytes, 1024);
 	assert_int_equal(xe.device_memory_bytes, FDINFO_UNKNOWN);
+	assert_true(parse(DRIVER "drm-active-system0:\t8 KiB\ndrm-active-local0:\t0\n").has_active_memory);
+	assert_false(
+		parse(DRIVER "drm-active-system0:\t0\ndrm-resident-system0:\t8 KiB\n").has_active_memory);
 }
 
 static void test_bad_lines_are_skipped(void **state)

@@ -8,6 +8,16 @@
 
 #include <fcntl.h>
 
+static int64_t read_work_ns(int fdinfo)
+{
+	char text[1024] = "";
+	const char *line = pread(fdinfo, text, sizeof(text) - 1, 0) > 0 ? strstr(text, "simgpu-work:") : NULL;
+
+	if (!line)
+		errx(EXIT_FAILURE, "the driver does not tell how long jobs ran");
+	return strtoll(strchr(line, ':') + 1, NULL, 10);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 4)
@@ -17,9 +27,12 @@ int main(int argc, char **argv)
 	const long count = strtol(argv[3], NULL, 10);
 	const int64_t work_ns = count * job.length_us * 1000;
 	AUTO_CLOSE const int fd = open(argv[1], O_RDWR | O_CLOEXEC);
+	char path[64];
 
-	if (fd < 0)
-		err(EXIT_FAILURE, "%s", argv[1]);
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fd);
+	AUTO_CLOSE const int fdinfo = open(path, O_RDONLY | O_CLOEXEC);
+	if (fdinfo < 0)
+		errx(EXIT_FAILURE, "cannot open %s", argv[1]);
 	runtime_start(fd);
 	/* An emulated service can take longer than the layer waits. */
 	while (!job_join())
@@ -36,7 +49,9 @@ int main(int argc, char **argv)
 				err(EXIT_FAILURE, "cannot submit a job");
 		if (ioctl(fd, DRM_IOCTL_SIMGPU_WAIT) < 0)
 			err(EXIT_FAILURE, "a job failed");
-		device->busy_ns += work_ns;
+		const int64_t used_ns = read_work_ns(fdinfo) - device->busy_ns;
+		share_settle(&device->paid_until_ns, job_share(now), used_ns - work_ns);
+		device->busy_ns += used_ns;
 		job_process->running_since_ns = 0;
 	}
 }
