@@ -50,7 +50,9 @@ static const struct log_signature signatures[] = {
 	/* The kernel calls the process "tid" here. */
 	{ "Queues reset on process %n tid %p thread ", GPU_NEWS_CULPRIT, GPU_RESET_NONE, 0 },
 
-	{ "[%w] %spage fault (src_id:%d ring:%d %w %w| for process %n pid %p thread ", GPU_NEWS_FAULT,
+	{ "[%w] page fault (src_id:%d ring:%d %w %w| for process %n pid %p thread ", GPU_NEWS_FAULT,
+	  GPU_RESET_NONE, LOG_UNIQUE },
+	{ "[%w] %w page fault (src_id:%d ring:%d %w %w| for process %n pid %p thread ", GPU_NEWS_FAULT,
 	  GPU_RESET_NONE, LOG_UNIQUE },
 	{ "GPU fault detected: %d 0x%x| for process %n pid %p thread ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
 	{ "VM fault (0x%x, vmid ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
@@ -106,7 +108,7 @@ static const struct log_signature signatures[] = {
 	HARMLESS_LINE("REG_WAIT timeout "),
 	HARMLESS_LINE("GPU reset end with ret = 0"),
 	DETAIL_LINE("GPU reset succeeded, trying to resume"),
-	DETAIL_LINE("VRAM is lost due to GPU reset"),
+	{ "VRAM is lost due to GPU reset", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNIQUE | LOG_DETAIL },
 	DETAIL_LINE("Ring %w reset failed"),
 	DETAIL_LINE("GPU mode%d reset failed"),
 	DETAIL_LINE("reset via MES failed"),

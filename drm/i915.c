@@ -76,9 +76,9 @@ static const struct log_signature signatures[] = {
 	DETAIL_LINE("%w reset request timed out"),
 	DETAIL_LINE("Failed to reset GuC"),
 	DETAIL_LINE("Got hung context on "),
-	DETAIL_LINE("GPU crash dump saved"),
-	DETAIL_LINE("GPU hangs can indicate"),
-	DETAIL_LINE("The GPU crash dump is required"),
+	{ "GPU crash dump saved", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNIQUE | LOG_DETAIL },
+	{ "GPU hangs can indicate", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNIQUE | LOG_DETAIL },
+	{ "The GPU crash dump is required", GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNIQUE | LOG_DETAIL },
 	{ 0 },
 };
 

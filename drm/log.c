@@ -4,7 +4,8 @@
 #include "drm/log_signature.h"
 #include "drm/private.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#include <ctype.h>
+#include <pthread.h>
 
 /* What comes before a line's wording. */
 struct prefix {
@@ -20,6 +21,15 @@ static const struct log_signature core_signatures[] = {
 	{ 0 },
 };
 
+static size_t name_length(const char *text, const char *others)
+{
+	const char *end = text;
+
+	while (isalnum((unsigned char)*end) || *end == '_' || *end == '-' || (*end && strchr(others, *end)))
+		end++;
+	return end - text;
+}
+
 static bool span_is(const char *text, size_t length, const char *name)
 {
 	return name && name[0] == text[0] && strncmp(text, name, length) == 0 && name[length] == '\0';
@@ -30,7 +40,7 @@ static const struct gpu_backend *backend_named(const char *text, size_t length)
 	for (const struct gpu_backend *const *backend = gpu_backends; (*backend)->driver; backend++) {
 		if (span_is(text, length, (*backend)->driver))
 			return *backend;
-		for (size_t i = 0; i < ARRAY_SIZE((*backend)->log_aliases); i++)
+		for (size_t i = 0; i < ARRAY_SIZE((*backend)->log_aliases) && (*backend)->log_aliases[i]; i++)
 			if (span_is(text, length, (*backend)->log_aliases[i]))
 				return *backend;
 	}
@@ -40,13 +50,13 @@ static const struct gpu_backend *backend_named(const char *text, size_t length)
 /* "amdgpu 0000:03:00.0: ", as dev_printk() writes it. */
 static const char *skip_device(const char *text, struct prefix *prefix)
 {
-	const size_t driver_length = strspn(text, NAME_CHARACTERS);
+	const size_t driver_length = name_length(text, "");
 
 	if (driver_length == 0 || driver_length >= GPU_NAME_SIZE || text[driver_length] != ' ')
 		return text;
 
 	const char *device = text + driver_length + 1;
-	const size_t length = strspn(device, NAME_CHARACTERS ".:@,");
+	const size_t length = name_length(device, ".:@,");
 	if (length < 4 || length > GPU_NAME_SIZE || device[length - 1] != ':' || !strchr(" ", device[length]))
 		return text;
 	/* A host may be named after its GPU. */
@@ -66,10 +76,10 @@ static const char *skip_device(const char *text, struct prefix *prefix)
 /* "amdgpu_job_timedout [amdgpu]]", or only "amdgpu_job_timedout]" where the driver is built in. */
 static const char *skip_function(const char *function, struct prefix *prefix)
 {
-	const char *end = function + strspn(function, NAME_CHARACTERS ".");
+	const char *end = function + name_length(function, ".");
 	const char *module = after_prefix(end, " [");
 	const char *name = module ?: function;
-	const size_t length = module ? strspn(name, NAME_CHARACTERS) : strcspn(name, "_]");
+	const size_t length = module ? name_length(name, "") : strcspn(name, "_]");
 
 	end = module ? after_prefix(module + length, "]]") : after_prefix(end, "]");
 	if (end && !prefix->backend && !prefix->driver[0])
@@ -93,7 +103,7 @@ static const char *skip_tag(const char *text, struct prefix *prefix)
 		return rest;
 
 	text = after_prefix(text, "drm/") ?: text;
-	const size_t length = strspn(text, NAME_CHARACTERS);
+	const size_t length = name_length(text, "");
 	if (text[length] != ':')
 		return NULL;
 	prefix->is_other_gt |= after_prefix(text, "GT") && !after_prefix(text, "GT0:");
@@ -127,22 +137,52 @@ static enum gpu_blame blame_of(const struct log_signature *signature)
 	return signature->type == GPU_NEWS_FAILED ? GPU_BLAME_DRIVER : GPU_BLAME_PROGRAM;
 }
 
-static const struct log_signature *find_signature(const struct log_signature *list, unsigned needed_flags,
-						  const char *text, struct gpu_news *ret)
+static bool match_signature(const struct log_signature *signature, const char *text, struct gpu_news *ret)
 {
-	for (; list && list->pattern; list++) {
-		if ((list->flags & needed_flags) != needed_flags ||
-		    (list->pattern[0] != '%' && list->pattern[0] != text[0]))
-			continue;
-		*ret = (struct gpu_news){ .type = list->type,
-					  .reach = list->reach,
-					  .blame = blame_of(list),
-					  .is_over = list->flags & LOG_RECOVERED,
-					  .is_symptom = list->flags & LOG_SYMPTOM,
-					  .is_sequel = list->flags & LOG_SEQUEL };
-		if (log_pattern_match(list->pattern, text, ret))
+	if (signature->pattern[0] != '%' && signature->pattern[0] != text[0])
+		return false;
+	*ret = (struct gpu_news){ .type = signature->type,
+				  .reach = signature->reach,
+				  .blame = blame_of(signature),
+				  .is_over = signature->flags & LOG_RECOVERED,
+				  .is_symptom = signature->flags & LOG_SYMPTOM,
+				  .is_sequel = signature->flags & LOG_SEQUEL };
+	return log_pattern_match(signature->pattern, text, ret);
+}
+
+static const struct log_signature *find_signature(const struct log_signature *list, const char *text,
+						  struct gpu_news *ret)
+{
+	for (; list && list->pattern; list++)
+		if (match_signature(list, text, ret))
 			return list;
-	}
+	return NULL;
+}
+
+/* A pasted log tries these on every word of a prefix, so they are picked out once. */
+static struct unique {
+	const struct log_signature *signature; /* NULL ends the list */
+	const struct gpu_backend *author;
+} uniques[LOG_UNIQUE_MAX + 1];
+
+static void list_uniques(void)
+{
+	size_t count = 0;
+
+	for (const struct gpu_backend *const *backend = gpu_backends; (*backend)->driver; backend++)
+		for (const struct log_signature *one = (*backend)->signatures; one && one->pattern; one++)
+			if (one->flags & LOG_UNIQUE && count < LOG_UNIQUE_MAX)
+				uniques[count++] = (struct unique){ one, *backend };
+}
+
+static const struct unique *find_unique(const char *text, struct gpu_news *ret)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, list_uniques);
+	for (const struct unique *unique = uniques; unique->signature; unique++)
+		if (unique->signature->pattern[0] == text[0] && match_signature(unique->signature, text, ret))
+			return unique;
 	return NULL;
 }
 
@@ -165,16 +205,17 @@ static const struct log_signature *identify(const char *message, struct prefix *
 {
 	const char *text = skip_prefix(message, prefix);
 	const struct gpu_backend *author = prefix->backend;
-	const struct log_signature *found = author ? find_signature(author->signatures, 0, text, ret) : NULL;
+	const struct log_signature *found = author ? find_signature(author->signatures, text, ret) : NULL;
+	const struct unique *unique = NULL;
 
-	if (!found)
-		found = find_signature(core_signatures, 0, text, ret);
-	for (const struct gpu_backend *const *other = gpu_backends; !found && (*other)->driver; other++) {
-		author = *other;
-		found = find_signature(author->signatures, LOG_UNIQUE, text, ret);
-		/* A wording may be unique only with its tag. */
-		if (!found && *message == '[' && prefix->has_drm_tag)
-			found = find_signature(author->signatures, LOG_UNIQUE, message, ret);
+	if (!found && !(found = find_signature(core_signatures, text, ret)))
+		unique = find_unique(text, ret);
+	/* A wording may be unique only with its tag. */
+	if (!found && !unique && prefix->has_drm_tag)
+		unique = find_unique(message, ret);
+	if (unique) {
+		found = unique->signature;
+		author = unique->author;
 	}
 	if (!found || begins_with_process(message))
 		return NULL;

@@ -4,11 +4,12 @@
 #include "drm/log.h"
 
 #define LOG_KERNEL_NAME_LENGTH 15 /* of a process */
+#define LOG_UNIQUE_MAX 64
 
 enum log_signature_flag {
 	/*
 	 * The wording tells the driver, so it counts after any prefix or none. It must be longer than a
-	 * process name, with which many other lines begin.
+	 * process name, with which many other lines begin, and must not begin with a field.
 	 */
 	LOG_UNIQUE = 1 << 0,
 	LOG_RECOVERED = 1 << 1, /* the line also says that it is over */

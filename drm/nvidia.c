@@ -90,6 +90,7 @@ static const struct log_signature signatures[] = {
 	{ "ERROR: GPU:%d: Error while waiting for GPU progress", GPU_NEWS_HANG, GPU_RESET_NONE,
 	  LOG_SYMPTOM | LOG_DRIVER },
 
+	HARMLESS_LINE("*** Chipset Setup Function Error"),
 	HARMLESS_LINE("module verification failed"),
 	DETAIL_LINE("%sRC all %schannels for critical error"),
 	DETAIL_LINE("%sReceived signal from GSP that PMU has halted"),

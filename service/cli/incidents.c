@@ -16,6 +16,7 @@
 struct request {
 	const char *from, *since, *boot, *directory, *json;
 	uint64_t shown;
+	struct log_suspects suspects;
 };
 
 static void put_known_text(json_object *object, const char *key, const char *text)
@@ -113,6 +114,7 @@ static int list_file(struct request *request)
 	struct log_file_totals totals = { 0 };
 	const int error = is_input || file ? log_file_read(file ?: stdin, show, request, &totals) : -errno;
 
+	request->suspects = totals.suspects;
 	if (error)
 		say("%s: %s", name, strerror(-error));
 	else if (totals.unreadable_lines)
@@ -136,7 +138,7 @@ static int find_boot(const struct request *request, sd_id128_t *ret)
 
 static int list_journal(struct request *request)
 {
-	struct history_query query = { .directory = request->directory };
+	struct history_query query = { .directory = request->directory, .suspects = &request->suspects };
 
 	if (request->since && !moment_parse(request->since, time(NULL), &query.since_us)) {
 		say("--since '%s' is not a time; try \"2h ago\", yesterday or \"2026-01-31 18:00\"",
@@ -159,6 +161,23 @@ static int list_journal(struct request *request)
 	else if (error)
 		say("%s: %s", request->directory ?: "the journal", strerror(-error));
 	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void show_suspects(const struct suspect_list *suspects)
+{
+	const bool is_one = suspects->count == 1;
+
+	if (suspects->count == 0)
+		return;
+	say("%" PRIu64 " %s not understood%s:", suspects->count,
+	    is_one ? "line looks like a GPU error, but is" : "lines look like GPU errors, but are",
+	    suspects->kept < suspects->count ? "; among them" : "");
+	for (size_t i = 0; i < suspects->kept; i++) {
+		if (suspects->samples[i].line)
+			say("  line %" PRIu64 ": %s", suspects->samples[i].line, suspects->samples[i].text);
+		else
+			say("  %s", suspects->samples[i].text);
+	}
 }
 
 int command_incidents(int argc, char **argv)
@@ -190,12 +209,16 @@ int command_incidents(int argc, char **argv)
 	}
 
 	const int status = request.from ? list_file(&request) : list_journal(&request);
-	if (request.shown && request.json)
-		puts("\n]");
+	const struct suspect_list *suspects = log_suspects_to_show(&request.suspects, request.shown > 0);
+	if (request.json && (request.shown || status == EXIT_SUCCESS))
+		puts(request.shown ? "\n]" : "[]");
 	else if (!request.shown && status == EXIT_SUCCESS)
-		puts(request.json ? "[]" : "No GPU incidents.");
-	if (fflush(stdout) == 0 && !ferror(stdout))
+		puts(suspects->count ? "No incident of a known kind, but some lines look like GPU errors."
+				     : "No GPU incidents.");
+	if (fflush(stdout) == 0 && !ferror(stdout)) {
+		show_suspects(suspects);
 		return status;
+	}
 	say("cannot write the list: %s", strerror(errno));
 	return EXIT_FAILURE;
 }

@@ -20,6 +20,7 @@ struct record {
 };
 
 struct history {
+	const struct history_query *query;
 	struct record *records;
 	size_t count, capacity;
 	int error;
@@ -112,11 +113,27 @@ static void add_service_entry(struct history *history, sd_journal *journal, int6
 		append(history, &record);
 }
 
+static void add_kernel_line(struct history *history, sd_journal *journal, int64_t time_ns,
+			    int64_t realtime_us)
+{
+	char message[GPU_LOG_LINE_SIZE];
+	struct gpu_news news;
+
+	if (!kernel_log_read(journal, message))
+		return;
+
+	const enum gpu_log_verdict verdict = gpu_log_judge(message, &news);
+	if (history->query->suspects && realtime_us >= history->query->since_us)
+		log_suspects_note(history->query->suspects, verdict, &news, message, 0);
+	if (verdict == GPU_LOG_NEWS)
+		grouping_add(&history->grouping, &news, time_ns,
+			     &(struct log_place){ .realtime_us = realtime_us });
+}
+
 static void read_entry(struct history *history, sd_journal *journal)
 {
 	static const char kernel[] = "_TRANSPORT=kernel";
 	uint64_t monotonic_us, realtime_us;
-	struct gpu_news news;
 	sd_id128_t boot;
 	const void *data;
 	size_t size;
@@ -133,9 +150,8 @@ static void read_entry(struct history *history, sd_journal *journal)
 	const int64_t time_ns = (int64_t)MIN(monotonic_us, INT64_MAX / 2 / NS_PER_US) * NS_PER_US;
 	if (size != strlen(kernel) || memcmp(data, kernel, size) != 0)
 		add_service_entry(history, journal, time_ns, (int64_t)realtime_us);
-	else if (kernel_log_read(journal, &news))
-		grouping_add(&history->grouping, &news, time_ns,
-			     &(struct log_place){ .realtime_us = (int64_t)realtime_us });
+	else
+		add_kernel_line(history, journal, time_ns, (int64_t)realtime_us);
 }
 
 /* An incident that the service never closed, as in a freeze, takes its end from the kernel's lines. */
@@ -207,6 +223,7 @@ int history_list(const struct history_query *query, history_callback *callback, 
 	if (result < 0)
 		return result;
 
+	history->query = query;
 	history->grouping.callback = add_kernel_incident;
 	history->grouping.context = history;
 	while (!history->error && (result = sd_journal_next(journal)) > 0)

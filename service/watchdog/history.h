@@ -2,13 +2,15 @@
 #pragma once
 
 #include "service/watchdog/incident.h"
+#include "service/watchdog/log_suspects.h"
 
 #include <systemd/sd-id128.h>
 
 struct history_query {
-	int64_t since_us;      /* on CLOCK_REALTIME; 0: from the beginning */
-	sd_id128_t boot;       /* all zero: every boot */
-	const char *directory; /* of journal files; NULL: this machine's */
+	int64_t since_us;	       /* on CLOCK_REALTIME; 0: from the beginning */
+	sd_id128_t boot;	       /* all zero: every boot */
+	const char *directory;	       /* of journal files; NULL: this machine's */
+	struct log_suspects *suspects; /* to note the lines in that are not understood; may be NULL */
 };
 
 /* time_us is when the incident began, on CLOCK_REALTIME. */

@@ -61,17 +61,16 @@ int kernel_log_open(const char *cursor, sd_journal **ret)
 }
 
 /* An entry is read as one text: what follows a newline in it may be part of a process name. */
-bool kernel_log_read(sd_journal *journal, struct gpu_news *ret)
+bool kernel_log_read(sd_journal *journal, char ret[GPU_LOG_LINE_SIZE])
 {
-	char message[GPU_LOG_LINE_SIZE];
 	const void *data;
 	size_t size;
 
 	if (sd_journal_get_data(journal, "MESSAGE", &data, &size) < 0)
 		return false;
-	size = MIN(size - strlen(MESSAGE_FIELD), sizeof(message) - 1);
-	*(char *)mempcpy(message, (const char *)data + strlen(MESSAGE_FIELD), size) = '\0';
-	return gpu_log_parse(message, ret);
+	size = MIN(size - strlen(MESSAGE_FIELD), GPU_LOG_LINE_SIZE - 1);
+	*(char *)mempcpy(ret, (const char *)data + strlen(MESSAGE_FIELD), size) = '\0';
+	return true;
 }
 
 /* The time is that at which journald read the line. The kernel's own stamp is on a clock that drifts. */
@@ -80,10 +79,11 @@ int kernel_log_next(sd_journal *journal, struct gpu_news *ret, int64_t *ret_time
 	int result;
 
 	while ((result = sd_journal_next(journal)) > 0) {
+		char message[GPU_LOG_LINE_SIZE];
 		sd_id128_t boot;
 		uint64_t time_us;
 
-		if (kernel_log_read(journal, ret) &&
+		if (kernel_log_read(journal, message) && gpu_log_parse(message, ret) &&
 		    sd_journal_get_monotonic_usec(journal, &time_us, &boot) >= 0) {
 			*ret_time_ns = (int64_t)time_us * NS_PER_US;
 			return 1;

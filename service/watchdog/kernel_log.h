@@ -15,4 +15,4 @@ int kernel_log_next(sd_journal *journal, struct gpu_news *ret, int64_t *ret_time
 /* Narrows a journal that is open to the kernel's lines or to a boot, and reads the one at which it stands. */
 int kernel_log_add_matches(sd_journal *journal);
 int kernel_log_match_boot(sd_journal *journal, sd_id128_t boot);
-bool kernel_log_read(sd_journal *journal, struct gpu_news *ret);
+bool kernel_log_read(sd_journal *journal, char ret[GPU_LOG_LINE_SIZE]);

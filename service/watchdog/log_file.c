@@ -1,16 +1,14 @@
 #include "service/watchdog/log_file.h"
 
-#include "service/watchdog/log_line.h"
+#include "service/watchdog/log_entry.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <string.h>
 
 /* So much news waits until the log's direction is known. A longer log is turned round batch by batch. */
 #define BATCH_SIZE 4096
-#define LINE_SIZE (2 * GPU_LOG_LINE_SIZE)
-#define UNREADABLE_LENGTH 65536
-/* dmesg and journalctl indent the further lines of a message by the width of its prefix. */
-#define CONTINUATION_INDENT 14
+#define LINE_SIZE 65536
 
 #define NS_PER_MINUTE (60 * NS_PER_S)
 #define NS_PER_DAY (24 * 60 * NS_PER_MINUTE)
@@ -25,15 +23,17 @@ struct item {
 struct reader {
 	struct log_file_totals totals;
 
+	FILE *file;
 	char line[LINE_SIZE];
 	size_t length; /* can be more than was kept */
 	bool is_binary;
-	size_t stamped_indent;
+	struct log_entries entries;
+	struct log_wrap wrap;
 
-	struct log_line last_seconds, last_day; /* only their times are used */
-	int64_t step_ns;			/* since the last news */
-	bool has_gap;				/* of unknown length and direction */
-	int64_t forward_steps;			/* less those backward */
+	struct log_stamp last_seconds, last_day;
+	int64_t seconds_step_ns, day_step_ns; /* since the last news */
+	bool has_gap;			      /* of unknown length and direction */
+	int64_t forward_steps;		      /* less those backward */
 
 	struct item batch[BATCH_SIZE];
 	size_t count;
@@ -96,35 +96,55 @@ static void replay_batch(struct reader *reader, bool is_last)
 	reader->count = 0;
 }
 
-static int64_t step_of_day(struct reader *reader, const struct log_line *line)
+static int64_t step_of_day(struct reader *reader, const struct log_stamp *stamp)
 {
-	const struct log_line *last = &reader->last_day;
-	const int64_t step = line->time_ns - last->time_ns;
+	const struct log_stamp *last = &reader->last_day;
+	const int64_t step = stamp->time_ns - last->time_ns;
 	const int64_t over_midnight = step < 0 ? step + NS_PER_DAY : step - NS_PER_DAY;
-	const bool is_dated = line->date != HASH_START;
+	const bool is_dated = stamp->date != HASH_START;
 
-	if (line->date == last->date && (is_dated || llabs(over_midnight) > LONG_GAP_NS))
-		return line->clock == STAMP_MINUTE && llabs(step) <= NS_PER_MINUTE ? 0 : step;
+	if (stamp->date == last->date && (is_dated || llabs(over_midnight) > LONG_GAP_NS))
+		return stamp->clock == STAMP_MINUTE && llabs(step) <= NS_PER_MINUTE ? 0 : step;
 	if (llabs(over_midnight) <= LONG_GAP_NS)
 		return over_midnight;
 	reader->has_gap = true;
 	return 0;
 }
 
+static void add_step(struct reader *reader, int64_t *sum_ns, int64_t step_ns)
+{
+	reader->forward_steps += (step_ns > 0) - (step_ns < 0);
+	*sum_ns = MAX(MIN(*sum_ns + step_ns, NS_PER_DAY), -NS_PER_DAY);
+}
+
 static void follow_time(struct reader *reader, const struct log_line *line)
 {
-	struct log_line *last = line->clock == STAMP_SECONDS ? &reader->last_seconds : &reader->last_day;
-	int64_t step = 0;
+	if (line->seconds.clock == STAMP_DELTA)
+		add_step(reader, &reader->seconds_step_ns, line->seconds.time_ns);
+	if (line->seconds.clock == STAMP_SECONDS) {
+		if (reader->last_seconds.clock != STAMP_NONE)
+			add_step(reader, &reader->seconds_step_ns,
+				 line->seconds.time_ns - reader->last_seconds.time_ns);
+		reader->last_seconds = line->seconds;
+	}
+	if (line->day.clock != STAMP_NONE) {
+		if (reader->last_day.clock != STAMP_NONE)
+			add_step(reader, &reader->day_step_ns, step_of_day(reader, &line->day));
+		reader->last_day = line->day;
+	}
+}
 
-	if (line->clock == STAMP_DELTA)
-		step = line->time_ns;
-	else if (last->clock != STAMP_NONE)
-		step = line->clock == STAMP_SECONDS ? line->time_ns - last->time_ns
-						    : step_of_day(reader, line);
-	if (line->clock != STAMP_DELTA)
-		*last = *line;
-	reader->forward_steps += (step > 0) - (step < 0);
-	reader->step_ns = MAX(MIN(reader->step_ns + step, NS_PER_DAY), -NS_PER_DAY);
+/* The kernel's clock stands still in a suspend, and a collector stamps a whole dump with one moment. */
+static int64_t take_step(struct reader *reader)
+{
+	const int64_t step_ns = llabs(reader->day_step_ns) > llabs(reader->seconds_step_ns)
+					? reader->day_step_ns
+					: reader->seconds_step_ns;
+	const bool has_gap = reader->has_gap;
+
+	reader->seconds_step_ns = reader->day_step_ns = 0;
+	reader->has_gap = false;
+	return has_gap ? LONG_GAP_NS : MAX(MIN(step_ns, LONG_GAP_NS), -LONG_GAP_NS);
 }
 
 static bool is_new_boot(const char *message)
@@ -137,34 +157,29 @@ static bool is_new_boot(const char *message)
 	return false;
 }
 
-static void read_line(struct reader *reader, const char *text)
+static void read_message(const struct log_message *message, void *context)
 {
+	struct reader *reader = context;
 	struct item *item = &reader->batch[reader->count];
-	struct log_line line;
+	const struct log_line *line = &message->line;
 
-	log_line_split(text, &line);
-	/* Anyone can log a message whose second line looks like the kernel's. */
-	if (reader->stamped_indent != SIZE_MAX && line.indent >= reader->stamped_indent + CONTINUATION_INDENT)
-		return;
-	if (line.clock != STAMP_NONE) {
-		reader->stamped_indent = line.indent;
-		follow_time(reader, &line);
-	}
-	reader->has_gap |= is_new_boot(line.message);
-	if (!gpu_log_parse(line.message, &item->news))
+	/* A collector stamps the further lines of a message too, and by a clock of its own. */
+	if (line->is_gpus || line->sender != SENDER_UNNAMED || !reader->wrap.names_kernel)
+		follow_time(reader, line);
+	reader->has_gap |= line->sender != SENDER_OTHER && is_new_boot(line->message);
+	log_suspects_note(&reader->totals.suspects, message->verdict, &message->news, line->message,
+			  message->number);
+	if (message->verdict != GPU_LOG_NEWS)
 		return;
 
-	item->place = (struct log_place){ .line = reader->totals.lines + 1 };
-	if (line.clock != STAMP_NONE)
-		memcpy(item->place.time, line.stamp, MIN(line.stamp_length, sizeof(item->place.time) - 1));
-	item->step_ns = reader->has_gap ? LONG_GAP_NS : MAX(MIN(reader->step_ns, LONG_GAP_NS), -LONG_GAP_NS);
-	reader->step_ns = 0;
-	reader->has_gap = false;
+	*item = (struct item){ message->news, { .line = message->number }, take_step(reader) };
+	memcpy(item->place.time, line->stamp, sizeof(line->stamp));
 	if (++reader->count == BATCH_SIZE)
 		replay_batch(reader, false);
 }
 
-/* Removes, in place, what terminals, editors and web pages add: colours, byte order marks, hard spaces. */
+/* Removes, in place, what terminals, editors and web pages add: colours, byte order marks, hard spaces,
+ * escapes. */
 static const char *tidy(char *text)
 {
 	char *out = text;
@@ -178,6 +193,9 @@ static const char *tidy(char *text)
 		} else if (in[0] == '\xc2' && in[1] == '\xa0') {
 			*out++ = ' ';
 			in += 2;
+		} else if (in[0] == '\\' && in[1] && strchr("[]*_<>", in[1]) &&
+			   (in == text || in[-1] != '\\')) {
+			in++;
 		} else {
 			*out++ = *in++;
 		}
@@ -186,13 +204,45 @@ static const char *tidy(char *text)
 	return text + strspn(text, "\xff\xfe");
 }
 
+/* In the journal's export format. Where a paste has spoilt the length, what follows is read as text. */
+static void read_binary_field(struct reader *reader, const char *name)
+{
+	char value[GPU_LOG_LINE_SIZE];
+	uint64_t size;
+	size_t kept = 0;
+
+	if (fread(&size, sizeof(size), 1, reader->file) != 1)
+		return;
+	if (le64toh(size) > UINT32_MAX) {
+		for (const char *byte = (const char *)&size; byte < (const char *)(&size + 1); byte++)
+			if (*byte >= ' ')
+				reader->line[reader->length++] = *byte;
+		return;
+	}
+
+	const uint64_t number = reader->totals.lines + 1;
+	size = le64toh(size);
+	for (int byte; size > 0 && (byte = getc_unlocked(reader->file)) != EOF; size--) {
+		reader->totals.lines += byte == '\n';
+		if (kept < sizeof(value) - 1)
+			value[kept++] = (char)byte;
+	}
+	value[kept] = '\0';
+	log_entries_add_binary(&reader->entries, name, value, number);
+}
+
 static void end_line(struct reader *reader)
 {
 	reader->line[MIN(reader->length, LINE_SIZE - 1)] = '\0';
-	read_line(reader, tidy(reader->line));
-	reader->totals.unreadable_lines += reader->is_binary || reader->length > UNREADABLE_LENGTH;
+	reader->totals.unreadable_lines += reader->is_binary || reader->length >= LINE_SIZE;
 	reader->length = 0;
 	reader->is_binary = false;
+
+	const char *text = tidy(reader->line);
+	if (log_entries_is_binary_field(&reader->entries, text))
+		read_binary_field(reader, text);
+	else
+		log_entries_add(&reader->entries, text, reader->totals.lines + 1);
 }
 
 /* Zeros are dropped: a crash leaves runs of them in a syslog, and UTF-16 has one beside each letter. */
@@ -216,7 +266,10 @@ int log_file_read(FILE *file, grouping_callback *callback, void *context, struct
 
 	if (!reader)
 		return -ENOMEM;
-	reader->stamped_indent = SIZE_MAX;
+	reader->file = file;
+	reader->entries.wrap = &reader->wrap;
+	reader->wrap.callback = read_message;
+	reader->wrap.context = reader;
 	reader->grouping.callback = callback;
 	reader->grouping.context = context;
 	for (int byte; (byte = getc_unlocked(file)) != EOF;)
@@ -225,6 +278,7 @@ int log_file_read(FILE *file, grouping_callback *callback, void *context, struct
 	const int error = ferror(file) ? -errno : 0;
 	if (reader->length > 0)
 		read_byte(reader, '\n');
+	log_entries_finish(&reader->entries);
 	replay_batch(reader, true);
 	grouping_flush(&reader->grouping);
 	*ret = reader->totals;

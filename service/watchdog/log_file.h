@@ -2,10 +2,12 @@
 #pragma once
 
 #include "service/watchdog/grouping.h"
+#include "service/watchdog/log_suspects.h"
 
 struct log_file_totals {
 	uint64_t lines;
 	uint64_t unreadable_lines; /* binary, or far longer than the kernel's */
+	struct log_suspects suspects;
 };
 
 /* Oldest first, also where the log has the newest first. Negative errno. */

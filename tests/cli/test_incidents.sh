@@ -52,6 +52,19 @@ test_junk_and_long_lines_are_skipped_with_a_word() {
 	has "$err" 'lines are binary or far too long'
 }
 
+test_errors_that_are_not_understood_are_shown() {
+	printf '[1.0] %s\n' 'usb 1-1: reset failed' "$amd the "$'\033'"new engine is stuck" >"$scratch/log"
+	expect 0 incidents --json --from "$scratch/log"
+	same "$(<"$out")" '[]'
+	has "$err" '^gpunice: 1 line looks like a GPU error'
+	has "$err" 'line 2: amdgpu .* the \\x1bnew engine is stuck$'
+	expect 0 incidents --from "$scratch/log"
+	lacks "$out" 'No GPU incidents'
+
+	expect 0 incidents --from - <<<"$amd MODE2 reset"
+	same "$(<"$out") $(wc -c <"$err")" 'No GPU incidents. 0'
+}
+
 test_mistakes_are_named() {
 	refuses 1 'missing: No such file' incidents --json --from "$scratch/missing"
 	refuses 1 'Is a directory' incidents --from "$scratch"
@@ -69,7 +82,7 @@ entry() {
 	printf '%s\n' "${@:3}" ''
 }
 
-kernel() { entry "$1" "$2" _TRANSPORT=kernel SYSLOG_FACILITY=0 "MESSAGE=$3"; }
+kernel() { entry "$1" "$2" _TRANSPORT=kernel SYSLOG_FACILITY=0 SYSLOG_IDENTIFIER=kernel "MESSAGE=$3"; }
 
 # service BOOT SECONDS MESSAGE_ID ID FIRST LAST FIELD...
 service() {
@@ -117,6 +130,35 @@ test_the_journal_gives_each_incident_once() {
 	same "$(values id)" 'storm freeze'
 	refuses 1 'no boot -3' "${journal[@]}" --boot -3
 	refuses 1 'no boot 4' "${journal[@]}" --boot 4
+}
+
+test_every_format_of_journalctl_gives_the_same() {
+	local format fault=$'mali fb000000.gpu: Unhandled Page fault in AS1 at VA 0x0\nReason: none\npid: 90'
+	mkdir "$scratch/formats"
+	{
+		kernel 1 100 "$timeout"
+		kernel 1 101 "$amd GPU reset(1) succeeded!"
+		kernel 1 105 'NVRM: Xid (PCI:0000:01:00): 31, pid=80, name=other, Ch 1'
+		kernel 2 100 "$timeout"
+		kernel 2 104 "$amd GPU reset(1) failed"
+		entry 3 10 _TRANSPORT=syslog SYSLOG_IDENTIFIER=forger _PID=5 "MESSAGE=$timeout"
+		kernel 4 10 "$amd the new engine is stuck"
+		# A value with several lines is its length and its bytes.
+		entry 4 20 _TRANSPORT=kernel SYSLOG_FACILITY=0 SYSLOG_IDENTIFIER=kernel MESSAGE | head -c -1
+		printf '%b%s\n\n' "\\x$(printf %x ${#fault})\\0\\0\\0\\0\\0\\0\\0" "$fault"
+	} | /usr/lib/systemd/systemd-journal-remote -o "$scratch/formats/made.journal" - 2>"$err"
+
+	for format in short short-iso short-monotonic json json-pretty json-sse json-seq verbose export; do
+		journalctl --directory "$scratch/formats" --output "$format" >"$scratch/log"
+		expect 0 incidents --json --from "$scratch/log"
+		same "$format $(values pid outcome)" "$format null recovered 80 unknown null failed 90 unknown"
+		has "$err" 'the new engine is stuck'
+	done
+	journalctl --directory "$scratch/formats" --output json --reverse | jq --slurp . >"$scratch/log"
+	expect 0 incidents --json --from "$scratch/log"
+	same "$(values time | cut -d ' ' -f 1)" 2026-01-01T00:01:40.000000Z
+	expect 0 incidents --directory "$scratch/formats"
+	has "$err" '^gpunice: 1 line looks like a GPU error'
 }
 
 run_tests

@@ -29,6 +29,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(log_file_read(file, check, NULL, &totals) == 0);
 	/* Again in a buffer with no room to spare, and with newlines kept as in the journal. */
 	log_line_split(text, &line);
-	gpu_log_parse(line.message, &news);
+	gpu_log_judge(line.message, &news);
 	return 0;
 }

@@ -16,6 +16,7 @@ seed_log() {
 			sed -E "s/%D/0000:01:00/; s/%[dxpX]/13/g; s/%[a-zN]/a/g; s/[|]//g; s/^/[1.5] $driver 0000:01:00.0: /" >"$1/$driver"
 	done
 	strings_of tests/unit/test_incidents.c | split -l 4 - "$1/prefixes-"
+	printf '{\n"MESSAGE":[65],"_BOOT_ID":"1"}\n__REALTIME_TIMESTAMP=1\nMESSAGE\n\1\0\0\0\0\0\0\0a\n' >"$1/entries"
 }
 
 seed_fdinfo() { strings_of tests/unit/test_drm_fdinfo.c | grep drm- | split -l 12 - "$1/lines-"; }

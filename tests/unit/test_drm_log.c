@@ -312,6 +312,8 @@ TEST(a_process_name_forges_no_pid_and_no_news)
 
 TEST(no_unique_wording_fits_in_a_process_name)
 {
+	size_t count = 0;
+
 	for (const struct gpu_backend *const *backend = gpu_backends; (*backend)->driver; backend++)
 		for (const struct log_signature *signature = (*backend)->signatures; signature->pattern;
 		     signature++) {
@@ -319,9 +321,11 @@ TEST(no_unique_wording_fits_in_a_process_name)
 
 			for (const char *at = signature->pattern; *at && *at != '|'; at++)
 				shortest += *at != '%' || !strchr("snN", *++at);
-			if (signature->flags & LOG_UNIQUE && shortest < 16)
-				fail_msg("'%s' is too short", signature->pattern);
+			if (signature->flags & LOG_UNIQUE && (shortest < 16 || signature->pattern[0] == '%'))
+				fail_msg("'%s' is too short, or begins with a field", signature->pattern);
+			count += signature->flags & LOG_UNIQUE;
 		}
+	assert_in_range(count, 1, LOG_UNIQUE_MAX);
 }
 
 int main(void)

@@ -22,22 +22,22 @@ static void describe(const struct incident *incident, const struct log_place *pl
 		incident_outcome_name(incident->outcome), incident->resets);
 }
 
-static void check_bytes(const char *log, size_t size, const char *expected)
+static void check_with(grouping_callback *describer, const char *log, size_t size, const char *expected)
 {
 	AUTO_FREE char *found = NULL;
 	AUTO_FCLOSE FILE *in = fmemopen((char *)log, size, "r");
 	FILE *out = open_memstream(&found, &size);
 	struct log_file_totals totals;
 
-	assert_int_equal(log_file_read(in, describe, out, &totals), 0);
+	assert_int_equal(log_file_read(in, describer, out, &totals), 0);
 	fclose(out);
 	if (strcmp(found, expected) != 0)
-		fail_msg("'%.200s', not '%.200s', from:\n%.600s", found, expected, log);
+		fail_msg("'%.200s', not '%.200s', from:\n%.900s", found, expected, log);
 }
 
 static void check(const char *log, const char *expected)
 {
-	check_bytes(log, strlen(log), expected);
+	check_with(describe, log, strlen(log), expected);
 }
 
 /* Each is the prefix of a first line, of one a second later, and of one minutes later. */
@@ -62,6 +62,18 @@ static const char *const prefixes[][3] = {
 	{ "/var/log/kern.log:Jan 31 10:00:00 pc kernel: [9.5] ",
 	  "/var/log/kern.log:Jan 31 10:00:01 pc kernel: [10.5] ",
 	  "/var/log/kern.log:Jan 31 10:05:00 pc kernel: [309.5] " },
+	{ "10.0.0.1: kern:    warning: [2026-01-31T10:00:00.1Z]: ",
+	  "10.0.0.1: kern: err: [2026-01-31T10:00:01.1Z]: ",
+	  "10.0.0.1: kern: err: [2026-01-31T10:05:00.1Z]: " },
+	{ "<4>1 2026-01-31T10:00:00Z pc kernel - - - ", "<4>1 2026-01-31T10:00:01Z pc kernel - - - ",
+	  "<4>1 2026-01-31T10:05:00Z pc kernel - - - " },
+	{ "2026-01-31T10:00:00Z stdout F [9.5] ", "2026-01-31T10:00:00Z stdout F [10.5] ",
+	  "2026-01-31T10:00:00Z stdout F [200.0] " },
+	{ "  1\tJan 31 10:00:00 pc ", "  2\tJan 31 10:00:01 pc ", "  3\tJan 31 10:05:00 pc " },
+	{ "[pod/a] pc | 9.500 ", "[pod/a] pc | 10.500 ", "[pod/a] pc | 200.000 " },
+	{ "time=\"2026-01-31 10:00:00\" msg=\"", "time=\"2026-01-31 10:00:01\" msg=\"",
+	  "time=\"2026-01-31 10:05:00\" msg=\"" },
+	{ "kern.log-\\[9.5\\] ", "kern.log:\\[10.5\\] ", "kern.log-\\[200.0\\] " },
 	{ "7:[9.5] ", "18:[10.5] ", "250:[200.0] " },
 	{ "\xef\xbb\xbf> > [\xc2\xa0 9.5] ", "> > [10.5] ", "> > [200.0] " },
 	{ "\t\033[32m[9.5] \033[0m\033[31m", "\t\033[32m[10.5] \033[0m", "\t\033[32m[200.0] \033[0m" },
@@ -102,9 +114,91 @@ TEST(line_ends_and_utf16)
 
 	for (size_t i = 0; log[i]; i++)
 		wide[2 + 2 * i] = log[i];
-	check_bytes(wide, sizeof(wide), "hang 70 unknown 1;");
+	check_with(describe, wide, sizeof(wide), "hang 70 unknown 1;");
 	check("panthor 0.gpu: CS_FATAL: pid=70, comm=job\r\n\r\n" AMD "device lost from bus!",
 	      "fault 70 unknown 0;lost 0 failed 0;");
+}
+
+static void describe_names(const struct incident *incident, const struct log_place *place, void *out)
+{
+	describe(incident, place, out);
+	fprintf(out, "%s,%s,%s;", incident->device, incident->engine, incident->process);
+}
+
+/* Breaks each line at a width: between words as a mail program does, or anywhere as a terminal does. */
+static void write_wrapped(FILE *out, const char *line, size_t width, bool is_between_words, const char *quote)
+{
+	while (*line) {
+		const char *space =
+			strlen(line) > width && is_between_words ? memrchr(line, ' ', width + 1) : NULL;
+		const size_t length = space ? (size_t)(space - line) : strnlen(line, width);
+
+		fprintf(out, "%s%.*s\n", quote, (int)length, line);
+		line += length + (space != NULL);
+	}
+}
+
+TEST(a_wrapped_log_reads_as_the_clean_one_at_any_width)
+{
+	static const char *const lines[] = {
+		"[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ring comp_1.0.1 timeout, signaled seq=1, emitted seq=2",
+		"[drm:amdgpu_job_timedout [amdgpu]] *ERROR* Process information: process hashcat pid 7012 thread a pid 7013",
+		"usb 1-1: new high-speed USB device number 5 using xhci_hcd, which has nothing to do with it",
+		"amdgpu 0000:03:00.0: amdgpu: GPU reset(1) succeeded!",
+		"i915 0000:00:02.0: [drm] GPU HANG: ecode 12:10:85dffffb, in blender [8012]",
+		"NVRM: Xid (PCI:0000:01:00): 109, pid=9012, name=train.py, channel 0x00000001, errorString CTX SWITCH TIMEOUT",
+		"NVRM: Xid (PCI:0000:01:00): 154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)",
+	};
+	static const char *const stamps[] = { "", "[ 1234.500000] ", "Jan 31 10:00:00 pc kernel: " };
+
+	for (size_t way = 0; way < 4 * ARRAY_SIZE(stamps); way++)
+		for (size_t width = 40; width < 140; width++) {
+			AUTO_FREE char *log = NULL;
+			size_t size;
+			FILE *out = open_memstream(&log, &size);
+
+			for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+				char line[256];
+
+				snprintf(line, sizeof(line), "%s%s", stamps[way / 4], lines[i]);
+				write_wrapped(out, line, width, way & 1, way & 2 ? "> " : "");
+			}
+			fclose(out);
+			check_with(
+				describe_names, log, size,
+				"hang 7012 recovered 1;0000:03:00.0,comp_1.0.1,hashcat;hang 8012 unknown 1;0000:00:02.0,,blender;"
+				"hang 9012 failed 1;0000:01:00.0,,train.py;");
+		}
+}
+
+TEST(what_a_web_page_does_to_a_log)
+{
+	check("See:\n```text\n[1.0]  amdgpu  0000:03:00.0:  [drm]  ERROR  ring  gfx  timeout,  signaled  seq=1\n```\n",
+	      "hang 0 unknown 1;");
+	check("`" AMD
+	      "[gfxhub] page fault (src_id:0 ring:0 vmid:1 pasid:2, for process pid 70 thread a pid 71)`",
+	      "fault 70 unknown 0;");
+	check("[1.000000] " AMD "GPU reset begin! [ 2.000000] " AMD
+	      "GPU reset(1) succeeded! [90.000000] " TIMEOUT,
+	      "hang 0 recovered 1;hang 0 unknown 1;");
+}
+
+TEST(lines_that_are_not_understood_are_counted)
+{
+	static const char log[] =
+		"[1.0] " AMD "engine 1 is stuck\n[2.0] usb 1-1: it failed\n[3.0] " AMD "engine 22 is\nstuck\n"
+		"[4.0] pc relay[5]: " TIMEOUT "[5.0] " SUCCEEDED;
+	AUTO_FCLOSE FILE *in = fmemopen((char *)log, strlen(log), "r");
+	struct log_file_totals totals;
+
+	assert_int_equal(log_file_read(in, NULL, NULL, &totals), 0);
+	assert_int_equal(log_suspects_to_show(&totals.suspects, true)->count, 3);
+
+	const struct suspect_list *shown = log_suspects_to_show(&totals.suspects, false);
+	assert_int_equal(shown->count, 4);
+	assert_int_equal(shown->kept, 3);
+	assert_int_equal(shown->samples[1].line, 5);
+	assert_string_equal(shown->samples[0].text, AMD "engine 1 is stuck");
 }
 
 TEST(lines_of_other_senders_do_not_count)
@@ -112,7 +206,9 @@ TEST(lines_of_other_senders_do_not_count)
 	check("Jan 31 10:00:00 pc user[5]: " TIMEOUT, "");
 	check("Jan 31 10:00:00 pc user[5]: kernel: " TIMEOUT, "");
 	check("Jan 31 10:00:00 pc user[5]: Jan 31 10:00:00 pc kernel: " TIMEOUT, "");
-	check("Jan 31 10:00:00 pc " XID("01", 79, 70), "");
+	check("Jan 31 10:00:00 pc kernel: hello\nJan 31 10:00:00 pc " XID("01", 79, 70), "");
+	check("Jan 31 10:00:00 pc root: " TIMEOUT, "");
+	check("[9.5] usb 1-1: Product: " TIMEOUT, "");
 	check("Jan 31 10:00:00 pc user[5]: hello\n                            " TIMEOUT, "");
 	check("<12>[9.5] " TIMEOUT "user  :warn  : [9.5] " TIMEOUT "12,1,9500000,-;" TIMEOUT, "");
 }
@@ -326,6 +422,9 @@ int main(void)
 		cmocka_unit_test(every_prefix_gives_the_same_in_either_order),
 		cmocka_unit_test(logs_with_little_or_no_time),
 		cmocka_unit_test(line_ends_and_utf16),
+		cmocka_unit_test(a_wrapped_log_reads_as_the_clean_one_at_any_width),
+		cmocka_unit_test(what_a_web_page_does_to_a_log),
+		cmocka_unit_test(lines_that_are_not_understood_are_counted),
 		cmocka_unit_test(lines_of_other_senders_do_not_count),
 		cmocka_unit_test(gpus_are_kept_apart),
 		cmocka_unit_test(the_steps_of_one_reset_count_once),
