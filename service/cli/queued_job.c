@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -142,7 +143,7 @@ static bool shorten_slices(struct run_job *job, int64_t resets)
 
 static int run_job(const struct ticket *ticket)
 {
-	static struct run_job job = { .device = ALL_DEVICES };
+	static struct run_job job = { .device = ALL_DEVICES, .lasts_to_last_process = true };
 
 	job.request.flags = settings_default();
 	job.command = list_of(ticket, ENTRY_ARGUMENT);
@@ -180,10 +181,37 @@ static int open_log(const struct ticket *ticket)
 	return 0;
 }
 
+/*
+ * systemd kills what is left when we end. The supervisor outlives the job's processes, unless it is killed or
+ * has given up on killing them.
+ */
+static enum ticket_state await_job(pid_t supervisor, const sigset_t *signals, int *ret_wait_status)
+{
+	enum ticket_state state = TICKET_ENDED;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) >= 0;) {
+		if (pid == 0 && sigwaitinfo(signals, NULL) == SIGTERM) {
+			state = TICKET_STOPPED;
+			if (supervisor)
+				kill(supervisor, SIGTERM);
+			else
+				signal_descendants(SIGTERM, false);
+			/* If the job does not end in time, systemd kills us with it. */
+			write_stamp(state, 0);
+		} else if (pid > 0 && pid == supervisor) {
+			supervisor = 0;
+			*ret_wait_status = status;
+			if (WIFEXITED(status))
+				break;
+		}
+	}
+	return state;
+}
+
 /* The supervisor is a process of its own, since it ends as its job did and the watchdog may kill it. */
 static bool run_and_stamp(const struct ticket *ticket)
 {
-	enum ticket_state state = TICKET_ENDED;
 	sigset_t signals, inherited;
 	int wait_status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
 
@@ -191,6 +219,7 @@ static bool run_and_stamp(const struct ticket *ticket)
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, &inherited);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	const pid_t child = fork();
 	if (child == 0) {
 		/* A job's "kill 0" is not systemd's stop. */
@@ -200,13 +229,7 @@ static bool run_and_stamp(const struct ticket *ticket)
 	}
 	if (child < 0)
 		say("cannot start the job: %s", strerror(errno));
-	while (child > 0 && waitpid(child, &wait_status, WNOHANG) == 0)
-		if (sigwaitinfo(&signals, NULL) == SIGTERM) {
-			state = TICKET_STOPPED;
-			kill(child, SIGTERM);
-			/* If the job does not end in time, systemd kills us with it. */
-			write_stamp(state, 0);
-		}
+	const enum ticket_state state = await_job(child, &signals, &wait_status);
 	return write_stamp(state, wait_status) && fdatasync(STDIN_FILENO) == 0;
 }
 

@@ -81,6 +81,14 @@ int process_hold(const struct process *process)
 	return -ESRCH;
 }
 
+void process_signal(const struct process *process, int signal)
+{
+	AUTO_CLOSE const int pidfd = process_hold(process);
+
+	if (pidfd >= 0)
+		syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
+}
+
 bool process_descends_from(pid_t pid, pid_t ancestor)
 {
 	struct process process;

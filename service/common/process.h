@@ -19,6 +19,9 @@ bool process_read(pid_t pid, struct process *ret);
 /* Returns a pidfd, or -ESRCH if the process has ended, whether or not another has its pid now. */
 int process_hold(const struct process *process);
 
+/* By pidfd, so that it never reaches a later process of the same pid. */
+void process_signal(const struct process *process, int signal);
+
 /* The time is one of now_ns(), and is taken to be later by as long as the machine has slept since. */
 bool process_started_before(const struct process *process, int64_t time_ns);
 

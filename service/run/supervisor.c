@@ -1,6 +1,7 @@
 #include "service/run/supervisor.h"
 
 #include "service/common/message.h"
+#include "service/run/background.h"
 #include "service/run/bypass.h"
 #include "service/run/environment.h"
 #include "service/run/report.h"
@@ -17,17 +18,25 @@
 #include <sys/wait.h>
 
 #define END_POLL_NS (20 * NS_PER_MS)
+/* Helpers such as tee end by themselves a moment after the command. */
+#define STRAGGLER_NS (5 * NS_PER_S)
+#define INSPECTION_PATIENCE_NS NS_PER_S
 
 struct supervisor {
 	const struct run_job *job;
 	struct members members;
 	struct bypass_watch bypass;
 	struct resets resets;
+	int stuck_slot; /* as reset_search has found it, or -1 */
+	struct heartbeat heartbeat;
+	struct inspection bypass_search, reset_search;
 	int signal_fd;
 	sigset_t inherited_mask;
 	struct sigaction inherited_child_action;
 	pid_t child; /* 0 once it is reaped */
 	int wait_status;
+	bool is_over;
+	int64_t name_straggler_ns; /* 0: not due */
 };
 
 /* Job control keeps its default actions: we stop and go on with the rest of the process group. */
@@ -103,12 +112,24 @@ static int start(struct supervisor *supervisor, const char *layer_path)
 static void reap(struct supervisor *supervisor)
 {
 	int status;
+	pid_t pid;
 
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
 		if (pid == supervisor->child) {
 			supervisor->child = 0;
 			supervisor->wait_status = status;
+			supervisor->name_straggler_ns = now_ns() + STRAGGLER_NS;
 		}
+	supervisor->is_over = !supervisor->child && (pid < 0 || !supervisor->job->lasts_to_last_process);
+}
+
+static void name_straggler(void)
+{
+	AUTO_FREE struct process *processes = NULL;
+
+	if (process_descendants(getpid(), &processes) > 0)
+		say("the command has ended, but the job goes on for %s (pid %d)", processes->name,
+		    processes->pid);
 }
 
 /* The terminal signals the whole group, the job included, except that a hang-up reaches only a leader. */
@@ -119,15 +140,14 @@ static bool job_has_not_seen(const struct signalfd_siginfo *signal)
 	return signal->ssi_code <= SI_USER && (pid_t)signal->ssi_pid != getpid();
 }
 
-/* Of our own process group only, or of all. Returns how many processes there were. */
-static size_t signal_descendants(int signal, bool own_group_only)
+size_t signal_descendants(int signal, bool own_group_only)
 {
 	AUTO_FREE struct process *processes = NULL;
 	const size_t count = process_descendants(getpid(), &processes);
 
 	for (size_t i = 0; i < count; i++)
 		if (!own_group_only || getpgid(processes[i].pid) == getpgrp())
-			kill(processes[i].pid, signal);
+			process_signal(&processes[i], signal);
 	return count;
 }
 
@@ -136,7 +156,13 @@ static void forward_signal(const struct supervisor *supervisor, int signal)
 {
 	const bool ends_job = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT;
 
-	if (!ends_job || getpgid(supervisor->child) != getpgrp())
+	if (ends_job && supervisor->job->lasts_to_last_process) {
+		signal_descendants(signal, false);
+		signal_descendants(SIGCONT, false);
+		return;
+	}
+	/* Until we reap it, its pid is no other's. */
+	if (supervisor->child && (!ends_job || getpgid(supervisor->child) != getpgrp()))
 		kill(supervisor->child, signal);
 	if (ends_job)
 		signal_descendants(signal, true);
@@ -146,7 +172,7 @@ static void handle_signals(struct supervisor *supervisor)
 {
 	struct signalfd_siginfo signal;
 
-	while (supervisor->child && read(supervisor->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
+	while (!supervisor->is_over && read(supervisor->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
 		if (signal.ssi_signo == SIGCHLD)
 			reap(supervisor);
 		else if (job_has_not_seen(&signal))
@@ -177,6 +203,37 @@ static void decide_ending(struct page *page, int slot, enum ending ending)
 	page->ending = ending;
 }
 
+static void search_bypass(void *bypass, const struct members *members)
+{
+	bypass_scan(bypass, members, now_ns());
+}
+
+static void search_resets(void *data, const struct members *members)
+{
+	struct supervisor *supervisor = data;
+
+	supervisor->stuck_slot =
+		resets_find_stuck(&supervisor->resets, members, supervisor->job->stuck_grace_ns, now_ns());
+}
+
+/* Returns a slot that the last search has found and that still waits for the same work, or -1. */
+static int find_stuck(struct supervisor *supervisor)
+{
+	const struct members *members = &supervisor->members, *searched = &supervisor->reset_search.members;
+
+	if (members_find_hang(members, supervisor->job->stuck_grace_ns) < 0 ||
+	    !inspection_is_idle(&supervisor->reset_search, 0))
+		return -1;
+
+	const int slot = supervisor->stuck_slot;
+	if (slot >= 0 &&
+	    members->slots[slot].stall.running_since_ns == searched->slots[slot].stall.running_since_ns)
+		return slot;
+	supervisor->stuck_slot = -1;
+	inspection_start(&supervisor->reset_search, search_resets, supervisor, members);
+	return -1;
+}
+
 static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 {
 	struct members *members = &supervisor->members;
@@ -184,10 +241,14 @@ static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 	struct page_settings *settings = &members->page->settings;
 	const int64_t timeout_ns = settings->hang_timeout_ns, grace_ns = supervisor->job->stuck_grace_ns;
 
-	settings->heartbeat_ns = now;
 	if (settings->memory_max_bytes > 0)
 		members_forget_dead(members);
-	bypass_scan(&supervisor->bypass, members, now);
+	if (inspection_is_idle(&supervisor->bypass_search, 0) && now >= supervisor->bypass.next_scan_ns)
+		inspection_start(&supervisor->bypass_search, search_bypass, &supervisor->bypass, members);
+	if (supervisor->name_straggler_ns && now >= supervisor->name_straggler_ns) {
+		supervisor->name_straggler_ns = 0;
+		name_straggler();
+	}
 
 	/* A job that the service has frozen cannot notice that its work is done. */
 	members_observe(members, settings->frozen && now < settings->paused_until_ns ? 0 : tick_ns);
@@ -195,8 +256,7 @@ static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 		decide_ending(members->page, members_find_hang(members, timeout_ns), ENDING_HANG_TIMEOUT);
 	/* A service that watches the job knows more, and has the say. */
 	if (grace_ns > 0 && now >= settings->watched_until_ns)
-		decide_ending(members->page, resets_find_stuck(&supervisor->resets, members, grace_ns, now),
-			      ENDING_STUCK);
+		decide_ending(members->page, find_stuck(supervisor), ENDING_STUCK);
 }
 
 /* Returns whether we or the service have decided to end the job. */
@@ -225,9 +285,12 @@ static void watch(struct supervisor *supervisor)
 {
 	struct pollfd fds[] = { { supervisor->signal_fd, POLLIN, 0 },
 				{ supervisor->members.listen_fd, POLLIN, 0 } };
+	const int error = heartbeat_start(&supervisor->heartbeat, supervisor->members.page);
 	int64_t last_tick_ns = now_ns();
 
-	while (supervisor->child && supervisor->members.page->ending == ENDING_NONE) {
+	if (error < 0)
+		say("cannot start a thread, so the job's share does not hold: %s", strerror(-error));
+	while (!supervisor->is_over && supervisor->members.page->ending == ENDING_NONE) {
 		const int64_t now = now_ns();
 
 		if (now - last_tick_ns >= HEARTBEAT_NS) {
@@ -242,6 +305,7 @@ static void watch(struct supervisor *supervisor)
 			members_accept(&supervisor->members);
 		handle_signals(supervisor);
 	}
+	heartbeat_stop(&supervisor->heartbeat);
 }
 
 /* So that the shell sees what it would have seen without us, a loop that stops on Ctrl-C included. */
@@ -263,7 +327,7 @@ static int pass_on(int wait_status)
 int supervise(const struct run_job *job)
 {
 	AUTO_FREE char *layer_path = environment_find_layer();
-	struct supervisor supervisor = { .job = job, .signal_fd = -1 };
+	struct supervisor supervisor = { .job = job, .stuck_slot = -1, .signal_fd = -1 };
 
 	if (!layer_path)
 		return EXIT_OWN_FAILURE;
@@ -277,6 +341,12 @@ int supervise(const struct run_job *job)
 		end_job(&supervisor);
 	if (error == 0)
 		report_write(&job->report, supervisor.members.page);
+	/* A thread that is stuck still uses the page, and exit() would wait for its stream. */
+	if (!inspection_is_idle(&supervisor.bypass_search, INSPECTION_PATIENCE_NS) ||
+	    !inspection_is_idle(&supervisor.reset_search, INSPECTION_PATIENCE_NS)) {
+		fflush(stdout);
+		_exit(hung ? EXIT_HANG : pass_on(supervisor.wait_status));
+	}
 	members_close(&supervisor.members);
 	resets_close(&supervisor.resets);
 	close_indirect(&supervisor.signal_fd);
