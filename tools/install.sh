@@ -4,6 +4,7 @@ set -euo pipefail
 umask 022
 
 action=$1
+LOGIND_DIRECTORY=${USER_UNIT_DIRECTORY%/user}/logind.conf.d
 
 if [[ $PREFIX/ != /* || $PREFIX == *:* ]]; then
 	echo "PREFIX=$PREFIX has to be a full path without a colon, such as PREFIX=\"\$HOME/.local\"" >&2
@@ -96,6 +97,7 @@ service_files() {
 	file 755 "$BUILD/gpunice-canary" "$LAYER_DIRECTORY"
 	file 644 units/gpunice.service.in "$UNIT_DIRECTORY"
 	file 644 units/gpunice.slice "$UNIT_DIRECTORY"
+	file 644 units/60-gpunice-logind.conf "$LOGIND_DIRECTORY"
 	file 644 units/gpunice-agent.service.in "$USER_UNIT_DIRECTORY"
 	wanted_by graphical-session.target gpunice-agent.service
 	file 644 units/org.gpunice.Manager1.conf "$BUS_POLICY_DIRECTORY"
@@ -125,6 +127,7 @@ tell_systemd() {
 	has_systemd || return 0
 	systemctl daemon-reload
 	systemctl reload dbus.service || :
+	systemctl kill --kill-who main --signal HUP systemd-logind.service || :
 	journalctl --update-catalog
 }
 
@@ -146,7 +149,7 @@ uninstall_service() {
 	! has_systemd || systemctl disable --now gpunice.service || :
 	! has_pam_profiles || /usr/sbin/pam-auth-update --package --remove gpunice
 	service_files
-	remove_if_empty /etc/gpunice/conf.d /etc/gpunice "$UNIT_DIRECTORY/boinc-client.service.d"
+	remove_if_empty /etc/gpunice/conf.d /etc/gpunice "$UNIT_DIRECTORY/boinc-client.service.d" "$LOGIND_DIRECTORY"
 	tell_systemd
 }
 
