@@ -52,7 +52,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # The compiler does not see what EMBED_TEXT reads.
 $(call objects,kernels/layer/source.c kernels/layer/probe.c kernels/demo/workload.c): $(wildcard kernels/*/*.cl)
-$(call objects,service/queue/store.c): service/queue/schema.sql
+$(call objects,service/queue/store_file.c tests/unit/test_queue_files.c): $(wildcard service/queue/*.sql tests/unit/*.sql)
 
 # So that "make; make install PREFIX=/usr" installs programs that look in the right place.
 $(call objects,service/policy/load.c service/run/environment.c service/cli/agent.c service/watchdog/canary.c): \

@@ -20,7 +20,8 @@ program's share of GPU time and memory. The results stay the same. Its service, 
 
 *run*, *top*, *doctor*, *incidents*, *check-config*, *devices* and *demo* need neither root nor the service.
 
-Flags cannot be abbreviated. Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
+Flags cannot be abbreviated. One that takes a list adds to it when repeated; any other is refused with two values.
+Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 
 # SETTINGS
 
@@ -114,11 +115,12 @@ on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the m
 *--array* _PARTS_
 	Run the command once for each number, which is in *GPUNICE_PART*.
 
-*--after* _ID_
-	Start only when all of that job has succeeded. The command need not exist yet.
+*--after* _ID_,...
+	Start only when all of those jobs have succeeded. The command need not exist yet.
 
 *--retries* _N_
-	Start a part again, at most _N_ times, if it fails or is interrupted: 0, the default, to 100.
+	Start a part again, at most _N_ times, if it fails or is interrupted: 0 to 100. Without this flag it is started again
+	only if a GPU reset has destroyed its work, and with 0 never.
 
 *--wait*
 	Wait for the job, as *wait* does.
@@ -145,11 +147,12 @@ Prints what a job has written to its standard output and error.
 
 ## gpunice wait [ID]...
 
-Waits for those jobs, or for all your unfinished ones, through restarts of the service.
+Waits for those jobs, through restarts of the service and of D-Bus. With no _ID_ it takes all of yours that are
+unfinished, or that did not succeed and that no *wait* has reported yet.
 
 ## gpunice cancel ID...
 
-Cancels jobs. One that runs gets SIGTERM, and SIGKILL 10 s later; the command waits for that.
+Cancels jobs. Each process of one that runs gets SIGTERM, and SIGKILL 10 s later; the command waits for that.
 
 *--parts* _PARTS_
 	Only these parts, and without waiting.
@@ -163,7 +166,7 @@ Queues again the parts that did not succeed.
 
 ## gpunice clean [ID]...
 
-Forgets those finished jobs, or all of yours, and deletes their logs.
+Forgets those finished jobs, or all of yours, and deletes their logs and environments.
 
 # LOOKING AND CHECKING
 

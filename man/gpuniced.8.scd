@@ -58,6 +58,9 @@ have *GPUNICE_GPU*. _watchdog.md_ lists the watchdog's events; the others are:
 *queued-job-deferred* (warning)
 	A unit could not be started; its user's jobs wait 5 s.
 
+*queued-job-lost-work*, *queued-jobs-disowned*, *queue-replaced* (warning)
+	A reset has destroyed a queued job's work; a uid with jobs has passed to another user; the store is new, or a backup.
+
 *too-many-clients* (warning)
 	A user has more than 1,024 GPU clients; the rest are left alone.
 
@@ -69,8 +72,8 @@ have *GPUNICE_GPU*. _watchdog.md_ lists the watchdog's events; the others are:
 _/run/gpunice/_
 	The socket that the OpenCL layer connects to, and notes for the next service.
 
-_/var/lib/gpunice/queue/_, _/var/lib/gpunice/dumps/_
-	The queue, and the GPUs' dumps after incidents. Both are for root alone.
+_/var/lib/gpunice/queue/_, _/var/lib/gpunice/queue.mark_, _/var/lib/gpunice/dumps/_
+	The queue, and the GPUs' dumps after incidents. All are for root alone.
 
 _/var/log/gpunice/_
 	The output of queued jobs.

@@ -2,7 +2,6 @@
 #include "service/cli/commands.h"
 #include "service/cli/queue_client.h"
 #include "service/common/message.h"
-#include "service/queue/ranges.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +11,6 @@
 struct reader {
 	uid_t uid;
 	int64_t id;
-	bool is_array;
 	size_t count;
 	struct part_log {
 		int64_t part;
@@ -28,7 +26,7 @@ static void copy_news(struct reader *reader, struct part_log *log, int fd)
 
 	for (ssize_t size; !ferror(stdout) && (size = pread(fd, buffer, sizeof(buffer), log->offset)) > 0;
 	     log->offset += size) {
-		if (reader->is_array && reader->count > 1 && reader->last != log)
+		if (reader->count > 1 && reader->last != log)
 			printf("%s==> part %" PRId64 " <==\n", reader->is_in_line ? "\n" : "", log->part);
 		reader->last = log;
 		reader->is_in_line = buffer[size - 1] != '\n';
@@ -62,53 +60,38 @@ static bool print_news(void *data)
 	return !reader->has_failed;
 }
 
-static int compare_parts(const void *a, const void *b)
+static void choose_logs(struct reader *reader, const json_object *job, const char *wanted)
 {
-	return (int)(((const struct part_log *)a)->part - ((const struct part_log *)b)->part);
+	static int64_t parts[PARTS_PER_JOB];
+	const size_t count = queue_job_parts(job, parts);
+
+	for (size_t i = 0; i < count; i++)
+		if (!wanted || ranges_include(wanted, parts[i]))
+			reader->logs[reader->count++].part = parts[i];
 }
 
-/* The parts in all states, taken together, name each part once. */
-static void choose_logs(struct reader *reader, json_object *states, const char *wanted)
-{
-	if (!(reader->is_array = json_object_is_type(states, json_type_object))) {
-		reader->logs[0].part = NO_PART;
-		reader->count = !wanted;
-		return;
-	}
-	json_object_object_foreach(states, state, parts)
-	{
-		const char *text = json_object_get_string(parts) ?: "";
-
-		(void)state;
-		for (struct range range; ranges_next(&text, &range);)
-			for (int64_t part = range.first; part <= range.last && reader->count < PARTS_PER_JOB;
-			     part++)
-				if (!wanted || ranges_include(wanted, part))
-					reader->logs[reader->count++].part = part;
-	}
-	qsort(reader->logs, reader->count, sizeof(*reader->logs), compare_parts);
-}
-
-static int print_log(sd_bus *bus, int64_t id, const char *parts, bool follows)
+static int print_log(sd_bus **bus, int64_t id, const char *parts, bool follows)
 {
 	static struct reader reader;
 	AUTO_PUT_JSON json_object *job = NULL;
-	int status = queue_describe(bus, id, &job);
+	int status = queue_describe(*bus, id, &job);
 
 	if (status != EXIT_SUCCESS)
 		return status;
 	reader.id = id;
 	reader.uid = json_get_number(job, "uid");
-	choose_logs(&reader, json_object_object_get(job, "parts"), parts);
+	choose_logs(&reader, job, parts);
 	if (!json_get_text(job, "command") || reader.count == 0) {
 		say("job %" PRId64 " %s", id,
 		    json_get_text(job, "command") ? "has no such part" : "is another user's");
 		return EXIT_FAILURE;
 	}
-	if (follows)
+	if (follows) {
 		status = queue_await(bus, id, print_news, &reader, &job);
-	else if (json_get_number(job, "attempts") == 0)
+	} else if (json_get_number(job, "attempts") == 0) {
 		say("job %" PRId64 " has not run, so it has no log", id);
+		return EXIT_SUCCESS;
+	}
 	return status ?: print_news(&reader) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -141,5 +124,5 @@ int command_log(int argc, char **argv)
 		say("log takes one job's id, as in: %s", line.example);
 	if (list.count != 1 || !queue_parts_are_valid(parts))
 		return EXIT_USAGE;
-	return service_connect(&bus) ?: print_log(bus, list.ids[0], parts, follows);
+	return service_connect(&bus) ?: print_log(&bus, list.ids[0], parts, follows);
 }

@@ -67,6 +67,41 @@ static bool is_spelled_out(const char *argument, const char *flag)
 	return strncmp(argument + 2, flag, strlen(flag)) == 0;
 }
 
+/* Returns the flag's value with its earlier ones, or NULL after telling why it cannot have both. */
+static const char *add_value(char **kept, const char *flag, const char *placeholder, const char *value)
+{
+	char *all = NULL;
+
+	if (*kept && strcmp(*kept, value) == 0)
+		return *kept;
+	if (*kept && !strstr(placeholder, ",...")) {
+		say("--%s is given twice, as '%.200s' and '%.200s'; keep one", flag, *kept, value);
+		return NULL;
+	}
+	if (asprintf(&all, "%s%s%s", *kept ?: "", *kept ? "," : "", value) < 0) {
+		say("out of memory");
+		return NULL;
+	}
+	free(*kept);
+	return *kept = all;
+}
+
+static bool read_flag(const struct command_line *line, int found, const char *argument,
+		      struct settings *settings)
+{
+	/* A command line can take several calls, between its operands. */
+	static char *values[SETTING_COUNT + MAX_OWN_OPTIONS];
+	const int setting = found - FIRST_SETTING;
+
+	if (found < FIRST_OWN)
+		return read_setting(setting, optarg, settings) &&
+		       add_value(&values[setting], setting_table[setting].flag, "", optarg);
+
+	const struct own_option *own = &line->own_options[found - FIRST_OWN];
+	*own->ret = optarg ? add_value(&values[setting], own->flag, own->placeholder, optarg) : argument;
+	return *own->ret;
+}
+
 enum options_result options_read(const struct command_line *line, int argc, char **argv,
 				 struct settings *settings)
 {
@@ -92,9 +127,7 @@ enum options_result options_read(const struct command_line *line, int argc, char
 			say("'%s' is not an option of %s; see gpunice %s --help", argument, argv[0], argv[0]);
 			return OPTIONS_REFUSED;
 		}
-		if (found >= FIRST_OWN)
-			*line->own_options[found - FIRST_OWN].ret = optarg ? optarg : argument;
-		else if (!read_setting(found - FIRST_SETTING, optarg, settings))
+		if (!read_flag(line, found, argument, settings))
 			return OPTIONS_REFUSED;
 	}
 	if (optind == argc || line->takes_operands)

@@ -7,7 +7,7 @@
 
 struct own_option {
 	const char *flag;
-	const char *placeholder; /* NULL: it takes no value */
+	const char *placeholder; /* NULL: it takes no value. If it ends in ",...", repeats add to a list */
 	const char *help;
 	const char **ret; /* the value, or the flag itself if it takes none */
 };

@@ -35,23 +35,29 @@ static void print_parts(const json_object *job)
 	putchar('\n');
 }
 
+static void print_list(const char *before, const json_object *list, const char *after)
+{
+	if (json_length(list) == 0)
+		return;
+	printf(INDENT "%s", before);
+	for (size_t i = 0; i < json_length(list); i++)
+		printf("%s %s", i > 0 ? "," : "", json_object_get_string(json_object_array_get_idx(list, i)));
+	puts(after);
+}
+
 static void print_job(const json_object *job)
 {
-	const json_object *gpus = json_object_object_get(job, "gpus"),
+	const json_object *after = json_object_object_get(job, "after_all"),
 			  *counts = json_object_object_get(job, "counts");
 
 	printf(ROW, json_get_text(job, "id") ?: "", json_get_text(job, "user") ?: json_get_text(job, "uid") ?: "",
 	       json_get_text(job, "state") ?: "", format_running_time(job).text,
 	       json_get_text(job, "name") ?: json_get_text(job, "command") ?: "-");
-	for (size_t i = 0; i < json_length(gpus); i++)
-		printf("%s%s%s", i == 0 ? INDENT "on " : "",
-		       json_object_get_string(json_object_array_get_idx(gpus, i)),
-		       i + 1 < json_length(gpus) ? ", " : "\n");
+	print_list("on", json_object_object_get(job, "gpus"), "");
 	if (json_get_text(job, "array"))
 		print_parts(job);
-	if (json_get_text(job, "after") &&
-	    (json_get_number(counts, "waiting") || json_get_number(counts, "skipped")))
-		printf(INDENT "needs job %s to succeed\n", json_get_text(job, "after"));
+	if (json_get_number(counts, "waiting") || json_get_number(counts, "skipped"))
+		print_list(json_length(after) > 1 ? "needs jobs" : "needs job", after, " to succeed");
 	if (json_get_text(job, "reason"))
 		printf(INDENT "%s%s\n",
 		       queue_job_has_ended(job) || json_get_text(job, "array") ? "" : "before: ",

@@ -3,7 +3,6 @@
 #include "service/cli/commands.h"
 #include "service/common/message.h"
 #include "service/queue/fate.h"
-#include "service/queue/ranges.h"
 #include "service/queue/submission.h"
 
 #include <ctype.h>
@@ -155,6 +154,12 @@ int queue_set_paused(sd_bus *bus, bool paused)
 			  paused ? "cannot pause the queue" : "cannot resume the queue", NULL);
 }
 
+/* A deleted user's job may have our uid, but we get none of its details. */
+bool queue_job_is_own(const json_object *job)
+{
+	return json_get_number(job, "uid") == getuid() && json_get_text(job, "command");
+}
+
 bool queue_job_has_ended(const json_object *job)
 {
 	int64_t state;
@@ -163,8 +168,35 @@ bool queue_job_has_ended(const json_object *job)
 	       part_has_ended(state);
 }
 
+static int compare_parts(const void *a, const void *b)
+{
+	return (int)(*(const int64_t *)a - *(const int64_t *)b);
+}
+
+/* The parts in all states, taken together, name each part once. */
+size_t queue_job_parts(const json_object *job, int64_t ret[PARTS_PER_JOB])
+{
+	const json_object *states = json_object_object_get(job, "parts");
+	size_t count = 0;
+
+	for (enum part_state i = 0; i < PART_STATE_COUNT; i++) {
+		const char *text = json_get_text(states, part_state_names[i]) ?: "";
+
+		for (struct range range; ranges_next(&text, &range);)
+			for (int64_t part = range.first; part <= range.last && count < PARTS_PER_JOB; part++)
+				ret[count++] = part;
+	}
+	qsort(ret, count, sizeof(*ret), compare_parts);
+	if (count == 0)
+		ret[count++] = NO_PART;
+	return count;
+}
+
 struct waiter {
 	int64_t id, ask_ns;
+	json_object **job;
+	sd_bus_slot *match;
+	bool has_complained;
 };
 
 static int on_finished(sd_bus_message *signal, void *data, sd_bus_error *unused)
@@ -180,47 +212,71 @@ static int on_finished(sd_bus_message *signal, void *data, sd_bus_error *unused)
 }
 
 /* Returns -1 to go on. */
-static int ask_again(sd_bus *bus, int64_t id, json_object **job)
+static int ask_again(sd_bus *bus, struct waiter *waiter)
 {
 	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
-	json_object *fresh = peek(bus, id, &error);
+	json_object *fresh = peek(bus, waiter->id, &error);
 
+	waiter->ask_ns = now_ns() + ASK_AGAIN_NS;
 	if (fresh) {
-		json_object_put(*job);
-		*job = fresh;
+		json_object_put(*waiter->job);
+		*waiter->job = fresh;
 	} else if (sd_bus_error_has_name(&error, QUEUE_ERROR_NO_SUCH_JOB)) {
-		say("job %" PRId64 " is not in the queue; see gpunice queue", id);
+		say("job %" PRId64 " is not in the queue; see gpunice queue", waiter->id);
 		return EXIT_FAILURE;
+	} else if (sd_bus_error_has_name(&error, QUEUE_ERROR_STORAGE) && !waiter->has_complained) {
+		say("still waiting for job %" PRId64 ", though %s", waiter->id, error.message);
+		waiter->has_complained = true;
 	}
-	return queue_job_has_ended(*job) ? EXIT_SUCCESS : -1;
+	return queue_job_has_ended(*waiter->job) ? EXIT_SUCCESS : -1;
 }
 
-int queue_await(sd_bus *bus, int64_t id, bool (*meanwhile)(void *data), void *data, json_object **ret)
+/* Returns false if the bus has gone. */
+static bool listen_for(sd_bus *bus, uint64_t timeout_us)
 {
-	__attribute__((cleanup(sd_bus_slot_unrefp))) sd_bus_slot *match = NULL;
-	struct waiter waiter = { .id = id };
-	int result = sd_bus_match_signal(bus, &match, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE, "Finished",
-					 on_finished, &waiter);
+	const int result = sd_bus_process(bus, NULL) ?: sd_bus_wait(bus, timeout_us);
 
-	while (result >= 0) {
-		if (now_ns() >= waiter.ask_ns) {
-			const int status = ask_again(bus, id, ret);
-
-			if (status >= 0)
-				return status;
-			waiter.ask_ns = now_ns() + ASK_AGAIN_NS;
-		}
-		if (meanwhile && !meanwhile(data))
-			return EXIT_FAILURE;
-		if ((result = sd_bus_process(bus, NULL)) == 0)
-			result = sd_bus_wait(bus, meanwhile ? TICK_US : ASK_AGAIN_NS / NS_PER_US);
-		result = result == -EINTR ? 0 : result;
-	}
-	say("cannot wait for job %" PRId64 ": %s", id, strerror(-result));
-	return EXIT_FAILURE;
+	return result >= 0 || result == -EINTR;
 }
 
-int queue_wait(sd_bus *bus, int64_t id)
+static void reconnect(sd_bus **bus, struct waiter *waiter)
+{
+	waiter->match = sd_bus_slot_unref(waiter->match);
+	waiter->ask_ns = 0;
+	*bus = sd_bus_close_unref(*bus);
+	sleep_ns(TICK_US * NS_PER_US);
+	sd_bus_open_system(bus);
+}
+
+int queue_await(sd_bus **bus, int64_t id, bool (*meanwhile)(void *data), void *data, json_object **ret)
+{
+	struct waiter waiter = { .id = id, .job = ret };
+	int status = -1;
+
+	while (status < 0) {
+		if (*bus && !waiter.match)
+			sd_bus_match_signal(*bus, &waiter.match, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE,
+					    "Finished", on_finished, &waiter);
+		if (waiter.match && now_ns() >= waiter.ask_ns && (status = ask_again(*bus, &waiter)) >= 0)
+			break;
+		if (meanwhile && !meanwhile(data))
+			status = EXIT_FAILURE;
+		else if (!waiter.match || !listen_for(*bus, meanwhile ? TICK_US : ASK_AGAIN_NS / NS_PER_US))
+			reconnect(bus, &waiter);
+	}
+	sd_bus_slot_unref(waiter.match);
+	return status;
+}
+
+/* If this fails, a later wait only tells of the job once more. */
+static void acknowledge(sd_bus *bus, int64_t id)
+{
+	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
+
+	try_call(bus, "Acknowledge", fill_control, &(struct control){ id, NULL }, &error, NULL);
+}
+
+int queue_wait(sd_bus **bus, int64_t id)
 {
 	AUTO_PUT_JSON json_object *job = NULL;
 	const int status = queue_await(bus, id, NULL, NULL, &job);
@@ -232,6 +288,8 @@ int queue_wait(sd_bus *bus, int64_t id)
 	const char *parts = json_get_text(json_object_object_get(job, "parts"), state);
 	say("job %" PRId64 " %s %s%s%s%s%s", id, strcmp(state, part_state_names[PART_FAILED]) ? "was" : "has",
 	    state, parts ? " in parts " : "", parts ?: "", reason ? ": " : "", reason ?: "");
+	if (queue_job_is_own(job) && !json_get_flag(job, "reported"))
+		acknowledge(*bus, id);
 	return (int)json_get_number(job, "exit_status") ?: EXIT_FAILURE;
 }
 

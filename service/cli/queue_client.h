@@ -4,6 +4,7 @@
 #include "service/cli/options.h"
 #include "service/cli/service.h"
 #include "service/queue/names.h"
+#include "service/queue/ranges.h"
 
 #define NO_PART (-1)
 
@@ -28,16 +29,21 @@ json_object *queue_peek(sd_bus *bus, int64_t id);
 int queue_control(sd_bus *bus, const char *method, int64_t id, const char *parts);
 int queue_set_paused(sd_bus *bus, bool paused);
 
+bool queue_job_is_own(const json_object *job);
 bool queue_job_has_ended(const json_object *job);
 
+/* In order; NO_PART alone for a job that is no array. Returns their count. */
+size_t queue_job_parts(const json_object *job, int64_t ret[PARTS_PER_JOB]);
+
 /*
- * Waits until a job has finished, through restarts of the service, and gives its last description.
- * `meanwhile` may be NULL; it is called several times a second, and ends the wait by returning false.
+ * Waits until a job has finished, through restarts of the service and the bus, and gives its last
+ * description. `meanwhile` may be NULL; it is called several times a second, and ends the wait by returning
+ * false.
  */
-int queue_await(sd_bus *bus, int64_t id, bool (*meanwhile)(void *data), void *data, json_object **ret);
+int queue_await(sd_bus **bus, int64_t id, bool (*meanwhile)(void *data), void *data, json_object **ret);
 
 /* Waits, says why if the job did not succeed, and returns its exit status. */
-int queue_wait(sd_bus *bus, int64_t id);
+int queue_wait(sd_bus **bus, int64_t id);
 
 struct id_list {
 	int64_t *ids;

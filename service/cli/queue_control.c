@@ -2,23 +2,28 @@
 #include "service/cli/commands.h"
 #include "service/cli/queue_client.h"
 #include "service/common/message.h"
-
-#include <dirent.h>
+#include "service/queue/fate.h"
 
 /* systemd kills a job 10 s after it was told to end. */
 #define CANCEL_PATIENCE_NS (30 * NS_PER_S)
 
-static int wait_for_all(sd_bus *bus)
+static bool has_news(const json_object *job)
+{
+	return strcmp(json_get_text(job, "state") ?: "", part_state_names[PART_DONE]) != 0 &&
+	       !json_get_flag(job, "reported");
+}
+
+static int wait_for_all(sd_bus **bus)
 {
 	AUTO_PUT_JSON json_object *queue = NULL;
-	const int status = queue_list(bus, &queue);
+	const int status = queue_list(*bus, &queue);
 	const json_object *jobs = status == EXIT_SUCCESS ? json_object_object_get(queue, "jobs") : NULL;
 	int highest = status;
 
 	for (size_t i = 0; i < json_length(jobs); i++) {
 		const json_object *job = json_object_array_get_idx(jobs, i);
 
-		if (json_get_number(job, "uid") == getuid() && !queue_job_has_ended(job)) {
+		if (queue_job_is_own(job) && has_news(job)) {
 			const int own = queue_wait(bus, json_get_number(job, "id"));
 
 			highest = MAX(highest, own);
@@ -32,7 +37,7 @@ int command_wait(int argc, char **argv)
 	const struct command_line line = {
 		.usage =
 			"Usage: gpunice wait [ID]...\n"
-			"Wait until queued jobs have finished; with no ID, all your unfinished ones.\n"
+			"Wait until queued jobs have finished; with no ID, all of yours that no wait has reported.\n"
 			"The exit status is the highest of theirs, and 1 for one that did not run to its end.",
 		.example = "gpunice wait 12",
 		.takes_operands = true,
@@ -51,11 +56,11 @@ int command_wait(int argc, char **argv)
 			return status;
 	}
 	for (size_t i = 0; i < list.count; i++) {
-		const int own = queue_wait(bus, list.ids[i]);
+		const int own = queue_wait(&bus, list.ids[i]);
 
 		status = MAX(status, own);
 	}
-	return list.count > 0 ? status : wait_for_all(bus);
+	return list.count > 0 ? status : wait_for_all(&bus);
 }
 
 static bool is_before(void *deadline_ns)
@@ -66,7 +71,7 @@ static bool is_before(void *deadline_ns)
 	return false;
 }
 
-static int await_cancelled(sd_bus *bus, int64_t id)
+static int await_cancelled(sd_bus **bus, int64_t id)
 {
 	AUTO_PUT_JSON json_object *job = NULL;
 
@@ -101,7 +106,7 @@ static int control(struct command_line line, int argc, char **argv, const char *
 			list.ids[changed++] = list.ids[i];
 	}
 	for (size_t i = 0; i < changed && !parts && strcmp(method, "Cancel") == 0; i++)
-		status = await_cancelled(bus, list.ids[i]) ?: status;
+		status = await_cancelled(&bus, list.ids[i]) ?: status;
 	return status;
 }
 
@@ -128,36 +133,45 @@ int command_retry(int argc, char **argv)
 	return control(line, argc, argv, "Retry");
 }
 
-static void remove_logs(uid_t uid, const int64_t *ids, size_t count)
+static void remove_logs(const json_object *job)
 {
-	struct log_path path = queue_log_path(uid, 0, NO_PART);
+	static int64_t parts[PARTS_PER_JOB];
+	const size_t count = queue_job_parts(job, parts);
 
-	*strrchr(path.text, '/') = '\0';
-	DIR *directory = opendir(path.text);
-	if (!directory)
-		return;
-	for (const struct dirent *entry; (entry = readdir(directory));) {
-		const int64_t id = strtoll(entry->d_name, NULL, 10);
+	for (size_t i = 0; i < count; i++)
+		unlink(queue_log_path(json_get_number(job, "uid"), json_get_number(job, "id"), parts[i])
+			       .text);
+}
 
-		for (size_t i = 0; i < count; i++)
-			if (ids[i] == id)
-				unlinkat(dirfd(directory), entry->d_name, 0);
+/* Both lists are in the order of their ids. */
+static void remove_logs_of(const json_object *jobs, const int64_t *ids, size_t count)
+{
+	for (size_t i = 0, k = 0; i < json_length(jobs) && k < count;) {
+		const json_object *job = json_object_array_get_idx(jobs, i);
+		const int64_t id = json_get_number(job, "id");
+
+		if (id == ids[k])
+			remove_logs(job);
+		i += id <= ids[k];
+		k += id >= ids[k];
 	}
-	closedir(directory);
 }
 
 static int clean_all(sd_bus *bus)
 {
-	for (size_t size = 1; size > 0;) {
+	AUTO_PUT_JSON json_object *queue = NULL;
+	const int listed = queue_list(bus, &queue);
+
+	for (size_t size = listed == EXIT_SUCCESS; size > 0;) {
 		AUTO_UNREF_MESSAGE sd_bus_message *reply = NULL;
 		const int status = queue_call(bus, "Clean", NULL, NULL, "cannot clean the queue", &reply);
 		const void *ids;
 
 		if (status != EXIT_SUCCESS || sd_bus_message_read_array(reply, 't', &ids, &size) < 0)
 			return status ?: EXIT_FAILURE;
-		remove_logs(getuid(), ids, size / sizeof(int64_t));
+		remove_logs_of(json_object_object_get(queue, "jobs"), ids, size / sizeof(int64_t));
 	}
-	return EXIT_SUCCESS;
+	return listed;
 }
 
 static int forget(sd_bus *bus, int64_t id)
@@ -166,7 +180,7 @@ static int forget(sd_bus *bus, int64_t id)
 	const int status = queue_describe(bus, id, &job) ?: queue_control(bus, "Forget", id, NULL);
 
 	if (status == EXIT_SUCCESS)
-		remove_logs(json_get_number(job, "uid"), &id, 1);
+		remove_logs(job);
 	return status;
 }
 

@@ -40,7 +40,7 @@ static void fill(sd_bus_message *call, const void *data)
 	sd_bus_message_close_container(call);
 }
 
-/* The job that it comes after may be the one that builds it. */
+/* A job that it comes after may be the one that builds it. */
 static bool can_be_run(const struct run_job *job, const struct submission *submission)
 {
 	const char *path = job->request.executable;
@@ -52,7 +52,7 @@ static bool can_be_run(const struct run_job *job, const struct submission *submi
 			return true;
 		errno = EISDIR;
 	}
-	if (submission->after && errno == ENOENT)
+	if (submission->after_count > 0 && errno == ENOENT)
 		return true;
 	say("cannot run '%s': %s", job->command[0],
 	    strchr(path, '/') ? strerror(errno) : "no such command is in PATH");
@@ -74,7 +74,7 @@ static int send_submission(const struct submission *submission, bool waits)
 	sd_bus_message_read(reply, "t", &id);
 	printf("%" PRId64 "\n", id);
 	fflush(stdout);
-	return waits ? queue_wait(bus, id) : EXIT_SUCCESS;
+	return waits ? queue_wait(&bus, id) : EXIT_SUCCESS;
 }
 
 static int submit(struct submission *submission, bool waits, bool to_slurm)
@@ -110,7 +110,7 @@ int command_submit(int argc, char **argv)
 		  &texts[SUBMIT_DEVICE] },
 		{ "array", "PARTS", "run it once for each number, as in 1-100; see $GPUNICE_PART",
 		  &texts[SUBMIT_ARRAY] },
-		{ "after", "ID", "start only when that job has succeeded", &texts[SUBMIT_AFTER] },
+		{ "after", "ID,...", "start only when those jobs have succeeded", &texts[SUBMIT_AFTER] },
 		{ "retries", "N", "how often to start it again if it fails (0)", &texts[SUBMIT_RETRIES] },
 		{ "wait", NULL, "wait for it, and exit with its status", &waits },
 		{ "slurm", NULL, "hand it to sbatch instead", &slurm },

@@ -2,6 +2,7 @@
 
 #include "service/daemon/control.h"
 #include "service/daemon/job_gpu.h"
+#include "service/queue/queue.h"
 #include "service/tune/hold.h"
 
 #include <errno.h>
@@ -216,6 +217,7 @@ json_object *describe_manager(struct manager *manager, uid_t reader)
 	json_put_text(object, "version", VERSION);
 	json_put_text(object, "configuration_error",
 		      *manager->policy_error.text ? manager->policy_error.text : NULL);
+	json_put(object, "queue", queue_describe_health(manager));
 	json_put(object, "gpus", gpus);
 	json_put(object, "jobs", jobs);
 	return object;

@@ -95,6 +95,7 @@ static int serve(struct manager *manager)
 		helper_close(&device->helper);
 	helper_close(&manager->discovery.helper);
 	release_everything(manager->dmem_root);
+	queue_stop(manager);
 	if (result != 0)
 		log_event(LOG_ERR, "failed", NO_SUBJECT, "Stopping: %s",
 			  result < 0 ? strerror(-result) : "the system bus is gone");

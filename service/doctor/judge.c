@@ -71,6 +71,7 @@ static void judge_service(const struct facts *facts, json_object *findings)
 		break;
 	case SERVICE_RUNNING:
 		judge_running_service(facts->description, findings);
+		judge_queue(facts->description, findings);
 		break;
 	}
 }

@@ -1,11 +1,123 @@
-/* What the watchdog knows of a run's failure. */
+/* What the watchdog knows of the resets that have destroyed a run's work. In doubt, they have not. */
+#include "service/daemon/cgroup.h"
 #include "service/queue/private.h"
 #include "service/watchdog/watch.h"
 
 /* The kernel's lines come by way of the journal, and a job may have ended before they do. */
 #define NEWS_DELAY_NS (3 * NS_PER_S)
-/* A program notices a reset at its next call to the driver. */
-#define AFTERMATH_NS (60 * NS_PER_S)
+/* Work can hang after its process has ended. Much later, the pid may be another's. */
+#define AFTERMATH_NS (30 * NS_PER_S)
+
+/* Work that a reset takes has been held up by the hang before it, so a look at each heartbeat finds it. */
+static void note_stalled_work(struct run *run, const struct client *client, int64_t now)
+{
+	const struct page_process *work = client_work(client);
+	const int64_t since_ns = work ? work->running_since_ns : 0;
+	const struct watch *watch;
+
+	if (since_ns <= 0 || now - since_ns < HEARTBEAT_NS)
+		return;
+	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link)
+		if (client_place(client, watch) == PLACE_HERE &&
+		    (run->stalled.seen_ns != now || since_ns < run->stalled.since_ns))
+			run->stalled = (struct stalled_work){ watch, since_ns, now };
+}
+
+static void note_job(struct run *run, const struct job *job)
+{
+	const int64_t now = now_ns();
+	const struct client *client;
+
+	run->was_sliced = job_was_built_for_slices(job) && !job_escapes_layer(job);
+	/* Some drivers name a thread, whose process can be found only while it lives. */
+	run->was_named |= job->watch.named_ns > run->started_ns;
+	TAILQ_FOREACH (client, &job->clients, job_link)
+		note_stalled_work(run, client, now);
+}
+
+static void note_process(struct run *run, pid_t pid, int64_t now)
+{
+	struct seen_process *entry = run->seen;
+
+	for (struct seen_process *seen = run->seen; seen < run->seen + RUN_PIDS && entry->pid != pid; seen++)
+		if (seen->pid == pid || seen->time_ns < entry->time_ns)
+			entry = seen;
+	*entry = (struct seen_process){ pid, now };
+}
+
+/* A process can open a GPU, hang it and end between two of the service's scans for clients. */
+static void note_processes(struct run *run)
+{
+	AUTO_FCLOSE FILE *file = cgroup_open(CGROUP_ROOT, run->cgroup, "cgroup.procs");
+	const int64_t now = now_ns();
+	char line[16];
+
+	while (file && fgets(line, sizeof(line), file))
+		note_process(run, (pid_t)strtol(line, NULL, 10), now);
+}
+
+static bool names_process(const struct run *run, const struct damage *damage)
+{
+	for (const struct damage_name *name = damage->names; name < damage->names + DAMAGE_NAMES; name++)
+		for (size_t i = 0; name->time_ns > run->started_ns && i < RUN_PIDS; i++)
+			if (name->pid == run->seen[i].pid &&
+			    name->time_ns < run->seen[i].time_ns + AFTERMATH_NS)
+				return true;
+	return false;
+}
+
+static enum blame blame_of(struct run *run)
+{
+	const struct stalled_work *stalled = &run->stalled;
+	const struct damage *damage = stalled->watch ? &stalled->watch->record.damage : NULL;
+	const struct watch *watch;
+
+	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link)
+		run->was_named |= names_process(run, &watch->record.damage);
+	if (run->was_named)
+		return run->was_sliced ? BLAME_GUILTY : BLAME_GUILTY_UNSLICED;
+	if (damage && damage_hits(damage, PLACE_HERE, 0, stalled->since_ns) &&
+	    damage->whole_ns < stalled->seen_ns + 2 * HEARTBEAT_NS)
+		return BLAME_INNOCENT;
+	return BLAME_NONE;
+}
+
+/* Returns whether there is more to it than was known. */
+static bool update(struct run *run)
+{
+	const enum blame blame = blame_of(run);
+
+	if (blame <= run->end.blame)
+		return false;
+	if (run->end.blame == BLAME_NONE)
+		log_event(LOG_WARNING, "queued-job-lost-work", ABOUT_GPU(*run->gpu ? run->gpu : NULL),
+			  "A reset has destroyed work of %s, so this attempt counts as failed",
+			  basename(run->cgroup));
+	run->end.blame = blame;
+	return true;
+}
+
+void blame_watch(void *data)
+{
+	struct queue *queue = data;
+	struct run *run;
+
+	LIST_FOREACH (run, &queue->runs, link) {
+		if (run->phase != RUN_LIVE)
+			continue;
+		note_processes(run);
+		/* A program may go on for hours as if nothing had happened. */
+		if (update(run)) {
+			store_begin(&queue->store);
+			ledger_blame(&queue->store, &run->attempt, run->end.blame);
+			queue_commit_change(queue);
+		}
+		const struct job *job = run_job(run);
+		if (job)
+			note_job(run, job);
+		timer_set_by(&queue->blame_timer, now_ns() + HEARTBEAT_NS);
+	}
+}
 
 void queue_notice_leaving(const struct client *client)
 {
@@ -13,52 +125,20 @@ void queue_notice_leaving(const struct client *client)
 
 	if (!run || client == client->job->supervisor)
 		return;
-	memmove(run->last_pids + 1, run->last_pids, (RUN_PIDS - 1) * sizeof(pid_t));
-	run->last_pids[0] = client->process.pid;
-	run->named_ns = MAX(run->named_ns, client->job->watch.named_ns);
+	note_job(run, client->job);
+	note_process(run, client->process.pid, now_ns());
 }
 
-static bool is_named(const struct run *run, const struct watch_record *record)
+bool blame_conclude(struct run *run)
 {
-	for (const pid_t *pid = run->last_pids; pid < run->last_pids + RUN_PIDS && *pid; pid++) {
-		if (*pid == record->incident.pid)
-			return true;
-		for (size_t i = 0; i < DAMAGE_NAMES; i++)
-			if (*pid == record->damage.names[i].pid &&
-			    record->damage.names[i].time_ns > run->started_ns)
-				return true;
-	}
-	/* Some drivers name a thread, whose process can be found only while it lives. */
-	return run->named_ns > MAX(run->started_ns, record->incident.first_ns - 1);
-}
-
-static enum blame blame_on(const struct run *run, const struct watch_record *record)
-{
-	const struct incident *incident = &record->incident;
-	const bool is_recent = incident->last_ns > MAX(run->started_ns, run->over_ns - AFTERMATH_NS);
-	const bool is_dead = record->recovery.standing == STANDING_DEAD;
-	/* A page fault, a stall or a job's own HangTimeout= is no reset. */
-	const bool was_reset = is_recent && (incident->resets > 0 || is_dead);
-
-	if (was_reset && is_named(run, record))
-		return BLAME_GUILTY;
-	return was_reset || is_dead ? BLAME_INNOCENT : BLAME_NONE;
-}
-
-bool blame_judge(const struct run *run, enum blame *ret)
-{
-	const struct watchdog *watchdog = &run->queue->manager->watchdog;
+	const int64_t rung_ns = run->queue->manager->watchdog.rung_ns;
 	const int64_t heard_by_ns =
-		watchdog->rung_ns ? MIN(watchdog->rung_ns, run->over_ns) + NEWS_DELAY_NS : 0;
-	const struct watch *watch;
+		run->seen[0].pid && rung_ns ? MIN(rung_ns, run->over_ns) + NEWS_DELAY_NS : 0;
 
 	if (now_ns() < heard_by_ns) {
 		queue_advance_by(run->queue, heard_by_ns);
 		return false;
 	}
-	*ret = BLAME_NONE;
-	LIST_FOREACH (watch, &watchdog->watches, link)
-		if (strcmp(watch->record.gpu.name, run->gpu) == 0)
-			*ret = blame_on(run, &watch->record);
+	update(run);
 	return true;
 }

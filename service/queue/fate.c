@@ -45,26 +45,44 @@ static void read_stamp(const struct attempt_end *end, struct fate *fate)
 	}
 }
 
+/* Returns whether it runs again without using its retries. */
+static bool blame_reset(struct fate *fate, enum blame blame, bool may_rerun)
+{
+	struct tally *tally = &fate->tally;
+
+	if (blame == BLAME_INNOCENT) {
+		conclude(fate, PART_FAILED,
+			 "a reset of its GPU destroyed its work, through no known fault of its own");
+		may_rerun &= tally->resets_suffered < RESETS_SUFFERED_MAX;
+		tally->resets_suffered += may_rerun;
+		return may_rerun;
+	}
+	if (blame == BLAME_GUILTY && may_rerun && tally->resets_caused < RESETS_CAUSED_MAX) {
+		conclude(fate, PART_FAILED, "it hung its GPU, and gets shorter slices");
+		tally->resets_caused++;
+		return true;
+	}
+	conclude(fate, PART_FAILED,
+		 blame == BLAME_GUILTY_UNSLICED ? "it hung its GPU, with work that gpunice cannot slice"
+		 : may_rerun			? "it hung its GPU even with shorter slices"
+						: "it hung its GPU");
+	return false;
+}
+
 struct fate fate_judge(const struct attempt_end *end, struct tally tally, int64_t retries)
 {
 	struct fate fate = { .exit_status = -1, .tally = tally };
 
 	read_stamp(end, &fate);
-	if (end->cancelling && fate.state != PART_DONE)
+	/* Many programs do not check for errors, so the exit status says nothing of this. */
+	const bool lost_work =
+		end->blame != BLAME_NONE && (fate.state == PART_DONE || fate.state == PART_FAILED);
+	if (end->cancelling && (fate.state != PART_DONE || lost_work)) {
 		conclude(&fate, PART_CANCELLED, "");
-	if (fate.state != PART_FAILED && fate.state != PART_INTERRUPTED)
-		return fate;
-
-	const enum blame blame = fate.state == PART_FAILED ? end->blame : BLAME_NONE;
-	if (blame == BLAME_GUILTY && tally.resets_caused < RESETS_CAUSED_MAX) {
-		fate.tally.resets_caused++;
-		conclude(&fate, PART_QUEUED, "it hung its GPU, and gets shorter slices");
-	} else if (blame == BLAME_GUILTY) {
-		conclude(&fate, PART_FAILED, "it hung its GPU even with shorter slices");
-	} else if (blame == BLAME_INNOCENT && tally.resets_suffered < RESETS_SUFFERED_MAX) {
-		fate.tally.resets_suffered++;
-		conclude(&fate, PART_QUEUED, "its GPU was reset, through no known fault of its own");
-	} else if (tally.retries_used < retries) {
+	} else if (lost_work && blame_reset(&fate, end->blame, retries != RUNS_ONCE)) {
+		fate.state = PART_QUEUED;
+	} else if ((fate.state == PART_FAILED || fate.state == PART_INTERRUPTED) &&
+		   tally.retries_used < retries && (end->blame != BLAME_GUILTY || !lost_work)) {
 		fate.tally.retries_used++;
 		fate.state = PART_QUEUED;
 	}

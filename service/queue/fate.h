@@ -10,12 +10,12 @@
 enum part_state {
 	PART_RUNNING,
 	PART_QUEUED,
-	PART_WAITING, /* for the job that it comes after */
+	PART_WAITING, /* for the jobs that it comes after */
 	PART_PAUSED,  /* never stored: one of those above, while it is held */
 	PART_FAILED,
 	PART_INTERRUPTED,
 	PART_CANCELLED,
-	PART_SKIPPED, /* the job that it comes after did not succeed */
+	PART_SKIPPED, /* a job that it comes after did not succeed */
 	PART_DONE,
 	PART_STATE_COUNT,
 };
@@ -27,10 +27,12 @@ static inline bool part_has_ended(enum part_state state)
 	return state >= PART_FAILED;
 }
 
+/* Why a reset is known to have destroyed its work. The store has these numbers. */
 enum blame {
 	BLAME_NONE,
-	BLAME_INNOCENT, /* its GPU was reset for another program */
+	BLAME_INNOCENT, /* it was in flight when its GPU was reset for another program */
 	BLAME_GUILTY,
+	BLAME_GUILTY_UNSLICED, /* with no layer, so there are no slices to shorten */
 };
 
 struct attempt_end {
@@ -39,6 +41,8 @@ struct attempt_end {
 	bool rebooted, cancelling;
 	enum blame blame;
 };
+
+#define RUNS_ONCE (-1) /* in place of a number of retries: not after a reset either */
 
 struct tally {
 	int64_t retries_used, resets_caused, resets_suffered;

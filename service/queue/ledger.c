@@ -1,18 +1,14 @@
 #include "service/queue/ledger.h"
 
+#include "service/queue/dependencies.h"
 #include "service/queue/ranges.h"
 
 #define SELECTED "job = ?1 AND part BETWEEN ?2 AND ?3 AND (part - ?2) % ?4 = 0"
 
-/* Those that come after job ?1, at any remove, by way of jobs that have a part in the given state. */
-#define WITH_FOLLOWERS(state)                                                                                \
-	"WITH RECURSIVE followers (id) AS (SELECT ?1 UNION SELECT jobs.id FROM followers JOIN jobs"          \
-	" ON after = followers.id WHERE EXISTS (SELECT 1 FROM parts WHERE job = jobs.id AND state = '" state \
-	"')) "
-
 bool ledger_find_owner(struct store *store, int64_t job, uid_t *ret)
 {
-	AUTO_QUERY struct query query = QUERY(store, "SELECT uid FROM jobs WHERE id = ?1", job);
+	AUTO_QUERY struct query query =
+		QUERY(store, "SELECT iif(disowned, 0, uid) FROM jobs WHERE id = ?1", job);
 
 	if (!query_next(&query))
 		return false;
@@ -26,45 +22,17 @@ bool ledger_is_finished(struct store *store, int64_t job)
 			job);
 }
 
-static bool has_only_successes(struct store *store, int64_t job)
-{
-	return !EXECUTE(store, "SELECT 1 FROM parts WHERE job = ?1 AND state != 'done'", job);
-}
-
-/* What a part starts as, in a job that comes after this one. NULL if it would wait for ever. */
-static const char *state_after(struct store *store, int64_t job)
-{
-	if (!ledger_is_finished(store, job))
-		return part_state_names[PART_WAITING];
-	return has_only_successes(store, job) ? part_state_names[PART_QUEUED] : NULL;
-}
-
-static void tell_followers(struct store *store, int64_t job, int64_t now_s)
-{
-	if (!ledger_is_finished(store, job))
-		return;
-	if (has_only_successes(store, job))
-		EXECUTE(store,
-			"UPDATE parts SET state = 'queued'"
-			" WHERE job IN (SELECT id FROM jobs WHERE after = ?1) AND state = 'waiting'",
-			job);
-	else
-		EXECUTE(store,
-			WITH_FOLLOWERS("waiting") "UPDATE parts SET state = 'skipped', ended = ?2"
-						  " WHERE job IN followers AND state = 'waiting'",
-			job, now_s);
-}
-
 static int64_t add_job(struct store *store, const struct new_job *job, int64_t now_s)
 {
 	const struct submission *asked = job->submission;
 	struct query query = QUERY(
 		store,
 		"INSERT INTO jobs (uid, after, retries, fraction, gpu_memory, needs_gpu, submitted, bytes,"
-		" name, command, program, array, device) VALUES (?1, nullif(?2, 0), ?3, ?4, ?5, ?6, ?7, ?8,"
-		" :name, :command, :program, :array, :device)",
-		job->uid, asked->after, asked->retries, asked->fraction,
-		asked->settings.values[SETTING_GPU_MEMORY_MAX], job->needs_gpu, now_s, job->size);
+		" runs_once, name, command, program, array, device) VALUES (?1, nullif(?2, 0), ?3, ?4, ?5, ?6,"
+		" ?7, ?8, ?9, :name, :command, :program, :array, :device)",
+		job->uid, asked->after[0], asked->retries, asked->fraction,
+		asked->settings.values[SETTING_GPU_MEMORY_MAX], job->needs_gpu, now_s, job->size,
+		asked->options[SUBMIT_RETRIES] && asked->retries == 0);
 
 	query_bind_text(&query, ":name", asked->options[SUBMIT_NAME]);
 	query_bind_text(&query, ":command", job->command);
@@ -74,20 +42,22 @@ static int64_t add_job(struct store *store, const struct new_job *job, int64_t n
 	query_finish(&query);
 
 	const int64_t id = EXECUTE(store, "SELECT last_insert_rowid()");
-	query = QUERY(store, "INSERT INTO entries VALUES (?1, :data)", id);
+	query = QUERY(store, "INSERT INTO entries (job, data) VALUES (?1, :data)", id);
 	query_bind_bytes(&query, ":data", job->entries, job->size);
 	query_finish(&query);
+	for (size_t i = 0; i < asked->after_count; i++)
+		EXECUTE(store, "INSERT INTO dependencies (job, needs) VALUES (?1, ?2)", id, asked->after[i]);
 	return id;
 }
 
-static int64_t add_parts(struct store *store, const struct new_job *job, int64_t id, const char *state)
+static int64_t add_parts(struct store *store, const struct new_job *job, int64_t id, enum part_state state)
 {
 	AUTO_QUERY struct query query = QUERY(
 		store, "INSERT OR IGNORE INTO parts (job, uid, part, state) VALUES (?1, ?2, :part, :state)",
 		id, job->uid);
 	const char *text = job->submission->options[SUBMIT_ARRAY] ?: "0";
 
-	query_bind_text(&query, ":state", state);
+	query_bind_text(&query, ":state", part_state_names[state]);
 	for (struct range range; ranges_next(&text, &range);)
 		for (int64_t i = 0; i < range_count(&range); i++) {
 			query_bind_number(&query, ":part", range.first + i * range.step);
@@ -96,21 +66,30 @@ static int64_t add_parts(struct store *store, const struct new_job *job, int64_t
 	return EXECUTE(store, "SELECT count(*) FROM parts WHERE job = ?1", id);
 }
 
+/* Each takes time whenever a job ends. */
+static int64_t counted_as_parts(size_t dependencies)
+{
+	return dependencies > 0 ? (int64_t)dependencies - 1 : 0;
+}
+
 const char *ledger_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id)
 {
-	const int64_t after = job->submission->after;
-	const char *state = state_after(store, after);
 	uid_t owner;
 
-	if (after && !ledger_find_owner(store, after, &owner))
-		return "the job that it is to come after is not in the queue; see gpunice queue";
-	if (!state)
-		return "the job that it is to come after did not succeed; retry that first";
+	for (size_t i = 0; i < job->submission->after_count; i++)
+		if (!ledger_find_owner(store, job->submission->after[i], &owner))
+			return "a job that it is to come after is not in the queue; see gpunice queue";
 	*ret_id = add_job(store, job, now_s);
+
+	const enum part_state state = dependencies_judge(store, *ret_id);
+	if (state == PART_SKIPPED)
+		return "a job that it is to come after did not succeed; retry that first";
 	EXECUTE(store,
 		"INSERT INTO users (uid, parts, bytes) VALUES (?1, ?2, ?3)"
 		" ON CONFLICT DO UPDATE SET parts = parts + ?2, bytes = bytes + ?3",
-		job->uid, add_parts(store, job, *ret_id, state), job->size);
+		job->uid,
+		add_parts(store, job, *ret_id, state) + counted_as_parts(job->submission->after_count),
+		job->size);
 	if (EXECUTE(store, "SELECT parts FROM users WHERE uid = ?1", job->uid) > PARTS_PER_USER)
 		return "a user may have 20000 jobs and parts of arrays; gpunice clean forgets finished ones";
 	if (EXECUTE(store, "SELECT bytes FROM users WHERE uid = ?1", job->uid) > BYTES_PER_USER)
@@ -158,18 +137,23 @@ const char *ledger_cancel(struct store *store, const struct selection *selection
 		" WHERE " SELECTED " AND ended IS NULL",
 		selection->now_s);
 
-	tell_followers(store, selection->job, selection->now_s);
+	dependencies_settle(store, selection->job, selection->now_s);
 	return refusal ?: count ? NULL : "it has finished already";
 }
 
 const char *ledger_retry(struct store *store, const struct selection *selection)
 {
 	const char *refusal = check_parts(store, selection);
-	const char *state =
-		state_after(store, EXECUTE(store, "SELECT after FROM jobs WHERE id = ?1", selection->job));
+	const enum part_state state = dependencies_judge(store, selection->job);
 
-	if (refusal || !state)
-		return refusal ?: "the job that it comes after did not succeed; retry that instead";
+	if (refusal)
+		return refusal;
+	if (EXECUTE(store, "SELECT disowned FROM jobs WHERE id = ?1", selection->job))
+		return "its owner has been deleted";
+	if (EXECUTE(store, "SELECT 1 FROM dependencies WHERE job = ?1 AND lost", selection->job))
+		return "a job that it comes after did not succeed, and has been cleaned away; submit it anew";
+	if (state == PART_SKIPPED)
+		return "a job that it comes after did not succeed; retry that instead";
 	if (!for_selected(
 		    store, selection,
 		    "UPDATE parts SET state = 'waiting', ended = NULL, exit_status = NULL, reason = NULL,"
@@ -179,13 +163,11 @@ const char *ledger_retry(struct store *store, const struct selection *selection)
 		return !*selection->parts && ledger_is_finished(store, selection->job)
 			       ? "it has succeeded, so there is nothing to retry"
 			       : "it has not finished, and nothing of it has failed";
-	if (state == part_state_names[PART_QUEUED])
+	if (state == PART_QUEUED)
 		EXECUTE(store, "UPDATE parts SET state = 'queued' WHERE job = ?1 AND state = 'waiting'",
 			selection->job);
-	EXECUTE(store,
-		WITH_FOLLOWERS("skipped") "UPDATE parts SET state = 'waiting', ended = NULL"
-					  " WHERE job IN followers AND job != ?1 AND state = 'skipped'",
-		selection->job);
+	EXECUTE(store, "UPDATE jobs SET reported = 0 WHERE id = ?1", selection->job);
+	dependencies_settle(store, selection->job, selection->now_s);
 	return NULL;
 }
 
@@ -213,6 +195,19 @@ const char *ledger_resume(struct store *store, const struct selection *selection
 	return refusal;
 }
 
+const char *ledger_acknowledge(struct store *store, const struct selection *selection)
+{
+	if (*selection->parts || !ledger_is_finished(store, selection->job))
+		return "only a whole job that has finished can be acknowledged";
+	EXECUTE(store, "UPDATE jobs SET reported = 1 WHERE id = ?1", selection->job);
+	return NULL;
+}
+
+static void delete_entries(struct store *store, int64_t job)
+{
+	store->needs_scrubbing |= EXECUTE(store, "DELETE FROM entries WHERE job = ?1", job) > 0;
+}
+
 const char *ledger_forget(struct store *store, const struct selection *selection)
 {
 	const int64_t job = selection->job;
@@ -221,12 +216,13 @@ const char *ledger_forget(struct store *store, const struct selection *selection
 		return *selection->parts ? "only a whole job can be forgotten"
 					 : "it has not finished; cancel it first";
 
+	const int64_t dependencies = dependencies_forget(store, job);
 	const int64_t parts = EXECUTE(store, "DELETE FROM parts WHERE job = ?1", job);
 	EXECUTE(store,
 		"UPDATE users SET parts = parts - ?2, bytes = users.bytes - jobs.bytes FROM jobs"
-		" WHERE id = ?1 AND users.uid = jobs.uid",
-		job, parts);
-	EXECUTE(store, "DELETE FROM entries WHERE job = ?1", job);
+		" WHERE id = ?1 AND users.uid = jobs.uid AND NOT disowned",
+		job, parts + counted_as_parts(dependencies));
+	delete_entries(store, job);
 	EXECUTE(store, "DELETE FROM jobs WHERE id = ?1", job);
 	return NULL;
 }
@@ -243,13 +239,75 @@ bool ledger_user_is_paused(struct store *store, uid_t uid)
 	return EXECUTE(store, "SELECT max(paused) FROM users WHERE uid IN (0, ?1)", uid);
 }
 
+static void disown(struct store *store, uid_t uid, int64_t now_s)
+{
+	AUTO_QUERY struct query query =
+		QUERY(store, "SELECT id FROM jobs WHERE uid = ?1 AND NOT disowned", uid);
+
+	while (query_next(&query)) {
+		ledger_cancel(store, &(struct selection){
+					     .job = query_number(&query, 0), .parts = "", .now_s = now_s });
+		delete_entries(store, query_number(&query, 0));
+	}
+	EXECUTE(store, "UPDATE jobs SET disowned = 1 WHERE uid = ?1", uid);
+	EXECUTE(store, "UPDATE users SET paused = 0, parts = 0, bytes = 0 WHERE uid = ?1", uid);
+	EXECUTE(store, "DELETE FROM counts WHERE uid = ?1", uid);
+}
+
+enum account ledger_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s)
+{
+	struct query query = QUERY(
+		store, "SELECT 1 + (name IS NOT NULL) FROM users WHERE uid = ?1 AND name IS NOT :name", uid);
+
+	query_bind_text(&query, ":name", name);
+	const int64_t differs = query_finish(&query);
+	const bool had_another = differs == 2 && uid != 0;
+	if (!differs)
+		return ACCOUNT_SAME;
+	if (had_another && !*name)
+		return ACCOUNT_MISSING;
+	if (had_another)
+		disown(store, uid, now_s);
+	query = QUERY(store, "UPDATE users SET name = :name WHERE uid = :uid");
+	query_bind_number(&query, ":uid", uid);
+	query_bind_text(&query, ":name", name);
+	query_finish(&query);
+	return had_another ? ACCOUNT_REPLACED : ACCOUNT_SAME;
+}
+
+/* Of the times of this boot, those before the jump lie between ?2 and ?3. */
+#define SHIFT(table, column, condition)                                                                      \
+	"UPDATE " table " SET " column " = " column " + ?1 WHERE " column " BETWEEN ?2 AND ?3" condition
+
+void ledger_follow_clock(struct store *store, const char *boot, int64_t boot_time_s, int64_t now_s)
+{
+	static const char *const shifts[] = {
+		SHIFT("jobs", "submitted", ""),
+		SHIFT("parts", "started", " AND boot = (SELECT boot FROM meta)"),
+		SHIFT("parts", "ended", " AND (boot IS NULL OR boot = (SELECT boot FROM meta))"),
+	};
+	struct query query = QUERY(store, "SELECT ?1 - boot_time FROM meta WHERE boot = :boot", boot_time_s);
+
+	query_bind_text(&query, ":boot", boot);
+	const bool is_same_boot = query_next(&query);
+	const int64_t jump_s = is_same_boot ? query_number(&query, 0) : 0;
+	query_end(&query);
+	if (is_same_boot && llabs(jump_s) < CLOCK_JUMP_S)
+		return;
+	for (size_t i = 0; is_same_boot && i < ARRAY_SIZE(shifts); i++)
+		EXECUTE(store, shifts[i], jump_s, boot_time_s - jump_s, now_s - jump_s + CLOCK_JUMP_S);
+	query = QUERY(store, "UPDATE meta SET boot_time = ?1, boot = :boot", boot_time_s);
+	query_bind_text(&query, ":boot", boot);
+	query_finish(&query);
+}
+
 void ledger_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
 		  const char *boot, int64_t now_s)
 {
 	struct query query = QUERY(
 		store,
 		"UPDATE parts SET state = 'running', attempts = attempts + 1, fraction = ?3, started = ?4,"
-		" exit_status = NULL, gpu = :gpu, boot = :boot WHERE (job, part) = (?1, ?2)",
+		" exit_status = NULL, blame = 0, gpu = :gpu, boot = :boot WHERE (job, part) = (?1, ?2)",
 		attempt->job, attempt->part, fraction, now_s);
 
 	query_bind_text(&query, ":gpu", gpu);
@@ -271,16 +329,23 @@ void ledger_set_pause(struct store *store, const struct attempt *attempt, int au
 		attempt->job, attempt->part, authority);
 }
 
+void ledger_blame(struct store *store, const struct attempt *attempt, enum blame blame)
+{
+	EXECUTE(store, "UPDATE parts SET blame = max(blame, ?3) WHERE (job, part) = (?1, ?2)", attempt->job,
+		attempt->part, blame);
+}
+
 static struct fate judge(struct store *store, const struct attempt *attempt, struct attempt_end *end)
 {
-	AUTO_QUERY struct query query =
-		QUERY(store,
-		      "SELECT cancelling, retries_used, resets_caused, resets_suffered, retries"
-		      " FROM parts JOIN jobs ON id = job WHERE (job, part) = (?1, ?2)",
-		      attempt->job, attempt->part);
+	AUTO_QUERY struct query query = QUERY(
+		store,
+		"SELECT cancelling, retries_used, resets_caused, resets_suffered, iif(runs_once, ?3, retries), blame"
+		" FROM parts JOIN jobs ON id = job WHERE (job, part) = (?1, ?2)",
+		attempt->job, attempt->part, RUNS_ONCE);
 
 	query_next(&query);
-	end->cancelling = query_number(&query, 0);
+	end->cancelling |= query_number(&query, 0);
+	end->blame = MAX(end->blame, (enum blame)query_number(&query, 5));
 	return fate_judge(
 		end,
 		(struct tally){ query_number(&query, 1), query_number(&query, 2), query_number(&query, 3) },
@@ -294,7 +359,8 @@ struct fate ledger_end(struct store *store, const struct attempt *attempt, struc
 	const int64_t ended_s = end.stamp.time_s > 0 ? MIN(end.stamp.time_s, now_s) : now_s;
 	struct query query = QUERY(
 		store,
-		"UPDATE parts SET ended = iif(?3, ?4, NULL), paused = iif(?3, 0, paused), attempts = attempts - ?5,"
+		"UPDATE parts SET ended = iif(?3, max(?4, started), NULL), paused = iif(?3, 0, paused),"
+		" attempts = attempts - ?5,"
 		" exit_status = nullif(?6, -1), retries_used = ?7, resets_caused = ?8, resets_suffered = ?9,"
 		" cancelling = 0, state = :state, reason = nullif(:reason, '') WHERE (job, part) = (?1, ?2)",
 		attempt->job, attempt->part, part_has_ended(fate.state), ended_s, fate.never_ran,
@@ -304,6 +370,11 @@ struct fate ledger_end(struct store *store, const struct attempt *attempt, struc
 	query_bind_text(&query, ":state", part_state_names[fate.state]);
 	query_bind_text(&query, ":reason", fate.reason);
 	query_finish(&query);
-	tell_followers(store, attempt->job, now_s);
+	if (part_has_ended(fate.state) && ledger_is_finished(store, attempt->job))
+		dependencies_settle(store, attempt->job, now_s);
+	/* The parts of an array can be retried even when they have succeeded. */
+	if (fate.state == PART_DONE &&
+	    EXECUTE(store, "SELECT array IS NULL FROM jobs WHERE id = ?1", attempt->job))
+		delete_entries(store, attempt->job);
 	return fate;
 }

@@ -24,7 +24,7 @@ struct new_job {
 
 const char *ledger_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id);
 
-/* Return false if there is no such job. */
+/* False if there is no such job. Those of a deleted user are root's. */
 bool ledger_find_owner(struct store *store, int64_t job, uid_t *ret);
 bool ledger_is_finished(struct store *store, int64_t job);
 
@@ -41,10 +41,25 @@ const char *ledger_cancel(struct store *store, const struct selection *selection
 const char *ledger_retry(struct store *store, const struct selection *selection);
 const char *ledger_pause(struct store *store, const struct selection *selection);
 const char *ledger_resume(struct store *store, const struct selection *selection);
+const char *ledger_acknowledge(struct store *store, const struct selection *selection);
 const char *ledger_forget(struct store *store, const struct selection *selection);
 
 void ledger_pause_user(struct store *store, uid_t uid, bool paused);
 bool ledger_user_is_paused(struct store *store, uid_t uid);
+
+enum account {
+	ACCOUNT_SAME,
+	ACCOUNT_MISSING,  /* deleted, or its directory service is down */
+	ACCOUNT_REPLACED, /* the jobs that the uid had are now cancelled, and root's */
+};
+
+/* `name` is that of whoever has the uid now, or empty. */
+enum account ledger_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s);
+
+#define CLOCK_JUMP_S 2
+
+/* When the clock has been set, moves the times of this boot with it. */
+void ledger_follow_clock(struct store *store, const char *boot, int64_t boot_time_s, int64_t now_s);
 
 struct attempt {
 	int64_t job, part, number;
@@ -57,7 +72,9 @@ void ledger_start(struct store *store, struct attempt *attempt, const char *gpu,
 /* An authority of 0 resumes it, whoever has paused it. */
 void ledger_set_pause(struct store *store, const struct attempt *attempt, int authority);
 
-/* `cancelling` comes from the store. */
+void ledger_blame(struct store *store, const struct attempt *attempt, enum blame blame);
+
+/* The store adds what it knows of `cancelling` and `blame`. */
 struct fate ledger_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
 		       int64_t now_s);
 

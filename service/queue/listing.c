@@ -1,15 +1,14 @@
 #include "service/queue/ledger.h"
 #include "service/queue/ranges.h"
 
-#include <pwd.h>
-
 /* They bound the time and memory that one call takes. */
 #define PAGE_JOBS 100
 #define PAGE_PARTS 2000
 
 #define SELECT_JOBS                                                                                             \
 	"SELECT id, uid, name, command, array, after, retries, fraction, found, gpu_memory, device, submitted," \
-	" (SELECT max(paused) FROM users WHERE uid IN (0, jobs.uid)) FROM jobs "
+	" (SELECT max(paused) FROM users WHERE uid IN (0, jobs.uid)), disowned, reported,"                      \
+	" (SELECT nullif(name, '') FROM users WHERE uid = jobs.uid AND NOT disowned) FROM jobs "
 #define SELECT_PARTS                                                                                         \
 	"SELECT part, state, paused, attempts, gpu, started, ended, exit_status, reason FROM parts"          \
 	" WHERE job = :job ORDER BY part"
@@ -28,6 +27,9 @@ enum {
 	JOB_DEVICE,
 	JOB_SUBMITTED,
 	JOB_PAUSED,
+	JOB_DISOWNED,
+	JOB_REPORTED,
+	JOB_USER,
 };
 
 enum {
@@ -44,10 +46,8 @@ enum {
 
 struct listing {
 	uid_t reader;
-	struct query jobs, parts;
-	int64_t part_count;
-	uid_t named_uid; /* looking a name up reads a file */
-	char user[64];
+	struct query jobs, parts, dependencies;
+	int64_t part_count; /* with dependencies */
 };
 
 struct summary {
@@ -99,6 +99,7 @@ static void put_details(json_object *object, const struct query *job, const stru
 	const int64_t fraction = query_number(job, JOB_FRACTION), after = query_number(job, JOB_AFTER);
 	const int64_t memory = query_number(job, JOB_GPU_MEMORY);
 	const bool has_ended = part_has_ended(summary->state);
+	const char *reason = *summary->reason ? summary->reason : NULL;
 	char fraction_text[16];
 
 	snprintf(fraction_text, sizeof(fraction_text), "%g", (double)fraction / SHARE_FULL);
@@ -116,25 +117,27 @@ static void put_details(json_object *object, const struct query *job, const stru
 	put_number(object, "ended", summary->ended_s, has_ended);
 	put_number(object, "attempts", summary->attempts, true);
 	put_number(object, "exit_status", summary->exit_status, has_ended && summary->exit_status >= 0);
-	json_put_text(object, "reason", *summary->reason ? summary->reason : NULL);
+	json_put_text(object, "reason",
+		      query_number(job, JOB_DISOWNED) ? "its owner has been deleted" : reason);
+	json_put(object, "reported", json_object_new_boolean(query_number(job, JOB_REPORTED)));
 }
 
-static const char *user_name(struct listing *listing, uid_t uid)
+static json_object *list_dependencies(struct listing *listing)
 {
-	if (listing->named_uid != uid) {
-		const struct passwd *user = getpwuid(uid);
+	json_object *ids = json_object_new_array();
 
-		snprintf(listing->user, sizeof(listing->user), "%s", user ? user->pw_name : "");
-		listing->named_uid = uid;
-	}
-	return *listing->user ? listing->user : NULL;
+	query_bind_number(&listing->dependencies, ":job", query_number(&listing->jobs, JOB_ID));
+	for (; query_next(&listing->dependencies); listing->part_count++)
+		json_append(ids, json_object_new_int64(query_number(&listing->dependencies, 0)));
+	return ids;
 }
 
 static json_object *describe_row(struct listing *listing)
 {
 	const struct query *job = &listing->jobs;
 	const uid_t uid = query_number(job, JOB_UID);
-	const bool detailed = listing->reader == 0 || listing->reader == uid;
+	const bool detailed =
+		listing->reader == 0 || (listing->reader == uid && !query_number(job, JOB_DISOWNED));
 	struct summary summary = { .state = PART_DONE, .exit_status = -1, .gpus = json_object_new_array() };
 	json_object *object = json_object_new_object(), *counts = json_object_new_object();
 	AUTO_PUT_JSON json_object *parts = query_text(job, JOB_ARRAY) ? json_object_new_object() : NULL;
@@ -152,12 +155,13 @@ static json_object *describe_row(struct listing *listing)
 	}
 	put_number(object, "id", query_number(job, JOB_ID), true);
 	put_number(object, "uid", uid, true);
-	json_put_text(object, "user", user_name(listing, uid));
+	json_put_text(object, "user", query_text(job, JOB_USER));
 	json_put_text(object, "state", part_state_names[summary.state]);
 	json_put(object, "counts", counts);
 	json_put(object, "gpus", summary.gpus);
 	if (detailed) {
 		put_details(object, job, &summary);
+		json_put(object, "after_all", list_dependencies(listing));
 		json_put(object, "parts", json_object_get(parts));
 	}
 	return object;
@@ -168,13 +172,15 @@ static struct listing listing_begin(struct store *store, const char *sql, int64_
 	return (struct listing){ .reader = reader,
 				 .jobs = QUERY(store, sql, job),
 				 .parts = QUERY(store, SELECT_PARTS),
-				 .named_uid = (uid_t)-1 };
+				 .dependencies =
+					 QUERY(store, "SELECT needs FROM dependencies WHERE job = :job") };
 }
 
 static void listing_end(struct listing *listing)
 {
 	query_end(&listing->jobs);
 	query_end(&listing->parts);
+	query_end(&listing->dependencies);
 }
 
 json_object *listing_describe(struct store *store, int64_t job, uid_t reader)

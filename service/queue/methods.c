@@ -24,7 +24,8 @@ static int finish_reading(struct queue *queue, const char *name, const char *ref
 {
 	store_roll_back(&queue->store);
 	if (*queue->store.failure)
-		return sd_bus_error_set(error, QUEUE_ERROR_STORAGE, queue->store.failure);
+		return sd_bus_error_setf(error, QUEUE_ERROR_STORAGE, "%s%s", queue->store.failure,
+					 queue->store.is_damaged ? DAMAGE_HINT : "");
 	return refusal ? sd_bus_error_set(error, name, refusal) : 0;
 }
 
@@ -84,7 +85,8 @@ void methods_announce(struct queue *queue, int64_t job)
 	const bool has_finished = ledger_is_finished(&queue->store, job);
 	const bool has_skipped = EXECUTE(
 		&queue->store,
-		"SELECT 1 FROM jobs JOIN parts ON job = id WHERE after = ?1 AND state = 'skipped'", job);
+		"SELECT 1 FROM dependencies JOIN parts USING (job) WHERE needs = ?1 AND state = 'skipped'",
+		job);
 	if (queue_commit(queue) && has_finished)
 		sd_bus_emit_signal(queue->manager->bus, QUEUE_PATH, QUEUE_INTERFACE, "Finished", "t",
 				   has_skipped ? 0 : job);
@@ -109,7 +111,9 @@ static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	const struct new_job job = { uid,	  &submission,	 intake.command, intake.entries,
 				     intake.size, places.has_gpu };
 	store_begin(&queue->store);
+	store_require_room(&queue->store, 2 * intake.size);
 	const char *refusal = ledger_add(&queue->store, &job, time(NULL), &id);
+	account_check(queue, uid);
 	return refusal ? finish_reading(queue, QUEUE_ERROR_REFUSED, refusal, error)
 		       : finish_change(queue, call, "t", &id, 1, error);
 }
@@ -167,6 +171,26 @@ static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus
 				  next);
 }
 
+/*
+ * Not every file system can set room aside, and a running job may be what fills it. Returns 0 if the call's
+ * error stands.
+ */
+static int control_unrecorded(struct queue *queue, sd_bus_message *call, const struct selection *selection,
+			      sd_bus_error *error)
+{
+	const bool cancels = sd_bus_message_is_method_call(call, NULL, "Cancel");
+	const bool pauses = sd_bus_message_is_method_call(call, NULL, "Pause");
+	AUTO_FREE char *cause = strdup(error->message);
+
+	if (!cause || !(cancels || pauses) ||
+	    !runs_override(queue, selection, cancels, pauses ? selection->authority : BY_NOBODY))
+		return 0;
+	sd_bus_error_free(error);
+	return sd_bus_error_setf(error, QUEUE_ERROR_STORAGE,
+				 "what runs of it is %s, but that is not on record: %s",
+				 cancels ? "being ended" : "held", cause);
+}
+
 static int control_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error);
 
 static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
@@ -175,8 +199,9 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 		const char *method;
 		const char *(*change)(struct store *store, const struct selection *selection);
 	} changes[] = {
-		{ "Cancel", ledger_cancel }, { "Retry", ledger_retry },	  { "Pause", ledger_pause },
-		{ "Resume", ledger_resume }, { "Forget", ledger_forget },
+		{ "Cancel", ledger_cancel }, { "Retry", ledger_retry },
+		{ "Pause", ledger_pause },   { "Resume", ledger_resume },
+		{ "Forget", ledger_forget }, { "Acknowledge", ledger_acknowledge },
 	};
 	struct selection selection = { .authority = uid == 0 ? BY_ADMINISTRATOR : BY_OWNER,
 				       .now_s = time(NULL) };
@@ -200,9 +225,13 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
 		if (sd_bus_message_is_method_call(call, NULL, changes[i].method))
 			refusal = changes[i].change(&queue->store, &selection);
-	if (refusal)
-		return finish_reading(queue, QUEUE_ERROR_REFUSED, refusal, error);
-	if ((result = finish_change(queue, call, "", NULL, 0, error)) >= 0) {
+	result = refusal ? finish_reading(queue, QUEUE_ERROR_REFUSED, refusal, error)
+			 : finish_change(queue, call, "", NULL, 0, error);
+	if (sd_bus_message_is_method_call(call, NULL, "Resume"))
+		runs_override(queue, &selection, false, BY_NOBODY);
+	if (sd_bus_error_has_name(error, QUEUE_ERROR_STORAGE))
+		return control_unrecorded(queue, call, &selection, error) ?: result;
+	if (result >= 0 && !sd_bus_message_is_method_call(call, NULL, "Acknowledge")) {
 		runs_reread(queue);
 		methods_announce(queue, selection.job);
 	}
@@ -222,6 +251,7 @@ static int set_paused(struct manager *manager, sd_bus_message *call, uid_t uid, 
 	sd_bus_message_read(call, "b", &paused);
 	store_begin(&queue->store);
 	ledger_pause_user(&queue->store, uid, paused);
+	account_check(queue, uid);
 	if (!paused && ledger_user_is_paused(&queue->store, uid))
 		return finish_reading(queue, QUEUE_ERROR_REFUSED, "an administrator has paused it", error);
 
@@ -238,11 +268,11 @@ static int clean(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bu
 	size_t count = 0;
 
 	store_begin(store);
-	struct query query =
-		QUERY(store,
-		      "SELECT id FROM jobs WHERE uid = ?1 AND NOT EXISTS (SELECT 1 FROM parts INDEXED BY"
-		      " unfinished WHERE job = id AND ended IS NULL)",
-		      uid);
+	struct query query = QUERY(
+		store,
+		"SELECT id FROM jobs WHERE uid = ?1 AND NOT disowned AND NOT EXISTS (SELECT 1 FROM parts"
+		" INDEXED BY unfinished WHERE job = id AND ended IS NULL) ORDER BY id",
+		uid);
 	while (count < CLEANED_AT_ONCE && query_next(&query))
 		ids[count++] = query_number(&query, 0);
 	query_end(&query);
@@ -263,6 +293,11 @@ static int dispatch(struct manager *manager, sd_bus_message *call, uid_t uid, sd
 
 	if (uid != 0 && !budget_admits(&manager->budget, uid, now_ns() - RESERVE_NS))
 		return sd_bus_error_set_const(error, SD_BUS_ERROR_LIMITS_EXCEEDED, TOO_MANY_REQUESTS);
+	queue_follow_clock(manager->queue);
+	store_begin(&manager->queue->store);
+	account_check(manager->queue, uid);
+	if (!queue_commit(manager->queue))
+		return finish_reading(manager->queue, NULL, NULL, error);
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
 		if (sd_bus_message_is_method_call(call, NULL, methods[i].name))
 			return methods[i].run(manager, call, uid, error);
@@ -295,6 +330,7 @@ int methods_start(struct queue *queue)
 		CONTROL("Pause"),
 		CONTROL("Resume"),
 		CONTROL("Forget"),
+		CONTROL("Acknowledge"),
 		SD_BUS_METHOD_WITH_ARGS("SetPaused", SD_BUS_ARGS("b", paused), SD_BUS_NO_RESULT, on_call,
 					SD_BUS_VTABLE_UNPRIVILEGED),
 		SD_BUS_METHOD_WITH_ARGS("Clean", SD_BUS_NO_ARGS, SD_BUS_RESULT("at", ids), on_call,

@@ -15,6 +15,8 @@
 #define QUEUE_RUNNER_COMMAND "queued-job"
 
 #define QUEUE_DIRECTORY "/var/lib/gpunice/queue"
+/* Outside it, so that ids go on when it has been set aside. */
+#define QUEUE_MARK_PATH QUEUE_DIRECTORY ".mark"
 /* systemd makes it for the job's user, below LOGS_ROOT. */
 #define QUEUE_LOGS_FORMAT "gpunice/%u"
 #define LOGS_ROOT "/var/log/"

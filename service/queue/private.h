@@ -7,6 +7,7 @@
 #include "service/queue/queue.h"
 
 #define STORE_PATH QUEUE_DIRECTORY "/queue.db"
+#define DAMAGE_HINT "; see gpunice doctor"
 #define TICKET_DIRECTORY QUEUE_DIRECTORY "/tickets"
 
 /* A change of the store reaches the disk before anything outside depends on it. */
@@ -18,7 +19,17 @@ enum run_phase {
 	RUN_RESTING, /* it could not start, so its user's other jobs wait a while too */
 };
 
-#define RUN_PIDS 16
+#define RUN_PIDS 64
+
+struct seen_process {
+	pid_t pid;
+	int64_t time_ns; /* when it was last seen */
+};
+
+struct stalled_work {
+	const struct watch *watch; /* of its GPU; NULL if there has been none */
+	int64_t since_ns, seen_ns; /* it was in flight for at least that long */
+};
 
 /* One attempt at a part. */
 struct run {
@@ -37,12 +48,15 @@ struct run {
 	struct attempt_end end;
 	bool start_failed;
 	int64_t started_ns, over_ns; /* the first is 0 if an earlier service started it */
-	pid_t last_pids[RUN_PIDS];   /* of its GPU clients that have ended, the latest first */
-	int64_t named_ns;	     /* as in job_watch.h */
+
+	/* For blame.c. */
+	struct seen_process seen[RUN_PIDS];
+	struct stalled_work stalled; /* the latest */
+	bool was_named, was_sliced;
 
 	sd_bus_slot *call;
 	bool wants_check, wants_stop, stop_sent;
-	enum authority paused;
+	enum authority paused, unrecorded_pause;
 	bool held;		 /* by its trial */
 	enum authority hold_set; /* on its job */
 };
@@ -57,7 +71,8 @@ struct queue {
 	struct manager *manager;
 	struct store store;
 	char boot[SD_ID128_STRING_MAX];
-	struct timer timer;
+	int64_t boot_time_s; /* as the store has it, or 0 */
+	struct timer timer, blame_timer;
 	bool has_recovered, has_news_for_runs, is_failing;
 	LIST_HEAD(, run) runs;
 	LIST_HEAD(, trial) trials;
@@ -66,6 +81,8 @@ struct queue {
 	struct helper disk_helper;
 	struct task sync_task;
 	uint64_t commits, syncing, synced;
+	int64_t submitted_revision; /* the store's, when the task was last submitted */
+	int sync_error;
 	int64_t sync_again_ns; /* after a failure, or 0 */
 	TAILQ_HEAD(, reply) replies;
 
@@ -82,6 +99,15 @@ void queue_advance_by(struct queue *queue, int64_t due_ns);
 /* As store_commit(). After a change, queue_commit_change() also has it brought to the disk. */
 bool queue_commit(struct queue *queue);
 bool queue_commit_change(struct queue *queue);
+
+/* Call it before times are read or written. */
+void queue_follow_clock(struct queue *queue);
+
+/* accounts.c: call these within a transaction. */
+
+/* Takes the jobs of a uid away if it has become another user's. False while it is nobody's. */
+bool account_check(struct queue *queue, uid_t uid);
+void accounts_check_all(struct queue *queue);
 
 /* methods.c */
 
@@ -124,8 +150,19 @@ void runs_recover(struct queue *queue);
 void runs_reread(struct queue *queue);
 void runs_conclude(struct queue *queue);
 
-/* blame.c: whether a reset of its GPU is why a run has failed. False while it is too early to tell. */
-bool blame_judge(const struct run *run, enum blame *ret);
+/*
+ * For what the store could not take: cancels runs, or holds them until this is called with BY_NOBODY. Returns
+ * whether there were any.
+ */
+bool runs_override(struct queue *queue, const struct selection *selection, bool cancel, enum authority pause);
+
+/* blame.c */
+
+/* For queue->blame_timer, which it sets again while any run is live. */
+void blame_watch(void *queue);
+
+/* Settles the blame of a run that is over. False while it is too early to tell. */
+bool blame_conclude(struct run *run);
 
 /* unit.c: makes the calls to systemd that are due. */
 void units_advance(struct queue *queue);

@@ -2,6 +2,7 @@
 #include "service/queue/private.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #define DISK_PATIENCE_NS (60 * NS_PER_S)
@@ -12,39 +13,83 @@ void queue_advance_by(struct queue *queue, int64_t due_ns)
 	timer_set_by(&queue->timer, due_ns);
 }
 
+static void report_store(struct queue *queue)
+{
+	struct store *store = &queue->store;
+
+	if (store->was_replaced)
+		log_event(LOG_WARNING, "queue-replaced", NO_SUBJECT,
+			  "%s is new or was put back, and lacks jobs that it had; ids go on from %" PRId64,
+			  store->path, store->mark.last_id + 1);
+	store->was_replaced = false;
+	if (*store->failure && !queue->is_failing)
+		log_event(LOG_ERR, "queue-storage-failed", NO_SUBJECT, "The queue has to wait: %s%s",
+			  store->failure, store->is_damaged ? DAMAGE_HINT : "");
+	queue->is_failing |= *store->failure != '\0';
+}
+
+static void sync_changes(struct queue *queue)
+{
+	queue->is_failing = false;
+	queue->submitted_revision = queue->store.mark.revision;
+	queue->commits++;
+	task_submit(&queue->sync_task);
+}
+
 bool queue_commit(struct queue *queue)
 {
-	if (store_commit(&queue->store))
-		return true;
-	if (!queue->is_failing)
-		log_event(LOG_ERR, "queue-storage-failed", NO_SUBJECT, "The queue has to wait: %s",
-			  queue->store.failure);
-	queue->is_failing = true;
-	queue_advance_by(queue, now_ns() + STORE_RETRY_NS);
-	return false;
+	const bool is_done = store_commit(&queue->store);
+
+	report_store(queue);
+	if (is_done && queue->store.mark.revision != queue->submitted_revision)
+		sync_changes(queue);
+	if (!is_done && !queue->store.is_damaged)
+		queue_advance_by(queue, now_ns() + STORE_RETRY_NS);
+	return is_done;
 }
 
 bool queue_commit_change(struct queue *queue)
 {
-	if (!queue_commit(queue))
-		return false;
-	queue->is_failing = false;
-	queue->commits++;
-	task_submit(&queue->sync_task);
-	return true;
+	const uint64_t before = queue->commits;
+	const bool is_done = queue_commit(queue);
+
+	if (is_done && queue->commits == before)
+		sync_changes(queue);
+	return is_done;
 }
+
+void queue_follow_clock(struct queue *queue)
+{
+	const int64_t now_s = time(NULL);
+	struct timespec up;
+
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	if (llabs(now_s - up.tv_sec - queue->boot_time_s) < CLOCK_JUMP_S)
+		return;
+	store_begin(&queue->store);
+	ledger_follow_clock(&queue->store, queue->boot, now_s - up.tv_sec, now_s);
+	if (queue_commit(queue))
+		queue->boot_time_s = now_s - up.tv_sec;
+}
+
+struct sync {
+	struct store_mark mark;
+	int error;
+};
 
 static void prepare_sync(void *owner, void *shared)
 {
 	struct queue *queue = owner;
 
-	(void)shared;
+	*(struct sync *)shared = (struct sync){ .mark = queue->store.mark };
 	queue->syncing = queue->commits;
 }
 
 static void run_sync(void *shared)
 {
-	*(int *)shared = store_sync(STORE_PATH);
+	struct sync *sync = shared;
+
+	sync->error = store_sync(STORE_PATH, QUEUE_MARK_PATH, sync->mark);
 }
 
 static void advance(void *owner)
@@ -55,6 +100,7 @@ static void advance(void *owner)
 		queue_advance_by(queue, queue->sync_again_ns);
 	else if (queue->sync_again_ns && !task_is_pending(&queue->sync_task))
 		task_submit(&queue->sync_task);
+	queue_follow_clock(queue);
 	if (!queue->has_recovered)
 		runs_recover(queue);
 	if (!queue->has_recovered)
@@ -70,14 +116,17 @@ static void advance(void *owner)
 static void finish_sync(void *owner, const void *shared)
 {
 	struct queue *queue = owner;
-	const int error = shared ? *(const int *)shared : -ETIMEDOUT;
+	const int error = shared ? ((const struct sync *)shared)->error : -ETIMEDOUT;
 
-	if (error < 0 && !queue->sync_again_ns)
+	if (error < 0 && !queue->sync_error)
 		log_event(LOG_ERR, "queue-storage-failed", NO_SUBJECT, "Cannot bring %s to the disk: %s",
 			  STORE_PATH, strerror(-error));
-	if (error == 0)
+	if (error == 0) {
 		queue->synced = queue->syncing;
-	queue->sync_again_ns = error < 0 ? now_ns() + STORE_RETRY_NS : 0;
+		store_scrub(&queue->store);
+	}
+	queue->sync_error = error;
+	queue->sync_again_ns = error < 0 || queue->store.needs_scrubbing ? now_ns() + STORE_RETRY_NS : 0;
 	methods_answer(queue, error);
 	queue_advance_by(queue, now_ns());
 }
@@ -92,7 +141,8 @@ int queue_start(struct manager *manager)
 		return -ENOMEM;
 	*queue = (struct queue){
 		.manager = manager,
-		.store.path = STORE_PATH,
+		.store = { .path = STORE_PATH, .mark_path = QUEUE_MARK_PATH },
+		.blame_timer = timer_make(manager->event, blame_watch, queue),
 		.timer = timer_make(manager->event, advance, queue),
 		.sync_task = { .type = &sync, .owner = queue, .helper = &queue->disk_helper },
 	};
@@ -108,4 +158,24 @@ int queue_start(struct manager *manager)
 	mkdir(QUEUE_DIRECTORY, 0700);
 	runs_recover(queue);
 	return methods_start(queue);
+}
+
+void queue_stop(struct manager *manager)
+{
+	helper_close(&manager->queue->disk_helper);
+	store_close(&manager->queue->store);
+}
+
+json_object *queue_describe_health(struct manager *manager)
+{
+	struct store *store = &manager->queue->store;
+	json_object *object = json_object_new_object();
+
+	store_begin(store);
+	store_fail(store, manager->queue->sync_error);
+	store_require_room(store, 0);
+	store_roll_back(store);
+	json_put_text(object, "state", store->is_damaged ? "damaged" : *store->failure ? "failing" : "ok");
+	json_put_text(object, "reason", *store->failure ? store->failure : NULL);
+	return object;
 }

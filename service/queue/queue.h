@@ -4,6 +4,10 @@
 #include "service/daemon/job.h"
 
 int queue_start(struct manager *manager);
+void queue_stop(struct manager *manager);
+
+/* Whether the queue takes jobs, as in docs/dbus.md. */
+json_object *queue_describe_health(struct manager *manager);
 
 /* For when GPUs have come or gone. */
 void queue_notice_gpus(struct manager *manager);

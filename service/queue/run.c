@@ -1,5 +1,6 @@
 #include "service/daemon/log.h"
 #include "service/queue/private.h"
+#include "service/queue/ranges.h"
 
 #include <inttypes.h>
 
@@ -56,7 +57,9 @@ struct job *run_job(const struct run *run)
 
 static enum authority hold_of(const struct run *run)
 {
-	return run->stop_sent || run->wants_stop ? BY_NOBODY : run->paused ?: run->held ? BY_OWNER : BY_NOBODY;
+	if (run->stop_sent || run->wants_stop)
+		return BY_NOBODY;
+	return MAX(run->paused, run->unrecorded_pause) ?: run->held ? BY_OWNER : BY_NOBODY;
 }
 
 void run_update_hold(struct run *run)
@@ -84,7 +87,7 @@ bool queue_owns(const struct job *job)
 
 const char *queue_set_pause(const struct job *job, enum authority authority)
 {
-	const struct run *run = run_of_job(job);
+	struct run *run = run_of_job(job);
 	struct queue *queue = run->queue;
 
 	store_begin(&queue->store);
@@ -93,8 +96,12 @@ const char *queue_set_pause(const struct job *job, enum authority authority)
 		return "its queue is paused; see gpunice resume --queue";
 	}
 	ledger_set_pause(&queue->store, &run->attempt, authority);
-	if (!queue_commit_change(queue))
+	const bool is_recorded = queue_commit_change(queue);
+	if (!is_recorded && !authority && run->paused)
 		return queue->store.failure;
+	if (!is_recorded || !authority)
+		run->unrecorded_pause = authority ? MAX(authority, run->unrecorded_pause) : BY_NOBODY;
+	run_update_hold(run);
 	runs_reread(queue);
 	return NULL;
 }
@@ -124,6 +131,7 @@ static bool enlist_running(struct queue *queue)
 void runs_recover(struct queue *queue)
 {
 	store_begin(&queue->store);
+	accounts_check_all(queue);
 	const bool complete = enlist_running(queue);
 	queue->has_recovered = queue_commit(queue) && complete;
 	if (queue->has_recovered) {
@@ -145,7 +153,7 @@ static void reread(struct run *run)
 
 	if (!query_next(&query))
 		return;
-	run->wants_stop = query_number(&query, 0) && !run->stop_sent;
+	run->wants_stop = (query_number(&query, 0) || run->end.cancelling) && !run->stop_sent;
 	run->paused = query_number(&query, 1);
 	run_update_hold(run);
 }
@@ -161,13 +169,32 @@ void runs_reread(struct queue *queue)
 	queue->has_news_for_runs = !queue_commit(queue);
 }
 
+bool runs_override(struct queue *queue, const struct selection *selection, bool cancel, enum authority pause)
+{
+	struct run *run;
+	bool any = false;
+
+	LIST_FOREACH (run, &queue->runs, link) {
+		if (!run_takes_place(run) || run->attempt.job != selection->job ||
+		    (*selection->parts && !ranges_include(selection->parts, run->attempt.part)))
+			continue;
+		run->end.cancelling |= cancel;
+		run->wants_stop |= cancel && !run->stop_sent;
+		if ((int)run->unrecorded_pause <= selection->authority)
+			run->unrecorded_pause = pause;
+		run_update_hold(run);
+		any = true;
+	}
+	queue_advance_by(queue, now_ns());
+	return any;
+}
+
 static void conclude(struct run *run)
 {
 	struct queue *queue = run->queue;
 
 	run->end.stamp = ticket_read_stamp(run);
-	if (run->end.stamp.state == TICKET_ENDED && run->end.stamp.wait_status != 0 &&
-	    !blame_judge(run, &run->end.blame))
+	if (!blame_conclude(run))
 		return;
 	store_begin(&queue->store);
 	const struct fate fate = ledger_end(&queue->store, &run->attempt, run->end, time(NULL));

@@ -3,6 +3,7 @@
 /* How far past a job that has no place a user's later jobs are looked at. */
 #define LOOK_AHEAD 32
 #define STARTS_AT_ONCE 16
+#define ACCOUNT_RETRY_NS (30 * NS_PER_S)
 
 enum {
 	COLUMN_FRACTION = 5, /* after RUN_COLUMNS */
@@ -114,13 +115,17 @@ static bool start_next(struct queue *queue)
 	if (count > 0)
 		places_read(queue, &places);
 	for (size_t i = 0; i < count && !choice.run; i++)
-		choose_for_user(queue, &places, turns[i].uid, &choice);
+		if (account_check(queue, turns[i].uid))
+			choose_for_user(queue, &places, turns[i].uid, &choice);
+		else
+			queue_advance_by(queue, now_ns() + ACCOUNT_RETRY_NS);
 
 	AUTO_FREE char *program = choice.program;
 	if (!choice.run) {
 		queue_commit(queue);
 		return false;
 	}
+	store_require_room(&queue->store, 0);
 	ledger_start(&queue->store, &choice.run->attempt, choice.gpu, choice.fraction, queue->boot,
 		     time(NULL));
 	if (!queue_commit_change(queue)) {

@@ -8,12 +8,24 @@
 
 #include "kernels/common/base.h"
 
-#define STORE_VERSION 1
+#define STORE_VERSION 2
+
+/*
+ * How far the store has got. SQLite takes a log that is damaged or missing for a shorter one, so a file apart
+ * from the store has this too.
+ */
+struct store_mark {
+	int64_t revision, last_id;
+};
 
 struct store {
-	const char *path;
+	const char *path, *mark_path;
 	struct sqlite3 *database; /* NULL until it has been opened */
+	struct store_mark mark;	  /* as of the latest commit */
 	char failure[256];	  /* empty while all is well */
+	bool is_damaged;	  /* then it is left alone, and the failure stays */
+	bool was_replaced;	  /* it was found to lack jobs whose ids have been given out */
+	bool needs_scrubbing;	  /* set it on deleting a secret */
 };
 
 /* Opens the file, or makes it, if that has not been done. */
@@ -22,10 +34,19 @@ void store_begin(struct store *store);
 /* If it returns false, nothing has changed and `failure` says why. */
 bool store_commit(struct store *store);
 void store_roll_back(struct store *store);
+
+/* Leaves one whole file, unless the disk refuses. */
 void store_close(struct store *store);
 
+/* These fail the transaction: with negative errno unless that is 0, and if the disk has too little room. */
+void store_fail(struct store *store, int error);
+void store_require_room(struct store *store, size_t size);
+
+/* Empties the log, where deleted secrets linger. It waits for the disk, briefly if store_sync() just has. */
+void store_scrub(struct store *store);
+
 /* It waits for the disk, so it is for another process. Returns negative errno. */
-int store_sync(const char *path);
+int store_sync(const char *path, const char *mark_path, struct store_mark mark);
 
 struct query {
 	struct store *store;

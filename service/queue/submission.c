@@ -48,6 +48,29 @@ const char *parse_job_id(const char *text, int64_t *ret)
 	return parse_whole_number(text, ret) || *ret == 0 ? "is not a job's id; see gpunice queue" : NULL;
 }
 
+static const char *parse_after(const char *text, struct submission *submission)
+{
+	char copy[PATH_MAX + 1], *rest = copy;
+	int64_t id;
+
+	snprintf(copy, sizeof(copy), "%s", text);
+	submission->after_count = 0;
+	while (rest) {
+		const char *cause = parse_job_id(strsep(&rest, ","), &id);
+
+		if (cause)
+			return strchr(text, ',') ? "is not a list of jobs' ids; write it like 3,4" : cause;
+		size_t i = 0;
+		while (i < submission->after_count && submission->after[i] != id)
+			i++;
+		if (i == AFTER_MAX)
+			return "has more than 256 jobs; make them one array";
+		submission->after[i] = id;
+		submission->after_count += i == submission->after_count;
+	}
+	return NULL;
+}
+
 const char *submission_set(struct submission *submission, enum submit_option option, const char *text)
 {
 	submission->options[option] = text;
@@ -61,7 +84,7 @@ const char *submission_set(struct submission *submission, enum submit_option opt
 	case SUBMIT_ARRAY:
 		return ranges_check(text);
 	case SUBMIT_AFTER:
-		return parse_job_id(text, &submission->after);
+		return parse_after(text, submission);
 	case SUBMIT_RETRIES:
 		return parse_whole_number(text, &submission->retries)
 			       ?: (submission->retries > MOST_RETRIES ? "is out of range; use 0 to 100"

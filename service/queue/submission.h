@@ -8,6 +8,7 @@
 /* A fraction is in hundredths of a percent, as a share is. */
 #define FRACTION_AUTO 0
 #define SUBMISSION_BYTES_MAX (2 << 20) /* of arguments and environment */
+#define AFTER_MAX 256
 
 enum submit_option {
 	SUBMIT_NAME,
@@ -29,7 +30,8 @@ struct submission {
 
 	const char *options[SUBMIT_OPTION_COUNT]; /* as written; NULL if not given */
 	int64_t fraction;			  /* 1 to SHARE_FULL, or FRACTION_AUTO */
-	int64_t after;				  /* a job's id, or 0 */
+	int64_t after[AFTER_MAX];		  /* ids of jobs, each once */
+	size_t after_count;
 	int64_t retries;
 };
 

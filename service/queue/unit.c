@@ -100,7 +100,7 @@ static int send_start(struct run *run)
 
 static void start(struct run *run)
 {
-	const bool is_unwanted = run->wants_stop || run->paused;
+	const bool is_unwanted = run->wants_stop || run->paused || run->unrecorded_pause;
 	const int error = is_unwanted ? 0 : send_start(run);
 
 	run->phase = is_unwanted ? RUN_OVER : RUN_LIVE;
@@ -222,6 +222,8 @@ void units_advance(struct queue *queue)
 				ask(run);
 			calls += run->call != NULL;
 		}
+		if (run->phase == RUN_LIVE)
+			timer_set_by(&queue->blame_timer, now_ns() + HEARTBEAT_NS);
 		if (run->phase == RUN_LIVE && run->due_ns)
 			look_for_job(run);
 	}

@@ -70,8 +70,10 @@ static void add_options(FILE *list, const struct submission *submission, const s
 		add(list, "--mem=%" PRId64 "M", memory_bytes >> 20);
 	if (submission->options[SUBMIT_ARRAY])
 		add_array(list, submission->options[SUBMIT_ARRAY]);
-	if (submission->after > 0) {
-		add(list, "--dependency=afterok:%" PRId64, submission->after);
+	for (size_t i = 0; i < submission->after_count; i++)
+		fprintf(list, "%s:%" PRId64, i == 0 ? "--dependency=afterok" : "", submission->after[i]);
+	if (submission->after_count > 0) {
+		fputc('\0', list);
 		add(list, "--kill-on-invalid-dep=yes");
 	}
 	add(list, submission->retries > 0 ? "--requeue" : "--no-requeue");

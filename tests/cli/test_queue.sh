@@ -16,6 +16,8 @@ test_submit_refuses_bad_input_before_it_looks_for_the_service() {
 	refuses 2 "gpu-fraction '1.5' is more than one GPU" "$gpunice" submit --gpu-fraction 1.5 -- true
 	refuses 2 "array '9-7' has a range that runs backwards" "$gpunice" submit --array 9-7 -- true
 	refuses 2 "after 'x' is not a job's id" "$gpunice" submit --after x -- true
+	refuses 2 "after '2,x' is not a list of jobs' ids" "$gpunice" submit --after 2 --after x -- true
+	refuses 2 'has more than 256 jobs' "$gpunice" submit --after "$(seq -s, 257)" -- true
 	refuses 2 "retries '-1' is not a whole number" "$gpunice" submit --retries -1 -- true
 	refuses 3 'systemctl enable --now gpunice' "$gpunice" submit --after 3 -- ./built-by-job-3
 }
@@ -32,6 +34,13 @@ test_the_other_commands_do_too() {
 		refuses 3 'systemctl enable --now gpunice' "$gpunice" $command
 	done
 	refuses 2 'for the service alone' "$gpunice" queued-job </etc/passwd
+}
+
+test_no_repeated_flag_drops_a_value() {
+	refuses 2 "array is given twice, as '1-3' and '7'" "$gpunice" submit --array 1-3 --array=7 -- true
+	refuses 2 "parts is given twice" "$gpunice" cancel --parts 1 3 --parts 2
+	refuses 125 "share is given twice, as '30' and '50'" "$gpunice" run --share 30 --share 50 -- true
+	expect 0 "$gpunice" run --share 30 --share 30 -- true
 }
 
 test_a_queued_job_sees_only_its_gpu_if_a_runtime_has_it() {

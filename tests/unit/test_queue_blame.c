@@ -11,79 +11,111 @@ static struct watch watch;
 static struct run run;
 static struct job job;
 static struct client client;
+static struct page page;
 
-/* A run that failed at 20 s, just after a hang of its GPU that named some other id. */
+/* A process with the layer, and no work in flight. */
 static int set_up(void **state __attribute__((unused)))
 {
 	manager = (struct manager){ .queue = &queue };
 	queue = (struct queue){ .manager = &manager };
-	watch = (struct watch){ .record = {
-					.gpu.name = "gpu",
-					.recovery.concerns_gpu = true,
-					.incident = { .kind = INCIDENT_HANG,
-						      .pid = OTHER_ID,
-						      .resets = 1,
-						      .first_ns = 18 * NS_PER_S,
-						      .last_ns = 19 * NS_PER_S },
-				} };
+	watch = (struct watch){ .record.gpu.name = "gpu" };
 	run = (struct run){
-		.queue = &queue, .gpu = "gpu", .cgroup = "/unit", .started_ns = 1, .over_ns = 20 * NS_PER_S
+		.queue = &queue, .gpu = "gpu", .cgroup = "/unit", .started_ns = now_ns() - 9 * NS_PER_S
 	};
-	job = (struct job){ .manager = &manager, .scope.cgroup = run.cgroup };
+	page = (struct page){ .joined = 1, .processes[0].running_device = "gpu" };
+	job = (struct job){ .manager = &manager, .scope.cgroup = run.cgroup, .page = &page };
 	client = (struct client){ .job = &job, .process.pid = OUR_PID };
+	TAILQ_INIT(&job.clients);
+	TAILQ_INSERT_HEAD(&job.clients, &client, job_link);
 	LIST_INSERT_HEAD(&manager.watchdog.watches, &watch, link);
 	LIST_INSERT_HEAD(&queue.runs, &run, link);
 	return 0;
 }
 
+static void hear(struct gpu_news news, int64_t seconds_ago)
+{
+	damage_note(&watch.record.damage, &news, now_ns() - seconds_ago * NS_PER_S);
+}
+
+static void hear_of_hang(pid_t pid, int64_t seconds_ago)
+{
+	hear((struct gpu_news){ .type = GPU_NEWS_HANG, .pid = pid }, seconds_ago);
+}
+
+static void hear_of_loss(int64_t seconds_ago)
+{
+	hear_of_hang(OTHER_ID, seconds_ago);
+	hear((struct gpu_news){ .type = GPU_NEWS_FAILED }, seconds_ago);
+}
+
+static void work_for(int64_t seconds)
+{
+	page.processes[0].running_since_ns = now_ns() - seconds * NS_PER_S;
+}
+
 static enum blame blame(void)
 {
-	enum blame verdict;
-
 	queue_notice_leaving(&client);
-	assert_true(blame_judge(&run, &verdict));
-	return verdict;
+	assert_true(blame_conclude(&run));
+	return run.end.blame;
 }
 
-TEST(test_a_reset_for_another_program_leaves_it_innocent)
+TEST(test_a_reset_concerns_only_work_that_was_in_flight_there)
 {
+	hear_of_loss(2);
+	assert_int_equal(blame(), BLAME_NONE);
+	work_for(1);
+	assert_int_equal(blame(), BLAME_NONE);
+	work_for(3);
+	strcpy(page.processes[0].running_device, "cpu");
+	assert_int_equal(blame(), BLAME_NONE);
+	strcpy(page.processes[0].running_device, "gpu");
 	assert_int_equal(blame(), BLAME_INNOCENT);
 }
 
-TEST(test_it_is_guilty_if_its_process_was_named)
+TEST(test_news_may_come_after_the_work_has_failed)
 {
-	watch.record.incident.pid = OUR_PID;
-	assert_int_equal(blame(), BLAME_GUILTY);
-}
-
-TEST(test_it_is_guilty_if_one_of_its_threads_was_named)
-{
-	job.watch.named_ns = watch.record.incident.first_ns;
-	assert_int_equal(blame(), BLAME_GUILTY);
-}
-
-TEST(test_a_stall_without_a_reset_excuses_nothing)
-{
-	watch.record.incident.resets = 0;
+	work_for(3);
 	assert_int_equal(blame(), BLAME_NONE);
-	watch.record.recovery.standing = STANDING_DEAD;
+	page.processes[0].running_since_ns = 0;
+	hear_of_loss(-1);
+	assert_int_equal(blame(), BLAME_NONE);
+	hear_of_loss(2);
 	assert_int_equal(blame(), BLAME_INNOCENT);
 }
 
-TEST(test_an_old_reset_excuses_nothing)
+TEST(test_another_programs_hang_alone_destroys_nothing)
 {
-	run.over_ns = 200 * NS_PER_S;
+	work_for(3);
+	hear_of_hang(OTHER_ID, 2);
 	assert_int_equal(blame(), BLAME_NONE);
+}
+
+TEST(test_it_is_guilty_if_its_process_was_named_while_it_ran)
+{
+	hear_of_hang(OUR_PID, 20);
+	hear_of_hang(OUR_PID, -100);
+	assert_int_equal(blame(), BLAME_NONE);
+	hear_of_hang(OUR_PID, 2);
+	assert_int_equal(blame(), BLAME_GUILTY);
+}
+
+TEST(test_or_one_of_its_threads_and_without_the_layer_it_has_no_slices)
+{
+	page.joined = 0;
+	job.watch.named_ns = now_ns();
+	assert_int_equal(blame(), BLAME_GUILTY_UNSLICED);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup(test_a_reset_for_another_program_leaves_it_innocent, set_up),
-		cmocka_unit_test_setup(test_it_is_guilty_if_its_process_was_named, set_up),
-		cmocka_unit_test_setup(test_it_is_guilty_if_one_of_its_threads_was_named, set_up),
-		cmocka_unit_test_setup(test_a_stall_without_a_reset_excuses_nothing, set_up),
-		cmocka_unit_test_setup(test_an_old_reset_excuses_nothing, set_up),
+		cmocka_unit_test_setup(test_a_reset_concerns_only_work_that_was_in_flight_there, set_up),
+		cmocka_unit_test_setup(test_news_may_come_after_the_work_has_failed, set_up),
+		cmocka_unit_test_setup(test_another_programs_hang_alone_destroys_nothing, set_up),
+		cmocka_unit_test_setup(test_it_is_guilty_if_its_process_was_named_while_it_ran, set_up),
+		cmocka_unit_test_setup(test_or_one_of_its_threads_and_without_the_layer_it_has_no_slices,
+				       set_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -129,6 +129,14 @@ TEST(test_fates)
 		{ { .stamp = failure, .cancelling = true }, PART_CANCELLED, PART_CANCELLED, 3, 0 },
 		{ { .stamp = failure, .blame = BLAME_INNOCENT }, PART_QUEUED, PART_QUEUED, 3, 0 },
 		{ { .stamp = failure, .blame = BLAME_GUILTY }, PART_QUEUED, PART_QUEUED, 3, 0 },
+		{ { .stamp = failure, .blame = BLAME_GUILTY_UNSLICED }, PART_FAILED, PART_QUEUED, 3, 1 },
+		{ { .stamp = success, .blame = BLAME_GUILTY_UNSLICED }, PART_FAILED, PART_QUEUED, 0, 1 },
+		{ { .stamp = success, .blame = BLAME_INNOCENT }, PART_QUEUED, PART_QUEUED, 0, 0 },
+		{ { .stamp = success, .blame = BLAME_GUILTY, .cancelling = true },
+		  PART_CANCELLED,
+		  PART_CANCELLED,
+		  0,
+		  0 },
 		{ { .stamp = started }, PART_FAILED, PART_QUEUED, -1, 1 },
 		{ { .stamp = started, .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
 		{ { .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
@@ -154,22 +162,25 @@ TEST(test_fates)
 	}
 }
 
-static int attempts_until_failure(enum blame blame)
+static int attempts_until_failure(enum blame blame, int64_t retries)
 {
 	const struct attempt_end end = { .stamp = { TICKET_ENDED, SIGKILL, 0 }, .blame = blame };
 	struct fate fate = { .state = PART_QUEUED };
 	int attempts = 0;
 
 	for (; fate.state == PART_QUEUED && attempts < 100; attempts++)
-		fate = fate_judge(&end, fate.tally, 5);
+		fate = fate_judge(&end, fate.tally, retries);
 	return attempts;
 }
 
 TEST(test_retries_are_bounded)
 {
-	assert_int_equal(attempts_until_failure(BLAME_NONE), 6);
-	assert_int_equal(attempts_until_failure(BLAME_GUILTY), 1 + RESETS_CAUSED_MAX);
-	assert_int_equal(attempts_until_failure(BLAME_INNOCENT), 6 + RESETS_SUFFERED_MAX);
+	assert_int_equal(attempts_until_failure(BLAME_NONE, 5), 6);
+	assert_int_equal(attempts_until_failure(BLAME_GUILTY, 5), 1 + RESETS_CAUSED_MAX);
+	assert_int_equal(attempts_until_failure(BLAME_INNOCENT, 5), 6 + RESETS_SUFFERED_MAX);
+	assert_int_equal(attempts_until_failure(BLAME_GUILTY_UNSLICED, 0), 1);
+	for (enum blame blame = BLAME_NONE; blame <= BLAME_GUILTY_UNSLICED; blame++)
+		assert_int_equal(attempts_until_failure(blame, RUNS_ONCE), 1);
 }
 
 int main(void)

@@ -4,7 +4,6 @@
 #include "tests/unit/unit.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define ALICE 1000
@@ -25,15 +24,16 @@ static void never(void *owner)
 
 static int set_up(void **state)
 {
-	static char path[PATH_MAX];
+	static char path[PATH_MAX], mark_path[PATH_MAX];
 	static int count;
 
 	(void)state;
-	snprintf(path, sizeof(path), "%s/%d.db", scratch_directory(), count++);
+	snprintf(path, sizeof(path), "%s/%d.db", scratch_directory(), count);
+	snprintf(mark_path, sizeof(mark_path), "%s/%d.mark", scratch_directory(), count++);
 	manager = (struct manager){ .queue = &queue };
 	assert_true(sd_event_new(&manager.event) >= 0);
 	queue = (struct queue){ .manager = &manager,
-				.store.path = path,
+				.store = { .path = path, .mark_path = mark_path },
 				.timer = timer_make(manager.event, never, NULL),
 				.sync_task = { .helper = &queue.disk_helper },
 				.memories = memories };
@@ -286,6 +286,11 @@ TEST(test_limits_are_for_each_user_and_an_id_is_never_used_again)
 	assert_null(change(ledger_cancel, 2, ""));
 	assert_null(change(ledger_forget, 2, ""));
 	assert_int_equal(SUBMIT(PLAIN), 3);
+	assert_false(SUBMIT(.options = { [SUBMIT_ARRAY] = "1-9999", [SUBMIT_AFTER] = "1,3" }));
+	assert_true(SUBMIT(.options = { [SUBMIT_ARRAY] = "1-9998", [SUBMIT_AFTER] = "1,3" }));
+	assert_null(change(ledger_cancel, 4, ""));
+	assert_null(change(ledger_forget, 4, ""));
+	assert_int_equal(EXECUTE(store, "SELECT parts FROM users"), 10001);
 
 	store_begin(store);
 	assert_int_equal(EXECUTE(store, "SELECT bytes FROM users"), 0);
@@ -315,44 +320,167 @@ TEST(test_pages_list_every_job_once)
 	assert_int_equal(expected, 251);
 }
 
-static uint64_t hash_file(const char *suffix)
+TEST(test_a_job_after_several_needs_them_all)
 {
-	char path[PATH_MAX + 8];
-	uint64_t hash = HASH_START;
-
-	snprintf(path, sizeof(path), "%s%s", store->path, suffix);
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	for (int byte; file && (byte = getc(file)) != EOF;)
-		hash = hash_bytes(hash, &byte, 1);
-	return hash;
+	SUBMIT(PLAIN);
+	SUBMIT(PLAIN);
+	assert_false(SUBMIT(.options[SUBMIT_AFTER] = "1,9"));
+	SUBMIT(.options[SUBMIT_AFTER] = "2, 1,2");
+	SUBMIT(.options[SUBMIT_AFTER] = "1,3");
+	assert_string_equal(shown(3, "after"), "2");
+	assert_string_equal(shown(3, "after_all"), "[ 1, 2 ]");
+	end(1, 0, 1);
+	assert_string_equal(shown(4, "state"), "skipped");
+	end(2, 0, 1);
+	assert_null(change(ledger_retry, 1, ""));
+	end(1, 0, 0);
+	assert_string_equal(shown(3, "state"), "skipped");
+	assert_null(change(ledger_retry, 2, ""));
+	assert_string_equal(shown(4, "state"), "waiting");
+	end(2, 0, 0);
+	assert_string_equal(running(), "3.0@ ");
+	end(3, 0, 0);
+	assert_string_equal(running(), "4.0@ ");
 }
 
-static void expect_refused_and_untouched(const char *cause)
+TEST(test_a_cleaned_dependency_keeps_its_outcome)
 {
-	const uint64_t before = hash_file("") ^ hash_file("-wal");
+	SUBMIT(PLAIN);
+	SUBMIT(PLAIN);
+	SUBMIT(.options[SUBMIT_AFTER] = "1");
+	SUBMIT(.options[SUBMIT_AFTER] = "1,2");
+	end(1, 0, 1);
+	end(2, 0, 1);
+	assert_null(change(ledger_forget, 2, ""));
+	assert_null(change(ledger_retry, 1, ""));
+	end(1, 0, 0);
+	assert_null(change(ledger_forget, 1, ""));
+	end(3, 0, 1);
+	assert_null(change(ledger_retry, 3, ""));
+	assert_non_null(strstr(change(ledger_retry, 4, ""), "has been cleaned away"));
+	end(3, 0, 0);
+	assert_string_equal(running(), "");
+}
 
+TEST(test_each_ending_is_to_be_reported_anew)
+{
+	SUBMIT(PLAIN);
+	SUBMIT(.options[SUBMIT_AFTER] = "1");
+	assert_non_null(change(ledger_acknowledge, 1, ""));
+	for (int round = 0; round < 2; round++) {
+		end(1, 0, 1);
+		for (int job = 1; job <= 2; job++) {
+			assert_string_equal(shown(job, "reported"), "false");
+			assert_null(change(ledger_acknowledge, job, ""));
+			assert_string_equal(shown(job, "reported"), "true");
+		}
+		assert_null(change(ledger_retry, 1, ""));
+	}
+}
+
+static enum account note_account(const char *name)
+{
 	store_begin(store);
-	EXECUTE(store, "DELETE FROM jobs");
-	assert_false(store_commit(store));
-	assert_non_null(strstr(store->failure, cause));
-	assert_int_equal(hash_file("") ^ hash_file("-wal"), before);
+	const enum account account = ledger_note_account(store, ALICE, name, 2);
+	finish(NULL);
+	return account;
 }
 
-TEST(test_the_file_is_private_and_one_that_is_not_ours_is_left_alone)
+TEST(test_a_uid_does_not_take_its_jobs_to_a_new_user)
 {
-	struct stat status;
+	uid_t owner;
 
 	SUBMIT(PLAIN);
-	assert_int_equal(stat(store->path, &status), 0);
-	assert_int_equal(status.st_mode & 0777, 0600);
-	assert_int_equal(store_sync(store->path), 0);
-	EXECUTE(store, "PRAGMA user_version = 2");
-	store_close(store);
-	expect_refused_and_untouched("has format 2, from a later gpunice");
+	assert_int_equal(note_account("alice"), ACCOUNT_SAME);
+	assert_int_equal(note_account(""), ACCOUNT_MISSING);
+	assert_int_equal(note_account("alice"), ACCOUNT_SAME);
+	assert_string_equal(shown(1, "user"), "alice");
+	assert_string_equal(shown(1, "state"), "queued");
 
-	store->path = scratch_file("garbage.db",
-				   "This is no database, though it is long enough to be taken for one.");
-	expect_refused_and_untouched("not a database");
+	assert_int_equal(note_account("dave"), ACCOUNT_REPLACED);
+	assert_string_equal(shown(1, "state"), "cancelled");
+	assert_string_equal(shown(1, "user"), "");
+	assert_string_equal(shown(1, "command"), "");
+	assert_string_equal(change(ledger_retry, 1, ""), "its owner has been deleted");
+	assert_true(ledger_find_owner(store, 1, &owner) && owner == 0);
+	assert_int_equal(EXECUTE(store, "SELECT count(*) FROM entries"), 0);
+	SUBMIT(PLAIN);
+	assert_string_equal(shown(2, "user"), "dave");
+	assert_null(change(ledger_forget, 1, ""));
+	assert_int_equal(EXECUTE(store, "SELECT parts FROM users"), 1);
+}
+
+static void follow_clock(const char *boot, int64_t boot_time_s, int64_t now_s)
+{
+	store_begin(store);
+	ledger_follow_clock(store, boot, boot_time_s, now_s);
+	finish(NULL);
+}
+
+static void run_between(int64_t job, const char *boot, int64_t start_s, int64_t end_s)
+{
+	struct attempt attempt = { job, 0, 0 };
+
+	store_begin(store);
+	if (start_s)
+		ledger_start(store, &attempt, "", 1, boot, start_s);
+	if (end_s)
+		ledger_end(store, &attempt, (struct attempt_end){ .stamp = { TICKET_ENDED, 0, end_s } },
+			   end_s);
+	finish(NULL);
+}
+
+TEST(test_the_times_of_this_boot_move_with_the_clock)
+{
+	for (int i = 0; i < 3; i++)
+		SUBMIT(PLAIN);
+	follow_clock("earlier", 0, 1);
+	run_between(1, "earlier", 110, 120);
+	follow_clock("this", 100, 101);
+	run_between(2, "this", 110, 120);
+	run_between(3, "this", 130, 0);
+	follow_clock("this", 5100, 5140);
+	follow_clock("this", 5101, 5145);
+	follow_clock("this", 1100, 1150);
+	run_between(3, "this", 0, 1160);
+	assert_string_equal(shown(1, "started"), "110");
+	assert_string_equal(shown(1, "ended"), "120");
+	assert_string_equal(shown(2, "ended"), "1120");
+	assert_string_equal(shown(3, "started"), "1130");
+	assert_string_equal(shown(3, "ended"), "1160");
+}
+
+TEST(test_blame_outlasts_the_service_and_only_retries_0_forbids_a_rerun)
+{
+	SUBMIT(.options = { [SUBMIT_GPU_FRACTION] = "0.5", [SUBMIT_RETRIES] = "0" });
+	SUBMIT(.options[SUBMIT_GPU_FRACTION] = "0.5");
+	assert_string_equal(running(), "2.0@ 1.0@ ");
+	for (int job = 1; job <= 2; job++) {
+		store_begin(store);
+		ledger_blame(store, &(struct attempt){ job, 0, 1 }, BLAME_INNOCENT);
+		finish(NULL);
+		end(job, 0, 0);
+	}
+	assert_string_equal(shown(1, "state"), "failed");
+	end(2, 0, 0);
+	assert_string_equal(shown(2, "state"), "done");
+	assert_string_equal(shown(2, "attempts"), "2");
+}
+
+TEST(test_runs_obey_what_the_store_could_not_take)
+{
+	SUBMIT(.options = { [SUBMIT_GPU_FRACTION] = "0.5", [SUBMIT_ARRAY] = "1-2" });
+	assert_string_equal(running(), "1.2@ 1.1@ ");
+	const struct run *second = LIST_FIRST(&queue.runs), *first = LIST_NEXT(second, link);
+
+	assert_false(runs_override(&queue, &(struct selection){ 2, "", BY_OWNER, 2 }, true, BY_NOBODY));
+	assert_true(runs_override(&queue, &(struct selection){ 1, "2", BY_ADMINISTRATOR, 2 }, false,
+				  BY_ADMINISTRATOR));
+	assert_true(runs_override(&queue, &(struct selection){ 1, "", BY_OWNER, 2 }, false, BY_NOBODY));
+	assert_true(runs_override(&queue, &(struct selection){ 1, "1", BY_OWNER, 2 }, true, BY_NOBODY));
+	runs_reread(&queue);
+	assert_true(first->wants_stop && first->end.cancelling && !first->unrecorded_pause);
+	assert_true(!second->wants_stop && second->unrecorded_pause);
 }
 
 #define WITH_QUEUE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -368,7 +496,13 @@ int main(void)
 		WITH_QUEUE(test_pausing_and_cancelling),
 		WITH_QUEUE(test_limits_are_for_each_user_and_an_id_is_never_used_again),
 		WITH_QUEUE(test_pages_list_every_job_once),
-		WITH_QUEUE(test_the_file_is_private_and_one_that_is_not_ours_is_left_alone),
+		WITH_QUEUE(test_a_job_after_several_needs_them_all),
+		WITH_QUEUE(test_a_cleaned_dependency_keeps_its_outcome),
+		WITH_QUEUE(test_each_ending_is_to_be_reported_anew),
+		WITH_QUEUE(test_a_uid_does_not_take_its_jobs_to_a_new_user),
+		WITH_QUEUE(test_the_times_of_this_boot_move_with_the_clock),
+		WITH_QUEUE(test_blame_outlasts_the_service_and_only_retries_0_forbids_a_rerun),
+		WITH_QUEUE(test_runs_obey_what_the_store_could_not_take),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,26 +15,35 @@ wait_for 30 eval 'gpunice status | grep -q simgpu.0'
 
 step 'The GPU without a display fills first'
 guilty=$(by alice gpunice submit --gpu-fraction 0.5 -- sh -c \
-	'exec 9<$0; [ $GPUNICE_ATTEMPT = 2 ] || read _ <gate; [ $GPUNICE_ATTEMPT = 1 ] && exec simgpu-client --fault hang $0
-	gpunice status' "$SIMGPU")
-innocent=$(by alice gpunice submit --gpu-fraction 0.5 -- sh -c \
-	'[ $GPUNICE_ATTEMPT = 2 ] && exit; while [ ! -e reset ]; do sleep 0.5; done; exit 1')
+	'[ $GPUNICE_ATTEMPT = 2 ] && exec gpunice status; layered-client $0 20 hang exit & echo $! >pid; wait' "$SIMGPU")
+bystander=$(by alice gpunice submit --gpu-fraction 0.5 -- sh -c 'read _ <gate; exit 1')
 third=$(by alice gpunice submit --wait --gpu-fraction 0.5 -- sh -c 'echo $GPUNICE_GPU')
 expect_equal "$(by alice gpunice log "$third")" 0000:00:10.0
 queued_is "$guilty" '.gpus == ["simgpu.0"]'
-queued_is "$innocent" '.gpus == ["simgpu.0"]'
+queued_is "$bystander" '.gpus == ["simgpu.0"]'
 
-step 'After a reset both run again, with no retries to their name, and the named one with shorter slices'
-echo >gate
-wait_for 60 kernel_said 'GPU reset.* succeeded'
-touch reset
-by alice gpunice wait "$guilty" "$innocent"
+step 'A job that hangs its GPU has failed whatever it exits with, and runs again with shorter slices'
+wait_for 60 test -s pid
+wait_for 60 eval 'gpunice status --json | jq --exit-status "any(.jobs[]; .layer == \"slicing\")" >/dev/null'
+advances gpu_time_ns "$(<pid)"
+kill -USR1 "$(<pid)"
+by alice gpunice wait "$guilty"
 by alice gpunice log "$guilty" | grep 'TimeSlice=1ms from --time-slice'
-expect_equal "$(by alice gpunice log "$innocent")" 'gpunice: attempt 2'
 
-step 'A job that hangs its GPU every time is given up'
-exits 1 by alice gpunice submit --wait --device simgpu.0 -- simgpu-client --fault hang "$SIMGPU" >id
-queued_is "$(<id)" '.attempts == 3 and (.reason | test("even with shorter slices"))'
+step 'One that fails afterwards with no work in flight does not'
+echo >gate
+exits 1 by alice gpunice wait "$bystander"
+queued_is "$bystander" '.attempts == 1'
+
+step 'Nor does one that hangs its GPU without the layer, though the service restarts before its end'
+unsliced=$(by alice gpunice submit --device simgpu.0 -- sh -c \
+	'simgpu-client --fault hang $0; echo >hung; read _ <gate; true' "$SIMGPU")
+wait_for 60 test -e hung
+wait_for 60 eval '(($(service_logged GPUNICE_EVENT=queued-job-lost-work | wc -l) == 2))'
+systemctl restart gpunice
+echo >gate
+exits 1 by alice gpunice wait "$unsliced"
+queued_is "$unsliced" '.attempts == 1 and .exit_status == 0 and (.reason | test("cannot slice"))'
 
 step 'auto runs half idle jobs side by side, and remembers how many'
 systemctl set-environment GPUNICE_SEARCH_WINDOW=100ms

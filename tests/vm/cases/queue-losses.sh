@@ -36,15 +36,24 @@ expect_queued "$ends" '.state == "failed" and .exit_status == 5'
 expect_queued "$cut" '.state == "interrupted" and .reason == "cut off by a reboot"'
 expect_equal "$(wc -l <once)" 4
 
-step 'A full disk refuses new jobs and loses none'
+step 'A full disk refuses new jobs, loses none, and lets them be paused and cancelled'
 systemctl stop gpunice
 mount -t tmpfs -o size=1M,mode=700 small "$STORE"
 systemctl start gpunice
-first=$(by alice gpunice submit -- sh -c 'echo >first; read _ <gate; exit 3')
+first=$(by alice gpunice submit --gpu-fraction 0.5 -- sh -c 'echo >first; read _ <gate; exit 3')
+filling=$(by alice gpunice submit --gpu-fraction 0.5 -- sh -c 'echo $$ >pid; exec sleep 600')
 second=$(by alice gpunice submit -- true)
-wait_for 60 test -e first
+wait_for 60 test -e first -a -s pid
 expect_failure cp /dev/zero "$STORE/filler" 2>/dev/null
 refused 'cannot submit the job: .*No space left' by alice gpunice submit -- true
+# More changes than the room that is set aside can hold.
+for _ in {1..12}; do
+	gpunice pause --job "$second"
+	gpunice resume --job "$second"
+done
+by alice gpunice pause --job "$filling"
+wait_for 30 is_frozen "$(<pid)"
+by alice gpunice cancel "$filling"
 echo >gate
 wait_for 30 eval "! systemctl --quiet is-active gpu-queue-$first-0-1"
 kill_often 1 1

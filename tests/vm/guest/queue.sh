@@ -68,6 +68,7 @@ survive_kills() {
 	local submitter printed
 
 	rm -f ran printed enough
+	by alice gpunice wait 2>/dev/null || : # so that earlier failures do not count below
 	# shellcheck disable=SC2016 # the inner shells expand these
 	by alice bash -c 'until [[ -e enough ]]; do
 		gpunice submit --gpu-fraction 0.5 -- sh -c "echo \$GPUNICE_JOB >>ran; sleep 0.3" >>printed 2>/dev/null &&

@@ -11,7 +11,7 @@ end_service_case() {
 	systemctl stop gpunice.service gpunice.slice
 	umount --quiet "$STORE" /var/log/gpunice/* 2>/dev/null || :
 	# The next case starts as on a new machine: with no jobs, and not with this one's GPUs gone.
-	rm -rf "$RULES" "$STORE" /var/log/gpunice /run/gpunice/watchdog
+	rm -rf "$RULES" "$STORE"* /var/log/gpunice /run/gpunice/watchdog
 	journalctl --quiet --unit gpunice --since "@$CASE_START" --output cat >journal
 	expect_failure grep -E 'code=dumped|Sanitizer|runtime error|Watchdog timeout' journal
 }

@@ -1,0 +1,28 @@
+-- The rows of a store as version 0.1 left it, for service/queue/schema.sql. Jobs 4, 6 and 10 were cleaned away.
+BEGIN;
+INSERT INTO entries VALUES(1,CAST('TOKEN=of-job-1' AS BLOB));
+INSERT INTO entries VALUES(2,CAST('TOKEN=of-job-2' AS BLOB));
+INSERT INTO entries VALUES(3,CAST('TOKEN=of-job-3' AS BLOB));
+INSERT INTO entries VALUES(5,CAST('TOKEN=of-job-5' AS BLOB));
+INSERT INTO entries VALUES(7,CAST('TOKEN=of-job-7' AS BLOB));
+INSERT INTO entries VALUES(8,CAST('TOKEN=of-job-8' AS BLOB));
+INSERT INTO entries VALUES(9,CAST('TOKEN=of-job-9' AS BLOB));
+INSERT INTO jobs VALUES(1,1000,'succeeded','true','true',NULL,NULL,0,10000,NULL,0,NULL,0,1,14);
+INSERT INTO jobs VALUES(2,1000,'failed','true','true',NULL,NULL,0,10000,NULL,0,NULL,0,1,14);
+INSERT INTO jobs VALUES(3,1000,'skipped','true','true',NULL,2,0,10000,NULL,0,NULL,0,1,14);
+INSERT INTO jobs VALUES(5,1000,'after a cleaned failure','true','true',NULL,4,0,10000,NULL,0,NULL,0,1,14);
+INSERT INTO jobs VALUES(7,1000,'after a cleaned success','true','true',NULL,6,0,10000,NULL,0,NULL,0,1,14);
+INSERT INTO jobs VALUES(8,1000,'running','true','true','1-3',NULL,2,10000,NULL,0,NULL,0,1,14);
+INSERT INTO jobs VALUES(9,1000,'waiting','true','true',NULL,8,0,10000,NULL,0,NULL,0,1,14);
+INSERT INTO parts VALUES(1,0,1000,'done',0,0,1,0,0,0,'',10000,'',2,3,0,NULL);
+INSERT INTO parts VALUES(2,0,1000,'failed',0,0,1,0,0,0,'',10000,'',2,3,3,'exit status 3');
+INSERT INTO parts VALUES(3,0,1000,'skipped',0,0,0,0,0,0,NULL,NULL,NULL,NULL,3,NULL,NULL);
+INSERT INTO parts VALUES(5,0,1000,'skipped',0,0,0,0,0,0,NULL,NULL,NULL,NULL,3,NULL,NULL);
+INSERT INTO parts VALUES(7,0,1000,'failed',0,0,1,0,0,0,'',10000,'',2,3,1,'exit status 1');
+INSERT INTO parts VALUES(8,1,1000,'done',0,0,1,0,0,0,'',10000,'',2,3,0,NULL);
+INSERT INTO parts VALUES(8,2,1000,'running',0,0,1,0,0,0,'',10000,'',2,NULL,NULL,NULL);
+INSERT INTO parts VALUES(8,3,1000,'queued',0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO parts VALUES(9,0,1000,'waiting',0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO users VALUES(1000,0,7,9,98);
+UPDATE sqlite_sequence SET seq = 10;
+COMMIT;
