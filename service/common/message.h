@@ -6,5 +6,9 @@
 /* Prints "gpunice: " and one line on stderr. Control characters in it are shown, not obeyed. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
-/* Returns a copy, to be freed, with \xNN for each byte that is not printable in the locale. */
+/* Returns a copy, to be freed, with \xNN for each byte that is not printable in the locale, or reorders text.
+ */
 char *printable(const char *text);
+
+/* For a caller that places each character itself, and replaces those that have no width. */
+char *printable_in_cells(const char *text);

@@ -79,7 +79,7 @@ int draw_text(int y, int x, int width, attr_t attributes, const char *format, ..
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 
-	AUTO_FREE char *shown = printable(text);
+	AUTO_FREE char *shown = printable_in_cells(text);
 	wchar_t character;
 	attrset(attributes);
 	for (const char *next = shown ?: ""; *next && y < LINES;) {

@@ -4,6 +4,8 @@
 #include "service/run/environment.h"
 #include "tests/unit/unit.h"
 
+#include <locale.h>
+
 TEST(only_the_same_work_on_a_running_process_adds_to_a_stall)
 {
 	struct stall stall = { 0 };
@@ -83,6 +85,18 @@ TEST(control_characters_are_shown_and_not_obeyed)
 	assert_string_equal(text, "a\\x1b[2J\\x0a%s\\x9b");
 }
 
+TEST(a_name_cannot_reorder_its_line_and_every_script_stays_readable)
+{
+	static const char scripts[] = "\u05d0\u0645\u200c\u00e9\u4e2d";
+	char name[16];
+
+	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+	snprintf(name, sizeof(name), "a%lcb%lc%lc", 0x202e, 0x2067, 0x61c);
+	AUTO_FREE char *reordering = printable(name), *foreign = printable(scripts);
+	assert_string_equal(reordering, "a\\xe2\\x80\\xaeb\\xe2\\x81\\xa7\\xd8\\x9c");
+	assert_string_equal(foreign, scripts);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -91,6 +105,7 @@ int main(void)
 		cmocka_unit_test(libraries_that_are_only_linked_or_belong_to_opencl_raise_no_alarm),
 		cmocka_unit_test(the_layer_comes_last_and_once),
 		cmocka_unit_test(control_characters_are_shown_and_not_obeyed),
+		cmocka_unit_test(a_name_cannot_reorder_its_line_and_every_script_stays_readable),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
