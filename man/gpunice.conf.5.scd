@@ -27,6 +27,9 @@ The files are read in the order above, those of _conf.d_ in the byte order of th
 first makes the compositor high, and has the rules *boinc-tasks*, *folding-at-home*, *hashcat* and *miners*, all low. An
 upgrade replaces it, so make your changes in _/etc_.
 
+A file with a mistake is left out, and the others hold; a running service keeps its last good rules. Until the mistake is
+mended, no rule ends a job and no GPU is rebound.
+
 Every rule that matches applies, and for each key the value that is read last wins. Sections with the same name are one
 rule, so a later file can change a shipped one. An empty value takes back what the rule had for that key.
 
@@ -41,8 +44,11 @@ patterns; all keys but *CommandLine=* also take several on a line, with spaces b
 \[...], and \* also matches /.
 
 *Executable=*
-	The program's file name or, if the pattern has a /, its full path. Both are as after following symbolic links.
-	Examples: FahCore\_\*, "/opt/My App/\*".
+	The program's file name or, if the pattern has a /, its full path. Examples: FahCore\_\*, "/opt/My App/\*".
+
+	A path through symbolic links that only root can change, as /usr/bin/python3, stands for the file that it leads to,
+	and so for all of that file's names. Any other link, as in a Python environment, matches the programs that are started
+	by that name or path. *gpunice check-config* warns of a path that can never match, such as a script's.
 
 *CommandLine=*
 	Any part of the arguments, joined by spaces. For scripts, whose executable is their interpreter.
@@ -120,7 +126,7 @@ of these, and it raises only a program that matched that way:
 
 - *User=*.
 - *Unit=*, not starting with a wildcard. Only a system unit counts, since users name their own units.
-- *Executable=* with full paths and no wildcards. Only a file that root owns counts. Whoever may run that program gets
+- *Executable=* with full paths and no wildcards. Only a file that root owns counts, and no link that a user can change. Whoever may run that program gets
   the priority, also for plug-ins or libraries that they load into it; add *User=* to narrow that.
 
 # [Compositor]

@@ -16,8 +16,8 @@ gpuniced runs as root, as _gpunice.service_. It applies the rules of *gpunice.co
 the compositor first, runs the queue and recovers from GPU hangs. *gpunice*(1) talks to it as *org.gpunice.Manager1* on
 the system bus.
 
-*systemctl reload gpunice* reads the rules again. After a mistake it fails, logs why and keeps the last good rules. If
-they have a mistake at the start, the service runs with the shipped ones alone.
+*systemctl reload gpunice* reads the rules again. After a mistake it fails, logs why and keeps the last good rules. At the
+start it leaves out only the file with the mistake. Either way it ends no job and rebinds no GPU until that is mended.
 
 When the service ends, in whatever way, the limits that it set are lifted and programs run on. The next service finds them again,
 with what *gpunice set* gave them.

@@ -6,12 +6,18 @@
 #include <errno.h>
 #include <string.h>
 
+static void warn(const char *rule, const char *pattern, const char *obstacle)
+{
+	say("in [Rule %s], Executable=%s %s", rule, pattern, obstacle);
+}
+
 int command_check_config(int argc, char **argv)
 {
 	const struct command_line line = {
 		.usage = "Usage: gpunice check-config [FILE]\n"
 			 "Check the configuration, or FILE alone, and print it in its normal form.\n"
-			 "After a mistake, print FILE:LINE: and the cause, and exit with 1.",
+			 "After a mistake, print FILE:LINE: and the cause, and exit with 1.\n"
+			 "Warn of each Executable= that can never match.",
 		.example = "gpunice check-config && systemctl reload gpunice",
 		.takes_operands = true,
 	};
@@ -34,6 +40,7 @@ int command_check_config(int argc, char **argv)
 		fprintf(stderr, "%s\n", text ?: strerror(ENOMEM));
 		return EXIT_FAILURE;
 	}
+	policy_find_obstacles(policy, warn);
 	policy_print(policy, stdout);
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		say("cannot write the configuration: %s", strerror(errno));

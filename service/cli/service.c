@@ -51,14 +51,20 @@ int service_explain(int result, const sd_bus_error *error, const char *failure)
 
 int service_describe(sd_bus *bus, json_object **ret)
 {
-	AUTO_UNREF_MESSAGE sd_bus_message *call = service_new_call(bus, "Describe"), *reply = NULL;
-	const int status = service_call(bus, call, "cannot read the status", &reply);
+	AUTO_UNREF_MESSAGE sd_bus_message *call = NULL, *reply = NULL;
 	const char *text;
 
+	sd_bus_message_new_method_call(bus, &call, BUS_NAME, BUS_BRIEF_PATH, BUS_INTERFACE, "Describe");
+	const int status = service_call(bus, call, "cannot read the status", &reply);
 	if (status != EXIT_SUCCESS)
 		return status;
-	if (sd_bus_message_read(reply, "s", &text) > 0 && (*ret = json_tokener_parse(text)))
-		return EXIT_SUCCESS;
-	say("cannot understand the service's answer");
-	return EXIT_FAILURE;
+	if (sd_bus_message_read(reply, "s", &text) <= 0 || !(*ret = json_tokener_parse(text))) {
+		say("cannot understand the service's answer");
+		return EXIT_FAILURE;
+	}
+	if (json_get_flag(*ret, "brief")) {
+		json_fill_in(json_object_object_get(*ret, "jobs"));
+		json_object_object_del(*ret, "brief");
+	}
+	return EXIT_SUCCESS;
 }

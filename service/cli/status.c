@@ -23,18 +23,19 @@ static void print_settings(json_object *settings, const char *indent)
 	if (!json_object_is_type(settings, json_type_object))
 		return;
 	json_object_object_foreach(settings, key, setting)
-		printf("%s%s=%s from %s\n%s  %s: %s\n", indent, key, text(setting, "value"),
-		       text(setting, "origin"), indent, text(setting, "state"), text(setting, "reason"));
+		printf("%s%s=%s%s%s\n%s  %s: %s\n", indent, key, text(setting, "value"),
+		       *text(setting, "origin") ? " from " : "", text(setting, "origin"), indent,
+		       text(setting, "state"), text(setting, "reason"));
 }
 
-static void print_job(const json_object *job)
+static void print_name(const json_object *job)
 {
-	const json_object *warnings = json_object_object_get(job, "warnings");
-	const json_object *pause = json_object_object_get(job, "pause");
-	const json_object *share = json_object_object_get(job, "share");
 	const size_t processes = json_length(json_object_object_get(job, "processes"));
-	json_object *settings = json_object_object_get(job, "settings");
 
+	if (!json_get_number(job, "pid")) {
+		printf("  Another user's %s", json_get_flag(job, "compositor") ? "compositor" : "program");
+		return;
+	}
 	printf("  %" PRId64 " %s (", json_get_number(job, "pid"), text(job, "name"));
 	if (json_get_text(job, "user"))
 		fputs(text(job, "user"), stdout);
@@ -44,11 +45,22 @@ static void print_job(const json_object *job)
 		printf(", %zu processes", processes);
 	printf("%s%s)", json_get_flag(job, "compositor") ? ", compositor" : "",
 	       json_get_number(job, "supervisor") ? ", under gpunice run" : "");
+}
+
+static void print_job(const json_object *job)
+{
+	const json_object *warnings = json_object_object_get(job, "warnings");
+	const json_object *pause = json_object_object_get(job, "pause");
+	const json_object *share = json_object_object_get(job, "share");
+	json_object *settings = json_object_object_get(job, "settings");
+	const bool is_own = json_get_text(job, "executable");
+
+	print_name(job);
 	if (json_get_text(job, "rules"))
 		printf(", rule %s", text(job, "rules"));
 	if (json_get_text(job, "scope"))
 		printf(", in %s", text(job, "scope"));
-	puts(!pause && settings && json_object_object_length(settings) == 0 ? ": left alone" : "");
+	puts(is_own && !pause && settings && json_object_object_length(settings) == 0 ? ": left alone" : "");
 	if (pause)
 		printf("    Paused\n      %s: %s\n", text(pause, "state"), text(pause, "reason"));
 	if (share)

@@ -3,6 +3,7 @@
 
 #define BUS_NAME "org.gpunice.Manager1"
 #define BUS_PATH "/org/gpunice/Manager1"
+#define BUS_BRIEF_PATH BUS_PATH "/Brief"
 #define BUS_INTERFACE BUS_NAME
 
 #define BUS_ERROR_NO_SUCH_JOB BUS_NAME ".NoSuchJob"

@@ -15,10 +15,17 @@
 
 static void read_uids(char *text, struct identity *identity)
 {
-	identity->owner = identity->uid = strtoul(text, &text, 10);
-	for (int i = 0; i < 2; i++) /* effective and saved */
-		if (strtoul(text, &text, 10) != identity->uid)
-			identity->owner = 0;
+	identity->uid = strtoul(text, &text, 10);
+	identity->effective_uid = strtoul(text, &text, 10);
+	identity->has_mixed_uids =
+		identity->effective_uid != identity->uid || strtoul(text, &text, 10) != identity->uid;
+}
+
+static void read_pids(char *text, struct identity *identity)
+{
+	for (unsigned level = 0; level < PID_LEVELS; level++)
+		if ((identity->pids[level] = (pid_t)strtol(text, &text, 10)) > 0)
+			identity->own_level = level;
 }
 
 static bool read_status(pid_t pid, struct identity *identity)
@@ -36,7 +43,7 @@ static bool read_status(pid_t pid, struct identity *identity)
 			read_uids(value, identity);
 			has_uid = true;
 		} else if (value && strcmp(key, "NSpid") == 0) {
-			identity->own_pid = (pid_t)strtol(strrchr(value, '\t') ?: value, NULL, 10);
+			read_pids(value, identity);
 		} else if (value && strcmp(key, "CapPrm") == 0) {
 			identity->may_raise = strtoull(value, NULL, 16) & 1u << CAP_SYS_NICE;
 		}
@@ -44,12 +51,12 @@ static bool read_status(pid_t pid, struct identity *identity)
 	return has_uid;
 }
 
-static char *read_executable(pid_t pid)
+static char *read_link(pid_t pid, const char *name)
 {
 	static const char deleted[] = " (deleted)";
 	char link[64], path[PATH_MAX] = "";
 
-	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	snprintf(link, sizeof(link), "/proc/%d/%s", pid, name);
 	const ssize_t length = readlink(link, path, sizeof(path) - 1);
 	if (length < 0)
 		return NULL;
@@ -90,16 +97,20 @@ static char *read_command_line(pid_t pid)
 
 bool identity_read(pid_t pid, struct identity *identity)
 {
-	struct identity fresh = { .own_pid = pid };
+	struct identity fresh = { .pids = { pid } };
 
 	if (!read_status(pid, &fresh))
 		return false;
 	const struct passwd *user = getpwuid(fresh.uid);
 	fresh.user = user ? strdup(user->pw_name) : NULL;
-	fresh.executable = read_executable(pid);
+	fresh.executable = read_link(pid, "exe");
 	if (fresh.executable)
 		examine_executable(pid, &fresh);
+	/* A program such as passwd takes root for all its ids, whoever has started it. */
+	fresh.owner = fresh.has_mixed_uids || (fresh.is_set_user_id && fresh.uid == 0) ? NO_OWNER : fresh.uid;
 	fresh.command_line = read_command_line(pid);
+	fresh.directory = read_link(pid, "cwd");
+	fresh.search_path = process_variable(pid, "PATH");
 	sd_pid_get_unit(pid, &fresh.unit);
 	sd_pid_get_user_unit(pid, &fresh.user_unit);
 	identity_clear(identity);
@@ -111,6 +122,8 @@ void identity_clear(struct identity *identity)
 {
 	free(identity->executable);
 	free(identity->command_line);
+	free(identity->directory);
+	free(identity->search_path);
 	free(identity->user);
 	free(identity->unit);
 	free(identity->user_unit);
@@ -119,7 +132,7 @@ void identity_clear(struct identity *identity)
 
 bool identity_is_outdated(const struct identity *identity, pid_t pid)
 {
-	AUTO_FREE char *executable = read_executable(pid);
+	AUTO_FREE char *executable = read_link(pid, "exe");
 
 	return executable && (!identity->executable || strcmp(executable, identity->executable) != 0);
 }
@@ -128,7 +141,9 @@ bool identity_has_changed_hands(const struct identity *identity, pid_t pid)
 {
 	struct identity now = { 0 };
 
-	return read_status(pid, &now) && (now.uid != identity->uid || now.owner != identity->owner);
+	return read_status(pid, &now) &&
+	       (now.uid != identity->uid || now.effective_uid != identity->effective_uid ||
+		now.has_mixed_uids != identity->has_mixed_uids);
 }
 
 bool identity_manages_seats(const struct identity *identity, pid_t pid)

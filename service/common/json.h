@@ -26,3 +26,9 @@ bool json_get_flag(const json_object *object, const char *key);
 
 /* 0 for anything but an array. */
 size_t json_length(const json_object *array);
+
+/* Returns a new object with those members of `object` that are not the same in `earlier`. */
+json_object *json_difference(const json_object *object, const json_object *earlier);
+
+/* Undoes that for an array in which each object is the difference from the one before it. */
+void json_fill_in(json_object *array);

@@ -15,29 +15,42 @@
 #define KNOWN_CALLERS 64
 #define AUTO_UNREF_CREDS __attribute__((cleanup(sd_bus_creds_unrefp)))
 
+struct caller {
+	char name[32];
+	uid_t uid;
+	pid_t pid;
+};
+
 /* Asking the bus costs a round trip, which a flood must not get for each call. Its names are never reused. */
-int bus_find_caller(sd_bus_message *call, uid_t *ret)
+static int find_caller(sd_bus_message *call, struct caller *ret)
 {
-	static struct caller {
-		char name[32];
-		uid_t uid;
-	} known[KNOWN_CALLERS];
+	static struct caller known[KNOWN_CALLERS];
 	const char *name = sd_bus_message_get_sender(call) ?: "?";
 	struct caller *caller = &known[hash_bytes(HASH_START, name, strlen(name)) % KNOWN_CALLERS];
 	AUTO_UNREF_CREDS sd_bus_creds *creds = NULL;
 	int error;
 
 	if (strcmp(caller->name, name) == 0) {
-		*ret = caller->uid;
+		*ret = *caller;
 		return 0;
 	}
-	if ((error = sd_bus_query_sender_creds(call, SD_BUS_CREDS_EUID, &creds)) < 0 ||
-	    (error = sd_bus_creds_get_euid(creds, ret)) < 0)
+	if ((error = sd_bus_query_sender_creds(call, SD_BUS_CREDS_EUID | SD_BUS_CREDS_PID, &creds)) < 0 ||
+	    (error = sd_bus_creds_get_euid(creds, &ret->uid)) < 0)
 		return error;
-	caller->uid = *ret;
+	sd_bus_creds_get_pid(creds, &ret->pid);
+	*caller = *ret;
 	if (!FORMAT_INTO(caller->name, "%s", name))
 		caller->name[0] = '\0';
 	return 0;
+}
+
+int bus_find_caller(sd_bus_message *call, uid_t *ret)
+{
+	struct caller caller = { .uid = NO_OWNER };
+	const int error = find_caller(call, &caller);
+
+	*ret = caller.uid;
+	return error;
 }
 
 int call_within_budget(bus_method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error)
@@ -59,9 +72,13 @@ int call_within_budget(bus_method run, sd_bus_message *call, struct manager *man
 
 static int describe(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	AUTO_PUT_JSON json_object *status = describe_manager(manager, uid);
+	struct caller caller = { 0 };
 
 	(void)error;
+	find_caller(call, &caller);
+	const struct reader reader = reader_of(uid, caller.pid);
+	AUTO_PUT_JSON json_object *status = describe_manager(
+		manager, &reader, strcmp(sd_bus_message_get_path(call), BUS_BRIEF_PATH) == 0);
 	return status ? sd_bus_reply_method_return(
 				call, "s",
 				json_object_to_json_string_ext(status, JSON_C_TO_STRING_NOSLASHESCAPE))
@@ -121,6 +138,8 @@ int bus_read_settings(sd_bus_message *call, struct settings *ret, sd_bus_error *
 
 static int set_pause(struct job *job, enum authority authority, sd_bus_error *error)
 {
+	job_review(job);
+
 	const struct situation situation = job_situation(job);
 	const struct control control = control_judge_pause(&situation);
 
@@ -130,6 +149,8 @@ static int set_pause(struct job *job, enum authority authority, sd_bus_error *er
 					 control.reason);
 
 	const bool was_paused = job->paused;
+	if (!authority)
+		job->watch.is_in_doubt = false;
 	if (queue_owns(job)) {
 		const char *refusal = queue_set_pause(job, authority);
 
@@ -289,6 +310,13 @@ static const sd_bus_vtable methods[] = {
 	SD_BUS_VTABLE_END,
 };
 
+static const sd_bus_vtable brief_methods[] = {
+	SD_BUS_VTABLE_START(0),
+	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_describe,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_VTABLE_END,
+};
+
 int bus_start(struct manager *manager)
 {
 	int error;
@@ -297,7 +325,9 @@ int bus_start(struct manager *manager)
 	    (error = sd_bus_attach_event(manager->bus, manager->event, SD_EVENT_PRIORITY_NORMAL)) < 0 ||
 	    (error = sd_bus_set_exit_on_disconnect(manager->bus, true)) < 0 ||
 	    (error = sd_bus_add_object_vtable(manager->bus, NULL, BUS_PATH, BUS_INTERFACE, methods,
-					      manager)) < 0)
+					      manager)) < 0 ||
+	    (error = sd_bus_add_object_vtable(manager->bus, NULL, BUS_BRIEF_PATH, BUS_INTERFACE,
+					      brief_methods, manager)) < 0)
 		return error;
 	return sd_bus_request_name(manager->bus, BUS_NAME, 0);
 }

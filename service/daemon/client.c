@@ -84,6 +84,9 @@ static bool note_if_seat_manager(struct discovery *discovery, const struct clien
 {
 	if (!identity_manages_seats(&client->identity, client->process.pid))
 		return false;
+	for (size_t i = 0; i < discovery->seat_manager_count; i++)
+		if (discovery->seat_managers[i].pid == client->process.pid)
+			return true;
 	if (discovery->seat_manager_count < SEAT_MANAGERS)
 		discovery->seat_managers[discovery->seat_manager_count++] = client->process;
 	return true;
@@ -141,7 +144,7 @@ static struct job *job_of_group(const struct manager *manager, const struct clie
 	struct job *job;
 
 	LIST_FOREACH (job, &manager->jobs, link)
-		if (group && job->allotment.group == group && job->owner == client->identity.owner &&
+		if (group && job->allotment.group == group && job_is_of_same_user(job, client) &&
 		    !job->supervisor && !job_has_been_compositor(job))
 			return job;
 	return NULL;
@@ -160,7 +163,7 @@ static struct job *find_job(const struct manager *manager, const struct client *
 	job = job ?: job_of_group(manager, client);
 	if (!job && cgroup && (job = scope_find_job(manager, cgroup)) && !job_suits(job, client))
 		return NULL;
-	return job && job->owner == client->identity.owner ? job : NULL;
+	return job && job_is_of_same_user(job, client) ? job : NULL;
 }
 
 /* Returns the request of gpunice run, to be freed, if the client is the one that wrote it. */
@@ -173,7 +176,7 @@ static struct request *own_request(const struct client *client, const struct pag
 	if (!request)
 		return NULL;
 	request_read(page, request);
-	if (request->supervisor == client->identity.own_pid)
+	if (request->supervisor == client->identity.pids[client->identity.own_level])
 		return request;
 	free(request);
 	return NULL;
@@ -184,7 +187,9 @@ static bool place(struct manager *manager, struct client *client, const struct f
 {
 	struct job *holder = job_with_page(manager, finding->use.page_inode);
 	struct page *page = holder ? holder->page : NULL;
-	const int page_fd = finding->use.page_inode && !holder ? scan_open_page(finding, &page) : -1;
+	const int page_fd = finding->use.page_inode && !holder
+				    ? job_open_page(finding, client->identity.owner, &page)
+				    : -1;
 	struct request *request = client->job ? NULL : own_request(client, page);
 	struct job *job = client->job;
 
@@ -205,11 +210,12 @@ static bool place(struct manager *manager, struct client *client, const struct f
 	if (job && request && job->page == page && !job->supervisor) {
 		job->supervisor = client;
 		job->request = request;
+		job->slot_level = (int)client->identity.own_level;
 	} else {
 		free(request);
 	}
 	if (job && job->page && client->slot == NO_SLOT)
-		client->slot = job_find_slot(job, client->process.pid);
+		client->slot = job_find_slot(job, client);
 	return job;
 }
 
@@ -260,7 +266,7 @@ static bool must_leave_job(const struct client *client, bool refreshed)
 {
 	const struct job *job = client->job;
 
-	return client->identity.owner != job->owner ||
+	return !job_is_of_same_user(job, client) ||
 	       (refreshed && client != job_leader(job) && client->slot == NO_SLOT && !job_suits(job, client));
 }
 
@@ -286,6 +292,7 @@ struct client *client_notice(struct manager *manager, const struct finding *find
 	if (!is_new && !refreshed && use_equals(&client->use, &finding->use))
 		return client;
 
+	manager_follow_links(manager);
 	if (!place(manager, client, finding)) {
 		destroy(client);
 		return NULL;

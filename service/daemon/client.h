@@ -18,7 +18,8 @@ struct client {
 	int64_t seen_ns;
 	unsigned slot; /* on its job's page, where the service gave it one */
 	struct stall stall;
-	int64_t lost_work_ns; /* when the watchdog first saw that a reset had taken its work */
+	int64_t lost_work_ns;	 /* when the watchdog first saw that a reset had taken its work */
+	int64_t doubted_work_ns; /* the start of work that a reset may have taken */
 
 	bool priority_changed;
 	bool has_high_rule;	/* its own, whatever the rest of its job matches */

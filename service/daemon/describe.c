@@ -7,6 +7,9 @@
 
 #include <errno.h>
 
+/* For each answer. More than this take turns, so that the answer does not wait for /proc. */
+#define REVIEWED_JOBS 12
+
 static json_object *with_control(json_object *object, struct control control)
 {
 	json_put_text(object, "state", control_state_name(control.state));
@@ -14,16 +17,22 @@ static json_object *with_control(json_object *object, struct control control)
 	return object;
 }
 
+static const char *describe_origin(const struct origin *origin)
+{
+	return origin->kind == ORIGIN_NONE ? "default" : origin->text;
+}
+
 static json_object *describe_setting(const char *value, const struct origin *origin, struct control control)
 {
 	json_object *object = json_object_new_object();
 
 	json_put_text(object, "value", value);
-	json_put_text(object, "origin", origin->kind == ORIGIN_NONE ? "default" : origin->text);
+	json_put_text(object, "origin", origin ? describe_origin(origin) : NULL);
 	return with_control(object, control);
 }
 
-static json_object *describe_settings(const struct job *job, const struct situation *situation)
+/* Others learn only its claim on the GPU, and not where that comes from. */
+static json_object *describe_settings(const struct job *job, const struct situation *situation, bool is_own)
 {
 	const struct settings *settings = &job->settings;
 	json_object *object = json_object_new_object();
@@ -32,10 +41,12 @@ static json_object *describe_settings(const struct job *job, const struct situat
 	const bool implies_slices = settings_are_low(settings) || yield_applies(settings) ||
 				    settings->values[SETTING_SHARE] < SHARE_FULL;
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
-		if (settings_has(settings, i) || (i == SETTING_TIME_SLICE && implies_slices))
+		if ((is_own || i == SETTING_PRIORITY || i == SETTING_SHARE) &&
+		    (settings_has(settings, i) || (i == SETTING_TIME_SLICE && implies_slices)))
 			json_put(object, setting_table[i].key,
 				 describe_setting(setting_format(i, settings->values[i]).text,
-						  &settings->origins[i], yielding_judge(job, situation, i)));
+						  is_own ? &settings->origins[i] : NULL,
+						  yielding_judge(job, situation, i)));
 	return object;
 }
 
@@ -90,50 +101,57 @@ static json_object *describe_counters(const struct job *job)
 	return object;
 }
 
-static json_object *describe_process(const struct client *client, uid_t reader)
+/* Accepts NULL. */
+static json_object *describe_pid(const struct client *client, const struct reader *reader)
 {
+	return client && reader_sees(reader, client->job->owner) ? json_object_new_int(client->process.pid)
+								 : NULL;
+}
+
+static json_object *describe_process(const struct client *client, const struct reader *reader)
+{
+	const uid_t owner = client->job->owner;
 	json_object *object = json_object_new_object();
 
-	json_put(object, "pid", json_object_new_int(client->process.pid));
-	json_put_text(object, "name", client->process.name);
-	json_put_text(object, "executable",
-		      reader == 0 || reader == client->job->owner ? client->identity.executable : NULL);
+	json_put(object, "pid", describe_pid(client, reader));
+	json_put_text(object, "name", reader_sees(reader, owner) ? client->process.name : NULL);
+	json_put_text(object, "executable", reader_owns(reader, owner) ? client->identity.executable : NULL);
 	return object;
 }
 
-static json_object *describe_job(struct job *job, uid_t reader)
+static json_object *describe_job(struct job *job, const struct reader *reader)
 {
-	const struct situation situation = job_situation(job);
+	const bool is_own = reader_owns(reader, job->owner), is_seen = reader_sees(reader, job->owner);
+	const struct situation situation = job_is_touched(job) ? job_situation(job) : (struct situation){ 0 };
 	const struct client *leader = job_leader(job), *client;
 	json_object *object = describe_process(leader, reader);
 	json_object *processes = json_object_new_array(), *gpus = json_object_new_array();
 	const struct job_gpu *job_gpu;
 
 	TAILQ_FOREACH (client, &job->clients, job_link)
-		if (client != job->supervisor)
+		if (client != job->supervisor && is_seen)
 			json_append(processes, describe_process(client, reader));
 	LIST_FOREACH (job_gpu, &job->gpus, link)
 		json_append(gpus, json_text(job_gpu->device->gpu.name));
 
-	json_put(object, "uid", json_object_new_int64(leader->identity.uid));
-	json_put_text(object, "user", leader->identity.user);
+	json_put(object, "uid", is_seen ? json_object_new_int64(leader->identity.uid) : NULL);
+	json_put_text(object, "user", is_seen ? leader->identity.user : NULL);
 	json_put(object, "processes", processes);
-	json_put(object, "supervisor",
-		 job->supervisor ? json_object_new_int(job->supervisor->process.pid) : NULL);
+	json_put(object, "supervisor", describe_pid(job->supervisor, reader));
 	json_put(object, "gpus", gpus);
 	json_put(object, "compositor", json_object_new_boolean(job_has_compositor(job)));
 	json_put_text(object, "layer", layer_mode(job));
-	json_put_text(object, "scope", situation.has_scope ? basename(job->scope.cgroup) : NULL);
-	json_put_text(object, "rules", *job->rules ? job->rules : NULL);
+	json_put_text(object, "scope", is_seen && situation.has_scope ? basename(job->scope.cgroup) : NULL);
+	json_put_text(object, "rules", is_own && *job->rules ? job->rules : NULL);
 	json_put(object, "pause",
 		 job->paused ? with_control(json_object_new_object(), control_judge_pause(&situation))
 			     : NULL);
 	json_put(object, "held", json_object_new_boolean(job_is_held(job)));
-	json_put(object, "share", yielding_describe(job, &situation));
+	json_put(object, "share", yielding_describe(job, &situation, reader->sees_others));
 	hold_describe(job, object);
-	json_put(object, "settings", describe_settings(job, &situation));
+	json_put(object, "settings", describe_settings(job, &situation, is_own));
 	json_put(object, "counters", describe_counters(job));
-	json_put(object, "warnings", describe_warnings(job));
+	json_put(object, "warnings", is_own ? describe_warnings(job) : json_object_new_array());
 	return object;
 }
 
@@ -164,18 +182,17 @@ static json_object *describe_device_settings(const struct device *device)
 	return object;
 }
 
-static json_object *describe_device(const struct device *device)
+static json_object *describe_device(const struct device *device, const struct reader *reader)
 {
 	json_object *object = json_object_new_object(), *clients = json_object_new_array();
 	const struct client *client;
 
 	LIST_FOREACH (client, &device->manager->clients, link)
-		if (use_includes(&client->use, &device->gpu))
+		if (use_includes(&client->use, &device->gpu) && reader_sees(reader, client->job->owner))
 			json_append(clients, json_object_new_int(client->process.pid));
 	json_put_text(object, "name", device->gpu.name);
 	json_put_text(object, "driver", device->gpu.driver);
-	json_put(object, "compositor",
-		 device->compositor ? json_object_new_int(device->compositor->process.pid) : NULL);
+	json_put(object, "compositor", describe_pid(device->compositor, reader));
 	json_put(object, "clients", clients);
 	json_put(object, "watchdog", watchdog_describe(device));
 	json_put(object, "settings", describe_device_settings(device));
@@ -184,8 +201,8 @@ static json_object *describe_device(const struct device *device)
 
 static int compare_pids(const void *a, const void *b)
 {
-	return (int)(json_get_number(*(json_object *const *)a, "pid") -
-		     json_get_number(*(json_object *const *)b, "pid"));
+	return job_leader(*(struct job *const *)a)->process.pid -
+	       job_leader(*(struct job *const *)b)->process.pid;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -194,31 +211,62 @@ static int compare_names(const void *a, const void *b)
 		      json_get_text(*(json_object *const *)b, "name") ?: "");
 }
 
-json_object *describe_manager(struct manager *manager, uid_t reader)
+/* The cause quotes a file that may be for root alone. */
+static json_object *describe_error(const struct policy_error *error, const struct reader *reader)
 {
-	json_object *object = json_object_new_object();
-	json_object *gpus = json_object_new_array(), *jobs = json_object_new_array();
-	const struct device *device;
-	struct client *client;
+	char text[sizeof(error->text)];
+
+	if (!*error->text)
+		return NULL;
+	snprintf(text, sizeof(text), "%.*s: sudo gpunice check-config tells why", (int)error->place_length,
+		 error->text);
+	return json_text(reader->uid == 0 ? error->text : text);
+}
+
+static json_object *describe_jobs(struct manager *manager, const struct reader *reader, bool is_brief)
+{
+	AUTO_PUT_JSON json_object *earlier = NULL;
+	size_t count = 0, place = 0;
 	struct job *job;
 
-	/* An exec raises no event unless the new program opens a GPU. */
-	LIST_FOREACH (client, &manager->clients, link)
-		if (client_refresh(client))
-			job_update(client->job);
-	LIST_FOREACH (device, &manager->devices, link)
-		json_append(gpus, describe_device(device));
 	LIST_FOREACH (job, &manager->jobs, link)
-		json_append(jobs, describe_job(job, reader));
-	if (gpus && jobs) {
-		json_object_array_sort(gpus, compare_names);
-		json_object_array_sort(jobs, compare_pids);
+		count++;
+	AUTO_FREE struct job **jobs = calloc(count + 1, sizeof(struct job *));
+	if (!jobs)
+		return NULL;
+	LIST_FOREACH (job, &manager->jobs, link)
+		jobs[place++] = job;
+	qsort(jobs, count, sizeof(struct job *), compare_pids);
+	for (size_t i = 0; i < MIN(count, REVIEWED_JOBS); i++)
+		job_review(jobs[manager->next_review++ % count]);
+
+	json_object *array = json_object_new_array();
+	for (size_t i = 0; i < count; i++) {
+		json_object *whole = describe_job(jobs[i], reader);
+
+		json_append(array,
+			    is_brief && whole ? json_difference(whole, earlier) : json_object_get(whole));
+		json_object_put(earlier);
+		earlier = whole;
 	}
+	return array;
+}
+
+json_object *describe_manager(struct manager *manager, const struct reader *reader, bool is_brief)
+{
+	json_object *object = json_object_new_object(), *gpus = json_object_new_array();
+	const struct device *device;
+
+	LIST_FOREACH (device, &manager->devices, link)
+		json_append(gpus, describe_device(device, reader));
+	if (gpus)
+		json_object_array_sort(gpus, compare_names);
 	json_put_text(object, "version", VERSION);
-	json_put_text(object, "configuration_error",
-		      *manager->policy_error.text ? manager->policy_error.text : NULL);
+	json_put(object, "configuration_error", describe_error(&manager->policy_error, reader));
 	json_put(object, "queue", queue_describe_health(manager));
 	json_put(object, "gpus", gpus);
-	json_put(object, "jobs", jobs);
+	json_put(object, "jobs", describe_jobs(manager, reader, is_brief));
+	if (is_brief)
+		json_put(object, "brief", json_object_new_boolean(true));
 	return object;
 }

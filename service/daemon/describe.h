@@ -3,6 +3,7 @@
 
 #include "service/common/json.h"
 #include "service/daemon/job.h"
+#include "service/daemon/reader.h"
 
-/* As in /proc, the path of a program is for its owner and for root. */
-json_object *describe_manager(struct manager *manager, uid_t reader);
+/* In a brief one, each job has only what differs from the job before it. */
+json_object *describe_manager(struct manager *manager, const struct reader *reader, bool is_brief);

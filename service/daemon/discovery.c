@@ -5,6 +5,7 @@
 #include "service/daemon/job.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/inotify.h>
 
 #define SCAN_PATIENCE_NS (30 * NS_PER_S)
@@ -17,6 +18,8 @@
 /* Nodes that a container made for itself raise no event. Looking for those takes 0.025% of a core. */
 #define ROUTINE_FACTOR 4000
 #define SHORTEST_ROUTINE_NS (60 * NS_PER_S)
+/* A crowd of new clients is taken in turns, between which the service answers others and thaws jobs. */
+#define TURN_NS (10 * NS_PER_MS)
 
 struct scan_data {
 	size_t count;
@@ -42,21 +45,56 @@ static void run(void *shared)
 	data->count = scan_all(getppid(), data->findings, ARRAY_SIZE(data->findings));
 }
 
-static void take_findings(struct manager *manager, const struct scan_data *data)
+static void plan_next_scan(struct manager *manager, bool has_failed)
 {
-	const int64_t started_ns = manager->discovery.started_ns;
+	struct discovery *discovery = &manager->discovery;
+	const int64_t now = now_ns(), took_ns = now - discovery->started_ns;
+
+	discovery->rest_until_ns = now + MIN(REST_FACTOR * took_ns, LONGEST_REST_NS);
+	if (discovery->timer.due_ns != 0)
+		timer_set(&discovery->timer, MAX(discovery->timer.due_ns, discovery->rest_until_ns));
+	else if (discovery->look_again || has_failed)
+		timer_set(&discovery->timer, MAX(now + SECOND_LOOK_NS, discovery->rest_until_ns));
+	else if (!LIST_EMPTY(&manager->devices))
+		timer_set(&discovery->timer, now + MAX(ROUTINE_FACTOR * took_ns, SHORTEST_ROUTINE_NS));
+	if (discovery->timer.due_ns > now + SECOND_LOOK_NS - SETTLE_NS)
+		discovery->look_again = false;
+}
+
+static void take_some_findings(void *owner)
+{
+	struct manager *manager = owner;
+	struct discovery *discovery = &manager->discovery;
+	const int64_t until_ns = now_ns() + TURN_NS;
 	struct device *device;
 
-	manager->discovery.seat_manager_count = 0;
-	/* Holders of pages first, so that a job under gpunice run is there before its other processes. */
-	for (int with_page = 1; with_page >= 0; with_page--)
-		for (size_t i = 0; i < data->count; i++)
-			if ((data->findings[i].use.page_inode != 0) == with_page)
-				client_notice(manager, &data->findings[i], started_ns);
-	clients_drop_unseen(manager, started_ns);
+	while (discovery->taken_count < discovery->finding_count) {
+		if (now_ns() > until_ns) {
+			timer_set(&discovery->taking_timer, until_ns);
+			return;
+		}
+		client_notice(manager, &discovery->findings[discovery->taken_count++], discovery->started_ns);
+	}
+	free(discovery->findings);
+	discovery->findings = NULL;
+	plan_next_scan(manager, false);
+	clients_drop_unseen(manager, discovery->started_ns);
 	LIST_FOREACH (device, &manager->devices, link) {
 		compositor_look(device);
 		device_retry_timeouts(device);
+	}
+	/* A crowd that has left would keep its memory for good. */
+	malloc_trim(0);
+}
+
+static void forget_ended_seat_managers(struct discovery *discovery)
+{
+	for (size_t i = discovery->seat_manager_count; i-- > 0;) {
+		AUTO_CLOSE const int pidfd = process_hold(&discovery->seat_managers[i]);
+
+		if (pidfd < 0)
+			discovery->seat_managers[i] =
+				discovery->seat_managers[--discovery->seat_manager_count];
 	}
 }
 
@@ -64,26 +102,27 @@ static void finish(void *owner, const void *shared)
 {
 	struct manager *manager = owner;
 	struct discovery *discovery = &manager->discovery;
-	const int64_t now = now_ns(), took_ns = now - discovery->started_ns;
+	const struct scan_data *data = shared;
 
-	discovery->rest_until_ns = now + MIN(REST_FACTOR * took_ns, LONGEST_REST_NS);
-	if (discovery->timer.due_ns != 0)
-		timer_set(&discovery->timer, MAX(discovery->timer.due_ns, discovery->rest_until_ns));
-	else if (discovery->look_again || !shared)
-		timer_set(&discovery->timer, MAX(now + SECOND_LOOK_NS, discovery->rest_until_ns));
-	else if (!LIST_EMPTY(&manager->devices))
-		timer_set(&discovery->timer, now + MAX(ROUTINE_FACTOR * took_ns, SHORTEST_ROUTINE_NS));
-	if (discovery->timer.due_ns > now + SECOND_LOOK_NS - SETTLE_NS)
-		discovery->look_again = false;
-	if (shared)
-		take_findings(manager, shared);
+	if (!data || !(discovery->findings = calloc(data->count + 1, sizeof(*data->findings)))) {
+		plan_next_scan(manager, true);
+		return;
+	}
+	/* Holders of pages first, so that a job under gpunice run is there before its other processes. */
+	discovery->finding_count = discovery->taken_count = 0;
+	for (int with_page = 1; with_page >= 0; with_page--)
+		for (size_t i = 0; i < data->count; i++)
+			if ((data->findings[i].use.page_inode != 0) == with_page)
+				discovery->findings[discovery->finding_count++] = data->findings[i];
+	forget_ended_seat_managers(discovery);
+	take_some_findings(manager);
 }
 
 static void on_timer(void *owner)
 {
 	struct discovery *discovery = &((struct manager *)owner)->discovery;
 
-	if (task_is_pending(&discovery->task))
+	if (task_is_pending(&discovery->task) || discovery->findings)
 		timer_set(&discovery->timer, now_ns() + SETTLE_NS);
 	else
 		task_submit(&discovery->task);
@@ -142,6 +181,7 @@ int discovery_start(struct manager *manager)
 	helper_init(&discovery->helper, manager->event, SCAN_PATIENCE_NS);
 	discovery->task = (struct task){ .type = &type, .owner = manager, .helper = &discovery->helper };
 	discovery->timer = timer_make(manager->event, on_timer, manager);
+	discovery->taking_timer = timer_make(manager->event, take_some_findings, manager);
 	/* Without logind there are no seats to follow. */
 	if (sd_login_monitor_new("seat", &discovery->seats) >= 0)
 		sd_event_add_io(manager->event, NULL, sd_login_monitor_get_fd(discovery->seats), EPOLLIN,

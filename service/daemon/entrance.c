@@ -48,8 +48,8 @@ static void admit(struct manager *manager, int connection, const struct ucred *p
 	if (peer->pid <= 0 || !scan_process(peer->pid, &finding))
 		return;
 	struct client *client = client_notice(manager, &finding, now_ns());
-	/* The pid may have gone to another process since it connected. */
-	if (!client || (peer->uid != client->identity.uid && client->identity.owner != 0))
+	/* Since it connected, it may have started a set-user-ID program, or left its pid to another. */
+	if (!client || peer->uid != client->identity.effective_uid)
 		return;
 
 	struct job *job = client->job;

@@ -18,6 +18,7 @@ struct job *job_new(struct manager *manager, const struct client *first)
 		return NULL;
 	job->manager = manager;
 	job->name = state_name_of(&first->process);
+	job->uid = first->identity.uid;
 	job->owner = first->identity.owner;
 	job->allotment = allotment_read(first->process.pid);
 	job->waiting_fd = job->page_fd = -1;
@@ -88,6 +89,11 @@ struct client *job_leader(const struct job *job)
 	return job->supervisor;
 }
 
+bool job_is_of_same_user(const struct job *job, const struct client *client)
+{
+	return job->uid == client->identity.uid && job->owner == client->identity.owner;
+}
+
 bool job_is_alive(const struct job *job)
 {
 	const struct client *leader = job_leader(job);
@@ -155,8 +161,11 @@ static struct process_facts facts_of(const struct job *job, const struct client 
 		.executable = identity->executable,
 		.executable_is_trusted = identity->executable_is_trusted,
 		.command_line = identity->command_line,
+		.directory = identity->directory,
+		.search_path = identity->search_path,
 		.uid = identity->uid,
 		.user = identity->user,
+		.runs_set_user_id = identity->owner == NO_OWNER,
 		.unit = has_moved ? job->origin_unit : identity->unit,
 		.user_unit = has_moved ? job->origin_user_unit : identity->user_unit,
 		.gpus = gpus,
@@ -414,6 +423,21 @@ void job_update(struct job *job)
 	scope_update(job, needs_scope(job));
 	job_update_freezer(job);
 	job_answer_supervisor(job);
+	/* Now, or the next status would have to for all new jobs at once. */
+	if (job_is_touched(job))
+		job_find_obstacle(job);
+}
+
+void job_review(struct job *job)
+{
+	struct client *client;
+	bool has_changed = false;
+
+	TAILQ_FOREACH (client, &job->clients, job_link)
+		has_changed |= client_refresh(client);
+	job->knows_obstacle = false;
+	if (has_changed)
+		job_update(job);
 }
 
 void jobs_update(struct manager *manager)

@@ -18,11 +18,13 @@ enum authority {
 	BY_ADMINISTRATOR, /* root, or whomever polkit allows */
 };
 
+#define UNKNOWN_LEVEL (-1)
+
 struct job {
 	LIST_ENTRY(job) link;
 	struct manager *manager;
 	struct state_name name;
-	uid_t owner;
+	uid_t uid, owner; /* as in struct identity, and the same for all its processes */
 	struct allotment allotment;
 	TAILQ_HEAD(, client) clients;
 	LIST_HEAD(, job_gpu) gpus;
@@ -46,7 +48,10 @@ struct job {
 	struct page *page; /* NULL until a process of the job has the layer */
 	int page_fd;
 	ino_t page_inode;
+	int slot_level; /* of the pid namespace that the page's pids are from, or UNKNOWN_LEVEL */
 	struct scope scope;
+	const char *origin_obstacle; /* what scope_obstacle() last said while it had no scope */
+	bool knows_obstacle;
 	struct job_watch watch;
 };
 
@@ -63,12 +68,16 @@ void job_remove_client(struct client *client);
 void job_update(struct job *job);
 void jobs_update(struct manager *manager);
 
+/* Looks for what raises no event: an exec that opens no GPU, and new limits on the unit that it runs in. */
+void job_review(struct job *job);
+
 /* Freezes or thaws the job, as its pause and its debts on each GPU say. */
 void job_update_freezer(struct job *job);
 
 /* The process that the job is known by. */
 struct client *job_leader(const struct job *job);
 
+bool job_is_of_same_user(const struct job *job, const struct client *client);
 bool job_is_alive(const struct job *job);
 bool job_is_touched(const struct job *job);
 bool job_has_compositor(const struct job *job);
@@ -89,12 +98,14 @@ void job_set(struct job *job, const struct settings *request, enum authority aut
 
 /* job_page.c */
 
+/* As scan_open_page(), but -EPERM unless that user has made the page, or the service has for them. */
+int job_open_page(const struct finding *finding, uid_t owner, struct page **ret_page);
 void job_take_page(struct job *job, struct page *page, int page_fd);
 int job_make_page(struct job *job);
 void job_close_page(struct job *job);
 
 /* Return NO_SLOT if there is none. */
-unsigned job_find_slot(const struct job *job, pid_t pid);
+unsigned job_find_slot(const struct job *job, const struct client *client);
 unsigned job_give_slot(struct job *job, struct client *client);
 
 void job_write_page(struct job *job);
@@ -106,6 +117,9 @@ bool job_was_built_for_slices(const struct job *job);
 bool job_is_sliced(const struct job *job);
 int64_t job_layer_busy_ns(const struct job *job);
 int64_t job_layer_running_ns(const struct job *job, int64_t now_ns);
+
+/* situation.c: as scope_obstacle(), as of the last review. */
+const char *job_find_obstacle(struct job *job);
 
 /* record.c */
 

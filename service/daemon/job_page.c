@@ -3,11 +3,46 @@
 
 #include "kernels/control/handover.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 /* Well below the 640 ms after which i915 resets a context that does not yield. */
 #define HARMLESS_WHOLE_LAUNCH_NS (200 * NS_PER_MS)
+
+/* Nobody can change a memfd's name, so it tells a later service whom a page of root's was made for. */
+#define PAGE_NAME_START "gpunice-for-"
+
+static uid_t owner_of_page(int fd)
+{
+	static const char named[] = "/memfd:" PAGE_NAME_START;
+	char link[32], name[64] = "";
+	struct stat status;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (fstat(fd, &status) < 0 || readlink(link, name, sizeof(name) - 1) < 0)
+		return NO_OWNER;
+	return status.st_uid == 0 && strncmp(name, named, strlen(named)) == 0
+		       ? strtoul(name + strlen(named), NULL, 10)
+		       : status.st_uid;
+}
+
+int job_open_page(const struct finding *finding, uid_t owner, struct page **ret_page)
+{
+	struct page *page;
+	const int fd = owner == NO_OWNER ? -EPERM : scan_open_page(finding, &page);
+
+	if (fd < 0)
+		return fd;
+	if (owner_of_page(fd) != owner) {
+		munmap(page, sizeof(*page));
+		close(fd);
+		return -EPERM;
+	}
+	*ret_page = page;
+	return fd;
+}
 
 void job_take_page(struct job *job, struct page *page, int page_fd)
 {
@@ -17,15 +52,26 @@ void job_take_page(struct job *job, struct page *page, int page_fd)
 	job->page = page;
 	job->page_fd = page_fd;
 	job->page_inode = status.st_ino;
+	/* gpunice run writes the pids that it sees, and may be in a container. */
+	job->slot_level = page->request[0] ? UNKNOWN_LEVEL : 0;
 }
 
 int job_make_page(struct job *job)
 {
+	const uint32_t version = PAGE_VERSION;
 	struct page *page;
-	const int fd = handover_create_page(&page);
+	char name[32];
 
-	if (fd < 0)
-		return fd;
+	snprintf(name, sizeof(name), PAGE_NAME_START "%u", job->owner);
+	const int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (fd < 0 || ftruncate(fd, sizeof(*page)) < 0 ||
+	    pwrite(fd, &version, sizeof(version), offsetof(struct page, version)) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0 ||
+	    handover_map_page(fd, &page) < 0) {
+		close_indirect(&fd);
+		return -ENOMEM;
+	}
+	page_init(page);
 	job_take_page(job, page, fd);
 	return 0;
 }
@@ -48,9 +94,16 @@ static unsigned slots_used(const struct page *page)
 	return MIN(joined, PAGE_PROCESSES);
 }
 
-unsigned job_find_slot(const struct job *job, pid_t pid)
+static pid_t pid_on_page(const struct job *job, const struct client *client)
 {
-	for (unsigned slot = 0; slot < slots_used(job->page); slot++)
+	return job->slot_level == UNKNOWN_LEVEL ? 0 : client->identity.pids[job->slot_level];
+}
+
+unsigned job_find_slot(const struct job *job, const struct client *client)
+{
+	const pid_t pid = pid_on_page(job, client);
+
+	for (unsigned slot = 0; pid != 0 && slot < slots_used(job->page); slot++)
 		if (job->page->processes[slot].pid == pid)
 			return slot;
 	return NO_SLOT;
@@ -63,7 +116,7 @@ unsigned job_give_slot(struct job *job, struct client *client)
 		page_forget_process(job->page, client->slot);
 	for (client->slot = 0; client->slot < NO_SLOT; client->slot++)
 		if (job->page->processes[client->slot].pid == 0) {
-			job->page->processes[client->slot].pid = client->process.pid;
+			job->page->processes[client->slot].pid = pid_on_page(job, client) ?: -1;
 			break;
 		}
 	return client->slot;

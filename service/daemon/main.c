@@ -48,11 +48,7 @@ static int start_loop(struct manager *manager)
 /* A mistake in /etc must not cost the desktop its protection at the next boot. */
 static int load_first_policy(struct manager *manager)
 {
-	struct policy_error ignored;
-
-	if (manager_reload(manager) < 0 &&
-	    policy_load_file(policy_default_paths().shipped_file, &manager->policy, &ignored) < 0)
-		manager->policy = policy_new();
+	manager_reload(manager);
 	return manager->policy ? 0 : -ENOMEM;
 }
 

@@ -3,29 +3,45 @@
 #include "service/daemon/job.h"
 #include "service/daemon/log.h"
 
+#define LINK_REST_NS NS_PER_S
+
 int manager_reload(struct manager *manager)
 {
 	const struct policy_paths paths = policy_default_paths();
-	struct policy *fresh;
+	struct policy *fresh = NULL;
 	struct device *device;
 	const int error = policy_load(&paths, &fresh, &manager->policy_error);
+	const bool keeps_rules = error < 0 && (manager->has_had_good_policy || !fresh);
 
 	if (error < 0) {
-		log_event(LOG_ERR, "configuration-refused", NO_SUBJECT, "%s; %s", manager->policy_error.text,
-			  manager->policy ? "keeping the rules as they were"
-					  : "starting with the shipped rules alone");
-		return error;
+		log_event(LOG_ERR, "configuration-refused", NO_SUBJECT,
+			  "%s; %s, and until it is mended no job is ended and no GPU rebound",
+			  manager->policy_error.text,
+			  keeps_rules ? "keeping the rules as they were" : "going on without that file");
+	} else {
+		if (manager->policy)
+			log_event(LOG_INFO, "configuration-loaded", NO_SUBJECT, "Reloaded the rules");
+		manager->policy_error.text[0] = '\0';
+		manager->has_had_good_policy = true;
 	}
-	if (manager->policy)
-		log_event(LOG_INFO, "configuration-loaded", NO_SUBJECT, "Reloaded the rules");
-	manager->policy_error.text[0] = '\0';
-	policy_free(manager->policy);
-	manager->policy = fresh;
+	policy_free(keeps_rules ? fresh : manager->policy);
+	if (!keeps_rules)
+		manager->policy = fresh;
+	else if (manager->policy)
+		policy_mark_flawed(manager->policy);
 	LIST_FOREACH (device, &manager->devices, link) {
 		device_apply_timeouts(device);
 		compositor_set(device, device->compositor);
 	}
 	watchdog_reconsider(manager);
 	jobs_update(manager);
-	return 0;
+	return error;
+}
+
+void manager_follow_links(struct manager *manager)
+{
+	if (now_ns() < manager->links_rest_until_ns)
+		return;
+	policy_follow_links(manager->policy);
+	manager->links_rest_until_ns = now_ns() + LINK_REST_NS;
 }

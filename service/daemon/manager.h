@@ -18,6 +18,9 @@ struct discovery {
 	struct helper helper;
 	struct task task;
 	struct timer timer;
+	struct finding *findings; /* of the last scan, until all have been taken */
+	size_t finding_count, taken_count;
+	struct timer taking_timer;
 	sd_event_source *opens; /* inotify, on the GPUs' nodes */
 	sd_login_monitor *seats;
 	int64_t started_ns, rest_until_ns;
@@ -31,6 +34,9 @@ struct manager {
 	sd_bus *bus;
 	struct policy *policy;
 	struct policy_error policy_error; /* of the last reload; empty if that worked */
+	bool has_had_good_policy;
+	int64_t links_rest_until_ns;
+	size_t next_review; /* see describe.c */
 	const char *dmem_root;
 
 	LIST_HEAD(, device) devices;
@@ -47,8 +53,11 @@ struct manager {
 	struct queue *queue;
 };
 
-/* A failure keeps the last good policy, and leaves its cause in policy_error. */
+/* A failure keeps the last good policy if there is one, marks it as flawed, and fills in policy_error. */
 int manager_reload(struct manager *manager);
+
+/* For a new program, as an upgrade can change a rule's symbolic link at any time. */
+void manager_follow_links(struct manager *manager);
 
 /* Each starts one part of the service, and returns negative errno. */
 int bus_start(struct manager *manager);

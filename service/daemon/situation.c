@@ -2,6 +2,17 @@
 #include "service/daemon/control.h"
 #include "service/daemon/job_gpu.h"
 
+/* Without a scope the answer takes a dozen files, which is too much for each job of a crowd each time. */
+const char *job_find_obstacle(struct job *job)
+{
+	if (job->scope.state != SCOPE_NONE || job_has_been_compositor(job))
+		return scope_obstacle(job);
+	if (!job->knows_obstacle)
+		job->origin_obstacle = scope_obstacle(job);
+	job->knows_obstacle = true;
+	return job->origin_obstacle;
+}
+
 struct situation job_situation(struct job *job)
 {
 	const struct job_gpu *job_gpu;
@@ -12,7 +23,7 @@ struct situation job_situation(struct job *job)
 		.raises_itself = priority_is_left_to_compositor(job),
 		.has_scope = job->scope.state == SCOPE_READY,
 		.limits_pending = job->scope.setting_limits || job->scope.awaits_turn,
-		.scope_obstacle = scope_obstacle(job),
+		.scope_obstacle = job_find_obstacle(job),
 		.limits_failure = *job->scope.failure ? job->scope.failure : NULL,
 		.has_dmem = job->settings.values[SETTING_GPU_MEMORY_MAX] &&
 			    cgroup_has_gpu_memory(job->manager->dmem_root),

@@ -36,6 +36,38 @@ static bool executable_is_identity(const char *pattern)
 	return *pattern == '/' && !strpbrk(pattern, WILDCARDS);
 }
 
+static bool begins_with_word(const char *text, const char *word)
+{
+	return strncmp(text, word, strlen(word)) == 0 && strchr(" ", text[strlen(word)]);
+}
+
+/* The part of a path below the first `length` bytes of a directory, or NULL. */
+static const char *below(const char *path, const char *directory, size_t length)
+{
+	while (length > 0 && directory[length - 1] == '/')
+		length--;
+	return strncmp(path, directory, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
+}
+
+/* A link that cannot be followed, as a Python environment's in a home, still shows in the first argument. */
+static bool was_started_as(const char *pattern, const struct process_facts *facts)
+{
+	const char *line = facts->command_line, *search = facts->search_path ?: "";
+	char word[PATH_MAX];
+
+	if (!line || !FORMAT_INTO(word, "%.*s", (int)strcspn(line, " "), line))
+		return false;
+	if (!strchr(pattern, '/'))
+		return glob_matches(pattern, basename(word));
+	if (*line == '/')
+		return begins_with_word(line, pattern) || glob_matches(pattern, word);
+
+	/* Activating an environment puts it first in $PATH. */
+	const char *directory = strchr(word, '/') ? facts->directory ?: "" : search;
+	const char *rest = below(pattern, directory, strcspn(directory, directory == search ? ":" : ""));
+	return *directory && rest && begins_with_word(line + (strncmp(line, "./", 2) == 0 ? 2 : 0), rest);
+}
+
 static enum evidence match_executable(const char *pattern, const struct process_facts *facts)
 {
 	char path[PATH_MAX + sizeof(DELETED_MARK)];
@@ -48,7 +80,7 @@ static enum evidence match_executable(const char *pattern, const struct process_
 		*mark = '\0';
 
 	if (!glob_matches(pattern, strchr(pattern, '/') ? path : basename(path)))
-		return EVIDENCE_NONE;
+		return was_started_as(pattern, facts) ? EVIDENCE_WEAK : EVIDENCE_NONE;
 	return facts->executable_is_trusted && executable_is_identity(pattern) ? EVIDENCE_STRONG
 									       : EVIDENCE_WEAK;
 }
@@ -78,9 +110,12 @@ static bool user_is_identity(const char *pattern)
 
 static enum evidence match_user(const char *pattern, const struct process_facts *facts)
 {
-	if (is_number(pattern))
-		return strtoull(pattern, NULL, 10) == facts->uid ? EVIDENCE_STRONG : EVIDENCE_NONE;
-	return facts->user && strcmp(pattern, facts->user) == 0 ? EVIDENCE_STRONG : EVIDENCE_NONE;
+	const bool matches = is_number(pattern) ? strtoull(pattern, NULL, 10) == facts->uid
+						: facts->user && strcmp(pattern, facts->user) == 0;
+
+	if (!matches)
+		return EVIDENCE_NONE;
+	return facts->runs_set_user_id ? EVIDENCE_WEAK : EVIDENCE_STRONG;
 }
 
 static const char *normalize_unit(struct pattern *pattern)

@@ -25,6 +25,7 @@ int ini_file_refuse(struct ini_file *file, const char *format, ...)
 		snprintf(text, sizeof(file->error->text), "%.*s:%u: ", PATH_MAX, file->path, file->line);
 	va_list arguments;
 
+	file->error->place_length = length - strlen(": ");
 	va_start(arguments, format);
 	vsnprintf(text + length, sizeof(file->error->text) - length, format, arguments);
 	va_end(arguments);
@@ -35,6 +36,7 @@ int ini_file_fail(struct ini_file *file, int error)
 {
 	snprintf(file->error->text, sizeof(file->error->text), "%.*s: %s", PATH_MAX, file->path,
 		 strerror(-error));
+	file->error->place_length = strnlen(file->path, PATH_MAX);
 	return error;
 }
 

@@ -45,16 +45,6 @@ static int add_optional_file(struct policy *policy, const char *path, enum origi
 	return result == -ENOENT ? 0 : result;
 }
 
-static int add_file_in(struct policy *policy, const char *directory, const char *name,
-		       struct policy_error *error)
-{
-	char path[PATH_MAX];
-
-	if (!FORMAT_INTO(path, "%s/%s", directory, name))
-		return fail(directory, -ENAMETOOLONG, error);
-	return add_optional_file(policy, path, ORIGIN_ADMINISTRATOR, error);
-}
-
 static int is_drop_in(const struct dirent *entry)
 {
 	return fnmatch("*.conf", entry->d_name, FNM_PERIOD) == 0;
@@ -66,53 +56,100 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
 	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static int add_drop_ins(struct policy *policy, const char *parent, struct policy_error *error)
-{
-	AUTO_FREE struct dirent **entries = NULL;
-	char directory[PATH_MAX];
-	int result = 0;
+/* The shipped file, gpunice.conf, and then the drop-ins. */
+#define FIXED_FILES 2
 
-	if (!FORMAT_INTO(directory, "%s/conf.d", parent))
-		return fail(parent, -ENAMETOOLONG, error);
-	const int count = scandir(directory, &entries, is_drop_in, compare_names);
-	if (count < 0)
-		return errno == ENOENT ? 0 : fail(directory, -errno, error);
-	for (int i = 0; i < count; i++) {
-		if (result == 0)
-			result = add_file_in(policy, directory, entries[i]->d_name, error);
-		free(entries[i]);
-	}
-	return result;
+struct files {
+	const struct policy_paths *paths;
+	struct dirent **drop_ins;
+	size_t count;
+	bool *is_refused;
+};
+
+static int add_numbered_file(struct policy *policy, const struct files *files, size_t number,
+			     struct policy_error *error)
+{
+	const char *directory = files->paths->directory;
+	char path[PATH_MAX];
+
+	if (number == 0)
+		return add_optional_file(policy, files->paths->shipped_file, ORIGIN_SHIPPED, error);
+	if (number == 1 ? !FORMAT_INTO(path, "%s/gpunice.conf", directory)
+			: !FORMAT_INTO(path, "%s/conf.d/%s", directory,
+				       files->drop_ins[number - FIXED_FILES]->d_name))
+		return fail(directory, -ENAMETOOLONG, error);
+	return add_optional_file(policy, path, ORIGIN_ADMINISTRATOR, error);
 }
 
-static int hand_over(struct policy *policy, int result, struct policy **ret)
+static int list_drop_ins(struct files *files, struct policy_error *error)
 {
-	if (result < 0)
-		policy_free(policy);
-	else
-		*ret = policy;
-	return result;
+	char directory[PATH_MAX];
+
+	if (!FORMAT_INTO(directory, "%s/conf.d", files->paths->directory))
+		return fail(files->paths->directory, -ENAMETOOLONG, error);
+	const int count = scandir(directory, &files->drop_ins, is_drop_in, compare_names);
+	if (count < 0)
+		return errno == ENOENT ? 0 : fail(directory, -errno, error);
+	files->count += count;
+	return 0;
+}
+
+/* Stops at the first file that fails, and marks it. */
+static int add_files(struct policy *policy, const struct files *files, struct policy_error *error)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		const int result = files->is_refused[i] ? 0 : add_numbered_file(policy, files, i, error);
+
+		if (result < 0) {
+			files->is_refused[i] = true;
+			return result;
+		}
+	}
+	return 0;
 }
 
 int policy_load(const struct policy_paths *paths, struct policy **ret, struct policy_error *error)
 {
-	struct policy *policy = policy_new();
+	struct files files = { .paths = paths, .count = FIXED_FILES };
+	int first_failure = list_drop_ins(&files, error);
+	struct policy_error later_error;
+	struct policy *policy = NULL;
 
+	/* Half a file could widen a rule, so a failure starts all over without that file. */
+	files.is_refused = calloc(files.count, sizeof(*files.is_refused));
+	while (files.is_refused && (policy = policy_new())) {
+		policy->is_flawed = first_failure < 0;
+
+		const int result = add_files(policy, &files, first_failure ? &later_error : error);
+		if (result == 0)
+			break;
+		first_failure = first_failure ?: result;
+		policy_free(policy);
+	}
+	for (size_t i = FIXED_FILES; i < files.count; i++)
+		free(files.drop_ins[i - FIXED_FILES]);
+	free(files.drop_ins);
+	free(files.is_refused);
 	if (!policy)
 		return fail(paths->directory, -ENOMEM, error);
-	int result = add_optional_file(policy, paths->shipped_file, ORIGIN_SHIPPED, error);
-	if (result == 0)
-		result = add_file_in(policy, paths->directory, "gpunice.conf", error);
-	if (result == 0)
-		result = add_drop_ins(policy, paths->directory, error);
-	return hand_over(policy, result, ret);
+	if (first_failure)
+		policy_mark_flawed(policy);
+	policy_follow_links(policy);
+	*ret = policy;
+	return first_failure;
 }
 
 int policy_load_file(const char *path, struct policy **ret, struct policy_error *error)
 {
 	struct policy *policy = policy_new();
+	const int result =
+		policy ? add_file(policy, path, 0, ORIGIN_ADMINISTRATOR, error) : fail(path, -ENOMEM, error);
 
-	if (!policy)
-		return fail(path, -ENOMEM, error);
-	return hand_over(policy, add_file(policy, path, 0, ORIGIN_ADMINISTRATOR, error), ret);
+	if (result < 0) {
+		policy_free(policy);
+		return result;
+	}
+	policy_follow_links(policy);
+	*ret = policy;
+	return 0;
 }

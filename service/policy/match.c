@@ -4,6 +4,17 @@
 
 #define ELLIPSIS "..."
 
+static enum evidence match_list(enum condition condition, const struct pattern_list *list,
+				const struct process_facts *facts, enum evidence found)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const enum evidence evidence = condition_table[condition].match(list->patterns[i], facts);
+
+		found = MAX(found, evidence);
+	}
+	return found;
+}
+
 /* Every key that the rule has must match, and the strongest of them speaks for the rule. */
 static enum evidence match_rule(const struct rule *rule, const struct process_facts *facts)
 {
@@ -11,13 +22,10 @@ static enum evidence match_rule(const struct rule *rule, const struct process_fa
 
 	for (enum condition i = 0; i < CONDITION_COUNT; i++) {
 		const struct pattern_list *list = &rule->conditions[i];
-		enum evidence found = EVIDENCE_NONE;
+		enum evidence found = match_list(i, list, facts, EVIDENCE_NONE);
 
-		for (size_t j = 0; j < list->count; j++) {
-			const enum evidence evidence = condition_table[i].match(list->patterns[j], facts);
-
-			found = MAX(found, evidence);
-		}
+		if (i == CONDITION_EXECUTABLE)
+			found = match_list(i, &rule->link_targets, facts, found);
 		if (list->count > 0 && found == EVIDENCE_NONE)
 			return EVIDENCE_NONE;
 		strongest = MAX(strongest, found);
@@ -52,7 +60,8 @@ bool policy_match(const struct policy *policy, const struct process_facts *facts
 			const bool raises =
 				j == SETTING_PRIORITY && rule->settings.values[j] == PRIORITY_HIGH;
 
-			if (!settings_has(&rule->settings, j) || (raises && evidence != EVIDENCE_STRONG))
+			if (!settings_has(&rule->settings, j) || (raises && evidence != EVIDENCE_STRONG) ||
+			    (j == SETTING_HANG_TIMEOUT && policy->is_flawed))
 				continue;
 			gives_something = true;
 			if (rule->ranks[j] > ranks[j]) {

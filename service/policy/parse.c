@@ -296,8 +296,11 @@ static bool is_identity(enum condition condition, const struct pattern_list *lis
 	return list->count > 0;
 }
 
-static int check_rule(struct ini_file *file, const struct rule *rule, const struct rule_lines *lines)
+static int check_rule(struct parser *parser, size_t index)
 {
+	const struct rule *rule = &parser->policy->rules[index];
+	const struct rule_lines *lines = &parser->lines[index];
+	struct ini_file *file = &parser->file;
 	bool has_condition = false, has_identity = false;
 
 	for (enum condition i = 0; i < CONDITION_COUNT; i++) {
@@ -310,6 +313,9 @@ static int check_rule(struct ini_file *file, const struct rule *rule, const stru
 		has_identity |= is_identity(i, &rule->conditions[i]);
 	}
 	file->line = lines->header;
+	/* Its conditions may be in the file that was refused, which should not take this one with it. */
+	if (!has_condition && parser->policy->is_flawed)
+		return 0;
 	if (!has_condition)
 		return ini_file_refuse(file,
 				       "[Rule %s] matches nothing; it needs Executable=, CommandLine=, "
@@ -336,6 +342,6 @@ int policy_parse(struct policy *policy, FILE *stream, const char *path, enum ori
 
 	for (size_t i = 0; result == 0 && i < policy->rule_count; i++)
 		if (parser.lines[i].header)
-			result = check_rule(&parser.file, &policy->rules[i], &parser.lines[i]);
+			result = check_rule(&parser, i);
 	return result;
 }

@@ -79,13 +79,23 @@ void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
-	for (size_t i = 0; i < policy->rule_count; i++)
+	for (size_t i = 0; i < policy->rule_count; i++) {
 		for (enum condition j = 0; j < CONDITION_COUNT; j++)
 			policy_clear_patterns(policy, &policy->rules[i].conditions[j]);
+		policy_clear_patterns(policy, &policy->rules[i].link_targets);
+	}
 	for (size_t i = 0; i < GLOBAL_COUNT; i++)
 		free(policy->globals[i].text);
 	free(policy->rules);
 	free(policy);
+}
+
+void policy_mark_flawed(struct policy *policy)
+{
+	struct global_value *recovery = &policy->globals[GLOBAL_RECOVERY];
+
+	policy->is_flawed = true;
+	recovery->value = MAX(recovery->value, RECOVERY_HOLD);
 }
 
 const struct global_value *policy_global(const struct policy *policy, enum global_setting setting)

@@ -16,12 +16,15 @@ struct policy_paths {
 
 struct policy_error {
 	char text[PATH_MAX + 512]; /* "FILE:LINE: cause", or "FILE: cause"; may hold control characters */
+	size_t place_length; /* of "FILE:LINE" or "FILE", which is all that quotes nothing of the file */
 };
 
 /* What is known of a process. A fact that is NULL matches nothing. */
 struct process_facts {
 	const char *executable;	  /* as /proc/PID/exe links to it */
 	const char *command_line; /* the arguments, joined by spaces */
+	const char *directory;	  /* its working directory */
+	const char *search_path;  /* its $PATH */
 	uid_t uid;
 	const char *user;	/* the name of uid */
 	const char *unit;	/* of the system manager */
@@ -31,6 +34,7 @@ struct process_facts {
 
 	/* The path names the same file here as in the process's mount namespace, and root owns that file. */
 	bool executable_is_trusted;
+	bool runs_set_user_id; /* so its user need not be the one who started it */
 };
 
 #define RULE_NAMES_SIZE 256
@@ -77,10 +81,22 @@ struct global_value {
 struct policy_paths policy_default_paths(void);
 
 /*
- * These return -EINVAL for a mistake in a file. On any failure they fill in the error and leave *ret alone.
+ * These return -EINVAL for a mistake in a file, and on any failure fill in the error of the first. Then
+ * policy_load() still gives a flawed policy of the other files, unless memory is short, and
+ * policy_load_file() leaves *ret alone.
  */
 int policy_load(const struct policy_paths *paths, struct policy **ret, struct policy_error *error);
 int policy_load_file(const char *path, struct policy **ret, struct policy_error *error);
+
+/* A file that was not understood may forbid them, so a flawed policy ends no job and rebinds no GPU. */
+void policy_mark_flawed(struct policy *policy);
+
+/* Looks anew where the symbolic links in Executable= lead. Loading does it once. */
+void policy_follow_links(struct policy *policy);
+
+/* Tells of each Executable= that, as this machine is now, cannot match all that it seems to. */
+typedef void (*policy_obstacle_callback)(const char *rule, const char *pattern, const char *obstacle);
+void policy_find_obstacles(const struct policy *policy, policy_obstacle_callback callback);
 
 /* A policy that touches nothing, or NULL if memory is short. */
 struct policy *policy_new(void);

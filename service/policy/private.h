@@ -20,6 +20,7 @@ struct pattern_list {
 struct rule {
 	char name[RULE_NAME_MAX + 1];
 	struct pattern_list conditions[CONDITION_COUNT];
+	struct pattern_list link_targets; /* count as patterns of Executable= */
 	struct settings settings;
 	uint64_t ranks[SETTING_COUNT]; /* the value that was read later has the higher rank; 0: not set */
 };
@@ -29,6 +30,7 @@ struct policy {
 	size_t rule_count;
 	size_t pattern_bytes;
 	uint64_t last_rank;
+	bool is_flawed;
 	struct global_value globals[GLOBAL_COUNT];
 };
 

@@ -76,7 +76,7 @@ static enum blame blame_of(struct run *run)
 		run->was_named |= names_process(run, &watch->record.damage);
 	if (run->was_named)
 		return run->was_sliced ? BLAME_GUILTY : BLAME_GUILTY_UNSLICED;
-	if (damage && damage_hits(damage, PLACE_HERE, 0, stalled->since_ns) &&
+	if (damage && damage_judge(damage, PLACE_HERE, 0, stalled->since_ns) != LOSS_NONE &&
 	    damage->whole_ns < stalled->seen_ns + 2 * HEARTBEAT_NS)
 		return BLAME_INNOCENT;
 	return BLAME_NONE;

@@ -48,7 +48,8 @@ static bool refresh(struct members *members, unsigned slot)
 
 	if (is_there)
 		*known = now;
-	else
+	else if (members->page->ending ==
+		 ENDING_NONE) /* or the service has ended it, and we have yet to say so */
 		forget(members, slot);
 	return is_there;
 }

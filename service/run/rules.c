@@ -48,10 +48,8 @@ bool rules_resolve(struct run_job *job)
 	struct policy_error error;
 	char cause[SETTING_CAUSE_SIZE];
 
-	if (policy_load(&paths, &policy, &error) < 0) {
-		say("%s; going on with the shipped rules alone", error.text);
-		policy_load_file(paths.shipped_file, &policy, &error);
-	}
+	if (policy_load(&paths, &policy, &error) < 0)
+		say("%s; going on without that file, and no rule will end the job", error.text);
 	describe_command(job->command, &job->request);
 	identity_read(getpid(), &own);
 	if (policy)
@@ -59,6 +57,8 @@ bool rules_resolve(struct run_job *job)
 			     &(struct process_facts){
 				     .executable = job->request.executable,
 				     .command_line = job->request.command_line,
+				     .directory = own.directory,
+				     .search_path = own.search_path,
 				     .uid = own.uid,
 				     .user = own.user,
 				     .unit = own.unit,

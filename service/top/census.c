@@ -38,11 +38,11 @@ static int compare_with_client(const void *pid, const void *client)
 }
 
 /* Returns whether the process is the job's gpunice run. */
-static bool read_page(const struct finding *finding, struct survey_job *job)
+static bool read_page(const struct census_client *client, struct survey_job *job)
 {
 	struct page *page;
 	struct request request;
-	AUTO_CLOSE const int fd = scan_open_page(finding, &page);
+	AUTO_CLOSE const int fd = scan_open_page(&client->finding, &page);
 
 	if (fd < 0)
 		return false;
@@ -61,7 +61,7 @@ static bool read_page(const struct finding *finding, struct survey_job *job)
 	if (page->slices > 0)
 		job->longest_slice_ns = page->longest_slice_ns;
 	munmap(page, sizeof(*page));
-	return request.supervisor == finding->process.pid;
+	return request.supervisor == client->own_pid;
 }
 
 /* Processes that share a control page are one job. */
@@ -82,7 +82,7 @@ static void add_client(struct round *round, const struct census_client *client)
 			.longest_slice_ns = SURVEY_UNKNOWN,
 		};
 	}
-	const bool is_supervisor = finding->use.page_inode && read_page(finding, job);
+	const bool is_supervisor = finding->use.page_inode && read_page(client, job);
 	if (job->pid == 0 || (!is_supervisor && job->process_count == 0)) {
 		job->pid = finding->process.pid;
 		memcpy(job->name, finding->process.name, sizeof(job->name));
@@ -105,6 +105,7 @@ static bool examine(pid_t pid, struct census_client *ret)
 	if (!scan_process(pid, &ret->finding) || use_is_none(&ret->finding.use) ||
 	    !identity_read(pid, &identity))
 		return false;
+	ret->own_pid = identity.pids[identity.own_level];
 	if (identity.user)
 		(void)FORMAT_INTO(ret->user, "%s", identity.user);
 	else

@@ -13,6 +13,7 @@
 
 struct census_client {
 	struct finding finding;
+	pid_t own_pid; /* in its own pid namespace */
 	char user[64];
 };
 

@@ -86,7 +86,7 @@ static void draw_row(int y, const struct row *row, bool is_chosen, const struct 
 		memory = figure_format_bytes(row->memory_bytes);
 	draw_cells(y, (is_chosen ? A_REVERSE : A_NORMAL) | COLOR_PAIR(job->is_paused ? COLOR_OF_POWER : 0),
 		   (const char *[COLUMN_COUNT]){
-			   [COLUMN_PID] = pid.text,
+			   [COLUMN_PID] = job->pid ? pid.text : "",
 			   [COLUMN_USER] = job->user,
 			   [COLUMN_NAME] = job->name,
 			   [COLUMN_GPU] = gpus.text,

@@ -226,7 +226,7 @@ static void print_jobs(const struct survey *survey, FILE *out)
 			};
 			const struct value_text pid = format_whole_number(job->pid);
 
-			if ((job->is_managed || job->is_paused) && values[i] >= 0)
+			if (job->pid && (job->is_managed || job->is_paused) && values[i] >= 0)
 				print_sample(&metrics[i], values[i],
 					     (const char *[]){ "pid", pid.text, "name", job->name, "user",
 							       job->user, NULL });

@@ -77,7 +77,7 @@ static void read_job(const json_object *object, const struct survey_gpus *gpus, 
 	(void)FORMAT_INTO(ret->rules, "%s", json_get_text(object, "rules") ?: "");
 	if (json_get_text(object, "user"))
 		(void)FORMAT_INTO(ret->user, "%s", json_get_text(object, "user"));
-	else
+	else if (ret->pid)
 		(void)FORMAT_INTO(ret->user, "%" PRId64, json_get_number(object, "uid"));
 	read_settings(object, ret);
 

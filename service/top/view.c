@@ -84,6 +84,9 @@ static int compare_rows(const void *a, const void *b)
 {
 	const struct row *first = a, *second = b;
 
+	/* A job whose pid is hidden cannot be chosen, and would stop the cursor. */
+	if (!first->job.pid != !second->job.pid)
+		return first->job.pid ? -1 : 1;
 	return (int)(rank(second) - rank(first)) ?: first->job.pid - second->job.pid;
 }
 
@@ -123,5 +126,6 @@ void view_choose(struct view *view, int step)
 	const int64_t index = row ? row - view->rows + step : 0;
 
 	if (view->row_count > 0)
-		view->chosen = view->rows[MIN((size_t)MAX(index, 0), view->row_count - 1)].job.pid;
+		view->chosen =
+			view->rows[MIN((size_t)MAX(index, 0), view->row_count - 1)].job.pid ?: view->chosen;
 }

@@ -3,14 +3,19 @@
 
 #include "service/common/bus_names.h"
 #include "service/common/message.h"
+#include "service/daemon/reader.h"
 #include "service/daemon/transient.h"
 #include "service/watchdog/explain.h"
 #include "service/watchdog/message_ids.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <string.h>
 
 #define COMMAND_LIFETIME_US (300 * UINT64_C(1000000))
+#define STATE_VARIABLES "variables"
+/* Used in turn. systemd reads each within a moment. */
+#define VARIABLE_FILES 128
 
 static void add_step(struct incident *incident, const char *step)
 {
@@ -58,27 +63,68 @@ void announce_to_desktop(struct manager *manager, const char *id, const char *su
 		sd_bus_emit_signal(manager->bus, BUS_PATH, BUS_INTERFACE, "Notice", "sss", id, summary, text);
 }
 
-/* The command is the administrator's. What users have a say in reaches it only as variables. */
+/* In the syntax of EnvironmentFile=. The text is printable. */
+static void write_variable(FILE *out, const char *name, size_t name_length, const char *text)
+{
+	fprintf(out, "%.*s=\"", (int)name_length, name);
+	for (; *text; text++)
+		fprintf(out, "%s%c", strchr("\"\\$`", *text) ? "\\" : "", *text);
+	fputs("\"\n", out);
+}
+
+static int save_variables(const char *name, const struct incident_fields *fields, const char *sentence)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return -ENOMEM;
+	for (size_t i = 0; i < fields->count; i++) {
+		const size_t length = strcspn(fields->text[i], "=");
+
+		write_variable(out, fields->text[i], length, fields->text[i] + length + 1);
+	}
+	write_variable(out, "GPUNICE_MESSAGE", strlen("GPUNICE_MESSAGE"), sentence);
+	return fclose(out) == 0 ? state_write(STATE_VARIABLES, name, text, size) : -ENOMEM;
+}
+
+/*
+ * The command is the administrator's. What users have a say in reaches it only as variables, and those by a
+ * file, since anyone can read a unit's Environment=.
+ */
 static void run_command(struct watch *watch, const struct incident_fields *fields, const char *sentence)
 {
+	static unsigned count;
 	const char *command = policy_global(watch->manager->policy, GLOBAL_ON_INCIDENT)->text;
-	char variable[4096];
+	char path[PATH_MAX];
 
 	if (!command)
 		return;
+	snprintf(path, sizeof(path), "%s/" STATE_VARIABLES "/%u", state_directory, count++ % VARIABLE_FILES);
 	AUTO_UNREF_MESSAGE sd_bus_message *message =
 		transient_begin(watch->manager->bus, "incident", "OnIncident= of gpunice",
 				(const char *[]){ "/bin/sh", "-c", command, NULL });
-	for (size_t i = 0; message && i < fields->count; i++)
-		sd_bus_message_append(message, "(sv)", "Environment", "as", 1, fields->text[i]);
-	if (message && FORMAT_INTO(variable, "GPUNICE_MESSAGE=%s", sentence))
-		sd_bus_message_append(message, "(sv)", "Environment", "as", 1, variable);
 	if (message)
-		sd_bus_message_append(message, "(sv)", "RuntimeMaxUSec", "t", COMMAND_LIFETIME_US);
-	const int error = transient_start(message);
+		sd_bus_message_append(message, "(sv)(sv)", "EnvironmentFiles", "a(sb)", 1, path, false,
+				      "RuntimeMaxUSec", "t", COMMAND_LIFETIME_US);
+	const int error = save_variables(basename(path), fields, sentence) ?: transient_start(message);
 	if (error < 0)
 		log_event(LOG_WARNING, "command-failed", NO_SUBJECT, "Cannot run OnIncident=: %s",
 			  strerror(-error));
+}
+
+/* Anyone on the bus can listen. */
+static void announce_in_public(struct manager *manager, struct incident incident, const char *summary)
+{
+	incident.kernel[0] = '\0';
+	if (!processes_are_public()) {
+		incident.process[0] = incident.holders[0] = '\0';
+		incident.pid = 0;
+	}
+	AUTO_FREE char *sentence = incident_summary(&incident);
+	if (sentence)
+		announce_to_desktop(manager, incident.id, summary, sentence);
 }
 
 static void tell(struct watch *watch, const char *event, const char *message_id)
@@ -104,7 +150,7 @@ static void tell(struct watch *watch, const char *event, const char *message_id)
 	 * A fault is one program's own trouble, and a GPU that nobody used was probably taken out on purpose.
 	 */
 	if (summaries[incident->kind] && (record->is_present || *incident->holders || incident->pid))
-		announce_to_desktop(watch->manager, incident->id, summaries[incident->kind], sentence);
+		announce_in_public(watch->manager, *incident, summaries[incident->kind]);
 	if (!record->recovery.is_open)
 		run_command(watch, &fields, sentence);
 }

@@ -1,6 +1,7 @@
 #include "service/watchdog/damage.h"
 
 #include "service/common/process.h"
+#include "service/watchdog/incident.h"
 
 #include <string.h>
 
@@ -18,14 +19,24 @@ void damage_note(struct damage *damage, const struct gpu_news *news, int64_t tim
 {
 	const bool is_fatal = news->type == GPU_NEWS_LOST || news->type == GPU_NEWS_FAILED;
 
+	if (news->is_sequel &&
+	    (damage->trouble_ns == 0 || time_ns - damage->trouble_ns > INCIDENT_PATIENCE_NS))
+		return;
+	if (news->type != GPU_NEWS_CULPRIT && news->type != GPU_NEWS_RECOVERED)
+		damage->trouble_ns = time_ns;
 	/* A driver drops a job that timed out, whether or not it says so. */
 	if (news->type != GPU_NEWS_CULPRIT)
-		damage->last_was_reset = news->type != GPU_NEWS_FAULT || news->reach != GPU_RESET_NONE;
+		damage->last_was_reset =
+			(news->type != GPU_NEWS_FAULT && !news->is_symptom) || news->reach != GPU_RESET_NONE;
 	if (news->pid > 0 && damage->last_was_reset)
 		note_name(damage, news->pid, time_ns);
 	/* Work that was sent during a reset may have waited for its end, and be healthy. */
 	if (is_fatal || (news->reach == GPU_RESET_WHOLE && news->type != GPU_NEWS_RECOVERED))
 		damage->whole_ns = time_ns;
+	if (is_fatal)
+		damage->dead_ns = time_ns;
+	else if (news->type == GPU_NEWS_RECOVERED && news->reach == GPU_RESET_WHOLE)
+		damage->dead_ns = 0;
 }
 
 int64_t damage_named_ns(const struct damage *damage, pid_t pid)
@@ -38,11 +49,14 @@ int64_t damage_named_ns(const struct damage *damage, pid_t pid)
 	return latest_ns;
 }
 
-bool damage_hits(const struct damage *damage, enum place place, int64_t named_ns, int64_t running_since_ns)
+enum loss damage_judge(const struct damage *damage, enum place place, int64_t named_ns,
+		       int64_t running_since_ns)
 {
 	if (running_since_ns <= 0 || place == PLACE_ELSEWHERE)
-		return false;
-	return running_since_ns < named_ns || (place == PLACE_HERE && running_since_ns < damage->whole_ns);
+		return LOSS_NONE;
+	if (running_since_ns < named_ns || (place == PLACE_HERE && running_since_ns < damage->dead_ns))
+		return LOSS_CERTAIN;
+	return place == PLACE_HERE && running_since_ns < damage->whole_ns ? LOSS_POSSIBLE : LOSS_NONE;
 }
 
 enum place place_of_work(const struct page_process *work, const struct gpu *gpu, bool has_it_open,

@@ -11,7 +11,9 @@
 
 /* Starts as all zeroes. Times are those of now_ns(), and 0 for never. */
 struct damage {
-	int64_t whole_ns;    /* all work was thrown away */
+	int64_t whole_ns; /* all work was interrupted; i915, xe and amdgpu may send the innocent part again */
+	int64_t dead_ns;  /* and the GPU has finished none of it */
+	int64_t trouble_ns;  /* anything last went wrong */
 	bool last_was_reset; /* and not a mere fault, for a name on the next line */
 
 	/* Those whose work was thrown away. */
@@ -27,6 +29,12 @@ enum place {
 	PLACE_HERE,
 };
 
+enum loss {
+	LOSS_NONE,
+	LOSS_POSSIBLE, /* it was in flight on what was reset */
+	LOSS_CERTAIN,  /* the driver has named its process, or the GPU has died under it */
+};
+
 void damage_note(struct damage *damage, const struct gpu_news *news, int64_t time_ns);
 
 /*
@@ -35,8 +43,9 @@ void damage_note(struct damage *damage, const struct gpu_news *news, int64_t tim
  */
 int64_t damage_named_ns(const struct damage *damage, pid_t pid);
 
-/* Whether work that has been in flight since that time was thrown away. */
-bool damage_hits(const struct damage *damage, enum place place, int64_t named_ns, int64_t running_since_ns);
+/* What became of work that has been in flight since that time. */
+enum loss damage_judge(const struct damage *damage, enum place place, int64_t named_ns,
+		       int64_t running_since_ns);
 
 /* Where a process works: the layer knows if the runtime tells, or else the GPUs that it has open decide. */
 enum place place_of_work(const struct page_process *work, const struct gpu *gpu, bool has_it_open,

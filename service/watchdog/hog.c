@@ -1,5 +1,6 @@
 #include "service/watchdog/hog.h"
 
+#include "service/daemon/reader.h"
 #include "service/watchdog/message_ids.h"
 #include "service/watchdog/watch.h"
 
@@ -101,5 +102,8 @@ void hog_name(const struct client *client, struct watch *watch, const char *deed
 		 "%s (pid %d) keeps the GPU from the desktop. Start it with gpunice run, or give it the "
 		 "rule that journalctl -u gpunice shows.",
 		 client->process.name, client->process.pid);
-	announce_to_desktop(watch->manager, client->job->name.text, "A program starves the desktop", body);
+	const bool may_name = processes_are_public();
+	announce_to_desktop(
+		watch->manager, may_name ? client->job->name.text : "hog", "A program starves the desktop",
+		may_name ? body : "journalctl -u gpunice shows which, and the rule that would tame it.");
 }

@@ -130,19 +130,21 @@ void involved_shorten_slices(struct watch *watch)
 			job_shorten_slices(client, watch);
 }
 
-static bool has_lost_work(const struct client *client, const struct watch *watch)
+static enum loss judge_loss(const struct client *client, const struct watch *watch)
 {
 	const struct watch_record *record = &watch->record;
 	const enum place place = client_place(client, watch);
 
 	if (client_work(client))
-		return damage_hits(&record->damage, place,
-				   damage_named_ns(&record->damage, client->process.pid),
-				   running_since_ns(client));
+		return damage_judge(&record->damage, place,
+				    damage_named_ns(&record->damage, client->process.pid),
+				    running_since_ns(client));
 	/*
 	 * With no layer to ask: its job timed out, and the only GPU that it has will never finish anything.
 	 */
-	return record->recovery.standing == STANDING_DEAD && place == PLACE_HERE && named_ns(client, watch);
+	return record->recovery.standing == STANDING_DEAD && place == PLACE_HERE && named_ns(client, watch)
+		       ? LOSS_CERTAIN
+		       : LOSS_NONE;
 }
 
 /* A program gets as long to notice the reset by itself as work gets to count as stalled. */
@@ -158,16 +160,25 @@ static bool has_had_its_time(const struct client *client, const struct watch *wa
 	       !client->job->scope.frozen && process_read(client->process.pid, &process) && !process.stopped;
 }
 
-bool involved_end_if_stuck(struct client *client, struct watch *watch, int64_t now_ns)
+bool involved_judge(struct client *client, struct watch *watch, int64_t now_ns)
 {
-	if (job_is_ending(client->job) || !job_allows_recovery(client->job, RECOVERY_END) ||
-	    !has_lost_work(client, watch))
+	if (job_is_ending(client->job) || !job_allows_recovery(client->job, RECOVERY_HOLD))
+		return false;
+
+	const enum loss loss = judge_loss(client, watch);
+	const bool may_end = loss == LOSS_CERTAIN && job_allows_recovery(client->job, RECOVERY_END);
+	const bool may_hold = loss == LOSS_POSSIBLE && client->doubted_work_ns != running_since_ns(client);
+	if (!may_end && !may_hold)
 		return false;
 	if (client->lost_work_ns <
 	    (client_work(client) ? running_since_ns(client) : watch->record.recovery.opened_ns))
 		client->lost_work_ns = now_ns;
-	if (has_had_its_time(client, watch, now_ns))
+	if (!has_had_its_time(client, watch, now_ns))
+		return true;
+	if (may_end)
 		job_end(client, watch, ENDING_STUCK);
+	else
+		job_hold_in_doubt(client, watch);
 	return true;
 }
 
@@ -179,7 +190,7 @@ bool involved_settle(struct watch *watch, int64_t now_ns)
 	LIST_FOREACH (client, &watch->manager->clients, link) {
 		const struct job_watch *own = &client->job->watch;
 
-		unsettled |= involved_end_if_stuck(client, watch, now_ns) ||
+		unsettled |= involved_judge(client, watch, now_ns) ||
 			     (own->ended_for == watch && !own->is_unkillable);
 	}
 	return unsettled;

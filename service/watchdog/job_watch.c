@@ -34,10 +34,23 @@ static bool works_on(const struct job *job, const struct watch *watch)
 	return false;
 }
 
+static bool has_doubted_work(const struct job *job)
+{
+	const struct client *client;
+
+	TAILQ_FOREACH (client, &job->clients, job_link)
+		if (client->doubted_work_ns && client_work(client) &&
+		    client_work(client)->running_since_ns == client->doubted_work_ns)
+			return true;
+	return false;
+}
+
 bool job_is_held(const struct job *job)
 {
 	const struct job_gpu *job_gpu;
 
+	if (job->watch.is_in_doubt && has_doubted_work(job))
+		return !job_is_ending(job) && job_allows_recovery(job, RECOVERY_HOLD);
 	LIST_FOREACH (job_gpu, &job->gpus, link) {
 		const struct watch *watch = job_gpu->device->watch;
 		const enum standing standing = watch->record.recovery.standing;
@@ -64,6 +77,19 @@ void job_shorten_slices(const struct client *client, struct watch *watch)
 		      format_duration(job->watch.longest_slice_ns).text, format_duration(slice_ns).text);
 	job_save(job);
 	job_update(job);
+}
+
+void job_hold_in_doubt(struct client *client, struct watch *watch)
+{
+	const struct page_process *work = client_work(client);
+
+	client->doubted_work_ns = work->running_since_ns;
+	client->job->watch.is_in_doubt = true;
+	announce_step(
+		watch, "doubt", &client->process,
+		"has been in kernel %.*s since before GPU %s was reset, and may never finish it; its other "
+		"work is held until it does, or until: gpunice resume --pid %d",
+		PAGE_NAME_SIZE, work->running_kernel, watch->record.gpu.name, client->process.pid);
 }
 
 void job_watch_limit_slices(struct job *job)
@@ -239,7 +265,7 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 		const int64_t before_ns = client->stall.stalled_ns;
 
 		if (job->supervisor && !job_is_ending(job))
-			client->slot = job_find_slot(job, client->identity.own_pid);
+			client->slot = job_find_slot(job, client);
 		if (client->slot == NO_SLOT || job_is_ending(job) || job_has_been_compositor(job))
 			continue;
 		observe(client, tick_ns);
@@ -259,7 +285,7 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 		struct watch *watch;
 		LIST_FOREACH (watch, &job->manager->watchdog.watches, link)
 			if (stalled_ns >= stall_ns && !watch->record.recovery.is_open)
-				involved_end_if_stuck(client, watch, now_ns);
+				involved_judge(client, watch, now_ns);
 	}
 }
 

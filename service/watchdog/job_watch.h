@@ -20,6 +20,7 @@ struct job_watch {
 
 	int64_t longest_slice_ns; /* 0: not shortened */
 	int64_t shortened_ns;
+	bool is_in_doubt; /* and held while a client's doubted work is in flight */
 
 	struct watch *ended_for; /* NULL unless it is being ended */
 	struct process ended;
@@ -44,6 +45,7 @@ bool job_allows_recovery(const struct job *job, enum recovery step);
 bool job_is_held(const struct job *job);
 bool job_is_ending(const struct job *job);
 
-/* Both act on the client's whole job. */
+/* These act on the client's whole job. */
 void job_shorten_slices(const struct client *client, struct watch *watch);
+void job_hold_in_doubt(struct client *client, struct watch *watch);
 void job_end(const struct client *client, struct watch *watch, enum ending ending);

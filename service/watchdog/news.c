@@ -146,9 +146,11 @@ void watch_take_signal(struct watch *watch, const struct gpu_signal *signal)
 		open_incident(watch);
 	}
 	const unsigned counted = record->incident.resets;
-	/* The log has the earlier time, and work that began in between is healthy. */
+	/* A uevent has no time, and the named process may have begun healthy work since. The log has one. */
 	if (!is_known)
-		damage_note(&record->damage, &signal->news, now);
+		damage_note(&record->damage,
+			    &(struct gpu_news){ .type = signal->news.type, .reach = signal->news.reach },
+			    now);
 	incident_add(&record->incident, &signal->news, now);
 	record->signalled_resets += signal->counts_as_reset;
 	count_resets(record, counted, now);

@@ -2,10 +2,10 @@
 #include "service/watchdog/watch.h"
 
 #include "service/watchdog/kernel_log.h"
+#include "service/watchdog/log_time.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 
 /* journald has a line within a moment, but tells its readers only some 250 ms later. */
@@ -58,15 +58,6 @@ static void note_place(struct manager *manager)
 		snprintf(watchdog->cursor, sizeof(watchdog->cursor), "%s", cursor);
 }
 
-/* journald may read a line seconds late, and work that began in between is healthy. */
-static int64_t written_by_ns(const struct watchdog *watchdog, int64_t read_ns)
-{
-	const bool is_silent =
-		watchdog->doorbell >= 0 && poll(&(struct pollfd){ watchdog->doorbell, POLLIN, 0 }, 1, 0) == 0;
-
-	return is_silent ? MIN(read_ns, watchdog->rung_ns) : read_ns;
-}
-
 static void read_journal(void *owner)
 {
 	struct manager *manager = owner;
@@ -85,7 +76,8 @@ static void read_journal(void *owner)
 
 		note_place(manager);
 		if (watch)
-			watch_take_news(watch, &news, time_ns, written_by_ns(watchdog, time_ns));
+			watch_take_news(watch, &news, time_ns,
+					log_time_written_ns(watchdog->journal, time_ns));
 	}
 	if (since_ring_ns < LAST_LOOK_NS)
 		timer_set_by(&watchdog->journal_timer, now + MAX(since_ring_ns / 2, FIRST_LOOK_NS));
@@ -135,7 +127,7 @@ int watchdog_start(struct manager *manager)
 {
 	struct watchdog *watchdog = &manager->watchdog;
 	/* A container has none, and no kernel lines either. */
-	const int doorbell = watchdog->doorbell = open("/dev/kmsg", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const int doorbell = open("/dev/kmsg", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	int error;
 
 	watchdog->journal_timer = timer_make(manager->event, read_journal, manager);

@@ -56,7 +56,7 @@ void watch_close_incident(struct watch *watch);
 
 /* news.c */
 
-/* From the kernel. time_ns is the journal's, and written_ns the latest at which it can have happened. */
+/* From the kernel. time_ns is the journal's, and written_ns that at which it happened. */
 void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns);
 void watch_take_signal(struct watch *watch, const struct gpu_signal *signal);
 
@@ -106,8 +106,8 @@ void involved_describe(struct watch *watch);
 bool involved_use_gpu(const struct watch *watch);
 void involved_shorten_slices(struct watch *watch);
 
-/* Ends its job if it is stuck. Returns whether a reset has taken its work, and its job may be ended. */
-bool involved_end_if_stuck(struct client *client, struct watch *watch, int64_t now_ns);
+/* Ends its job if it is stuck, and holds it if it may be. Returns whether either is or may yet be due. */
+bool involved_judge(struct client *client, struct watch *watch, int64_t now_ns);
 
 /* Ends the jobs that are stuck. Returns whether one is being ended, or may yet have to be. */
 bool involved_settle(struct watch *watch, int64_t now_ns);

@@ -16,7 +16,6 @@ struct watchdog {
 	LIST_HEAD(, watch) watches;
 	sd_journal *journal;
 	struct timer journal_timer;
-	int doorbell;
 	int64_t rung_ns; /* the kernel has logged nothing since */
 	char cursor[256];
 	bool machine_sleeps;

@@ -93,9 +93,9 @@ static void explain_gauge(const struct job *job, enum quantity quantity, char wh
 	}
 }
 
-static const char *explain(const struct job *job, char why[WHY_SIZE])
+static const char *explain(const struct job *job, bool may_name_rival, char why[WHY_SIZE])
 {
-	const struct process *rival = yielding_find_rival(job, now_ns());
+	const struct process *rival = may_name_rival ? yielding_find_rival(job, now_ns()) : NULL;
 
 	switch (job->yield.cause) {
 	case CAUSE_SETTING:
@@ -117,7 +117,7 @@ static const char *explain(const struct job *job, char why[WHY_SIZE])
 	}
 }
 
-json_object *yielding_describe(const struct job *job, const struct situation *situation)
+json_object *yielding_describe(const struct job *job, const struct situation *situation, bool may_name_rival)
 {
 	static const char *const cause_names[] = {
 		[CAUSE_SETTING] = "setting", [CAUSE_AWAY] = "away",
@@ -133,7 +133,7 @@ json_object *yielding_describe(const struct job *job, const struct situation *si
 		return NULL;
 	json_put_text(object, "value", format_percent(job->yield.share).text);
 	json_put_text(object, "cause", cause_names[job->yield.cause]);
-	json_put_text(object, "why", explain(job, why));
+	json_put_text(object, "why", explain(job, may_name_rival, why));
 	json_put_text(object, "state", control_state_name(control.state));
 	json_put_text(object, "reason", control.reason);
 	return object;

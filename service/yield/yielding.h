@@ -56,4 +56,4 @@ const struct process *yielding_find_rival(const struct job *job, int64_t now_ns)
 struct control yielding_judge(const struct job *job, const struct situation *situation, enum setting setting);
 
 /* The share in effect and its cause; NULL for a job that has nothing but Share=. */
-json_object *yielding_describe(const struct job *job, const struct situation *situation);
+json_object *yielding_describe(const struct job *job, const struct situation *situation, bool may_name_rival);

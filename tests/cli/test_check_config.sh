@@ -94,6 +94,26 @@ test_high_needs_an_identity() {
 	done
 }
 
+# warns PATH PATTERN
+warns() {
+	printf '[Rule a]\nExecutable=%s\nShare=30\n' "$1" >"$file"
+	expect 0 "$gpunice" check-config "$file"
+	has "$err" "\[Rule a\], Executable=$1 .*$2"
+	has "$out" '^Share=30%$'
+}
+
+test_a_rule_that_can_never_match_is_explained() {
+	mkdir --mode 777 "$scratch/open"
+	ln -s "$gpunice" "$scratch/open/link"
+	ln -s nowhere "$scratch/open/dangling"
+	warns "$(realpath "$0")" 'is a script; use CommandLine='
+	warns "$scratch/open" 'is a directory'
+	warns "$conf/defaults.conf" 'not an executable'
+	warns "$scratch/open/dangling" 'leads nowhere'
+	warns "$scratch/open/link" 'a user can change.*never earns Priority=high'
+	reads '[Rule a]\nExecutable=/bin/sh\nShare=30' '[Rule a]\nExecutable=/bin/sh\nShare=30%'
+}
+
 test_limits_are_stated() {
 	rejects "#$(letters 65536)" 1 'longer than 64 KiB'
 	rejects "${rule}Unit=$(letters 4096)" 3 'longer than 4096 bytes'

@@ -31,7 +31,22 @@ test_run_says_what_needs_the_service() {
 
 test_run_goes_on_after_a_mistake_in_the_rules() {
 	rules '[Rule a]' Shaer=5%
-	refuses 0 'gpunice.conf:2: .*shipped rules alone' "$gpunice" run -- true
+	mkdir "$GPUNICE_CONFIG_DIRECTORY/conf.d"
+	printf '[Rule small]\nExecutable=load\nGPUMemoryMax=8M\n' >"$GPUNICE_CONFIG_DIRECTORY/conf.d/good.conf"
+	expect 0 "$gpunice" run -- "$load" allocate 16 0
+	has "$err" 'gpunice.conf:2: .*without that file'
+	has "$out" 'allocated -'
+	rm -r "$GPUNICE_CONFIG_DIRECTORY/conf.d"
+	rules ''
+}
+
+test_a_rule_may_name_a_symbolic_link() {
+	ln -s "$load" "$scratch/linked"
+	for pattern in linked "$scratch/linked"; do
+		rules '[Rule small]' "Executable=$pattern" GPUMemoryMax=8M
+		expect 0 env PATH="$scratch:$PATH" "$gpunice" run -- linked allocate 16 0
+		has "$out" 'allocated -'
+	done
 	rules ''
 }
 

@@ -70,21 +70,37 @@ TEST(missing_files_make_a_policy_that_touches_nothing)
 	assert_int_equal(policy_global(policy, GLOBAL_COMPOSITOR_PRIORITY)->value, PRIORITY_NORMAL);
 }
 
-TEST(a_failed_load_leaves_the_last_policy)
+TEST(a_mistake_costs_only_its_own_file_and_the_leave_to_end_jobs)
 {
-	AUTO_FREE_POLICY struct policy *policy = policy_new();
-	const struct policy *before = policy;
+	AUTO_FREE_POLICY struct policy *policy = NULL;
+	struct policy_match match;
 
-	scratch_file("bad/conf.d/a.conf", "[Rule r]\nUser=5\nShare=none\n");
-	scratch_file("bad/conf.d/b.conf", "");
+	scratch_file("bad/gpunice.conf", "[Rule first]\nUser=5\nShare=20\nHangTimeout=1s\n");
+	scratch_file("bad/conf.d/a.conf", "[Rule r]\nUser=5\nIOWeight=1\nShare=none\n");
+	scratch_file("bad/conf.d/b.conf", "[Rule r]\nShare=1\n[Rule later]\nUser=5\nCPUWeight=7\n");
+	scratch_file("bad/conf.d/c.conf", "[Watchdog]\nRebnd=never\n");
 	assert_int_equal(load_tree("bad", &policy), -EINVAL);
-	assert_ptr_equal(policy, before);
-	assert_non_null(strstr(error.text, "/bad/conf.d/a.conf:3: Share= 'none' is not a percentage"));
+	assert_non_null(strstr(error.text, "/bad/conf.d/a.conf:4: Share= 'none' is not a percentage"));
+	assert_ptr_equal(error.text + error.place_length, strstr(error.text, ": Share="));
+
+	assert_true(policy_match(policy, &(struct process_facts){ .uid = 5 }, &match));
+	assert_string_equal(match.rules, "first, later");
+	assert_int_equal(match.settings.values[SETTING_SHARE], 2000);
+	assert_false(settings_has(&match.settings, SETTING_HANG_TIMEOUT));
+	assert_int_equal(policy_global(policy, GLOBAL_RECOVERY)->value, RECOVERY_HOLD);
+}
+
+TEST(a_mistake_leaves_a_watchdog_that_only_logs_as_it_is)
+{
+	AUTO_FREE_POLICY struct policy *policy = load_text("[Watchdog]\nRecovery=log\n");
+
+	policy_mark_flawed(policy);
+	assert_int_equal(policy_global(policy, GLOBAL_RECOVERY)->value, RECOVERY_LOG);
 }
 
 TEST(a_drop_in_cannot_weaken_the_identity_behind_high)
 {
-	struct policy *policy = NULL;
+	AUTO_FREE_POLICY struct policy *policy = NULL;
 
 	scratch_file("weak/gpunice.conf", "[Rule vr]\nExecutable=/usr/bin/vr\nPriority=high\n");
 	scratch_file("weak/conf.d/a.conf", "\n[Rule vr]\nExecutable=vr\n");
@@ -174,7 +190,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(files_are_read_in_order_and_values_know_their_origin),
 		cmocka_unit_test(missing_files_make_a_policy_that_touches_nothing),
-		cmocka_unit_test(a_failed_load_leaves_the_last_policy),
+		cmocka_unit_test(a_mistake_costs_only_its_own_file_and_the_leave_to_end_jobs),
+		cmocka_unit_test(a_mistake_leaves_a_watchdog_that_only_logs_as_it_is),
 		cmocka_unit_test(a_drop_in_cannot_weaken_the_identity_behind_high),
 		cmocka_unit_test(a_pipe_among_the_drop_ins_does_not_block),
 		cmocka_unit_test(the_normal_form_is_the_same_policy),

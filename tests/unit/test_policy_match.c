@@ -1,6 +1,8 @@
 #include "service/policy/policy.h"
 #include "tests/unit/unit.h"
 
+#include <sys/stat.h>
+
 #define SHIPPED_FILE "conf/defaults.conf" /* the tests run at the top of the source tree */
 #define FACTS(...) (&(struct process_facts){ __VA_ARGS__ })
 
@@ -103,12 +105,78 @@ TEST(high_needs_a_fact_that_a_user_cannot_fake)
 	assert_true(is_raised("Executable=/bin/vr",
 			      FACTS(.executable = "/bin/vr", .executable_is_trusted = true)));
 	assert_false(is_raised("Executable=/bin/vr", FACTS(.executable = "/bin/vr")));
+	assert_false(is_raised("User=0", FACTS(.uid = 0, .runs_set_user_id = true)));
 	assert_true(is_raised("Unit=kiosk", FACTS(.unit = "kiosk.service")));
 	assert_false(is_raised("Unit=kiosk", FACTS(.unit = "user@5.service", .user_unit = "kiosk.service")));
 	assert_true(is_raised("Executable=vr\nUser=5", FACTS(.executable = "/tmp/vr", .uid = 5)));
 	assert_false(is_raised(
 		"Executable=vr\nUnit=kiosk",
 		FACTS(.executable = "/bin/vr", .executable_is_trusted = true, .user_unit = "kiosk.service")));
+}
+
+/* Returns a fixed buffer. */
+static const char *in_scratch(const char *start, const char *name)
+{
+	static char texts[2][PATH_MAX];
+	AUTO_FREE char *directory = realpath(scratch_directory(), NULL);
+
+	assert_true(FORMAT_INTO(texts[!*start], "%s%s/%s", start, directory, name));
+	return texts[!*start];
+}
+
+TEST(a_link_is_followed_unless_others_can_change_it)
+{
+	static const char *const links[][2] = {
+		{ "tool3", "opt[1]/tool" }, { "opt[1]", "current" },	    { "../real/tool3", "bin/tool" },
+		{ "tool", "bin/chain" },    { "../bin/tool", "open/tool" }, { "../open/tool", "bin/detour" },
+		{ "loop", "bin/loop" },
+	};
+	char real[PATH_MAX];
+
+	scratch_file("opt[1]/tool3", "");
+	scratch_file("bin/file", "");
+	scratch_file("open/file", "");
+	assert_int_equal(chmod(in_scratch("", "open"), 0777), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+		assert_int_equal(symlink(links[i][0], in_scratch("", links[i][1])), 0);
+
+	const struct process_facts *facts = FACTS(.executable = real, .executable_is_trusted = true);
+	assert_true(FORMAT_INTO(real, "%s", in_scratch("", "opt[1]/tool3")));
+	assert_true(matches(in_scratch("Executable=", "current/tool"), facts));
+	assert_true(matches(in_scratch("Executable=", "/current/./t*"), facts));
+
+	assert_true(FORMAT_INTO(real, "%s", in_scratch("", "real/tool3")));
+	assert_true(is_raised(in_scratch("Executable=", "bin/chain"), facts));
+	assert_false(matches(in_scratch("Executable=", "open/tool"), facts));
+	assert_false(matches(in_scratch("Executable=", "bin/detour"), facts));
+	assert_false(matches(in_scratch("Executable=", "bin/loop"), facts));
+}
+
+static bool matches_start(const char *conditions, const char *command_line, const char *search_path)
+{
+	const struct process_facts *facts =
+		FACTS(.executable = "/usr/bin/python3.11", .executable_is_trusted = true,
+		      .command_line = command_line, .directory = "/home/a", .search_path = search_path);
+
+	if (strchr(conditions, '/') && !strchr(conditions, '*'))
+		assert_false(is_raised(conditions, facts));
+	return matches(conditions, facts);
+}
+
+TEST(a_program_also_matches_by_the_link_that_it_was_started_as)
+{
+	static const char rule[] = "Executable=/home/a/env/bin/python";
+
+	assert_true(matches_start("Executable=python3", "python3 train.py", NULL));
+	assert_true(matches_start("Executable=python3", "/opt/conda/bin/python3", NULL));
+	assert_false(matches_start("Executable=python3", "python /bin/python3", NULL));
+	assert_true(matches_start(rule, "/home/a/env/bin/python train.py", NULL));
+	assert_true(matches_start(rule, "./env/bin/python train.py", NULL));
+	assert_true(matches_start(rule, "python train.py", "/home/a/env/bin/:/usr/bin"));
+	assert_false(matches_start(rule, "python train.py", "/usr/bin:/home/a/env/bin"));
+	assert_false(matches_start(rule, "python3 train.py", "/home/a/env/bin"));
+	assert_false(matches_start(rule, "other/env/bin/python", NULL));
+	assert_false(matches_start("Executable=/home/a/env/bin/*", "ffmpeg", "/home/a/env/bin"));
 }
 
 TEST(the_later_value_wins_key_by_key)
@@ -183,6 +251,8 @@ int main(void)
 		cmocka_unit_test(users_units_and_devices_match),
 		cmocka_unit_test(every_key_must_match_and_an_unknown_fact_never_does),
 		cmocka_unit_test(high_needs_a_fact_that_a_user_cannot_fake),
+		cmocka_unit_test(a_link_is_followed_unless_others_can_change_it),
+		cmocka_unit_test(a_program_also_matches_by_the_link_that_it_was_started_as),
 		cmocka_unit_test(the_later_value_wins_key_by_key),
 		cmocka_unit_test(an_empty_value_takes_back_an_earlier_one),
 		cmocka_unit_test(a_long_list_of_names_ends_in_dots),

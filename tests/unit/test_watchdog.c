@@ -8,9 +8,9 @@
 #define S NS_PER_S
 #define NEWS(...) (&(struct gpu_news){ __VA_ARGS__ })
 
-static bool hits(const struct damage *damage, enum place place, pid_t pid, int64_t since_ns)
+static enum loss loss(const struct damage *damage, enum place place, pid_t pid, int64_t since_ns)
 {
-	return damage_hits(damage, place, damage_named_ns(damage, pid), since_ns);
+	return damage_judge(damage, place, damage_named_ns(damage, pid), since_ns);
 }
 
 TEST(a_reset_of_one_context_hits_only_the_named_process)
@@ -19,24 +19,35 @@ TEST(a_reset_of_one_context_hits_only_the_named_process)
 
 	damage_note(&damage, NEWS(.type = GPU_NEWS_HANG), 10 * S);
 	damage_note(&damage, NEWS(.type = GPU_NEWS_CULPRIT, .pid = gettid()), 10 * S);
-	assert_true(hits(&damage, PLACE_HERE, getpid(), 9 * S));
-	assert_true(hits(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S));
-	assert_false(hits(&damage, PLACE_ELSEWHERE, getpid(), 9 * S));
-	assert_false(hits(&damage, PLACE_HERE, getppid(), 9 * S));
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
+	assert_int_equal(loss(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
+	assert_int_equal(loss(&damage, PLACE_ELSEWHERE, getpid(), 9 * S), LOSS_NONE);
+	assert_int_equal(loss(&damage, PLACE_HERE, getppid(), 9 * S), LOSS_NONE);
 	/* Work that began later, as all of a new process with that pid does; and no work at all. */
-	assert_false(hits(&damage, PLACE_HERE, getpid(), 11 * S));
-	assert_false(hits(&damage, PLACE_HERE, getpid(), 0));
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 11 * S), LOSS_NONE);
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 0), LOSS_NONE);
 }
 
-TEST(a_whole_reset_hits_all_earlier_work_that_is_known_to_be_there)
+TEST(work_that_a_whole_reset_interrupted_may_have_been_sent_again)
 {
 	struct damage damage = { 0 };
 
 	damage_note(&damage, NEWS(.type = GPU_NEWS_RESET_BEGUN, .reach = GPU_RESET_WHOLE), 10 * S);
 	damage_note(&damage, NEWS(.type = GPU_NEWS_RECOVERED, .reach = GPU_RESET_WHOLE), 13 * S);
-	assert_true(hits(&damage, PLACE_HERE, getpid(), 9 * S));
-	assert_false(hits(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S));
-	assert_false(hits(&damage, PLACE_HERE, getpid(), 11 * S));
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_POSSIBLE);
+	assert_int_equal(loss(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_NONE);
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 11 * S), LOSS_NONE);
+}
+
+TEST(work_on_a_dead_gpu_is_lost_unless_a_later_reset_works)
+{
+	struct damage damage = { 0 };
+
+	damage_note(&damage, NEWS(.type = GPU_NEWS_FAILED, .reach = GPU_RESET_WHOLE), 10 * S);
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
+	assert_int_equal(loss(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_NONE);
+	damage_note(&damage, NEWS(.type = GPU_NEWS_RECOVERED, .reach = GPU_RESET_WHOLE), 11 * S);
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_POSSIBLE);
 }
 
 TEST(a_fault_with_no_reset_hits_nothing)
@@ -46,7 +57,19 @@ TEST(a_fault_with_no_reset_hits_nothing)
 	damage_note(&damage, NEWS(.type = GPU_NEWS_FAULT, .pid = getpid()), 10 * S);
 	damage_note(&damage, NEWS(.type = GPU_NEWS_CULPRIT, .pid = getpid()), 10 * S);
 	damage_note(&damage, NEWS(.type = GPU_NEWS_HANG, .pid = INT32_MAX), 11 * S);
-	assert_false(hits(&damage, PLACE_HERE, getpid(), 9 * S));
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_NONE);
+}
+
+TEST(a_symptom_hits_nothing_and_a_sequel_nothing_by_itself)
+{
+	const struct gpu_news *sequel = NEWS(.type = GPU_NEWS_FAILED, .is_sequel = true);
+	struct damage damage = { 0 };
+
+	damage_note(&damage, sequel, 10 * S);
+	damage_note(&damage, NEWS(.type = GPU_NEWS_HANG, .is_symptom = true, .pid = getpid()), 11 * S);
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_NONE);
+	damage_note(&damage, sequel, 12 * S);
+	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
 }
 
 TEST(the_runtime_knows_better_than_the_open_files_where_work_is)
@@ -215,8 +238,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_reset_of_one_context_hits_only_the_named_process),
-		cmocka_unit_test(a_whole_reset_hits_all_earlier_work_that_is_known_to_be_there),
+		cmocka_unit_test(work_that_a_whole_reset_interrupted_may_have_been_sent_again),
+		cmocka_unit_test(work_on_a_dead_gpu_is_lost_unless_a_later_reset_works),
 		cmocka_unit_test(a_fault_with_no_reset_hits_nothing),
+		cmocka_unit_test(a_symptom_hits_nothing_and_a_sequel_nothing_by_itself),
 		cmocka_unit_test(the_runtime_knows_better_than_the_open_files_where_work_is),
 		cmocka_unit_test(a_driver_that_announces_no_success_is_checked_by_the_canary),
 		cmocka_unit_test(an_incident_is_reported_in_time_though_the_hold_goes_on),

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Which processes count as one job, and whose rules they get.
-# timeout: 300
+# timeout: 400
 # shellcheck source=tests/vm/guest/service.sh
 . /bed/guest/service.sh
 begin_service_case <<'EOF'
@@ -10,6 +10,12 @@ MemoryMax=64M
 
 [Rule favoured]
 Executable=/usr/local/bin/favoured
+Priority=high
+
+[Rule root]
+User=root
+CommandLine=--stay
+CommandLine=takes-root
 Priority=high
 
 [Rule script]
@@ -64,3 +70,65 @@ rm /usr/local/bin/become
 refused "another user's program" as_user alice gpunice pause "$terminal"
 wait_for 30 cgroup_reads "$terminal" memory.max max
 kill "$terminal"
+
+step 'A set-user-ID program speaks neither for root nor for the user who started it'
+chmod 600 "$RULES" # so that the service alone refuses
+setpriv --ruid alice --euid bob --regid bob --init-groups gpunice run --memory-max 1G limited --stay "$SIMGPU" &
+expect_job .pid '.name == "limited" and .settings.MemoryMax.value == "64M"'
+refused "another user's program" as_user alice gpunice pause limited
+kill $!
+install --mode 4755 /usr/bin/perl /usr/local/bin/takes-root
+# shellcheck disable=SC2016 # Perl's
+echo '$< = 0; open(my $gpu, "+<", "'"$SIMGPU"'") or die; sleep 600' >/tmp/takes-root.pl
+rooted=$(spawn alice takes-root /tmp/takes-root.pl)
+expect_job "$rooted" '.uid == 0 and .gpus != [] and .settings == {}'
+rm /usr/local/bin/takes-root
+simgpu-client --stay "$SIMGPU" &
+wait_for 30 has_priority $! 1023
+has_priority "$rooted" 0
+kill "$rooted" $!
+
+step "A page is adopted only from its owner's processes"
+maker=$(spawn alice layered-client "$SIMGPU" 20)
+expect_job "$maker" '.layer != "absent"'
+exec 8<>"$(find "/proc/$maker/fd" -lname '/memfd:gpunice*')"
+kill "$maker"
+systemctl stop gpunice
+holders=()
+for user in root bob alice; do
+	setpriv --reuid "$user" --regid "$user" --init-groups sleep 600 &
+	holders+=($!)
+	wait_for 30 grep -qx sleep "/proc/$!/comm"
+done
+exec 8>&-
+systemctl start gpunice
+expect_job "${holders[2]}" '.layer != "absent"'
+jq --exit-status '[.jobs[] | select(.name == "sleep" and .layer != "absent")] | length == 1' status.json
+kill "${holders[@]}"
+
+step "A process is found on its job's page from any pid namespace"
+gpunice run unshare --pid --fork layered-client "$SIMGPU" 3000 &
+outer=$!
+unshare --pid --fork --mount-proc --kill-child gpunice run unshare --pid --fork layered-client "$SIMGPU" 3000 &
+wait_for 30 exceeds 1 pgrep --count --exact layered-client
+for pid in $(pgrep --exact layered-client); do
+	wait_for 60 service_logged GPUNICE_EVENT=stall "GPUNICE_PID=$pid"
+done
+kill -KILL $! "$outer"
+
+step "A rule follows root's symbolic links as they change, and a user's never earns high"
+copy_client linked
+ln -s linked /usr/local/bin/roots-link
+as_user alice ln -s /usr/local/bin/simgpu-client /var/tmp/alices-link
+for link in /usr/local/bin/roots-link /var/tmp/alices-link; do
+	printf '[Rule %s]\nExecutable=%s\nPriority=high\nCPUWeight=50\n' "${link##*/}" "$link" >>"$RULES"
+done
+systemctl reload gpunice
+gpunice check-config 2>&1 >/dev/null | grep 'alices-link .*never earns Priority=high'
+pid=$(spawn alice /var/tmp/alices-link --stay "$SIMGPU")
+expect_job "$pid" '.settings | keys == ["CPUWeight"]'
+copy_client upgraded
+ln -sf upgraded /usr/local/bin/roots-link
+sleep 1 # for which links are not looked at again
+wait_for 30 has_priority "$(spawn alice upgraded --stay "$SIMGPU")" 1023
+rm /usr/local/bin/roots-link /var/tmp/alices-link

@@ -115,6 +115,22 @@ expect_job "$pid" '.layer == "slicing" and .settings.Priority.state == "unavaila
 wait_for 300 has_priority "$pid" -1023
 kill "$pid"
 
+step 'After a reset the layer shows whose kernel was lost: that job is ended, and its neighbour goes on'
+# Below gpunice, a layer has PoCL's device call itself a GPU, and the test driver is the only one that is open.
+as_gpu=(env QUIRKS=gpu OPENCL_LAYERS=/usr/local/lib/quirks.so:/usr/local/lib/gpunice/libgpunice.so)
+rm /tmp/progress
+neighbour=$(spawn alice "${as_gpu[@]}" sh -c "exec hashcat compute /tmp/progress 9<>$SIMGPU")
+pid=$(spawn alice "${as_gpu[@]}" sh -c "exec hashcat compute /tmp/doomed 9<>$SIMGPU")
+wait_for 300 test -s /tmp/doomed -a -s /tmp/progress
+kill -USR1 "$pid"
+wait_for 60 service_logged GPUNICE_EVENT=stall "GPUNICE_PID=$pid"
+kill -USR2 "$pid"
+wait_for 60 service_logged GPUNICE_EVENT=incident-closed "GPUNICE_PID=$pid" GPUNICE_KERNEL=heavy \
+	GPUNICE_OUTCOME=recovered | grep 'asked the stuck program to end'
+wait_for 30 test ! -e "/proc/$pid/fd/0"
+advances launches
+kill "$neighbour"
+
 step 'An OpenCL job under gpunice run obeys pause, and goes on when the service dies'
 rm /tmp/progress
 supervisor=$(spawn alice gpunice run opencl-client compute /tmp/progress)

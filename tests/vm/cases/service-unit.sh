@@ -80,6 +80,11 @@ systemctl reload gpunice
 for member in $(pgrep --exact crowd); do
 	wait_for 60 cgroup_reads "$member" memory.max 20971520
 done
+busctl --json short call org.gpunice.Manager1 /org/gpunice/Manager1 org.gpunice.Manager1 Describe |
+	jq '.data[0] | fromjson' >whole.json
+gpunice status --json >filled-in.json
+members='[.jobs[] | select(.name == "crowd") | del(.settings[].state, .settings[].reason)]'
+expect_equal "$(jq -c "$members" filled-in.json)" "$(jq -c "$members" whole.json)"
 pkill --parent "$crowd"
 
 step 'GPUMemoryMax= reaches dmem.max, on a stand-in tree since this kernel has no dmem'

@@ -60,7 +60,7 @@ grep -x "gpunice_job_share_ratio{pid=\"$pid\",name=\"cruncher\",user=\"alice\"} 
 
 step 'Another user sees the share reached, and may change nothing'
 start_top bob
-shows "$pid alice cruncher [0-9] cruncher normal 40% [1-6][0-9]% "
+shows "$pid alice cruncher [0-9] - normal 40% [1-6][0-9]% "
 shows 'Last incident: unknown, as only the group'
 shows "cannot pause $pid" p
 press q

@@ -116,7 +116,12 @@ kill_service
 expect_failure simgpu-client --fault hang "$(simgpu_node 7)"
 old=$(journalctl --quiet --dmesg --output cat | sed -n 's/^simgpu simgpu.7: Process.* pid //p' | tail -n 1)
 # Its pid goes to a healthy program with a rule and a long kernel.
-(echo $((old - 1)) >/proc/sys/kernel/ns_last_pid && { low "$(simgpu_node 7)" 6000 & echo $! >heir; })
+node=$(simgpu_node 7)
+run_heir() {
+	wait_for 120 systemctl --quiet is-active gpunice
+	exec low "$node" 6000
+}
+(echo $((old - 1)) >/proc/sys/kernel/ns_last_pid && { run_heir 9<>"$node" & echo $! >heir; })
 expect_equal "$(<heir)" "$old"
 start_service
 expect_incident 7 hang recovered hold ".GPUNICE_PID == \"$old\" and .GPUNICE_HOLDERS == null"

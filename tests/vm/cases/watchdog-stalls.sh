@@ -48,9 +48,9 @@ kill -USR1 "$silent" "$deaf" "$(pgrep --parent "$supervisor")"
 expect_incident 3 hang recovered end ".GPUNICE_PID == \"$silent\" and .GPUNICE_KERNEL == \"crunch\""
 ended_with 143 "$silent"
 ended_with 124 "$supervisor"
-grep 'kernel crunch of layered-client .* no progress for 3s' run.log
+grep 'kernel crunch of layered-client .* no progress for 3s' run.log || fail "$(<run.log)"
 expect_incident 5 hang recovered end
-wait_for 30 grep 'GPU work has hung|GPU simgpu.3 .* crunch of impatient' notices
+wait_for 30 grep 'GPU work has hung|GPU simgpu.3 .* work of impatient' notices
 
 step 'A process that cannot die is reported'
 expect_incident 4 hang failed 'end kill unkillable'

@@ -46,9 +46,8 @@ int main(int argc, char **argv)
 	AUTO_CLOSE const int fd = open(argv[1], O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		err(EXIT_FAILURE, "%s", argv[1]);
-	/* An emulated service can take longer than the layer waits. */
-	while (!job_join())
-		sleep_ns(HEARTBEAT_NS);
+	if (!job_join())
+		errx(EXIT_FAILURE, "the service has not answered in time");
 	snprintf(job_process->running_kernel, PAGE_NAME_SIZE, "crunch");
 	for (;;) {
 		while (job_is_paused(now_ns()))

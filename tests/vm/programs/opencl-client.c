@@ -9,11 +9,14 @@
 #include <sys/ioctl.h>
 #include <sys/random.h>
 
+#define GPU_FD 9
+
 static const char usage[] =
 	"Usage: opencl-client MODE, which is one of\n"
 	"  version        print the driver's version\n"
 	"  compute FILE   run kernels for ever, adding a byte to FILE for each;\n"
-	"                 after SIGUSR1, one that takes hours\n"
+	"                 after SIGUSR1, one that takes hours;\n"
+	"                 SIGUSR2 hangs the test driver on descriptor 9\n"
 	"  bypass NODE    load OpenCL, then keep the test driver busy without it\n"
 	"  scribble NODE  open the node, then fill the control page with noise for ever\n";
 
@@ -39,11 +42,21 @@ static void on_signal(int signal)
 	rounds = INT32_MAX;
 }
 
+static void hang_gpu(int signal)
+{
+	const struct simgpu_submit job = { .length_us = 640000, .fault = SIMGPU_FAULT_HANG };
+
+	(void)signal;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call */
+	ioctl(GPU_FD, DRM_IOCTL_SIMGPU_SUBMIT, &job);
+}
+
 static void compute(int progress_fd)
 {
 	struct workload workload;
 
 	signal(SIGUSR1, on_signal);
+	signal(SIGUSR2, hang_gpu);
 	if (workload_open(&workload, 0))
 		errx(EXIT_FAILURE, "cannot build the kernel");
 	while (workload_set_rounds(&workload, rounds) == CL_SUCCESS &&

@@ -4,10 +4,12 @@
  */
 #include "kernels/layer/job.h"
 
+#include <err.h>
+
 int main(void)
 {
-	while (!job_join())
-		sleep_ns(HEARTBEAT_NS);
+	if (!job_join())
+		errx(EXIT_FAILURE, "the service has not answered in time");
 	for (int shown = 0;; sleep_ns(HEARTBEAT_NS)) {
 		const int share = job_share(now_ns());
 
