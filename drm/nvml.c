@@ -28,6 +28,9 @@ enum {
 #define POWER_REASONS (0x04 | 0x80)
 #define HEAT_REASONS (0x20 | 0x40)
 
+/* As NVML_STRUCT_VERSION. */
+#define FIRST_VERSION_OF(variable) (sizeof(variable) | 1u << 24)
+
 #define FIRST_CAPACITY 128
 #define ATTEMPTS 4
 
@@ -165,6 +168,31 @@ static bool query(const struct nvml *nvml, void *device, const char *name, int k
 	return ((int (*)(void *, int, void *))function)(device, kind, ret) == NVML_SUCCESS;
 }
 
+/*
+ * The plain calls are to go: the temperature's on all GPUs, the thresholds' on Ada and later. The field
+ * values that replace thresholds are offsets from an unstated temperature, so the limit comes from the margin
+ * that is left.
+ */
+static void read_newer_temperatures(const struct nvml *nvml, void *device, int64_t *values)
+{
+	struct {
+		unsigned version;
+		int sensor, degrees;
+	} temperature = { FIRST_VERSION_OF(temperature), NVML_TEMPERATURE_GPU, 0 };
+	struct {
+		unsigned version;
+		int degrees;
+	} margin = { FIRST_VERSION_OF(margin), 0 };
+
+	if (!query(nvml, device, "nvmlDeviceGetTemperatureV", NO_KIND, &temperature))
+		return;
+	values[GPU_SENSOR_TEMPERATURE_MC] = temperature.degrees * INT64_C(1000);
+	if (values[GPU_SENSOR_TEMPERATURE_LIMIT_MC] == GPU_SENSOR_UNKNOWN &&
+	    query(nvml, device, "nvmlDeviceGetMarginTemperature", NO_KIND, &margin))
+		values[GPU_SENSOR_TEMPERATURE_LIMIT_MC] =
+			((int64_t)temperature.degrees + margin.degrees) * 1000;
+}
+
 void nvml_read_sensors(const struct nvml *nvml, const struct gpu *gpu, struct gpu_sensors *sensors)
 {
 	/* The later row wins: the driver slows the GPU at GPU_MAX, before the hardware does at SLOWDOWN. */
@@ -199,6 +227,7 @@ void nvml_read_sensors(const struct nvml *nvml, const struct gpu *gpu, struct gp
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		if (query(nvml, device, numbers[i].function, numbers[i].kind, &number))
 			values[numbers[i].sensor] = number * numbers[i].unit;
+	read_newer_temperatures(nvml, device, values);
 	if (query(nvml, device, "nvmlDeviceGetUtilizationRates", NO_KIND, &load)) {
 		values[GPU_SENSOR_BUSY_PERCENT] = load.gpu;
 		values[GPU_SENSOR_MEMORY_BUSY_PERCENT] = load.memory;
@@ -212,4 +241,16 @@ void nvml_read_sensors(const struct nvml *nvml, const struct gpu *gpu, struct gp
 		values[GPU_SENSOR_POWER_THROTTLED] = (reasons & POWER_REASONS) != 0;
 		values[GPU_SENSOR_HEAT_THROTTLED] = (reasons & HEAT_REASONS) != 0;
 	}
+}
+
+bool nvml_drives_display(const struct gpu *gpu)
+{
+	__attribute__((cleanup(nvml_close))) struct nvml nvml = { 0 };
+	void *device;
+	int is_active;
+
+	if (nvml_open(NVML_LIBRARY, &nvml) == 0 && nvml.find_device(gpu->name, &device) == NVML_SUCCESS &&
+	    query(&nvml, device, "nvmlDeviceGetDisplayActive", NO_KIND, &is_active))
+		return is_active;
+	return gpu->is_boot_display;
 }

@@ -44,3 +44,9 @@ int nvml_read_usage(const struct nvml *nvml, const struct gpu *gpu, uint64_t *cu
 
 /* Sets the values that the GPU has, and leaves the others. For gpu_sensors_read(). */
 void nvml_read_sensors(const struct nvml *nvml, const struct gpu *gpu, struct gpu_sensors *sensors);
+
+/*
+ * Whether an X server has a screen on the GPU, which sysfs does not show with nvidia-drm.modeset=0. It opens
+ * the library. Where that does not tell, the firmware's choice of display stands in.
+ */
+bool nvml_drives_display(const struct gpu *gpu);

@@ -1,29 +1,58 @@
 #include "drm/priority.h"
 
+#include "drm/borrower.h"
 #include "drm/clients.h"
 #include "drm/private.h"
 
-static int set_clients(const struct gpu_roots *roots, const struct gpu_backend *backend,
-		       const struct gpu_process *process, const struct gpu_clients *clients, int master_fd,
-		       enum gpu_priority priority, unsigned *files)
-{
-	int first_error = 0;
+struct request {
+	const struct gpu_roots *roots;
+	const struct gpu *gpu;
+	const struct gpu_process *process, *master;
+	const struct gpu_clients *clients;
+	enum gpu_priority priority;
+	unsigned *files;
+};
 
+static int set_client(const struct request *request, const struct gpu_client *client, int master_fd)
+{
+	const struct gpu_backend *backend = gpu_backend_of(request->gpu);
+	const int fd = gpu_process_borrow(request->roots, request->process, &client->descriptor,
+					  client->info.client_id);
+
+	if (fd < 0)
+		return fd;
+	const bool may_have_raised_itself =
+		request->priority == GPU_PRIORITY_NORMAL && backend->priority_needs_master &&
+		client->descriptor.minor == request->gpu->card_minor && gpu_file_is_master(fd);
+	return backend->set_priority(fd, master_fd,
+				     may_have_raised_itself ? GPU_PRIORITY_HIGH : request->priority);
+}
+
+static int set_clients(void *data)
+{
+	const struct request *request = data;
+	int master_fd = -1, first_error = 0;
+
+	if (gpu_backend_of(request->gpu)->priority_needs_master) {
+		master_fd = request->master
+				    ? gpu_process_borrow_master(request->roots, request->master, request->gpu)
+				    : -ENXIO;
+		/* -ESRCH would tell the caller that the target has ended. */
+		if (master_fd < 0)
+			return master_fd == -ESRCH ? -ENXIO : master_fd;
+	}
 	/* One file's failure must not leave the others demoted when this is an undo. */
-	for (size_t i = 0; i < clients->count; i++) {
-		const struct gpu_client *client = &clients->items[i];
-		AUTO_CLOSE int fd =
-			gpu_process_borrow(roots, process, &client->descriptor, client->info.client_id);
-		const int error = fd < 0 ? fd : backend->set_priority(fd, master_fd, priority);
+	for (size_t i = 0; i < request->clients->count; i++) {
+		const int error = set_client(request, &request->clients->items[i], master_fd);
 
 		if (!error)
-			++*files;
+			++*request->files;
 		else if (error != -ESTALE && !first_error)
 			first_error = error;
 	}
 	if (first_error)
 		return first_error;
-	return *files > 0 ? 0 : -ENOENT;
+	return *request->files > 0 ? 0 : -ENOENT;
 }
 
 int gpu_set_priority(const struct gpu_roots *roots, const struct gpu *gpu, const struct gpu_process *process,
@@ -46,12 +75,6 @@ int gpu_set_priority(const struct gpu_roots *roots, const struct gpu *gpu, const
 		return error;
 	if (clients.count == 0)
 		return -ENOENT;
-	if (!backend->priority_needs_master)
-		return set_clients(roots, backend, process, &clients, -1, priority, &ret->files);
-
-	AUTO_CLOSE int master_fd = master ? gpu_process_borrow_master(roots, master, gpu) : -ENXIO;
-	/* -ESRCH would tell the caller that the target has ended. */
-	if (master_fd < 0)
-		return master_fd == -ESRCH ? -ENXIO : master_fd;
-	return set_clients(roots, backend, process, &clients, master_fd, priority, &ret->files);
+	return gpu_run_borrower(set_clients, &(struct request){ roots, gpu, process, master, &clients,
+								priority, &ret->files });
 }

@@ -12,7 +12,8 @@ struct gpu_priority_result {
 /*
  * Sets every context that the process has on the GPU now. Apply it again to catch later ones, but seconds
  * apart: each call stalls the owner's next ioctl for an RCU grace period. Old values cannot be read, so undo
- * with GPU_PRIORITY_NORMAL, the one request that may wake the GPU.
+ * with GPU_PRIORITY_NORMAL, the one request that may wake the GPU. Where a master may raise its own
+ * contexts, as Mutter does on amdgpu, that leaves its file high.
  *
  * master is the compositor, or NULL; only a back end with priority_needs_master uses it. Errors:
  *   -EOPNOTSUPP  not supported by this driver or GPU

@@ -105,10 +105,8 @@ int gpu_process_borrow(const struct gpu_roots *roots, const struct gpu_process *
 	if (copy < 0)
 		return errno == EBADF ? -ESTALE : -errno;
 	if (drm_minor_of(copy, "") != descriptor->minor ||
-	    (client_id != FDINFO_UNKNOWN && !is_client(roots, copy, client_id))) {
-		close(copy);
+	    (client_id != FDINFO_UNKNOWN && !is_client(roots, copy, client_id)))
 		return -ESTALE;
-	}
 	return copy;
 }
 
@@ -116,7 +114,7 @@ int gpu_process_borrow(const struct gpu_roots *roots, const struct gpu_process *
  * drmIsMaster() authenticates the invalid token 0 and takes any error but EACCES for a yes, so also the
  * ENODEV of an unplugged GPU and the EBADF of an O_PATH descriptor. A real master gets EINVAL.
  */
-static bool is_current_master(int fd)
+bool gpu_file_is_master(int fd)
 {
 	errno = 0;
 	return drmIsMaster(fd) && errno == EINVAL;
@@ -137,9 +135,8 @@ int gpu_process_borrow_master(const struct gpu_roots *roots, const struct gpu_pr
 		const int copy = gpu_process_borrow(roots, process, &descriptors[i], FDINFO_UNKNOWN);
 		if (copy == -ESTALE)
 			continue;
-		if (copy < 0 || is_current_master(copy))
+		if (copy < 0 || gpu_file_is_master(copy))
 			return copy;
-		close(copy);
 	}
 	return -ENXIO;
 }

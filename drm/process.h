@@ -31,14 +31,16 @@ int gpu_process_read_fdinfo(const struct gpu_roots *roots, const struct gpu_proc
 
 /*
  * Returns a copy of the descriptor, or -ESTALE if its number now means another file. client_id may be
- * FDINFO_UNKNOWN. Close the copy at once: it keeps the owner's contexts, memory and master status alive.
+ * FDINFO_UNKNOWN. Only for use within gpu_run_borrower(), which closes it.
  */
 int gpu_process_borrow(const struct gpu_roots *roots, const struct gpu_process *process,
 		       const struct gpu_descriptor *descriptor, int64_t client_id);
 
 /*
- * Returns a copy of the GPU's current master file, or -ENXIO if the process does not hold it. PID 1 and
+ * Likewise a copy of the GPU's current master file, or -ENXIO if the process does not hold it. PID 1 and
  * logind hold it along with the compositor, and whoever first opens a card that has no master becomes it.
  */
 int gpu_process_borrow_master(const struct gpu_roots *roots, const struct gpu_process *process,
 			      const struct gpu *gpu);
+
+bool gpu_file_is_master(int fd);

@@ -245,13 +245,14 @@ bool client_refresh(struct client *client)
 	       identity_read(client->process.pid, &client->identity);
 }
 
-static bool has_new_card(const struct manager *manager, const struct gpu_use *before,
-			 const struct gpu_use *after)
+static bool is_new_candidate(const struct manager *manager, const struct client *client,
+			     const struct gpu_use *use)
 {
 	const struct device *device;
 
 	LIST_FOREACH (device, &manager->devices, link)
-		if (use_includes_card(after, &device->gpu) && !use_includes_card(before, &device->gpu))
+		if (compositor_is_candidate(device, client, use) &&
+		    !compositor_is_candidate(device, client, &client->use))
 			return true;
 	return false;
 }
@@ -297,7 +298,7 @@ struct client *client_notice(struct manager *manager, const struct finding *find
 		destroy(client);
 		return NULL;
 	}
-	if (has_new_card(manager, &client->use, &finding->use)) {
+	if (is_new_candidate(manager, client, &finding->use)) {
 		client->may_be_compositor = true;
 		discovery_request(manager);
 	}

@@ -16,6 +16,7 @@ struct device {
 
 	struct task compositor_task;
 	struct client *compositor;
+	int64_t display_asked_ns; /* when NVML was last asked whether it has one */
 	int protection_error;
 
 	struct rivalry rivalry;
@@ -28,6 +29,10 @@ void device_apply_timeouts(struct device *device);
 void device_retry_timeouts(struct device *device);
 
 void compositor_init(struct device *device);
+
+/* Whether a client that has those nodes open could be the GPU's compositor. */
+bool compositor_is_candidate(const struct device *device, const struct client *client,
+			     const struct gpu_use *use);
 
 /* Finds out, in the background, who is the compositor now. */
 void compositor_look(struct device *device);

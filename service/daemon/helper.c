@@ -22,7 +22,7 @@ static _Noreturn void serve(struct helper_memory *memory, int socket)
 	char byte;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_NAME, "gpuniced-helper");
+	prctl(PR_SET_NAME, HELPER_NAME);
 	/* If it got stuck, our descriptors would stay open with it. */
 	if (dup2(socket, STDIN_FILENO) < 0 || close_range(STDERR_FILENO + 1, ~0u, 0) < 0)
 		_exit(EXIT_FAILURE);

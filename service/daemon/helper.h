@@ -8,6 +8,8 @@
 
 #include <sys/queue.h>
 
+#define HELPER_NAME "gpuniced-helper"
+
 /* Shared with the process. Only the pages that a task touches cost memory. */
 #define TASK_DATA_SIZE (8 << 20)
 

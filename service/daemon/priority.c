@@ -13,11 +13,15 @@
 #define FIRST_INTERVAL_NS NS_PER_S
 #define LONGEST_INTERVAL_NS (8 * NS_PER_S)
 #define LONGEST_COMPOSITOR_INTERVAL_NS (32 * NS_PER_S)
+/* A busy program is stalled for about as long as a pass takes, so one with many contexts gets fewer. */
+#define REST_FACTOR 50
+#define LONGEST_REST_NS (20 * NS_PER_S)
 
 struct priority_data {
 	struct gpu gpu;
 	struct process master; /* pid 0: none */
 	int error;
+	int64_t took_ns;
 	const char *hidden_work; /* a constant, at the same address in the helper */
 	size_t count;
 	struct order {
@@ -69,6 +73,10 @@ static enum gpu_priority wanted(const struct job_gpu *job_gpu, const struct clie
 /* One that we have never changed is left at whatever it chose for itself. */
 static bool is_concerned(const struct job_gpu *job_gpu, const struct client *client)
 {
+	/* On another VT it is no master, and an undo could not tell that it may have raised itself. */
+	if (job_gpu->device->backend->priority_needs_master && client->has_been_compositor &&
+	    !client_is_compositor(client))
+		return false;
 	return use_includes(&client->use, &job_gpu->device->gpu) &&
 	       (client->priority_changed || wanted(job_gpu, client) != GPU_PRIORITY_NORMAL);
 }
@@ -102,6 +110,7 @@ static void run(void *shared)
 	struct priority_data *data = shared;
 	AUTO_CLOSE const int master_pidfd = data->master.pid ? process_hold(&data->master) : -1;
 	const struct gpu_process master = { data->master.pid, master_pidfd };
+	const int64_t start_ns = now_ns();
 
 	data->hidden_work = NULL;
 	for (const struct order *order = data->orders; order < data->orders + data->count; order++) {
@@ -118,6 +127,7 @@ static void run(void *shared)
 		if (error != -ESRCH && error != -ENOENT)
 			data->error = data->error ?: error;
 	}
+	data->took_ns = now_ns() - start_ns;
 }
 
 static void forget_if_all_undone(struct job *job)
@@ -141,14 +151,15 @@ static void forget_if_all_undone(struct job *job)
 	}
 }
 
-static void set_timer(struct job_gpu *job_gpu)
+static void set_timer(struct job_gpu *job_gpu, int64_t took_ns)
 {
 	const bool is_compositor = job_has_compositor(job_gpu->job);
 	const int64_t longest_ns = is_compositor ? LONGEST_COMPOSITOR_INTERVAL_NS : LONGEST_INTERVAL_NS;
 
 	job_gpu->priority_interval_ns =
 		MIN(MAX(2 * job_gpu->priority_interval_ns, FIRST_INTERVAL_NS), longest_ns);
-	timer_set(&job_gpu->priority_timer, now_ns() + job_gpu->priority_interval_ns);
+	timer_set(&job_gpu->priority_timer,
+		  now_ns() + MAX(job_gpu->priority_interval_ns, MIN(REST_FACTOR * took_ns, LONGEST_REST_NS)));
 }
 
 static void finish(void *owner, const void *shared)
@@ -170,7 +181,7 @@ static void finish(void *owner, const void *shared)
 	priority_update(job_gpu);
 	forget_if_all_undone(job_gpu->job);
 	if (error != -EOPNOTSUPP)
-		set_timer(job_gpu);
+		set_timer(job_gpu, data ? data->took_ns : 0);
 }
 
 static uint64_t hash_orders(const struct job_gpu *job_gpu)

@@ -2,6 +2,7 @@
 
 #include "drm/backend.h"
 #include "kernels/control/handover.h"
+#include "service/daemon/helper.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -76,6 +77,13 @@ bool scan_process(pid_t pid, struct finding *ret)
 	return process_read(pid, &ret->process);
 }
 
+/* A helper, or the child in which that borrows files, and which has its name. */
+static bool is_helper(const struct process *process, pid_t service)
+{
+	return process->parent == service ||
+	       (strcmp(process->name, HELPER_NAME) == 0 && process_descends_from(process->pid, service));
+}
+
 size_t scan_all(pid_t left_out, struct finding *findings, size_t room)
 {
 	DIR *directory = opendir("/proc");
@@ -89,7 +97,7 @@ size_t scan_all(pid_t left_out, struct finding *findings, size_t room)
 			continue;
 		read_use(pid, &finding->use);
 		if (!use_is_none(&finding->use) && process_read(pid, &finding->process) &&
-		    finding->process.parent != left_out)
+		    !is_helper(&finding->process, left_out))
 			count++;
 	}
 	if (directory)

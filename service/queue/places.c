@@ -99,7 +99,7 @@ static struct gpu_place place_of(struct queue *queue, const struct device *devic
 	const struct gpu_memory *memory = find_memory(queue, device->gpu.name);
 	struct gpu_place place = place_named(queue, device->gpu.name);
 
-	place.drives_display = gpu_drives_display(&device->gpu);
+	place.drives_display = device->compositor || gpu_drives_display(&device->gpu);
 	place.closed = !device_takes_low_priority_work(device);
 	place.memory_total = memory ? memory->total : 0;
 	/* The first job wakes it, and the others wait until its size is known. */

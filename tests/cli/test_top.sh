@@ -184,6 +184,9 @@ test_metrics_leave_out_what_is_missing_or_asleep() {
 	has "$out" "^gpunice_gpu_heat_throttled$nvidia 0$"
 	lacks "$out" "clock_hertz$nvidia|hotspot"
 	same "$(grep -c '^# TYPE gpunice_gpu_power_watts gauge$' "$out") $(wc -c <"$err")" '1 0'
+	expect 0 env NVML_IS_NEW=1 "$gpunice" status --prometheus
+	has "$out" "^gpunice_gpu_temperature_celsius$nvidia 68$"
+	has "$out" "^gpunice_gpu_temperature_limit_celsius$nvidia 88$"
 
 	set_sensors 0000:41:00.0 power/runtime_status=suspended
 	expect 0 env NVML_MUST_NOT_START=1 "$gpunice" status --prometheus

@@ -69,13 +69,30 @@ EXPORT(nvmlDeviceGetEnforcedPowerLimit, void *device, unsigned *ret)
 
 EXPORT(nvmlDeviceGetTemperature, void *device, int sensor, unsigned *ret)
 {
+	if (getenv("NVML_IS_NEW"))
+		return NOT_SUPPORTED;
 	return sensor == 0 ? answer(device, ret, 71) : INVALID_ARGUMENT;
 }
 
 /* Only the threshold of slowdown, as on older cards. */
 EXPORT(nvmlDeviceGetTemperatureThreshold, void *device, int kind, unsigned *ret)
 {
-	return kind == 1 ? answer(device, ret, 95) : NOT_SUPPORTED;
+	return kind == 1 && !getenv("NVML_IS_NEW") ? answer(device, ret, 95) : NOT_SUPPORTED;
+}
+
+/* With NVML_IS_NEW, these two take the place of those. Each struct begins with its size and version. */
+EXPORT(nvmlDeviceGetTemperatureV, void *device, unsigned ret[3])
+{
+	if (ret[0] != (12 | 1 << 24))
+		return VERSION_MISMATCH;
+	return getenv("NVML_IS_NEW") && ret[1] == 0 ? answer(device, &ret[2], 68) : NOT_SUPPORTED;
+}
+
+EXPORT(nvmlDeviceGetMarginTemperature, void *device, unsigned ret[2])
+{
+	if (ret[0] != (8 | 1 << 24))
+		return VERSION_MISMATCH;
+	return getenv("NVML_IS_NEW") ? answer(device, &ret[1], 20) : NOT_SUPPORTED;
 }
 
 /* Under its older name. */

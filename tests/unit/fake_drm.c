@@ -142,6 +142,7 @@ static int amdgpu_sched(const struct fake_drm_file *file, const struct drm_amdgp
 static int errno_of_call(struct fake_drm_file *file, unsigned long request, void *argument)
 {
 	fake_kernel.calls++;
+	fake_kernel.caller = getpid();
 	if (fake_kernel.interruptions > 0) {
 		fake_kernel.interruptions--;
 		return EINTR;

@@ -30,6 +30,7 @@ struct fake_kernel {
 	bool has_cap_sys_nice, unplugged;
 	int interruptions; /* how many calls are yet to fail with EINTR */
 	int calls;
+	pid_t caller; /* of the last one */
 };
 
 extern struct fake_kernel fake_kernel;

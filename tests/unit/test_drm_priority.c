@@ -1,10 +1,14 @@
 /* Finding and borrowing another process's DRM files, and the priority calls on them. */
+#include "drm/borrower.h"
 #include "drm/clients.h"
 #include "drm/priority.h"
 #include "drm/private.h"
 #include "tests/unit/fake_drm.h"
 
+#include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #define CARD 0
 #define RENDER 128
@@ -69,6 +73,27 @@ static void test_a_shared_file_is_one_client(void **state)
 	gpu_clients_clear(&clients);
 }
 
+struct loan {
+	const struct gpu_process *process;
+	const struct gpu_descriptor *descriptor; /* NULL: the master file */
+	int64_t client_id;
+};
+
+static int take_loan(void *data)
+{
+	const struct loan *loan = data;
+
+	return loan->descriptor
+		       ? gpu_process_borrow(&fake_roots, loan->process, loan->descriptor, loan->client_id)
+		       : gpu_process_borrow_master(&fake_roots, loan->process, &gpu);
+}
+
+static int borrow(const struct gpu_process *process, const struct gpu_descriptor *descriptor,
+		  int64_t client_id)
+{
+	return gpu_run_borrower(take_loan, &(struct loan){ process, descriptor, client_id });
+}
+
 static void test_a_reused_number_is_not_borrowed(void **state)
 {
 	(void)state;
@@ -81,10 +106,36 @@ static void test_a_reused_number_is_not_borrowed(void **state)
 	const struct gpu_descriptor current = { file->fd, RENDER };
 
 	for (size_t i = 0; i < ARRAY_SIZE(stale); i++)
-		assert_int_equal(gpu_process_borrow(&fake_roots, &process, &stale[i], FDINFO_UNKNOWN),
-				 -ESTALE);
-	assert_int_equal(gpu_process_borrow(&fake_roots, &process, &current, file->client_id + 1), -ESTALE);
-	assert_int_equal(close(gpu_process_borrow(&fake_roots, &process, &current, file->client_id)), 0);
+		assert_int_equal(borrow(&process, &stale[i], FDINFO_UNKNOWN), -ESTALE);
+	assert_int_equal(borrow(&process, &current, file->client_id + 1), -ESTALE);
+	assert_true(borrow(&process, &current, file->client_id) >= 0);
+}
+
+static int kill_parent(void *data)
+{
+	(void)data;
+	kill(getppid(), SIGKILL);
+	sleep(60);
+	return 0;
+}
+
+static void test_a_borrower_whose_parent_is_killed_dies_of_sigterm(void **state)
+{
+	sigset_t all;
+	int status;
+
+	(void)state;
+	assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+	const pid_t parent = fork();
+	if (parent == 0) {
+		/* As the service does, for its event loop. */
+		sigfillset(&all);
+		sigprocmask(SIG_BLOCK, &all, NULL);
+		_exit(gpu_run_borrower(kill_parent, NULL));
+	}
+	assert_int_equal(waitpid(parent, NULL, 0), parent);
+	assert_true(wait(&status) > 0 && WIFSIGNALED(status));
+	assert_int_equal(WTERMSIG(status), SIGTERM);
 }
 
 static void test_a_reused_pid_is_not_touched(void **state)
@@ -112,14 +163,12 @@ static void test_only_the_current_master_is_master(void **state)
 	fake_drm_open(&gpu, CARD);
 	const struct gpu_process decoy = fake_process_start();
 
-	const int copy = gpu_process_borrow_master(&fake_roots, &compositor, &gpu);
-	assert_true(copy >= 0);
-	close(copy);
-	assert_int_equal(gpu_process_borrow_master(&fake_roots, &decoy, &gpu), -ENXIO);
+	assert_true(borrow(&compositor, NULL, 0) >= 0);
+	assert_int_equal(borrow(&decoy, NULL, 0), -ENXIO);
 	card->is_master = false;
-	assert_int_equal(gpu_process_borrow_master(&fake_roots, &compositor, &gpu), -ENXIO);
+	assert_int_equal(borrow(&compositor, NULL, 0), -ENXIO);
 	fake_kernel.unplugged = true;
-	assert_int_equal(gpu_process_borrow_master(&fake_roots, &decoy, &gpu), -ENXIO);
+	assert_int_equal(borrow(&decoy, NULL, 0), -ENXIO);
 }
 
 static void test_i915_reaches_all_contexts_and_undoes(void **state)
@@ -185,6 +234,7 @@ static void test_amdgpu_goes_through_the_master_and_undoes(void **state)
 	assert_int_equal(file->contexts[1].priority, -512);
 	assert_int_equal(card->contexts[1].priority, 0);
 	assert_null(result.hidden_work);
+	assert_int_not_equal(fake_kernel.caller, getpid());
 
 	file->contexts[2].exists = true;
 	assert_int_equal(set(&process, &compositor, GPU_PRIORITY_LOW), 0);
@@ -243,19 +293,33 @@ static void test_other_drivers_say_that_they_cannot(void **state)
 static void test_only_an_undo_wakes_a_gpu(void **state)
 {
 	struct gpu_clients clients = { 0 };
-	struct fake_drm_file *card;
 
 	(void)state;
-	add_gpu("amdgpu");
-	const struct gpu_process compositor = start_compositor(&card);
+	add_gpu("i915");
+	struct fake_drm_file *file = fake_drm_open(&gpu, RENDER);
+	const struct gpu_process process = fake_process_start();
 
-	card->contexts[1] = (struct fake_context){ .exists = true, .priority = 512 };
+	file->contexts[0].priority = 1023;
 	fake_power_state(&gpu, "suspended");
-	assert_int_equal(set(&compositor, &compositor, GPU_PRIORITY_HIGH), -EAGAIN);
-	assert_int_equal(gpu_clients_add(&clients, &fake_roots, &gpu, &compositor), -EAGAIN);
+	assert_int_equal(set(&process, NULL, GPU_PRIORITY_HIGH), -EAGAIN);
+	assert_int_equal(gpu_clients_add(&clients, &fake_roots, &gpu, &process), -EAGAIN);
 	assert_int_equal(fake_kernel.calls, 0);
+	assert_int_equal(set(&process, NULL, GPU_PRIORITY_NORMAL), 0);
+	assert_int_equal(file->contexts[0].priority, 0);
+}
+
+static void test_an_undo_on_amdgpu_leaves_high_what_could_have_raised_itself(void **state)
+{
+	(void)state;
+	add_gpu("amdgpu");
+	struct fake_drm_file *master = fake_drm_open(&gpu, CARD), *other = fake_drm_open(&gpu, CARD);
+	const struct gpu_process compositor = fake_process_start();
+
+	master->is_master = true;
+	master->contexts[1] = other->contexts[1] = (struct fake_context){ .exists = true, .priority = 512 };
 	assert_int_equal(set(&compositor, &compositor, GPU_PRIORITY_NORMAL), 0);
-	assert_int_equal(card->contexts[1].priority, 0);
+	assert_int_equal(master->contexts[1].priority, 512);
+	assert_int_equal(other->contexts[1].priority, 0);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, fake_drm_setup, fake_drm_teardown)
@@ -265,6 +329,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_shared_file_is_one_client),
 		TEST(test_a_reused_number_is_not_borrowed),
+		TEST(test_a_borrower_whose_parent_is_killed_dies_of_sigterm),
+		TEST(test_an_undo_on_amdgpu_leaves_high_what_could_have_raised_itself),
 		TEST(test_a_reused_pid_is_not_touched),
 		TEST(test_only_the_current_master_is_master),
 		TEST(test_i915_reaches_all_contexts_and_undoes),

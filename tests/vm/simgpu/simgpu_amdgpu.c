@@ -52,7 +52,6 @@ int amdgpu_flush_file(struct file *file, fl_owner_t owner)
 	if (!amdgpu_flush)
 		return 0;
 	guard(mutex)(&client->submit_lock);
-	client->unbounded_flushes += is_borrower && !is_exiting;
 	for (int i = 0; i < DRM_SCHED_PRIORITY_COUNT; i++)
 		timeout = drm_sched_entity_flush(&client->entities[i], timeout);
 	/* Linux 6.1 then stops the owner's queues for good. */

@@ -376,7 +376,6 @@ static void client_show(struct drm_printer *printer, struct drm_file *file)
 	drm_printf(printer, "simgpu-work:\t%llu ns\n", simgpu_work_ns(gpu, client));
 	drm_printf(printer, "simgpu-priority:\t%d\n", READ_ONCE(client->priority));
 	drm_printf(printer, "simgpu-priority-calls:\t%u\n", client->priority_calls);
-	drm_printf(printer, "simgpu-unbounded-flushes:\t%u\n", client->unbounded_flushes);
 }
 
 static const struct drm_ioctl_desc ioctls[] = {

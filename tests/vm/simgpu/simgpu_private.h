@@ -36,7 +36,7 @@ struct client {
 	u64 submitted;
 	pid_t opener;
 	int priority;
-	unsigned int unfinished, priority_calls, unbounded_flushes;
+	unsigned int unfinished, priority_calls;
 	u64 work_ns;   /* that its ended jobs ran for */
 	u64 queued_ns; /* that they were on the ring for */
 	u64 booked_ns; /* the count, as of when its context last left the engine */
