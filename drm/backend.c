@@ -15,11 +15,20 @@ const struct gpu_backend *const gpu_backends[] = {
 	&powervr_backend,  &tegra_backend,   &vc4_backend,    &vmwgfx_backend,	&other_backend,
 };
 
+/* On a system on a chip, the DRM nodes may hang on the display controller, as msm's do on msm_dpu. */
+static bool is_called(const struct gpu_backend *backend, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(backend->log_aliases) && backend->log_aliases[i]; i++)
+		if (strcmp(backend->log_aliases[i], name) == 0)
+			return true;
+	return strcmp(backend->driver, name) == 0;
+}
+
 const struct gpu_backend *gpu_backend_of(const struct gpu *gpu)
 {
 	const struct gpu_backend *const *backend = gpu_backends;
 
-	while ((*backend)->driver && strcmp((*backend)->driver, gpu->driver) != 0)
+	while ((*backend)->driver && !is_called(*backend, gpu->driver))
 		backend++;
 	return *backend;
 }

@@ -65,7 +65,7 @@ struct gpu_backend {
 	int64_t (*read_memory_size)(int render_fd);
 
 	const struct log_signature *signatures;
-	const char *log_aliases[6]; /* other names with which its lines begin */
+	const char *log_aliases[6]; /* other names that begin its lines, or that sysfs gives it */
 };
 
 extern const struct gpu_backend amdgpu_backend, i915_backend, msm_backend, nouveau_backend, nvidia_backend,

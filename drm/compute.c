@@ -26,6 +26,16 @@ const struct gpu_compute *gpu_compute_of(const struct gpu *gpu)
 	return gpu_backend_of(gpu)->compute;
 }
 
+const char *gpu_rusticl_driver(const struct gpu_roots *roots, const char *gpu_name)
+{
+	AUTO_FREE struct gpu *gpus = NULL;
+
+	for (int i = gpu_discover(roots, &gpus) - 1; i >= 0; i--)
+		if (strcmp(gpus[i].name, gpu_name) == 0 && gpu_compute_of(&gpus[i]))
+			return gpu_compute_of(&gpus[i])->rusticl_driver;
+	return NULL;
+}
+
 const char *gpu_usual_driver(unsigned pci_vendor)
 {
 	for (const struct gpu_backend *const *backend = gpu_backends; pci_vendor && (*backend)->driver;

@@ -30,6 +30,9 @@ struct gpu_compute {
 /* NULL if no OpenCL runtime is known for the driver. */
 const struct gpu_compute *gpu_compute_of(const struct gpu *gpu);
 
+/* For RUSTICL_ENABLE. NULL if there is no GPU of that name, or Mesa has no driver for it. */
+const char *gpu_rusticl_driver(const struct gpu_roots *roots, const char *gpu_name);
+
 /* The driver that a GPU of this vendor would normally have, or NULL. */
 const char *gpu_usual_driver(unsigned pci_vendor);
 

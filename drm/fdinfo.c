@@ -187,9 +187,11 @@ static int64_t advance_engine(const struct fdinfo_engine *before, struct fdinfo_
 	if (after->busy_ns != FDINFO_UNKNOWN)
 		return advance_counter(before ? before->busy_ns : 0, &after->busy_ns) / after->capacity;
 
-	if (!before || MIN(before->cycles, before->total_cycles) == FDINFO_UNKNOWN ||
-	    MIN(after->cycles, after->total_cycles) == FDINFO_UNKNOWN)
+	if (MIN(after->cycles, after->total_cycles) == FDINFO_UNKNOWN)
 		return FDINFO_UNKNOWN;
+	/* Cycles take two readings, and the first is no sign that the driver does not count. */
+	if (!before || MIN(before->cycles, before->total_cycles) == FDINFO_UNKNOWN)
+		return 0;
 
 	const int64_t used = advance_counter(before->cycles, &after->cycles);
 	const int64_t passed = after->total_cycles - before->total_cycles;

@@ -2,6 +2,9 @@
 
 #include "drm/private.h"
 
+#define PARTITION_PREFIX "amdgpu_xcp"
+#define MOST_EXTRA_PARTITIONS 7
+
 const struct gpu_roots gpu_system_roots = { .sysfs = "/sys", .proc = "/proc" };
 
 struct gpu_list {
@@ -93,6 +96,30 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(((const struct gpu *)a)->name, ((const struct gpu *)b)->name);
 }
 
+/*
+ * Each MI300 comes with seven platform devices, which hold the nodes of its further partitions whether or not
+ * it is partitioned. They are made straight after it (amdgpu_xcp_dev_alloc), so their minors follow its own.
+ */
+static void fold_partitions(struct gpu_list *list)
+{
+	for (size_t i = list->count; i-- > 0;) {
+		const struct gpu partition = list->items[i];
+		struct gpu *owner = NULL;
+
+		if (!after_prefix(partition.name, PARTITION_PREFIX))
+			continue;
+		list->items[i] = list->items[--list->count];
+		for (struct gpu *gpu = list->items; gpu < list->items + list->count; gpu++)
+			if (strcmp(gpu->driver, "amdgpu") == 0 &&
+			    gpu->render_minor < partition.render_minor &&
+			    partition.render_minor <= gpu->render_minor + MOST_EXTRA_PARTITIONS &&
+			    (!owner || gpu->render_minor > owner->render_minor))
+				owner = gpu;
+		if (owner)
+			owner->extra_render_nodes++;
+	}
+}
+
 int gpu_discover(const struct gpu_roots *roots, struct gpu **ret)
 {
 	AUTO_GLOBFREE glob_t nodes = { 0 }, nvidia = { 0 };
@@ -113,6 +140,7 @@ int gpu_discover(const struct gpu_roots *roots, struct gpu **ret)
 		free(list.items);
 		return error;
 	}
+	fold_partitions(&list);
 	if (list.items)
 		qsort(list.items, list.count, sizeof(*list.items), compare_names);
 	*ret = list.items;
@@ -121,7 +149,9 @@ int gpu_discover(const struct gpu_roots *roots, struct gpu **ret)
 
 bool gpu_has_minor(const struct gpu *gpu, int minor)
 {
-	return minor != GPU_NO_NODE && (minor == gpu->card_minor || minor == gpu->render_minor);
+	return minor != GPU_NO_NODE &&
+	       (minor == gpu->card_minor ||
+		(minor >= gpu->render_minor && minor <= gpu->render_minor + gpu->extra_render_nodes));
 }
 
 bool gpu_is_awake(const struct gpu *gpu)

@@ -24,6 +24,7 @@ struct gpu {
 	int card_minor, render_minor; /* N in /dev/dri/cardN and renderDN, or GPU_NO_NODE */
 	bool is_pci;
 	bool is_boot_display;
+	unsigned char extra_render_nodes; /* of its further partitions; they follow render_minor */
 };
 
 /* Returns how many GPUs there are, in order of name. The caller frees *ret. */

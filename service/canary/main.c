@@ -1,4 +1,5 @@
 /* gpunice-canary GPU: sends a tiny kernel to the GPU, and tells the service how that goes. */
+#include "drm/compute.h"
 #include "kernels/common/devices.h"
 #include "kernels/control/handover.h"
 #include "kernels/demo/workload.h"
@@ -45,7 +46,7 @@ int main(int argc, char **argv)
 	}
 	/* It stands for the desktop, so no rule may hold it. Mesa offers no GPU unless it is asked to. */
 	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
-	setenv("RUSTICL_ENABLE", "iris,radeonsi", 0);
+	setenv("RUSTICL_ENABLE", gpu_rusticl_driver(&gpu_system_roots, argv[1]) ?: "", 0);
 	const int index = find_device(argv[1]);
 	if (index < 0) {
 		say("no OpenCL runtime offers GPU %s, so there is no telling whether it answers", argv[1]);

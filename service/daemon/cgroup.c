@@ -52,14 +52,17 @@ bool cgroup_is_populated(const char *root, const char *cgroup)
 	return any_line_matches(root, cgroup, "cgroup.events", "populated 1*");
 }
 
-/* The kernel takes each write as one command. */
+/*
+ * The kernel takes each write as one command. Without O_NONBLOCK, Linux 7.3 evicts down to a new dmem.max
+ * within the write, which on a hung GPU never ends.
+ */
 static int write_line(const char *root, const char *cgroup, const char *file, const char *line)
 {
 	char path[PATH_MAX];
 
 	if (!FORMAT_INTO(path, "%s%s/%s", root, cgroup, file))
 		return -ENAMETOOLONG;
-	AUTO_CLOSE const int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
+	AUTO_CLOSE const int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	return fd < 0 || dprintf(fd, "%s\n", line) < 0 ? -errno : 0;
 }
 
@@ -105,6 +108,14 @@ static int enable_dmem(const char *root, const char *cgroup)
 	return enable_dmem(root, parent) ?: write_line(root, parent, "cgroup.subtree_control", "+dmem");
 }
 
+static bool has_line(const char *root, const char *cgroup, const char *file, const char *line)
+{
+	char pattern[320];
+
+	snprintf(pattern, sizeof(pattern), "%s\n", line);
+	return any_line_matches(root, cgroup, file, pattern);
+}
+
 static int write_regions(const char *root, const char *cgroup, const char *file, int64_t bytes,
 			 const char *off)
 {
@@ -122,6 +133,9 @@ static int write_regions(const char *root, const char *cgroup, const char *file,
 			break;
 		if ((error = write_line(root, cgroup, file, line)))
 			break;
+		/* Before 7.3, a limit below the present use is dropped, and the write succeeds. */
+		if (bytes > 0 && !has_line(root, cgroup, file, line))
+			return -EBUSY;
 	}
 	return error;
 }

@@ -24,7 +24,7 @@ bool cgroup_has_gpu_memory(const char *root);
 
 /*
  * Set dmem.max of one cgroup, or dmem.low of it and all above it, for every region of GPU memory. 0 lifts
- * the setting. -EOPNOTSUPP without cgroup_has_gpu_memory().
+ * the setting. -EOPNOTSUPP without cgroup_has_gpu_memory(); -EBUSY if the kernel kept the old value.
  */
 int cgroup_limit_gpu_memory(const char *root, const char *cgroup, int64_t bytes);
 int cgroup_protect_gpu_memory(const char *root, const char *cgroup, int64_t bytes);

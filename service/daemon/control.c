@@ -168,6 +168,9 @@ static struct control judge_gpu_memory(const struct situation *situation)
 		return enforced("by the OpenCL layer, for OpenCL's allocations");
 	if (!situation->has_dmem)
 		return unavailable(NO_LAYER ", and " NO_DMEM);
+	if (scope.state == CONTROL_ENFORCED && situation->dmem_error == -EBUSY)
+		return unavailable(
+			"the program already used more than that, and this kernel takes none back");
 	return scope.state == CONTROL_ENFORCED ? control_from_error(situation->dmem_error, NULL, NO_DMEM)
 					       : scope;
 }

@@ -114,6 +114,10 @@ static int64_t used_by_files(struct job_gpu *job_gpu, const struct usage_data *d
 	const int64_t used_ns = gpu_clients_advance(&job_gpu->readings, &after, elapsed_ns);
 	gpu_clients_clear(&job_gpu->readings);
 	job_gpu->readings = after;
+	/* amdgpu shows no counter until the first job. */
+	if (job_gpu->throttle.accounting == GPU_COUNTS_QUEUED &&
+	    after.items[0].info.client_id != FDINFO_UNKNOWN)
+		return MAX(used_ns, 0);
 	return used_ns;
 }
 
@@ -201,7 +205,7 @@ static void finish(void *owner, const void *shared)
 		const struct throttle_reading reading = take_reading(job_gpu, data);
 
 		yielding_take_usage(job_gpu, &reading);
-		/* amdgpu shows no counter until the first job, so this can change. */
+		/* panfrost counts only while profiling is on, so this can change. */
 		job_gpu->usage_error = reading.used_ns == FDINFO_UNKNOWN ? -ENODATA : 0;
 		wait_ns = job_gpu->usage_error ? WATCHING_NS : steer(job_gpu, &reading);
 	}

@@ -103,6 +103,7 @@ static void test_busy_time_of_each_driver(void **state)
 		{ "xe: a share of the cycles", DRIVER "drm-cycles-ccs:\t100\ndrm-total-cycles-ccs:\t5000\n",
 		  DRIVER "drm-cycles-ccs:\t300\ndrm-total-cycles-ccs:\t5400\ndrm-engine-capacity-ccs:\t2\n",
 		  250 },
+		{ "xe: a first reading", DRIVER, DRIVER "drm-cycles-rcs:\t7\ndrm-total-cycles-rcs:\t9\n", 0 },
 		{ "xe: large counters", DRIVER "drm-cycles-rcs:\t0\ndrm-total-cycles-rcs:\t0\n",
 		  DRIVER "drm-cycles-rcs:\t4000000000000000000\ndrm-total-cycles-rcs:\t8000000000000000000\n",
 		  500 },

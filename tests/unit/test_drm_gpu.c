@@ -59,6 +59,41 @@ static void test_unusual_devices_get_their_driver(void **state)
 	assert_int_equal(gpu_discover(&fake_roots, &gpus), 4);
 }
 
+static void test_mesas_driver_follows_the_gpus(void **state)
+{
+	(void)state;
+	fake_gpu("platform", "ae01000.display-controller", "msm_dpu", 0, 128);
+	fake_gpu("platform", "fb000000.gpu", "panthor", 1, 129);
+	fake_gpu("pci", "0000:41:00.0", "nvidia", 2, 130);
+	assert_string_equal(gpu_rusticl_driver(&fake_roots, "ae01000.display-controller"), "freedreno");
+	assert_string_equal(gpu_rusticl_driver(&fake_roots, "fb000000.gpu"), "panfrost");
+	assert_null(gpu_rusticl_driver(&fake_roots, "0000:41:00.0"));
+	assert_null(gpu_rusticl_driver(&fake_roots, "gone"));
+}
+
+static void test_the_partitions_of_an_mi300_belong_to_it(void **state)
+{
+	AUTO_FREE struct gpu *gpus = NULL;
+
+	(void)state;
+	fake_gpu("pci", "0000:05:00.0", "amdgpu", 1, 128);
+	fake_gpu("pci", "0000:26:00.0", "amdgpu", 9, 136);
+	fake_gpu("pci", "0000:46:00.0", "amdgpu", 17, 144);
+	for (int i = 0; i < 14; i++) {
+		char device[64];
+
+		snprintf(device, sizeof(device), "sys/devices/platform/amdgpu_xcp_%d", i);
+		fake_file("unsupported", "%s/power/runtime_status", device);
+		fake_link(device, "sys/class/drm/card%d/device", 2 + i + i / 7);
+		fake_link(device, "sys/class/drm/renderD%d/device", 129 + i + i / 7);
+	}
+	assert_int_equal(gpu_discover(&fake_roots, &gpus), 3);
+	for (int minor = 128; minor < 146; minor++)
+		for (int i = 0; i < 3; i++)
+			assert_int_equal(gpu_has_minor(&gpus[i], minor),
+					 minor < 145 && (minor - 128) / 8 == i);
+}
+
 static void test_only_an_active_gpu_is_awake(void **state)
 {
 	const struct gpu gpu = fake_gpu("pci", "0000:03:00.0", "xe", 0, 128);
@@ -169,6 +204,8 @@ int main(void)
 		TEST(test_no_gpu_is_no_error),
 		TEST(test_nodes_are_grouped_by_device),
 		TEST(test_unusual_devices_get_their_driver),
+		TEST(test_mesas_driver_follows_the_gpus),
+		TEST(test_the_partitions_of_an_mi300_belong_to_it),
 		TEST(test_only_an_active_gpu_is_awake),
 		TEST(test_a_display_needs_a_real_connector),
 		TEST(test_i915_timeouts_round_up_and_go_back),

@@ -6,6 +6,7 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #define ENGINE "sys/devices/0000:00:02.0/drm/card0/engine/rcs0"
 
@@ -49,6 +50,20 @@ TEST(protection_reaches_the_cgroups_above_and_is_lifted_though_the_lowest_is_gon
 	assert_file("/a/b", "dmem.low", "drm/0/vram 256\n");
 	assert_int_equal(cgroup_protect_gpu_memory(scratch_directory(), "/a/gone", 0), -ENOENT);
 	assert_file("/a", "dmem.low", "drm/0/vram 256\ndrm/0/vram 0\n");
+}
+
+TEST(a_limit_neither_blocks_nor_passes_for_set_when_the_kernel_drops_it)
+{
+	make_dmem_tree("drm/0/vram 4096\n");
+	AUTO_FREE char *path = strdup(scratch_file("a/b/dmem.max", ""));
+
+	assert_true(unlink(path) == 0 && mkfifo(path, 0600) == 0);
+	assert_int_equal(cgroup_limit_gpu_memory(scratch_directory(), "/a/b", 512), -ENXIO);
+	assert_int_equal(unlink(path), 0);
+
+	/* What is appended to this does not come back as a line. */
+	scratch_file("a/b/dmem.max", "drm/0/vram max");
+	assert_int_equal(cgroup_limit_gpu_memory(scratch_directory(), "/a/b", 512), -EBUSY);
 }
 
 TEST(without_a_region_nothing_is_written)
@@ -107,6 +122,7 @@ int main(void)
 		cmocka_unit_test(a_limit_goes_to_every_region_once_the_controller_is_passed_down),
 		cmocka_unit_test(
 			protection_reaches_the_cgroups_above_and_is_lifted_though_the_lowest_is_gone),
+		cmocka_unit_test(a_limit_neither_blocks_nor_passes_for_set_when_the_kernel_drops_it),
 		cmocka_unit_test(without_a_region_nothing_is_written),
 		cmocka_unit_test(limits_count_up_to_the_users_slice),
 		cmocka_unit_test(the_drivers_own_timeout_comes_back_after_any_number_of_changes),
