@@ -143,8 +143,7 @@ static const struct gpu_compute compute = {
 	.rusticl_driver = "radeonsi",
 	.own_node = "/dev/kfd",
 	.hiders = { "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL" },
-	.advice = "This release of ROCm may not support the chip; Mesa's rusticl supports nearly all.",
-	.advice_command = "sudo apt install " MESA_PACKAGE " && export RUSTICL_ENABLE=radeonsi",
+	.advice = "This release of ROCm may not support the chip.",
 	.hang_note =
 		"by default 10s, and 60s for compute, in Linux 6.12, and 2s in 7.2; none for ROCm's queues",
 };

@@ -75,6 +75,19 @@ bool gpu_runtime_may_wake(const struct gpu *gpu, const struct kfd_state *kfd, co
 	       !matches("*@(pocl|intelocl|nvidia|amdocl|rocm)*", runtime_name);
 }
 
+/* The GPU on which the machine has booted has outputs, so a driver that lists none is not in charge of them.
+ */
+const char *gpu_missing_modeset_option(const struct gpu *gpu)
+{
+	const struct gpu_compute *compute = gpu_compute_of(gpu);
+	AUTO_GLOBFREE glob_t connectors = { 0 };
+
+	if (!compute || !gpu->is_boot_display ||
+	    attribute_glob(&connectors, "%s/drm/card*/card*-*", gpu->sysfs_path) < 0)
+		return NULL;
+	return connectors.gl_pathc == 0 ? compute->modeset_option : NULL;
+}
+
 struct gpu_hang_parameters gpu_read_hang_parameters(const struct gpu_roots *roots, const struct gpu *gpu)
 {
 	struct gpu_hang_parameters found = { 0 };
@@ -83,9 +96,13 @@ struct gpu_hang_parameters gpu_read_hang_parameters(const struct gpu_roots *root
 		const char *driver = hang_parameters[i].driver, *name = hang_parameters[i].name;
 		char value[40];
 
-		if (strcmp(driver, gpu->driver) != 0 ||
-		    attribute_read(value, sizeof(value), "%s/module/%s/parameters/%s", roots->sysfs, driver,
-				   name))
+		if (strcmp(driver, gpu->driver) != 0)
+			continue;
+
+		const int error = attribute_read(value, sizeof(value), "%s/module/%s/parameters/%s",
+						 roots->sysfs, driver, name);
+		found.is_unread |= error == -EACCES;
+		if (error)
 			continue;
 		if (matches(hang_parameters[i].set, value))
 			snprintf(found.set, sizeof(found.set), "%s.%s=%s", driver, name, value);

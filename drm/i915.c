@@ -116,7 +116,8 @@ static int64_t i915_read_memory_size(int fd)
 static const struct gpu_compute compute = {
 	.pci_vendor = PCI_VENDOR_INTEL,
 	INTEL_COMPUTE,
-	.hang_note = "by default any request is cancelled after 20s",
+	.hang_note =
+		"by default any request is cancelled after 20s, even if it has only waited, and i915.request_timeout_ms=0 lifts that",
 };
 
 const struct gpu_backend i915_backend = {

@@ -103,12 +103,15 @@ static const struct gpu_compute compute = {
 	.runtime = "*nvidia*",
 	.package = "nvidia-opencl-icd",
 	.own_node = "/dev/nvidiactl",
+	.second_node = "/dev/nvidia-uvm",
 	.own_node_command = "sudo nvidia-modprobe -u -c 0",
+	.needs_same_version = true,
+	.modeset_option = "nvidia-drm.modeset=1",
 	.ignores_render_node = true,
 	.hiders = { "CUDA_VISIBLE_DEVICES" },
 	.advice =
-		"NVIDIA's runtime needs the module nvidia_uvm, and a reboot after each update of the driver.",
-	.advice_command = "sudo nvidia-modprobe -u -c 0",
+		"The module nvidia_uvm can be left unusable, as by a suspend. End the programs that compute, and load it anew; or reboot:",
+	.advice_command = "sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm",
 	.hang_note = "not published; some seconds on a GPU that drives a display",
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -119,6 +120,23 @@ static void read_first_line(int fd, char *line, size_t size)
 	snprintf(line, size, "%.*s", (int)strcspn(start, "\r\n"), start);
 }
 
+static bool is_busy(pid_t pid)
+{
+	__attribute__((cleanup(globfree))) glob_t threads = { 0 };
+	char text[256];
+
+	snprintf(text, sizeof(text), "/proc/%d/task/*/stat", pid);
+	glob(text, 0, NULL, &threads);
+	for (size_t i = 0; i < threads.gl_pathc; i++) {
+		AUTO_FCLOSE FILE *stat = fopen(threads.gl_pathv[i], "re");
+		const char *end = stat && fgets(text, sizeof(text), stat) ? strrchr(text, ')') : NULL;
+
+		if (end && end[1] && end[2] != 'S')
+			return true;
+	}
+	return false;
+}
+
 struct child_result child_finish(struct child *child)
 {
 	AUTO_CLOSE const int output_fd = child->output_fd;
@@ -128,6 +146,7 @@ struct child_result child_finish(struct child *child)
 	if (child->pid > 0) {
 		result.end = CHILD_DIED;
 		if (!ends_by(child->pid, child->deadline_ns)) {
+			result.was_busy = is_busy(child->pid);
 			kill(child->pid, SIGKILL);
 			kill(-child->pid, SIGKILL);
 			result.end =

@@ -18,6 +18,7 @@ struct child_result {
 	enum child_end end;
 	int returned;	  /* by the function */
 	int signal;	  /* that it died of; 0 if it called exit() */
+	bool was_busy;	  /* at its deadline: it computed, or waited for a processor or a disk */
 	char output[200]; /* the first line that it printed */
 };
 

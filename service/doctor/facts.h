@@ -3,21 +3,27 @@
 
 #include "drm/backend.h"
 #include "drm/compute.h"
+#include "drm/generation.h"
+#include "drm/obstacle.h"
 #include "kernels/control/page.h"
 #include "service/common/child.h"
 #include "service/common/json.h"
 #include "service/policy/policy.h"
 #include "service/run/inventory.h"
 #include "service/watchdog/incident.h"
+#include "service/watchdog/log_suspects.h"
 
 #define LAYER_LIST_FILE "/etc/OpenCL/layers/gpunice.lay"
 #define RECENT_DAYS 7
+/* A kernel has to be compiled first, so it gets this many times as long as a listing. */
+#define KERNEL_TIMEOUT_FACTOR 4
 
 struct node_facts {
 	char path[32]; /* empty: the GPU has no such node */
 	int error;     /* the errno that opening it would give */
 	char group[64];
 	bool group_may_use;
+	bool user_is_listed; /* in that group, which counts from the next login */
 };
 
 struct gpu_facts {
@@ -26,8 +32,14 @@ struct gpu_facts {
 	char model[128]; /* may be empty */
 	bool is_asleep;	 /* and is to be left so */
 	bool drives_display;
+	const char *missing_modeset_option;
 	struct node_facts render_node, own_node;
-	const char *hider; /* a variable that is set and may hide it */
+	bool lacks_second_node; /* see struct gpu_compute */
+	bool module_is_loaded;
+	char module_version[32]; /* may be empty */
+	struct gpu_obstacle obstacle;
+	bool runtime_is_elsewhere; /* the vendor's is installed, but a variable keeps the loader from it */
+	const char *hider;	   /* a variable that is set and may hide it */
 
 	struct kfd_state kfd;
 	char refusal[256]; /* the kernel's line, if it refused such a GPU for want of atomics */
@@ -59,7 +71,8 @@ struct runtime_facts {
 	struct listing {
 		struct inventory inventory;
 		char load_error[512];
-		bool has_layer; /* with the environment as it is */
+		char version[32]; /* the end of its library's real name, if it has no device */
+		bool has_layer;	  /* with the environment as it is */
 	} listing;
 	struct attempt plain[DEVICES_MAX], sliced[DEVICES_MAX];
 };
@@ -69,6 +82,7 @@ enum service_state {
 	SERVICE_NOT_INSTALLED,
 	SERVICE_STOPPED,
 	SERVICE_FAILED,
+	SERVICE_LATE,
 	SERVICE_SILENT,
 	SERVICE_RUNNING,
 };
@@ -77,6 +91,8 @@ struct facts {
 	bool is_root;
 	char user[64];
 	bool kernel_log_is_readable;
+	bool is_wsl;
+	int64_t timeout_ns; /* for a listing */
 
 	size_t gpu_count;
 	struct gpu_facts *gpus;
@@ -100,12 +116,26 @@ struct facts {
 	int incidents_result; /* negative errno */
 	unsigned incident_count;
 	struct incident last_incident;
+	struct log_suspects suspects;
 };
 
 /* All zeros for a GPU that is not on PCI. */
 static inline const struct pci_device *chip_of(const struct gpu_facts *gpu)
 {
 	return &gpu->path.devices[MAX(gpu->path.count, 1) - 1];
+}
+
+/* Its own, or the one that it should have. May be empty. */
+static inline const char *driver_of(const struct gpu_facts *gpu)
+{
+	if (gpu->gpu.driver[0])
+		return gpu->gpu.driver;
+	return gpu_generation_of(chip_of(gpu))->driver ?: gpu_usual_driver(chip_of(gpu)->vendor) ?: "";
+}
+
+static inline int64_t service_timeout_ns(const struct facts *facts)
+{
+	return MAX(facts->timeout_ns, 5 * NS_PER_S);
 }
 
 static inline bool is_sleeping_gpu(const struct facts *facts, const struct inventory_entry *device)

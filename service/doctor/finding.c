@@ -108,6 +108,15 @@ static void print_finding(const json_object *findings, size_t index, size_t widt
 		fprintf(out, "%*s$ %s\n", INDENT, "", json_get_text(finding, "command"));
 }
 
+static bool has_passed_deadline(const json_object *findings)
+{
+	for (size_t i = 0; i < json_length(findings); i++)
+		if (strcmp(json_get_text(json_object_array_get_idx(findings, i), "id") ?: "",
+			   "deadline-passed") == 0)
+			return true;
+	return false;
+}
+
 void findings_print(const json_object *findings, size_t width, FILE *out)
 {
 	const size_t broken = findings_count(findings, SEVERITY_BROKEN);
@@ -121,7 +130,9 @@ void findings_print(const json_object *findings, size_t width, FILE *out)
 			fputc('\n', out);
 	}
 	if (broken == 0)
-		fputs("Nothing is broken", out);
+		fputs(has_passed_deadline(findings) ? "Not all could be checked in time"
+						    : "Nothing is broken",
+		      out);
 	else
 		fprintf(out, "%zu %s broken", broken, broken == 1 ? "thing is" : "things are");
 	if (warnings > 0)

@@ -10,8 +10,6 @@
 #include <pwd.h>
 #include <systemd/sd-bus.h>
 
-#define BUS_TIMEOUT_US (5 * UINT64_C(1000000))
-
 static bool unit_property_is(sd_bus *bus, const char *property, const char *value)
 {
 	AUTO_FREE char *text = NULL;
@@ -39,10 +37,12 @@ static enum service_state ask_service(struct facts *facts)
 
 	if (sd_bus_open_system(&bus) < 0)
 		return SERVICE_NO_BUS;
-	sd_bus_set_method_call_timeout(bus, BUS_TIMEOUT_US);
+	sd_bus_set_method_call_timeout(bus, service_timeout_ns(facts) / NS_PER_US);
 	if (sd_bus_call_method(bus, BUS_NAME, BUS_PATH, BUS_INTERFACE, "Describe", &error, &reply, "") >= 0 &&
 	    sd_bus_message_read(reply, "s", &text) > 0 && (facts->description = json_tokener_parse(text)))
 		return SERVICE_RUNNING;
+	if (sd_bus_error_has_name(&error, SD_BUS_ERROR_TIMEOUT))
+		return SERVICE_LATE;
 	if (sd_bus_error_has_names(&error, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NAME_HAS_NO_OWNER))
 		return ask_systemd(bus);
 	snprintf(facts->service_error, sizeof(facts->service_error), "%s",
@@ -63,7 +63,8 @@ static void gather_system(struct facts *facts)
 {
 	const struct policy_paths paths = policy_default_paths();
 	const struct history_query recent = { .since_us =
-						      (time(NULL) - RECENT_DAYS * 86400) * INT64_C(1000000) };
+						      (time(NULL) - RECENT_DAYS * 86400) * INT64_C(1000000),
+					      .suspects = &facts->suspects };
 	const struct passwd *user = getpwuid(geteuid());
 	AUTO_FREE_POLICY struct policy *policy = NULL;
 
@@ -81,9 +82,13 @@ static void gather_system(struct facts *facts)
 
 int facts_gather(const struct gather_options *options, struct facts *ret)
 {
-	*ret = (struct facts){ 0 };
+	*ret = (struct facts){ .timeout_ns = options->timeout_ns };
 	gather_system(ret);
-	return gather_gpus(options, ret) ?: gather_runtimes(ret) ?: try_runtimes(options, ret);
+
+	const int error = gather_gpus(options, ret) ?: gather_runtimes(ret) ?: try_runtimes(ret);
+	/* Last, since a driver may give its reason only when a runtime asks it. */
+	gather_kernel_log(ret);
+	return error;
 }
 
 void facts_clear(struct facts *facts)

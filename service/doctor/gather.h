@@ -3,9 +3,6 @@
 
 #include "service/doctor/facts.h"
 
-/* A kernel has to be compiled first, so it gets this many times as long as a listing. */
-#define KERNEL_TIMEOUT_FACTOR 4
-
 struct gather_options {
 	bool may_wake;
 	int64_t timeout_ns; /* for a runtime to list its devices */
@@ -18,4 +15,5 @@ void facts_clear(struct facts *facts);
 /* Its parts, in order. */
 int gather_gpus(const struct gather_options *options, struct facts *facts);
 int gather_runtimes(struct facts *facts);
-int try_runtimes(const struct gather_options *options, struct facts *facts);
+int try_runtimes(struct facts *facts);
+void gather_kernel_log(struct facts *facts);

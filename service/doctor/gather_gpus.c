@@ -1,19 +1,13 @@
-/* The GPUs, from sysfs and the kernel's log. No device node is opened. */
+/* The GPUs, from sysfs. No device node is opened. */
 #include "drm/timeouts.h"
 #include "service/doctor/gather.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <sys/stat.h>
-#include <syslog.h>
 #include <systemd/sd-hwdb.h>
-#include <systemd/sd-journal.h>
 
-/* Drivers load early in a boot, and the log of a sick machine can be very long. */
-#define BOOT_LINES 20000
-
-static void look_at_node(struct node_facts *node)
+static void look_at_node(struct node_facts *node, const char *user)
 {
 	struct stat status;
 
@@ -23,19 +17,22 @@ static void look_at_node(struct node_facts *node)
 	const struct group *group = getgrgid(status.st_gid);
 	snprintf(node->group, sizeof(node->group), "%s", group ? group->gr_name : "");
 	node->group_may_use = group && status.st_gid != 0 && status.st_mode & S_IWGRP;
+	for (char **member = group ? group->gr_mem : NULL; member && *member; member++)
+		node->user_is_listed |= strcmp(*member, user) == 0;
 }
 
-static void read_compute(struct gpu_facts *gpu, const struct gpu_compute *compute)
+static void read_compute(struct gpu_facts *gpu, const struct gpu_compute *compute, const char *user)
 {
 	if (gpu->gpu.render_minor != GPU_NO_NODE && !compute->ignores_render_node) {
 		snprintf(gpu->render_node.path, sizeof(gpu->render_node.path), "/dev/dri/renderD%d",
 			 gpu->gpu.render_minor);
-		look_at_node(&gpu->render_node);
+		look_at_node(&gpu->render_node, user);
 	}
 	if (compute->own_node) {
 		snprintf(gpu->own_node.path, sizeof(gpu->own_node.path), "%s", compute->own_node);
-		look_at_node(&gpu->own_node);
+		look_at_node(&gpu->own_node, user);
 	}
+	gpu->lacks_second_node = compute->second_node && access(compute->second_node, F_OK) < 0;
 	for (const char *const *hider = compute->hiders; *hider; hider++)
 		if (getenv(*hider))
 			gpu->hider = *hider;
@@ -73,79 +70,41 @@ static void read_model(struct gpu_facts *gpu)
 		snprintf(gpu->model, sizeof(gpu->model), "GPU %04x:%04x", chip->vendor, chip->device);
 }
 
-static void read_gpu(struct gpu_facts *gpu, bool may_wake)
+static void read_module(struct gpu_facts *gpu)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/sys/module/%s/", driver_of(gpu));
+	gpu->module_is_loaded = driver_of(gpu)[0] && access(path, F_OK) == 0;
+	snprintf(path, sizeof(path), "/sys/module/%s/version", driver_of(gpu));
+
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	if (file && fscanf(file, "%31s", gpu->module_version) != 1)
+		gpu->module_version[0] = '\0';
+}
+
+static void read_gpu(struct gpu_facts *gpu, bool may_wake, const char *user)
 {
 	const struct gpu_compute *compute = gpu_compute_of(&gpu->gpu);
 
 	gpu->is_asleep = !may_wake && !gpu_is_awake(&gpu->gpu);
 	gpu->drives_display = gpu_drives_display(&gpu->gpu);
+	gpu->missing_modeset_option = gpu_missing_modeset_option(&gpu->gpu);
 	pci_read_path(&gpu_system_roots, &gpu->gpu, may_wake, &gpu->path);
 	read_model(gpu);
+	read_module(gpu);
 	gpu->kfd = kfd_read_state(&gpu_system_roots, &gpu->gpu, chip_of(gpu));
 	gpu->hang_parameters = gpu_read_hang_parameters(&gpu_system_roots, &gpu->gpu);
 	for (enum gpu_timeout kind = 0; kind < GPU_TIMEOUT_COUNT; kind++)
 		gpu->timeouts[kind] = read_timeouts(&gpu->gpu, kind);
 	if (compute)
-		read_compute(gpu, compute);
-}
-
-static void note_kernel_line(struct facts *facts, const char *line)
-{
-	facts->kernel_log_is_readable = true;
-	for (struct gpu_facts *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++)
-		if (gpu->kfd.is_left_out && kfd_log_refuses(line, chip_of(gpu)))
-			snprintf(gpu->refusal, sizeof(gpu->refusal), "%s", line);
-}
-
-static void read_journal(struct facts *facts)
-{
-	__attribute__((cleanup(sd_journal_closep))) sd_journal *journal = NULL;
-	char text[512];
-	sd_id128_t boot;
-	const void *field;
-	size_t size;
-
-	if (sd_id128_get_boot(&boot) < 0 || sd_journal_open(&journal, SD_JOURNAL_LOCAL_ONLY) < 0)
-		return;
-	snprintf(text, sizeof(text), "_BOOT_ID=" SD_ID128_FORMAT_STR, SD_ID128_FORMAT_VAL(boot));
-	if (sd_journal_add_match(journal, text, 0) < 0 ||
-	    sd_journal_add_match(journal, "_TRANSPORT=kernel", 0) < 0 ||
-	    sd_journal_add_match(journal, "SYSLOG_FACILITY=0", 0) < 0)
-		return;
-	for (unsigned i = 0; i < BOOT_LINES && sd_journal_next(journal) > 0; i++) {
-		if (sd_journal_get_data(journal, "MESSAGE", &field, &size) < 0)
-			continue;
-		snprintf(text, sizeof(text), "%.*s", (int)size, (const char *)field);
-		note_kernel_line(facts, text + strlen("MESSAGE="));
-	}
-}
-
-static void read_ring_buffer(struct facts *facts)
-{
-	/* A read that has no room for a whole record fails. */
-	char buffer[8192];
-	AUTO_FCLOSE FILE *log = fopen("/dev/kmsg", "re");
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
-
-	if (!log || fcntl(fileno(log), F_SETFL, O_NONBLOCK) < 0 ||
-	    setvbuf(log, buffer, _IOFBF, sizeof(buffer)))
-		return;
-	for (unsigned i = 0; i < BOOT_LINES && getline(&line, &size, log) > 0; i++) {
-		char *message = strchr(line, ';');
-
-		if (message && *line != ' ' && LOG_FAC(strtoul(line, NULL, 10)) == LOG_KERN) {
-			message[strcspn(message, "\n")] = '\0';
-			note_kernel_line(facts, message + 1);
-		}
-	}
+		read_compute(gpu, compute, user);
 }
 
 int gather_gpus(const struct gather_options *options, struct facts *facts)
 {
 	AUTO_FREE struct gpu *gpus = NULL;
 	const int count = pci_discover_gpus(&gpu_system_roots, &gpus);
-	bool any_left_out = false;
 
 	if (count < 0)
 		return count;
@@ -155,13 +114,9 @@ int gather_gpus(const struct gather_options *options, struct facts *facts)
 	facts->gpu_count = count;
 	for (int i = 0; i < count; i++) {
 		facts->gpus[i].gpu = gpus[i];
-		read_gpu(&facts->gpus[i], options->may_wake);
-		any_left_out |= facts->gpus[i].kfd.is_left_out;
+		read_gpu(&facts->gpus[i], options->may_wake, facts->user);
+		facts->is_wsl |= gpu_is_wsl(chip_of(&facts->gpus[i]));
 	}
-	/* Distributions differ in which of the two a user may read, and either can have lost the boot. */
-	if (any_left_out) {
-		read_journal(facts);
-		read_ring_buffer(facts);
-	}
+	facts->is_wsl |= access("/dev/dxg", F_OK) == 0;
 	return 0;
 }

@@ -106,8 +106,24 @@ static int add_vendors(struct facts *facts)
 	return 0;
 }
 
+static void look_elsewhere(struct facts *facts)
+{
+	struct facts system = { 0 };
+
+	add_directory(&system, SYSTEM_VENDORS);
+	for (struct gpu_facts *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++)
+		for (size_t i = 0; i < system.runtime_count; i++)
+			gpu->runtime_is_elsewhere |=
+				gpu_runtime_is_vendors(&gpu->gpu, system.runtimes[i].name);
+	free(system.runtimes);
+}
+
 int gather_runtimes(struct facts *facts)
 {
+	const int error = add_vendors(facts) ?: add_named_libraries(facts);
+
 	facts->rusticl_enable = getenv("RUSTICL_ENABLE");
-	return add_vendors(facts) ?: add_named_libraries(facts);
+	if (facts->vendors_variable)
+		look_elsewhere(facts);
+	return error;
 }

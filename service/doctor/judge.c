@@ -1,7 +1,8 @@
 /* The service, the configuration, cgroups and incidents; and the order of the whole. */
-#include "service/doctor/judge.h"
+#include "service/doctor/deadline.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #define START_COMMAND "sudo systemctl enable --now gpunice"
 #define RESTART_COMMAND "sudo systemctl restart gpunice"
@@ -64,6 +65,13 @@ static void judge_service(const struct facts *facts, json_object *findings)
 		      "journalctl -u gpunice tells why. Then:",
 		      "sudo systemctl reset-failed gpunice; " RESTART_COMMAND);
 		break;
+	case SERVICE_LATE:
+		FOUND(findings, "service-silent", SEVERITY_BROKEN, NULL,
+		      PHRASE("The service had not answered when the deadline of %s passed.",
+			     format_duration(service_timeout_ns(facts)).text),
+		      "The machine may only be busy. If the service misses a longer deadline too, restart it:",
+		      wait_longer_command(facts).text);
+		break;
 	case SERVICE_SILENT:
 		FOUND(findings, "service-silent", SEVERITY_BROKEN, NULL,
 		      PHRASE("The service does not answer: %s", facts->service_error),
@@ -116,6 +124,7 @@ static void judge_cgroups(const struct facts *facts, json_object *findings)
 static void judge_incidents(const struct facts *facts, json_object *findings)
 {
 	const struct incident *last = &facts->last_incident;
+	const uint64_t unknown = log_suspects_to_show(&facts->suspects, false)->count;
 
 	if (facts->incident_count > 0)
 		FOUND(findings, "incidents", SEVERITY_WARNING, last->device[0] ? last->device : NULL,
@@ -124,6 +133,12 @@ static void judge_incidents(const struct facts *facts, json_object *findings)
 			     incident_kind_name(last->kind), last->process[0] ? " in " : "", last->process,
 			     incident_outcome_name(last->outcome)),
 		      "For the causes, and what to do:", "gpunice incidents");
+	else if (facts->incidents_result >= 0 && unknown > 0)
+		FOUND(findings, "incidents-unknown", SEVERITY_NOTE, NULL,
+		      PHRASE("The journal has no GPU incident of a known kind in the last %d days, but %" PRIu64
+			     " line%s like GPU errors.",
+			     RECENT_DAYS, unknown, unknown == 1 ? " that looks" : "s that look"),
+		      "To see them:", "gpunice incidents");
 	else if (facts->incidents_result >= 0)
 		FOUND(findings, "no-incidents", SEVERITY_OK, NULL,
 		      PHRASE("The journal has no GPU incident in the last %d days.", RECENT_DAYS));
@@ -134,18 +149,26 @@ static void judge_incidents(const struct facts *facts, json_object *findings)
 								 : strerror(-facts->incidents_result)));
 }
 
+static bool is_missed(const struct facts *facts, const struct gpu_facts *gpu)
+{
+	return gpu_usual_driver(chip_of(gpu)->vendor) && !gpu->is_asleep && !gpu_is_set_aside(&gpu->gpu) &&
+	       sight_of(facts, gpu) != SIGHT_SEEN;
+}
+
 static void judge_privilege(const struct facts *facts, json_object *findings)
 {
-	bool bridges = false, log = false;
+	bool bridges = false, log = false, parameters = false;
 
 	for (const struct gpu_facts *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++) {
 		bridges |= (gpu->kfd.is_left_out || gpu->kfd.lacks_atomics) &&
 			   pci_path_has_unread_bridge(&gpu->path);
-		log |= gpu->kfd.is_left_out && !facts->kernel_log_is_readable;
+		log |= !facts->kernel_log_is_readable && (gpu->kfd.is_left_out || is_missed(facts, gpu));
+		parameters |= gpu->hang_parameters.is_unread;
 	}
 	const struct phrase list = phrase(
-		"%s%s%s", bridges ? "; which PCIe bridge lacks atomics" : "",
+		"%s%s%s%s", bridges ? "; which PCIe bridge lacks atomics" : "",
 		log ? "; the kernel's reason for leaving a GPU out" : "",
+		parameters ? "; whether the driver's hang check and reset are turned off" : "",
 		facts->incidents_result == -EACCES ? "; recent incidents, from the system's journal" : "");
 	if (!facts->is_root && list.text[0])
 		FOUND(findings, "root-would-add", SEVERITY_NOTE, NULL,

@@ -15,9 +15,8 @@ void judge_queue(const json_object *description, json_object *findings);
 /* Whether OpenCL sees the GPU, and if not, why. */
 void judge_presence(const struct facts *facts, const struct gpu_facts *gpu, json_object *findings);
 
-/* Says that amdkfd has left the GPU out, and what PCIe atomics have to do with it. */
-void judge_refusal(const struct facts *facts, const struct gpu_facts *gpu, enum severity severity,
-		   json_object *findings);
+/* In its place, where the GPUs are those of Windows. */
+void judge_wsl(const struct facts *facts, json_object *findings);
 
 /* For a GPU that amdkfd has taken. */
 void judge_atomics(const struct gpu_facts *gpu, json_object *findings);
@@ -33,7 +32,7 @@ enum sight {
 
 enum sight sight_of(const struct facts *facts, const struct gpu_facts *gpu);
 
-/* "Vega 10 XT (amdgpu)" */
+/* "UHD Graphics 620 (Gen9, i915)" */
 struct phrase gpu_title(const struct gpu_facts *gpu);
 
 bool runtime_is_broken(const struct runtime_facts *runtime);

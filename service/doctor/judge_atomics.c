@@ -1,16 +1,8 @@
 /* PCIe atomics, without which amdkfd keeps some GPUs from ROCm. */
-#include "service/doctor/judge.h"
+#include "service/doctor/inquiry.h"
 
-#define MOVE_CARD                                                                                             \
-	"Move the card to a slot that is wired to the processor, with no PCIe switch between. Or use Mesa's " \
-	"rusticl, which needs no atomics:"
+#define MOVE_CARD "Move the card to a slot that is wired to the processor, with no PCIe switch between."
 #define KFD_LOG_COMMAND "sudo journalctl -k -b --grep 'kfd|atomic'"
-
-static struct phrase use_rusticl(const struct gpu_facts *gpu)
-{
-	return phrase("sudo apt install " MESA_PACKAGE " && export RUSTICL_ENABLE=%s",
-		      gpu_compute_of(&gpu->gpu)->rusticl_driver);
-}
 
 static struct phrase describe_obstacle(const struct pci_device *bridge)
 {
@@ -60,9 +52,13 @@ static const char *describe_need(enum kfd_need need)
 					 : "This chip needs PCIe atomics unless its firmware is recent.";
 }
 
-void judge_refusal(const struct facts *facts, const struct gpu_facts *gpu, enum severity severity,
-		   json_object *findings)
+void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_object *findings)
 {
+	const struct facts *facts = inquiry->facts;
+	const struct gpu_facts *gpu = inquiry->gpu;
+	const struct phrase rusticl = rusticl_command(inquiry);
+	const char *command = rusticl.text[0] ? rusticl.text : KFD_LOG_COMMAND;
+	const bool is_for_mesa = inquiry->generation->support == GPU_SUPPORT_MESA && rusticl.text[0];
 	const struct phrase start =
 		phrase("%s cannot see %s: the kernel's amdkfd",
 		       severity == SEVERITY_BROKEN ? "OpenCL" : "ROCm", gpu_title(gpu).text);
@@ -75,11 +71,22 @@ void judge_refusal(const struct facts *facts, const struct gpu_facts *gpu, enum 
 		      PHRASE("%s refused it for lack of PCIe atomics%s. %s", start.text,
 			     gpu->refusal[0] ? PHRASE(" (\"%s\")", gpu->refusal) : "",
 			     describe_path(gpu).text),
-		      gpu->kfd.need == KFD_NEEDS_ATOMICS
-			      ? MOVE_CARD
-			      : "A newer kernel and firmware do without atomics on this chip. " MOVE_CARD,
-		      use_rusticl(gpu).text);
-	else if (can_learn_more)
+		      PHRASE("%s" MOVE_CARD "%s",
+			     gpu->kfd.need == KFD_NEEDS_ATOMICS
+				     ? ""
+				     : "A newer kernel and firmware do without atomics on this chip. ",
+			     rusticl.text[0] ? " Or use Mesa's rusticl, which needs no atomics:" : ""),
+		      command);
+	else if (gpu->obstacle.kind == OBSTACLE_NO_ROCM ||
+		 (inquiry->generation->support == GPU_SUPPORT_MESA && gpu->kfd.need == KFD_NEEDS_NO_ATOMICS))
+		FOUND(findings, "gpu-refused", severity, gpu->gpu.name,
+		      PHRASE("%s does not support the chip%s.", start.text,
+			     gpu->obstacle.kind == OBSTACLE_NO_ROCM ? PHRASE(" (\"%s\")", gpu->obstacle.line)
+								    : ""),
+		      rusticl.text[0] ? "Use Mesa's rusticl, which does without amdkfd:"
+				      : "A newer Mesa, which does without amdkfd, may support it.",
+		      command);
+	else if (can_learn_more && !is_for_mesa)
 		FOUND(findings, "gpu-refused", severity, gpu->gpu.name,
 		      PHRASE("%s has left it out. %s %s", start.text, describe_path(gpu).text,
 			     describe_need(gpu->kfd.need)),
@@ -91,8 +98,10 @@ void judge_refusal(const struct facts *facts, const struct gpu_facts *gpu, enum 
 			     pci_path_atomics_obstacle(&gpu->path)
 				     ? PHRASE(" %s", describe_need(gpu->kfd.need))
 				     : ""),
-		      "Mesa's rusticl does without amdkfd. The kernel's log of the boot has the reason:",
-		      KFD_LOG_COMMAND);
+		      is_for_mesa
+			      ? "ROCm has dropped this generation. Use Mesa's rusticl, which does without amdkfd:"
+			      : "Mesa's rusticl does without amdkfd. The kernel's log of the boot has the reason:",
+		      is_for_mesa ? rusticl.text : KFD_LOG_COMMAND);
 }
 
 void judge_atomics(const struct gpu_facts *gpu, json_object *findings)

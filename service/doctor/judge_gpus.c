@@ -7,9 +7,12 @@
 
 struct phrase gpu_title(const struct gpu_facts *gpu)
 {
-	if (!gpu->model[0])
+	const char *generation = gpu_generation_of(chip_of(gpu))->name;
+
+	if (!gpu->model[0] && !generation)
 		return phrase("%s (%s)", gpu->gpu.name, gpu->gpu.driver);
-	return phrase("%s (%s)", gpu->model, gpu->gpu.driver[0] ? gpu->gpu.driver : "no driver");
+	return phrase("%s (%s%s%s)", gpu->model[0] ? gpu->model : gpu->gpu.name, generation ?: "",
+		      generation ? ", " : "", gpu->gpu.driver[0] ? gpu->gpu.driver : "no driver");
 }
 
 static enum severity link_severity(unsigned has, unsigned could_have)
@@ -90,12 +93,14 @@ static void judge_hang_timeout(const struct gpu_facts *gpu, const struct gpu_com
 	const struct timeout_range *heartbeat = &gpu->timeouts[GPU_TIMEOUT_HEARTBEAT];
 
 	FOUND(findings, "gpu-hang-timeout", SEVERITY_NOTE, gpu->gpu.name,
-	      PHRASE("The driver's hang timeout: %s%s%s%s%s.",
+	      PHRASE("The driver's hang timeout: %s%s%s%s%s.%s",
 		     describe_timeout("for a job", &gpu->timeouts[GPU_TIMEOUT_JOB]).text,
 		     describe_timeout("for work that does not yield", &gpu->timeouts[GPU_TIMEOUT_PREEMPT])
 			     .text,
 		     parameters->set, parameters->set[0] ? " is set; " : "",
-		     compute->hang_note ?: "not known"));
+		     compute->hang_note ?: "not known",
+		     parameters->is_unread ? " Only root can read its parameters, so they were not checked."
+					   : ""));
 	if (parameters->harmful[0])
 		FOUND(findings, "gpu-no-recovery", SEVERITY_WARNING, gpu->gpu.name,
 		      PHRASE("With %s the driver does not recover it from a hang.", parameters->harmful),
@@ -108,6 +113,16 @@ static void judge_hang_timeout(const struct gpu_facts *gpu, const struct gpu_com
 		      PHRASE("echo 2500 | sudo tee %s/%s/%s", gpu->gpu.sysfs_path,
 			     gpu_backend_of(&gpu->gpu)->engine_directories,
 			     gpu_backend_of(&gpu->gpu)->timeouts[GPU_TIMEOUT_HEARTBEAT].name));
+}
+
+static void judge_modesetting(const struct gpu_facts *gpu, json_object *findings)
+{
+	if (gpu->missing_modeset_option)
+		FOUND(findings, "gpu-no-modeset", SEVERITY_NOTE, gpu->gpu.name,
+		      PHRASE("Its driver runs without %s, so the kernel does not tell which displays it drives.",
+			     gpu->missing_modeset_option),
+		      "Put that on the kernel's command line, and reboot:",
+		      "sudoedit /etc/default/grub && sudo update-grub");
 }
 
 /* 0: no choice at all. */
@@ -150,18 +165,23 @@ void judge_gpus(const struct facts *facts, json_object *findings)
 	for (const struct gpu_facts *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++) {
 		const struct gpu_compute *compute = gpu_compute_of(&gpu->gpu);
 
+		if (gpu_is_wsl(chip_of(gpu)))
+			continue;
 		judge_presence(facts, gpu, findings);
 		if (compute) {
 			judge_link(gpu, findings);
 			judge_atomics(gpu, findings);
 			judge_enforcement(gpu, findings);
 			judge_hang_timeout(gpu, compute, findings);
+			judge_modesetting(gpu, findings);
 		}
 		if (gpu->drives_display)
 			judge_display(facts, gpu, findings);
 		has_display |= gpu->drives_display;
 	}
-	if (facts->gpu_count == 0)
+	if (facts->is_wsl)
+		judge_wsl(facts, findings);
+	else if (facts->gpu_count == 0)
 		FOUND(findings, "no-gpu", SEVERITY_NOTE, NULL, "This machine has no GPU.");
 	else if (!has_display)
 		FOUND(findings, "no-display", SEVERITY_NOTE, NULL,

@@ -1,6 +1,6 @@
 /* The OpenCL runtimes, and what became of the layer on their devices. */
 #include "kernels/control/handover.h"
-#include "service/doctor/judge.h"
+#include "service/doctor/deadline.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,6 +23,30 @@ static struct phrase describe_failure(const struct child_result *result)
 	else if (result->end == CHILD_DIED && result->signal)
 		text = phrase("%s (%s)", text.text, sigdescr_np(result->signal) ?: "by a signal");
 	return result->output[0] ? phrase("%s after printing \"%s\"", text.text, result->output) : text;
+}
+
+static void found_deadline(const struct facts *facts, const char *subject, const char *what,
+			   int64_t timeout_ns, json_object *findings)
+{
+	FOUND(findings, "deadline-passed", SEVERITY_WARNING, subject,
+	      PHRASE("The deadline of %s passed before %s. The machine may only be slow or busy.",
+		     format_duration(timeout_ns).text, what),
+	      "To wait longer:", wait_longer_command(facts).text);
+}
+
+/* One that sleeps at its deadline is more likely stuck than slow. */
+static void judge_late_runtime(const struct facts *facts, const struct runtime_facts *runtime,
+			       json_object *findings)
+{
+	if (runtime->result.was_busy)
+		found_deadline(facts, runtime->file, "it had listed its devices", facts->timeout_ns,
+			       findings);
+	else
+		FOUND(findings, "runtime-hangs", SEVERITY_BROKEN, runtime->file,
+		      PHRASE("Asked for its devices, %s was asleep and had not answered when the deadline of %s passed.",
+			     runtime->library, format_duration(facts->timeout_ns).text),
+		      "Every OpenCL program loads it. If it misses a longer deadline too, reinstall or remove its package:",
+		      wait_longer_command(facts).text);
 }
 
 static void judge_broken_runtime(const struct runtime_facts *runtime, json_object *findings)
@@ -108,7 +132,12 @@ static void judge_device(const struct facts *facts, const struct runtime_facts *
 
 	if (is_sleeping_gpu(facts, device))
 		return;
-	if (!attempt_succeeded(plain))
+	if (may_be_slow(facts, &plain->result) || may_be_slow(facts, &runtime->sliced[index].result))
+		found_deadline(facts, subject,
+			       PHRASE("a test kernel was built and had run on %s%s", device->name,
+				      attempt_succeeded(plain) ? " under the layer" : ""),
+			       KERNEL_TIMEOUT_FACTOR * facts->timeout_ns, findings);
+	else if (!attempt_succeeded(plain))
 		FOUND(findings, "device-fails", SEVERITY_BROKEN, subject,
 		      PHRASE("Even without the layer, a test kernel on %s %s.", device->name,
 			     describe_failure(&plain->result).text),
@@ -124,7 +153,9 @@ static void judge_runtime(const struct facts *facts, const struct runtime_facts 
 {
 	const unsigned count = runtime->listing.inventory.count;
 
-	if (runtime_is_broken(runtime))
+	if (may_be_slow(facts, &runtime->result))
+		judge_late_runtime(facts, runtime, findings);
+	else if (runtime_is_broken(runtime))
 		judge_broken_runtime(runtime, findings);
 	else if (runtime->spared)
 		FOUND(findings, "runtime-skipped", SEVERITY_NOTE, runtime->file,
@@ -157,6 +188,11 @@ static void judge_reach(const struct facts *facts, json_object *findings)
 		      facts->layer_is_in_environment
 			      ? "Programs started from here get the layer, through OPENCL_LAYERS."
 			      : "All OpenCL programs get the layer, through the loader's own list.");
+	else if (was_tried && facts->layer_is_in_environment)
+		FOUND(findings, "layer-out-of-reach", SEVERITY_WARNING, NULL,
+		      "OPENCL_LAYERS names the layer, but the loader did not bring it in.",
+		      "See that the path is right, and that the loader is ocl-icd 2.3 or later, or Khronos's:",
+		      "echo \"$OPENCL_LAYERS\"; ldd \"$(command -v gpunice)\" | grep OpenCL");
 	else if (was_tried && facts->layer_is_installed)
 		FOUND(findings, "layer-out-of-reach", SEVERITY_WARNING, NULL,
 		      PHRASE("%s This loader ignores " LAYER_LIST_FILE

@@ -19,12 +19,12 @@
 #define KERNEL_GROUPS 64
 #define KERNEL_ROUNDS 16
 #define FORCED_SLICES 4
-#define COUNTING_NS NS_PER_S
 
 struct errand {
 	struct runtime_facts *runtime;
 	const char *layer_path; /* NULL: without slicing */
 	unsigned device;
+	int64_t counting_ns;
 	struct listing listing;
 	struct attempt attempt;
 	struct child child; /* last, as all before it goes to the child and back */
@@ -63,6 +63,19 @@ static const char *find_load_error(const char *library)
 	return dlsym(handle, "clGetExtensionFunctionAddress") ? "" : "its library is no OpenCL runtime";
 }
 
+/* As in "libnvidia-opencl.so.550.90.07". */
+static void find_version(const char *library, struct listing *listing)
+{
+	void *handle = dlopen(library, RTLD_LAZY);
+	struct link_map *map = NULL;
+	AUTO_FREE char *path =
+		handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
+	const char *suffix = path ? strstr(basename(path), ".so.") : NULL;
+
+	if (suffix && strchr(suffix + strlen(".so."), '.'))
+		snprintf(listing->version, sizeof(listing->version), "%s", suffix + strlen(".so."));
+}
+
 static int list_devices(void *data)
 {
 	struct errand *errand = data;
@@ -71,9 +84,11 @@ static int list_devices(void *data)
 	choose_runtime(errand->runtime);
 	inventory_fill(&listing->inventory);
 	listing->has_layer = dl_iterate_phdr(is_layer, NULL);
-	if (listing->inventory.count == 0)
-		snprintf(listing->load_error, sizeof(listing->load_error), "%s",
-			 find_load_error(errand->runtime->library));
+	if (listing->inventory.count > 0)
+		return 0;
+	snprintf(listing->load_error, sizeof(listing->load_error), "%s",
+		 find_load_error(errand->runtime->library));
+	find_version(errand->runtime->library, listing);
 	return 0;
 }
 
@@ -116,7 +131,7 @@ static cl_int run_kernel_sliced(struct errand *errand)
 	while (attempt->verdict < VERDICT_COUNT && members.page->kernels[0].launches[attempt->verdict] == 0)
 		attempt->verdict++;
 	/* The layer's thread counts a slice a moment after the program has seen it end. */
-	for (const int64_t end_ns = now_ns() + COUNTING_NS;
+	for (const int64_t end_ns = now_ns() + errand->counting_ns;
 	     attempt->verdict == VERDICT_SLICED && members.page->slices < FORCED_SLICES && now_ns() < end_ns;)
 		sleep_ns(NS_PER_MS);
 	attempt->slices = members.page->slices;
@@ -163,7 +178,8 @@ static void attempt_all(struct facts *facts, struct errand *errands, const char 
 				continue;
 			*end = (struct errand){ .runtime = runtime,
 						.layer_path = layer_path,
-						.device = device };
+						.device = device,
+						.counting_ns = facts->timeout_ns };
 			start(end++, attempt_kernel, timeout_ns);
 		}
 	}
@@ -174,15 +190,15 @@ static void attempt_all(struct facts *facts, struct errand *errands, const char 
 	}
 }
 
-int try_runtimes(const struct gather_options *options, struct facts *facts)
+int try_runtimes(struct facts *facts)
 {
 	AUTO_FREE struct errand *errands = calloc(facts->runtime_count * DEVICES_MAX + 1, sizeof(*errands));
 
 	if (!errands)
 		return -ENOMEM;
-	list_all(facts, errands, options->timeout_ns);
-	attempt_all(facts, errands, NULL, KERNEL_TIMEOUT_FACTOR * options->timeout_ns);
+	list_all(facts, errands, facts->timeout_ns);
+	attempt_all(facts, errands, NULL, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
 	if (facts->layer_path)
-		attempt_all(facts, errands, facts->layer_path, KERNEL_TIMEOUT_FACTOR * options->timeout_ns);
+		attempt_all(facts, errands, facts->layer_path, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
 	return 0;
 }

@@ -39,7 +39,7 @@ virtual() { printf '%s\n' "P: /devices/virtual/$1/$2" "E: SUBSYSTEM=$1" "${@:3}"
 kernel_log() { virtual mem kmsg "N: kmsg=$(printf '%s\n' "$@" | od -An -v -tx1 | tr -d ' \n' | tr a-f A-F)"; }
 
 intel_laptop() {
-	pci 0000:00:02.0 8086:9a49 030000 i915 0/255 Unknown/Unknown 'A: boot_vga=1\n'
+	pci 0000:00:02.0 "${CHIP:-8086:9a49}" 030000 i915 0/255 Unknown/Unknown 'A: boot_vga=1\n'
 	nodes 0000:00:02.0 0 connected 'A: engine/rcs0/preempt_timeout_ms=7500\n' \
 		'A: engine/bcs0/preempt_timeout_ms=640\n' "A: engine/rcs0/heartbeat_interval_ms=${HEARTBEAT:-2500}\\n"
 }
@@ -88,6 +88,22 @@ four_vegas() {
 			"A: topology/nodes/$number/io_links/0/properties=type 2\\nflags ${card#*:}\\n")
 	done
 	virtual kfd kfd 'N: kfd=00' "${topology[@]}"
+}
+
+# desktop ID DRIVER: one card, on which the machine has booted. With no driver it has no nodes.
+desktop() {
+	pci 0000:00:03.0 "$1" 030000 "$2" 16/16 8.0/8.0 'A: boot_vga=1\n'
+	[[ -z $2 ]] || nodes 0000:00:03.0 0 connected
+}
+
+nvidia_nodes() {
+	virtual misc nvidiactl 'N: nvidiactl=00'
+	virtual misc nvidia-uvm 'N: nvidia-uvm=00'
+}
+
+wsl() {
+	pci 0000:00:00.0 1414:008e 030200 dxgkrnl 0/255 Unknown/Unknown
+	virtual misc dxg 'N: dxg=00'
 }
 
 server_without_gpu() { pci 0000:00:1f.6 8086:15b8 020000 e1000e 0/255 Unknown/Unknown; }

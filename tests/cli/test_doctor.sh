@@ -40,6 +40,16 @@ on_machine() {
 doctor=("$gpunice" doctor --json --timeout 60s)
 examine() { on_machine "$1" "${doctor[@]}" "${@:2}"; }
 
+powerless=()
+((EUID != 0)) || powerless=(setpriv '--bounding-set=-dac_override,-dac_read_search')
+
+# with_parameter FILE VALUE: examines a broken machine that has this below /sys/module, with $mode.
+with_parameter() {
+	# shellcheck disable=SC2016
+	on_machine 1 "${powerless[@]}" sh -c 'file=$UMOCKDEV_DIR/sys/module/$1 && mkdir -p "${file%/*}" &&
+		echo "$2" >"$file" && chmod "$3" "$file" && shift 3 && exec "$@"' - "$1" "$2" "${mode:-444}" "${doctor[@]}"
+}
+
 # Writes a line for each finding, for found and lacks to search.
 findings() { jq -r '.findings[] | "\(.severity) \(.id) \(.subject): \(.cause) $ \(.command)"' "$out"; }
 found() { has <(findings) "^$1"; }
@@ -70,8 +80,6 @@ test_intel_laptop_without_its_runtime() {
 }
 
 test_render_node_out_of_reach() {
-	local powerless=()
-	((EUID != 0)) || powerless=(setpriv '--bounding-set=-dac_override,-dac_read_search')
 	runtimes igdrcl
 	# shellcheck disable=SC2016
 	on_machine 1 "${powerless[@]}" sh -c 'chmod 0 "$UMOCKDEV_DIR/dev/dri/renderD128" && exec "$@"' - \
@@ -157,9 +165,7 @@ test_runtimes_that_open_every_node_are_kept_from_a_sleeping_radeon() {
 
 test_a_driver_that_is_told_not_to_recover() {
 	runtimes amdocl64
-	# shellcheck disable=SC2016
-	on_machine 1 sh -c 'module=$UMOCKDEV_DIR/sys/module/amdgpu/parameters && mkdir -p "$module" &&
-		echo 10000,-1 >"$module/lockup_timeout" && exec "$@"' - "${doctor[@]}" < <(four_vegas 03:1)
+	with_parameter amdgpu/parameters/lockup_timeout 10000,-1 < <(four_vegas 03:1)
 	found 'note gpu-hang-timeout 0000:03:00.0: .*lockup_timeout=10000,-1 is set'
 	found 'warning gpu-no-recovery 0000:03:00.0'
 }
@@ -205,8 +211,126 @@ test_bad_runtimes_are_named_and_the_others_checked() {
 
 test_a_runtime_that_hangs() {
 	runtimes hang
-	on_machine 1 "$gpunice" doctor --json --timeout 300ms < <(server_without_gpu)
-	broken_are runtime-hangs "$vendors/hang.icd:"
+	# On a busy machine it may not have got as far as its sleep.
+	OCL_ICD_VENDORS=$vendors "$gpunice" doctor --json --timeout 500ms >"$out" || true
+	found "(broken runtime-hangs|warning deadline-passed) $vendors/hang.icd: .*deadline of 500ms.* \\$ gpunice doctor --timeout"
+}
+
+test_a_runtime_that_is_only_slow_is_not_broken() {
+	runtimes igdrcl-spin
+	on_machine 0 "$gpunice" doctor --json --timeout 300ms < <(intel_laptop)
+	found "warning deadline-passed $vendors/igdrcl-spin.icd: .*300ms.* \\$ gpunice doctor --timeout"
+	found 'warning gpu-not-tried 0000:00:02.0'
+	on_machine 0 "$gpunice" doctor --timeout 300ms < <(server_without_gpu)
+	has "$out" '^Not all could be checked in time'
+}
+
+# advises STATUS FINDING COMMAND: the GPU's one finding of that kind ends in just this command.
+advises() {
+	examine "$1"
+	found "$2.* \\$ $3$"
+}
+
+test_intel_chips_get_the_runtime_of_their_generation() {
+	runtimes igdrcl
+	advises 1 'broken gpu-unseen .*Gen9.*dropped' 'sudo apt install intel-opencl-icd-legacy' < <(CHIP=8086:5917 intel_laptop)
+	advises 1 'broken gpu-no-runtime .*Gen7.5.*no current runtime' 'sudo apt install pocl-opencl-icd' < <(CHIP=8086:0416 intel_laptop)
+	advises 1 'broken gpu-unseen .*Xe-LPG' 'sudo apt install mesa-opencl-icd && export RUSTICL_ENABLE=iris' < <(CHIP=8086:7d55 intel_laptop)
+
+	runtimes igdrcl_legacy1
+	advises 1 'broken gpu-no-runtime .*Gen12.*other generations' 'sudo apt install intel-opencl-icd' < <(intel_laptop)
+
+	runtimes igdrcl igdrcl_legacy1 rusticl
+	RUSTICL_ENABLE=radeonsi advises 1 'broken gpu-unseen .*Gen11' 'export RUSTICL_ENABLE=radeonsi,iris' < <(CHIP=8086:8a52 intel_laptop)
+	RUSTICL_ENABLE=iris advises 1 'broken gpu-unseen .*Gen11' 'apt list .*' < <(CHIP=8086:8a52 intel_laptop)
+}
+
+test_old_cards_get_what_can_serve_them() {
+	runtimes amdocl64 rusticl
+	advises 1 'broken gpu-refused .*GCN 1.*does not support' 'export RUSTICL_ENABLE=radeonsi' < <(desktop 1002:6798 amdgpu)
+	advises 1 'broken gpu-refused .*Polaris' 'export RUSTICL_ENABLE=radeonsi' < <(desktop 1002:67df amdgpu)
+	advises 1 'broken gpu-no-runtime .*TeraScale' 'sudo apt install pocl-opencl-icd' < <(desktop 1002:68b8 radeon)
+	advises 1 'broken gpu-no-driver .*Kepler' 'sudo apt install nvidia-tesla-470-driver' < <(desktop 10de:128b '')
+	runtimes nvidia
+	advises 1 'broken gpu-no-runtime .*nouveau has taken' "echo 'blacklist nouveau' .*" < <(desktop 10de:2204 nouveau)
+}
+
+# logging ID DRIVER MESSAGE...
+logging() {
+	local messages=("${@:3}")
+	desktop "$1" "$2"
+	nvidia_nodes
+	kernel_log "${messages[@]/#/4,1,1,-;}"
+}
+
+test_the_kernels_log_gives_the_reason() {
+	local card=0000:00:03.0
+	local action="NVRM: Xid (PCI:0000:00:03): 154, GPU recovery action changed from"
+	runtimes nvidia
+	advises 1 'broken gpu-unseen .*mismatch.* module has the version 1.2' 'sudo systemctl reboot' < <(
+		logging 10de:2204 nvidia "NVRM: API mismatch: the client 'a' (pid 1)\\x0aNVRM: has the version 1.3, but this kernel module has\\x0aNVRM: the version 1.2."
+	)
+	advises 1 'broken gpu-unseen .*has failed.*fallen off the bus' 'sudo systemctl reboot' < <(
+		logging 10de:2204 nvidia "NVRM: GPU $card: GPU has fallen off the bus."
+	)
+	advises 1 'broken gpu-no-driver .*Pascal.*open kernel module does not' 'sudo apt install nvidia-kernel-dkms' < <(
+		logging 10de:1b80 '' "NVRM: The NVIDIA GPU $card (PCI ID: 10de:1b80)\\x0aNVRM: installed in this system is not supported by open" \
+			"nvidia $card: probe with driver nvidia failed with error -1"
+	)
+	advises 1 'broken gpu-no-driver .*lacks firmware.*amdgpu/a.bin' 'sudo apt install firmware-amd-graphics' < <(
+		logging 1002:744c '' "amdgpu $card: Direct firmware load for amdgpu/a.bin failed with error -2" "amdgpu $card: Fatal error during GPU init"
+	)
+	advises 1 'broken gpu-no-driver .*command line' 'sudoedit .*' < <(logging 1002:744c '' 'Kernel command line: ro nomodeset')
+	advises 1 'broken gpu-no-driver .*Xe2.*does not support' 'sudo journalctl .*' < <(
+		logging 8086:e20b '' "xe $card: Your graphics device e20b is not officially supported"
+	)
+
+	# Trouble that is over, and another card's. The nodes are there, so nvidia-modprobe has nothing to do.
+	advises 1 'broken gpu-unseen .*a runtime for it loads' 'sudo modprobe -r nvidia_uvm .*' < <(
+		logging 10de:2204 nvidia "$action 0x0 (None) to 0x1 (Reset)" "$action 0x1 (Reset) to 0x0 (None)" \
+			'NVRM: GPU 0000:09:00.0: RmInitAdapter failed! (0x1:0x2:3)'
+	)
+	advises 1 'broken gpu-unseen .*no /dev/nvidia-uvm' 'sudo nvidia-modprobe .*' < <(
+		desktop 10de:2204 nvidia
+		virtual misc nvidiactl 'N: nvidiactl=00'
+	)
+}
+
+test_nvidias_versions_are_compared_where_the_log_is_silent() {
+	runtimes nvidia
+	mv "$vendors"/libnvidia.so{,.550.2}
+	ln -s libnvidia.so.550.2 "$vendors/libnvidia.so"
+	with_parameter nvidia/version 550.1 < <(logging 10de:2204 nvidia 'Linux version')
+	found 'broken gpu-unseen .*library is 550.2, and the module 550.1.* reboot$'
+	with_parameter nvidia/version 550.2 < <(logging 10de:2204 nvidia 'NVRM: API mismatch: the client has the version 1.0')
+	not_found 'broken .*mismatch'
+}
+
+test_nvidia_without_modesetting() {
+	runtimes
+	examine 1 < <(pci 0000:00:03.0 10de:2204 030000 nvidia 16/16 8.0/8.0 'A: boot_vga=1\n')
+	found 'note gpu-no-modeset 0000:00:03.0: .*nvidia-drm.modeset=1'
+	examine 1 < <(desktop 10de:2204 nvidia)
+	not_found 'note gpu-no-modeset'
+}
+
+test_wsl() {
+	runtimes nvidia
+	on_machine 1 "$gpunice" doctor --timeout 60s < <(wsl)
+	has "$out" '^broken +This is WSL 2'
+	lacks "$out" 'Nothing is broken'
+	runtimes pocl
+	seen=gpu examine 0 < <(wsl)
+	found 'ok gpu-seen .*WSL 2'
+}
+
+test_parameters_that_only_root_can_read_are_not_called_fine() {
+	runtimes
+	mode=0 with_parameter i915/parameters/reset 0 < <(intel_laptop)
+	found 'note gpu-hang-timeout .*i915.request_timeout_ms=0.*Only root can read'
+	with_parameter i915/parameters/reset 0 < <(intel_laptop)
+	found 'warning gpu-no-recovery .*i915.reset=0'
+	not_found 'note .*Only root'
 }
 
 test_a_layer_that_does_not_load_is_noticed() {

@@ -1,12 +1,13 @@
 /*
- * An OpenCL runtime with no platform, which misbehaves as the name of its copy says: hang, crash, exit or
- * chatter. It leaves FILE.loaded beside itself.
+ * An OpenCL runtime with no platform, which misbehaves as the name of its copy says: hang, spin, crash, exit
+ * or chatter. It leaves FILE.loaded beside itself.
  */
 #include "kernels/common/base.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 
 __attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const char *function);
@@ -26,6 +27,8 @@ void *clGetExtensionFunctionAddress(const char *function)
 		printf("\033[2Jasked for %s\n", function);
 	while (strstr(name, "hang"))
 		pause();
+	while (strstr(name, "spin"))
+		sched_yield();
 	if (strstr(name, "crash")) {
 		fputs("assertion failed\n", stderr);
 		abort();

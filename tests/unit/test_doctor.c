@@ -93,9 +93,54 @@ TEST(slicing_works_only_with_slices_and_equal_results)
 	assert_found("slicing-fails", "");
 }
 
+TEST(a_deadline_that_passed_is_reported_as_that)
+{
+	list_a_gpu();
+	facts.timeout_ns = 10 * NS_PER_S;
+	runtime.sliced[0].result.end = CHILD_TIMED_OUT;
+	assert_found("deadline-passed", "warning *40s*under the layer* $ gpunice doctor --timeout *");
+	assert_found("slicing-fails", "");
+	runtime.plain[0].result.end = CHILD_TIMED_OUT;
+	assert_found("device-fails", "");
+	facts.timeout_ns = 300 * NS_PER_S;
+	assert_found("device-fails", "broken *hung*");
+
+	runtime = (struct runtime_facts){ .file = "a.icd", .library = "a.so", .result.end = CHILD_TIMED_OUT };
+	assert_found("runtime-hangs", "broken * $ sudo mv *");
+	facts.timeout_ns = NS_PER_S;
+	assert_found("runtime-hangs", "broken *deadline of 1s* $ gpunice doctor --timeout *");
+	facts.service = SERVICE_LATE;
+	assert_found("service-silent", "*deadline of 5s* $ gpunice doctor --timeout *");
+}
+
+TEST(a_dead_gpu_that_is_still_listed)
+{
+	facts.gpu_count = 1;
+	list_a_gpu();
+	gpus[0].obstacle = (struct gpu_obstacle){ OBSTACLE_DIED, "GPU reset(1) failed" };
+	assert_found("gpu-unseen", "");
+	runtime.plain[0].result.returned = CL_OUT_OF_RESOURCES;
+	assert_found("gpu-unseen", "broken gpu0: OpenCL cannot use *GPU reset(1) failed*reboot");
+}
+
+TEST(what_is_done_already_is_not_advised)
+{
+	facts.gpu_count = 1;
+	facts.runtime_count = 0;
+	facts.vendors_variable = "OCL_ICD_VENDORS";
+	gpus[0].runtime_is_elsewhere = true;
+	assert_found("gpu-no-runtime", "* $ unset OCL_ICD_VENDORS");
+	gpus[0].render_node = (struct node_facts){ "/dev/dri/renderD128", EACCES, "render", true, true };
+	assert_found("node-denied", "* $ newgrp render");
+	gpus[0].gpu.driver[0] = '\0';
+	assert_found("gpu-no-driver", "* $ sudo modprobe amdgpu; *");
+	gpus[0].module_is_loaded = true;
+	assert_found("gpu-no-driver", "* $ sudo journalctl *");
+}
+
 TEST(a_node_out_of_reach_gets_the_command_that_fits)
 {
-	gpus[1].own_node = (struct node_facts){ "/dev/kfd", EACCES, "render", true };
+	gpus[1].own_node = (struct node_facts){ "/dev/kfd", EACCES, "render", true, false };
 	assert_found("node-denied", "broken gpu1: */dev/kfd* $ sudo usermod -aG render ann");
 	gpus[1].own_node.error = EPERM;
 	assert_found("node-denied", "*DeviceAllow=/dev/kfd*");
@@ -137,7 +182,11 @@ TEST(the_service_and_its_watchdog)
 
 TEST(what_a_user_cannot_read_is_not_called_fine)
 {
+	facts.kernel_log_is_readable = true;
+	facts.suspects.all.count = 2;
+	assert_found("incidents-unknown", "note *2 lines that look like GPU errors*");
 	assert_found("root-would-add", "");
+	facts.kernel_log_is_readable = false;
 	facts.incidents_result = -EACCES;
 	gpus[0].kfd.is_left_out = true;
 	assert_found("no-incidents", "");
@@ -191,6 +240,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(gpus_without_addresses_are_counted, reset),
 		cmocka_unit_test_setup(slicing_works_only_with_slices_and_equal_results, reset),
+		cmocka_unit_test_setup(a_deadline_that_passed_is_reported_as_that, reset),
+		cmocka_unit_test_setup(a_dead_gpu_that_is_still_listed, reset),
+		cmocka_unit_test_setup(what_is_done_already_is_not_advised, reset),
 		cmocka_unit_test_setup(a_node_out_of_reach_gets_the_command_that_fits, reset),
 		cmocka_unit_test_setup(compute_is_sent_to_a_card_without_a_display, reset),
 		cmocka_unit_test_setup(the_service_and_its_watchdog, reset),
