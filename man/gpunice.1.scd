@@ -213,12 +213,13 @@ the user, and in the environment, of the program that has the trouble. _doctor.m
 	Check sleeping GPUs too, which wakes them.
 
 *--timeout* _TIME_
-	How long a runtime may take to list its devices: 10s by default, 1h at most. A test kernel gets four times that.
+	How long a runtime may take to list its devices: 10s by default, 1h at most. A test kernel gets four times that,
+	and the service half.
 
 ## gpunice incidents [OPTION]...
 
 Lists and explains the GPUs' hangs, faults and losses, oldest first. Reading the journal takes root, or the group
-*systemd-journal* or *adm*. See _incidents.md_.
+*systemd-journal* or *adm*. Lines that look like GPU errors and are not understood are counted on standard error. See _incidents.md_.
 
 *--since* _TIME_
 	Only those that lasted until then or later: "2h ago", -2h, today, yesterday, 18:00, 2026-01-31, "2026-01-31 18:00:00"

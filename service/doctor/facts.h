@@ -135,7 +135,7 @@ static inline const char *driver_of(const struct gpu_facts *gpu)
 
 static inline int64_t service_timeout_ns(const struct facts *facts)
 {
-	return MAX(facts->timeout_ns, 5 * NS_PER_S);
+	return MAX(facts->timeout_ns / 2, 5 * NS_PER_S);
 }
 
 static inline bool is_sleeping_gpu(const struct facts *facts, const struct inventory_entry *device)

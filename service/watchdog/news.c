@@ -80,6 +80,9 @@ void watch_adopt_incident(struct watch *watch, struct watch *from)
 {
 	struct watch_record *record = &watch->record;
 
+	/* The next GPU to be named need not be the one that has died. */
+	if (from->record.incident.kind == INCIDENT_LOST)
+		return;
 	record->incident = from->record.incident;
 	open_incident(watch);
 	record->recovery.is_announced = from->record.recovery.is_announced;
@@ -91,7 +94,7 @@ void watch_adopt_incident(struct watch *watch, struct watch *from)
 	from->record.damage = (struct damage){ 0 };
 }
 
-void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns)
+static void take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns)
 {
 	struct watch_record *record = &watch->record;
 	struct incident *incident = &record->incident;
@@ -124,6 +127,30 @@ void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t t
 	record->logged_resets = incident->resets;
 	count_resets(record, counted, time_ns);
 	follow_news(watch, news);
+}
+
+/* Calls go on failing on a dead NVIDIA GPU, in lines that name none. A neighbour's fault must not get them.
+ */
+static bool may_be_of_another_gpu(const struct watch *watch, const struct gpu_news *news)
+{
+	const struct watch *other;
+
+	if (*news->device || !*news->driver || news->reach != GPU_RESET_NONE || news->is_sequel ||
+	    (news->type != GPU_NEWS_FAILED && news->type != GPU_NEWS_LOST) ||
+	    watch->record.recovery.standing == STANDING_DEAD)
+		return false;
+	LIST_FOREACH (other, &watch->manager->watchdog.watches, link)
+		if (other != watch && strcmp(other->record.gpu.driver, news->driver) == 0)
+			return true;
+	return false;
+}
+
+void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns)
+{
+	if (may_be_of_another_gpu(watch, news))
+		watch = watch_get(watch->manager, "");
+	if (watch)
+		take_news(watch, news, time_ns, written_ns);
 }
 
 void watch_take_signal(struct watch *watch, const struct gpu_signal *signal)

@@ -9,7 +9,7 @@ begin_service_case </dev/null
 examine() {
 	local status=0
 
-	"${@:2}" gpunice doctor --json --timeout 100s >report || status=$?
+	"${@:2}" gpunice doctor --json --timeout "${deadline:-100s}" >report || status=$?
 	jq -r '.findings[] | "\(.severity) \(.id) \(.subject): \(.cause) $ \(.command)"' report | tee findings
 	expect_equal "$status" "$1"
 }
@@ -50,7 +50,7 @@ examine 1 "${no_runtime[@]}"
 grep -q '^broken service-failed' findings
 start_service
 kill -STOP "$(service_pid)"
-examine 1 "${no_runtime[@]}"
+deadline=10s examine 1 "${no_runtime[@]}"
 kill -CONT "$(service_pid)"
 grep -q '^broken service-silent' findings
 systemctl stop gpunice.service

@@ -1,0 +1,84 @@
+/* What the kernel's lines do to a GPU's standing in the service. */
+#include "service/watchdog/watch.h"
+#include "tests/unit/unit.h"
+
+#define XID(bus, text) "NVRM: Xid (PCI:0000:" bus ":00): " text
+#define ACTION(from, to) XID("01", "154, GPU recovery action changed from " from " to " to)
+#define RESET_REQUIRED                                                                                       \
+	"NVRM: nvCheckOkFailedNoLog: Check failed: Reset required [NV_ERR_RESET_REQUIRED] (0x00000062)"
+
+static struct manager manager;
+
+static int set_up(void **state)
+{
+	struct policy_error error;
+
+	(void)state;
+	manager = (struct manager){ 0 };
+	return sd_event_new(&manager.event) < 0 || policy_load_file("/dev/null", &manager.policy, &error) < 0;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
+	for (struct watch *watch; (watch = LIST_FIRST(&manager.watchdog.watches));) {
+		LIST_REMOVE(watch, link);
+		timer_stop(&watch->timer);
+		free(watch);
+	}
+	policy_free(manager.policy);
+	sd_event_unref(manager.event);
+	return 0;
+}
+
+static struct watch *add_gpu(const char *name)
+{
+	struct watch *watch = watch_get(&manager, name);
+
+	watch->record.is_present = true;
+	strcpy(watch->record.gpu.driver, "nvidia"); /* NOLINT(*.strcpy) */
+	return watch;
+}
+
+static enum standing standing_after(struct watch *watch, const char *line)
+{
+	struct gpu_news news;
+
+	if (gpu_log_parse(line, &news))
+		watch_take_news(watch, &news, now_ns(), now_ns());
+	return watch->record.recovery.standing;
+}
+
+TEST(xid_154_gives_a_gpu_up_and_brings_it_back)
+{
+	struct watch *gpu = add_gpu("0000:01:00.0");
+
+	assert_int_equal(standing_after(gpu, ACTION("0x0 (None)", "0x5 (Recover IMEX Domain)")), STANDING_OK);
+	assert_int_equal(standing_after(gpu, ACTION("0x0 (None)", "0x1 (GPU Reset Required)")),
+			 STANDING_DEAD);
+	assert_int_equal(standing_after(gpu, ACTION("0x1 (GPU Reset Required)", "0x0 (None)")), STANDING_OK);
+}
+
+TEST(a_death_that_names_no_gpu_counts_only_against_the_only_one)
+{
+	struct watch *first = add_gpu("0000:01:00.0");
+
+	assert_int_equal(standing_after(first, RESET_REQUIRED), STANDING_DEAD);
+
+	struct watch *second = add_gpu("0000:02:00.0");
+	standing_after(second, XID("02", "31, pid=70, name=job, Ch 1"));
+	assert_int_equal(standing_after(second, RESET_REQUIRED), STANDING_OK);
+	assert_int_equal(second->record.damage.whole_ns, 0);
+	assert_int_equal(watch_get(&manager, "")->record.incident.kind, INCIDENT_LOST);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(xid_154_gives_a_gpu_up_and_brings_it_back, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_death_that_names_no_gpu_counts_only_against_the_only_one,
+						set_up, tear_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
