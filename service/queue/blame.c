@@ -7,12 +7,16 @@
 #define NEWS_DELAY_NS (3 * NS_PER_S)
 /* Work can hang after its process has ended. Much later, the pid may be another's. */
 #define AFTERMATH_NS (30 * NS_PER_S)
+/* A program notices a reset at its next call to the driver. */
+#define NOTICING_NS (60 * NS_PER_S)
 
 /* Work that a reset takes has been held up by the hang before it, so a look at each heartbeat finds it. */
 static void note_stalled_work(struct run *run, const struct client *client, int64_t now)
 {
 	const struct page_process *work = client_work(client);
 	const int64_t since_ns = work ? work->running_since_ns : 0;
+	const unsigned failed_kernels =
+		since_ns == run->stalled.since_ns ? run->stalled.failed_kernels : run->failed_kernels;
 	const struct watch *watch;
 
 	if (since_ns <= 0 || now - since_ns < HEARTBEAT_NS)
@@ -20,7 +24,16 @@ static void note_stalled_work(struct run *run, const struct client *client, int6
 	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link)
 		if (client_place(client, watch) == PLACE_HERE &&
 		    (run->stalled.seen_ns != now || since_ns < run->stalled.since_ns))
-			run->stalled = (struct stalled_work){ watch, since_ns, now };
+			run->stalled = (struct stalled_work){ watch, since_ns, now, failed_kernels };
+}
+
+static unsigned count_failed_kernels(const struct page *page)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; page && i < PAGE_KERNELS && page->kernels[i].name_hash != 0; i++)
+		count += page->kernels[i].failure_reported != 0;
+	return count;
 }
 
 static void note_job(struct run *run, const struct job *job)
@@ -33,6 +46,7 @@ static void note_job(struct run *run, const struct job *job)
 	run->was_named |= job->watch.named_ns > run->started_ns;
 	TAILQ_FOREACH (client, &job->clients, job_link)
 		note_stalled_work(run, client, now);
+	run->failed_kernels = count_failed_kernels(job->page);
 }
 
 static void note_process(struct run *run, pid_t pid, int64_t now)
@@ -76,10 +90,14 @@ static enum blame blame_of(struct run *run)
 		run->was_named |= names_process(run, &watch->record.damage);
 	if (run->was_named)
 		return run->was_sliced ? BLAME_GUILTY : BLAME_GUILTY_UNSLICED;
-	if (damage && damage_judge(damage, PLACE_HERE, 0, stalled->since_ns) != LOSS_NONE &&
-	    damage->whole_ns < stalled->seen_ns + 2 * HEARTBEAT_NS)
-		return BLAME_INNOCENT;
-	return BLAME_NONE;
+
+	const enum loss loss = damage && damage->whole_ns < stalled->seen_ns + 2 * HEARTBEAT_NS
+				       ? damage_judge(damage, PLACE_HERE, 0, stalled->since_ns)
+				       : LOSS_NONE;
+	if (loss != LOSS_NONE)
+		run->exposed = *stalled;
+	const bool has_seen_it_fail = run->exposed.watch && run->failed_kernels > run->exposed.failed_kernels;
+	return loss == LOSS_CERTAIN || has_seen_it_fail ? BLAME_INNOCENT : BLAME_NONE;
 }
 
 /* Returns whether there is more to it than was known. */
@@ -140,5 +158,7 @@ bool blame_conclude(struct run *run)
 		return false;
 	}
 	update(run);
+	if (run->exposed.watch && run->over_ns < run->exposed.seen_ns + NOTICING_NS)
+		run->end.blame = MAX(run->end.blame, BLAME_EXPOSED);
 	return true;
 }

@@ -50,7 +50,7 @@ static bool blame_reset(struct fate *fate, enum blame blame, bool may_rerun)
 {
 	struct tally *tally = &fate->tally;
 
-	if (blame == BLAME_INNOCENT) {
+	if (blame <= BLAME_INNOCENT) {
 		conclude(fate, PART_FAILED,
 			 "a reset of its GPU destroyed its work, through no known fault of its own");
 		may_rerun &= tally->resets_suffered < RESETS_SUFFERED_MAX;
@@ -75,8 +75,8 @@ struct fate fate_judge(const struct attempt_end *end, struct tally tally, int64_
 
 	read_stamp(end, &fate);
 	/* Many programs do not check for errors, so the exit status says nothing of this. */
-	const bool lost_work =
-		end->blame != BLAME_NONE && (fate.state == PART_DONE || fate.state == PART_FAILED);
+	const bool lost_work = (fate.state == PART_DONE && end->blame > BLAME_EXPOSED) ||
+			       (fate.state == PART_FAILED && end->blame > BLAME_NONE);
 	if (end->cancelling && (fate.state != PART_DONE || lost_work)) {
 		conclude(&fate, PART_CANCELLED, "");
 	} else if (lost_work && blame_reset(&fate, end->blame, retries != RUNS_ONCE)) {

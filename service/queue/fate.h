@@ -30,6 +30,7 @@ static inline bool part_has_ended(enum part_state state)
 /* Why a reset is known to have destroyed its work. The store has these numbers. */
 enum blame {
 	BLAME_NONE,
+	BLAME_EXPOSED,	/* not known, as drivers replay innocent work; but it would explain a failure */
 	BLAME_INNOCENT, /* it was in flight when its GPU was reset for another program */
 	BLAME_GUILTY,
 	BLAME_GUILTY_UNSLICED, /* with no layer, so there are no slices to shorten */

@@ -29,6 +29,7 @@ struct seen_process {
 struct stalled_work {
 	const struct watch *watch; /* of its GPU; NULL if there has been none */
 	int64_t since_ns, seen_ns; /* it was in flight for at least that long */
+	unsigned failed_kernels;   /* the run's, when it was first seen */
 };
 
 /* One attempt at a part. */
@@ -52,6 +53,8 @@ struct run {
 	/* For blame.c. */
 	struct seen_process seen[RUN_PIDS];
 	struct stalled_work stalled; /* the latest */
+	struct stalled_work exposed; /* the latest that was in flight in a reset */
+	unsigned failed_kernels;     /* of which the driver has failed a launch */
 	bool was_named, was_sliced;
 
 	sd_bus_slot *call;

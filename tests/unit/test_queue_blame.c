@@ -78,9 +78,23 @@ TEST(test_news_may_come_after_the_work_has_failed)
 	work_for(3);
 	assert_int_equal(blame(), BLAME_NONE);
 	page.processes[0].running_since_ns = 0;
-	hear_of_loss(-1);
+	hear_of_loss(-100);
 	assert_int_equal(blame(), BLAME_NONE);
 	hear_of_loss(2);
+	assert_int_equal(blame(), BLAME_INNOCENT);
+}
+
+TEST(test_a_reset_that_the_gpu_survives_has_destroyed_only_what_is_seen_to_fail)
+{
+	page.kernels[0] = (struct page_kernel){ .name_hash = 1, .failure_reported = true };
+	assert_int_equal(blame(), BLAME_NONE);
+	work_for(3);
+	hear((struct gpu_news){ .type = GPU_NEWS_RESET_BEGUN, .reach = GPU_RESET_WHOLE }, 2);
+	run.over_ns = now_ns() + 3600 * NS_PER_S;
+	assert_int_equal(blame(), BLAME_NONE);
+	run.over_ns = now_ns();
+	assert_int_equal(blame(), BLAME_EXPOSED);
+	page.kernels[1] = (struct page_kernel){ .name_hash = 3, .failure_reported = true };
 	assert_int_equal(blame(), BLAME_INNOCENT);
 }
 
@@ -112,6 +126,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(test_a_reset_concerns_only_work_that_was_in_flight_there, set_up),
 		cmocka_unit_test_setup(test_news_may_come_after_the_work_has_failed, set_up),
+		cmocka_unit_test_setup(
+			test_a_reset_that_the_gpu_survives_has_destroyed_only_what_is_seen_to_fail, set_up),
 		cmocka_unit_test_setup(test_another_programs_hang_alone_destroys_nothing, set_up),
 		cmocka_unit_test_setup(test_it_is_guilty_if_its_process_was_named_while_it_ran, set_up),
 		cmocka_unit_test_setup(test_or_one_of_its_threads_and_without_the_layer_it_has_no_slices,

@@ -137,6 +137,8 @@ TEST(test_fates)
 		  PART_CANCELLED,
 		  0,
 		  0 },
+		{ { .stamp = success, .blame = BLAME_EXPOSED }, PART_DONE, PART_DONE, 0, 0 },
+		{ { .stamp = failure, .blame = BLAME_EXPOSED }, PART_QUEUED, PART_QUEUED, 3, 0 },
 		{ { .stamp = started }, PART_FAILED, PART_QUEUED, -1, 1 },
 		{ { .stamp = started, .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
 		{ { .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },

@@ -45,6 +45,18 @@ echo >gate
 exits 1 by alice gpunice wait "$unsliced"
 queued_is "$unsliced" '.attempts == 1 and .exit_status == 0 and (.reason | test("cannot slice"))'
 
+step 'A job whose work waited behind the hang, and then ran, is done'
+rm pid
+replayed=$(by alice gpunice submit --device simgpu.0 -- sh -c \
+	'layered-client $0 20 none go-on & echo $! >pid; read _ <gate; kill $!' "$SIMGPU")
+wait_for 60 test -s pid
+advances gpu_time_ns "$(<pid)"
+exits 1 simgpu-client --fault hang --length 1000 "$SIMGPU"
+advances gpu_time_ns "$(<pid)"
+echo >gate
+by alice gpunice wait "$replayed"
+queued_is "$replayed" '.attempts == 1'
+
 step 'auto runs half idle jobs side by side, and remembers how many'
 systemctl set-environment GPUNICE_SEARCH_WINDOW=100ms
 systemctl restart gpunice

@@ -56,8 +56,9 @@ wait_for 30 is_frozen "$(<pid)"
 by alice gpunice cancel "$filling"
 echo >gate
 wait_for 30 eval "! systemctl --quiet is-active gpu-queue-$first-0-1"
+expect_queued "$first" '.state == "failed"'
+queued_is "$second" '.attempts == 0'
 kill_often 1 1
-queued_is "$second" '.state == "queued"'
 rm "$STORE/filler"
 by alice gpunice wait "$second"
 expect_queued "$first" '.exit_status == 3 and .attempts == 1'
