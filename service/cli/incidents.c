@@ -16,6 +16,7 @@
 struct request {
 	const char *from, *since, *boot, *directory, *json;
 	uint64_t shown;
+	bool is_empty;
 	struct log_suspects suspects;
 };
 
@@ -115,8 +116,11 @@ static int list_file(struct request *request)
 	const int error = is_input || file ? log_file_read(file ?: stdin, show, request, &totals) : -errno;
 
 	request->suspects = totals.suspects;
+	request->is_empty = totals.lines == 0;
 	if (error)
 		say("%s: %s", name, strerror(-error));
+	else if (request->is_empty)
+		say("%s is empty, so nothing is known; dmesg may need sudo", name);
 	else if (totals.unreadable_lines)
 		say("%s: %" PRIu64 " of %" PRIu64 " lines are binary or far too long for a kernel log; "
 		    "unpack a compressed log first, and read journal files with --directory",
@@ -212,7 +216,7 @@ int command_incidents(int argc, char **argv)
 	const struct suspect_list *suspects = log_suspects_to_show(&request.suspects, request.shown > 0);
 	if (request.json && (request.shown || status == EXIT_SUCCESS))
 		puts(request.shown ? "\n]" : "[]");
-	else if (!request.shown && status == EXIT_SUCCESS)
+	else if (!request.shown && status == EXIT_SUCCESS && !request.is_empty)
 		puts(suspects->count ? "No incident of a known kind, but some lines look like GPU errors."
 				     : "No GPU incidents.");
 	if (fflush(stdout) == 0 && !ferror(stdout)) {

@@ -27,6 +27,7 @@ struct reader {
 	char line[LINE_SIZE];
 	size_t length; /* can be more than was kept */
 	bool is_binary;
+	unsigned char last_byte;
 	struct log_entries entries;
 	struct log_wrap wrap;
 
@@ -236,7 +237,12 @@ static void end_line(struct reader *reader)
 	reader->line[MIN(reader->length, LINE_SIZE - 1)] = '\0';
 	reader->totals.unreadable_lines += reader->is_binary || reader->length >= LINE_SIZE;
 	reader->length = 0;
+
+	/* A process can have such bytes in its name, but then they follow a driver's prefix. */
+	const bool is_junk = reader->is_binary && !strstr(reader->line, ": ");
 	reader->is_binary = false;
+	if (is_junk)
+		return;
 
 	const char *text = tidy(reader->line);
 	if (log_entries_is_binary_field(&reader->entries, text))
@@ -249,15 +255,18 @@ static void end_line(struct reader *reader)
 static void read_byte(struct reader *reader, unsigned char byte)
 {
 	if (byte == '\n' || byte == '\r') {
+		const bool is_end_of_crlf = byte == '\n' && reader->last_byte == '\r';
+
 		if (reader->length > 0)
 			end_line(reader);
-		reader->totals.lines += byte == '\n';
+		reader->totals.lines += !is_end_of_crlf;
 	} else if (byte != '\0') {
 		reader->is_binary |= byte < '\a';
 		if (reader->length < LINE_SIZE)
 			reader->line[reader->length] = (char)byte;
 		reader->length++;
 	}
+	reader->last_byte = byte ?: reader->last_byte;
 }
 
 int log_file_read(FILE *file, grouping_callback *callback, void *context, struct log_file_totals *ret)

@@ -38,7 +38,7 @@ static void split(struct log_message *message)
 {
 	size_t length = strlen(message->text);
 
-	while (length > 0 && strchr(" `", message->text[length - 1]))
+	while (length > 0 && strchr(" `\"", message->text[length - 1]))
 		message->text[--length] = '\0';
 	log_line_split(message->text, &message->line);
 }

@@ -61,6 +61,7 @@ test_errors_that_are_not_understood_are_shown() {
 	expect 0 incidents --from "$scratch/log"
 	lacks "$out" 'No GPU incidents'
 
+	refuses 0 'standard input is empty' incidents --from - </dev/null
 	expect 0 incidents --from - <<<"$amd MODE2 reset"
 	same "$(<"$out") $(wc -c <"$err")" 'No GPU incidents. 0'
 }

@@ -144,6 +144,7 @@ TEST(firmware_and_the_drivers_own_work)
 	      "hang/0 i915 0000:00:02.0 rcs0 [] 0 0");
 	CHECK("nvidia-modeset: ERROR: GPU:0: Error while waiting for GPU progress: 0x0000c67d:0 2:0:4:8",
 	      "hang/0 nvidia   [] 0 0");
+	CHECK("adreno 5000000.gpu: CP | opcode error | possible opcode=0x1", "fault/0 msm   [] 0 0");
 	CHECK("platform 506a000.gmu: GMU watchdog expired", "hang/0 msm   [] 0 0");
 }
 
@@ -229,6 +230,7 @@ TEST(lookalikes_are_no_news)
 		"usb 1-1: Product: GPU HANG: ecode 9:1:0, in a [1]",
 		AMD "ring gfx uses VM inv eng 0 on hub 0",
 		AMD "MODE2 reset",
+		"adreno 5000000.gpu: CP is idle",
 		"NVRM: API mismatch: the client has the version [NV_ERR_RESET_REQUIRED], but",
 		AMD "ring 0 timeout to preempt ib",
 		AMD "ring umsch timeout, emitted fence 1",
