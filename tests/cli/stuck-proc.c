@@ -16,7 +16,8 @@ FILE *fopen(const char *restrict filename, const char *restrict modes)
 	FILE *(*next)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
 
 	if (strcmp(program_invocation_short_name, "gpunice") == 0 &&
-	    fnmatch("/proc/[0-9]*/@(maps|environ)", filename, FNM_EXTMATCH) == 0) {
+	    fnmatch("/proc/[0-9]*/@(maps|environ)", filename, FNM_EXTMATCH) == 0 &&
+	    strtol(filename + strlen("/proc/"), NULL, 10) != getpid()) {
 		close(creat(getenv("STUCK_FILE") ?: "", 0600));
 		for (;;)
 			pause();
