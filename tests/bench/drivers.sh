@@ -3,19 +3,7 @@
 # timeout: 1200
 # shellcheck source=tests/vm/guest/habits.sh
 . /bed/guest/habits.sh
-begin_habits_case <<'EOF'
-[Rule shared]
-Executable=shared
-Executable=paced-client
-Share=25%
-
-[Rule lowered]
-Executable=lowered
-Priority=low
-Demote=always
-EOF
-copy_client shared
-copy_client lowered
+begin_habits_case
 
 # work_rate PID SECONDS: in thousandths of the GPU.
 work_rate() {

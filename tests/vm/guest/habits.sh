@@ -18,9 +18,22 @@ switch_driver() {
 	fi
 }
 
+# Logs alice in, and makes the clients "shared" and "lowered".
 begin_habits_case() {
-	begin_service_case
+	begin_service_case <<'EOF'
+[Rule shared]
+Executable=shared
+Executable=paced-client
+Share=25%
+
+[Rule lowered]
+Executable=lowered
+Priority=low
+Demote=always
+EOF
 	trap 'rm -f "$NVML" /dev/nvidiactl; end_service_case' EXIT
+	copy_client shared
+	copy_client lowered
 	log_in alice
 }
 
