@@ -154,6 +154,7 @@ const struct gpu_backend amdgpu_backend = {
 	.set_priority = amdgpu_set_priority,
 	.priority_needs_master = true,
 	.priority_is_weak = true,
+	.close_blocks_owner = true,
 	.priority_note = "only orders waiting jobs on one ring, and may miss a program that is never idle",
 	.find_hidden_work = amdgpu_find_hidden_work,
 	.accounting = GPU_COUNTS_QUEUED,

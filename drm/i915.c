@@ -3,18 +3,55 @@
 
 #include <errno.h>
 #include <i915_drm.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <xf86drm.h>
 
-/*
- * There is no call that lists contexts. Each takes the lowest free id, so closed ones leave holes. Every try
- * stalls a busy owner for an RCU grace period, some 15 ms (drm_file_update_pid), so few can be spent on
- * those.
- */
-#define LONGEST_HOLE 7
+/* There is no call that lists contexts. Each takes the lowest free id, so closed ones leave holes. */
+#define LONGEST_HOLE 16
+#define IDS_PER_ROUND 32
+#define EXTRA_THREADS 3
+
+struct context_walk {
+	int fd;
+	int64_t value;
+	uint32_t end_id;
+	_Atomic uint32_t next_id, last_found_id;
+	_Atomic int error;
+};
 
 /*
  * Only SETPARAM is safe on another's context. GETPARAM and GET_RESET_STATS finalise one that is still being
  * set up, after which its owner cannot choose engines and hang reports name us. So no old value is read.
+ */
+static void *set_contexts(void *data)
+{
+	struct context_walk *walk = data;
+
+	for (uint32_t id; !walk->error && (id = walk->next_id++) < walk->end_id;) {
+		struct drm_i915_gem_context_param request = {
+			.ctx_id = id,
+			.param = I915_CONTEXT_PARAM_PRIORITY,
+			.value = walk->value,
+		};
+		uint32_t last_id = walk->last_found_id;
+
+		if (drmIoctl(walk->fd, DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &request) == 0) {
+			while (last_id < id &&
+			       !atomic_compare_exchange_weak(&walk->last_found_id, &last_id, id)) {
+			}
+		} else if (errno != ENOENT || id == 0) {
+			/* ENODEV: this GPU's scheduler has no priorities */
+			walk->error = errno == ENODEV ? -EOPNOTSUPP : -errno;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * A call from another process than the last relabels the file and sleeps for an RCU grace period, some 15 ms
+ * (drm_file_update_pid). One thread would take turns at that with a busy owner, and stall it once for each
+ * id. With several, the others go through while the first sleeps.
  */
 static int i915_set_priority(int fd, int master_fd, enum gpu_priority priority)
 {
@@ -23,23 +60,23 @@ static int i915_set_priority(int fd, int master_fd, enum gpu_priority priority)
 		[GPU_PRIORITY_NORMAL] = I915_CONTEXT_DEFAULT_PRIORITY,
 		[GPU_PRIORITY_HIGH] = I915_CONTEXT_MAX_USER_PRIORITY,
 	};
+	struct context_walk walk = { .fd = fd, .value = values[priority] };
 
 	(void)master_fd;
-	for (uint32_t id = 0, hole = 0; hole <= LONGEST_HOLE; id++) {
-		struct drm_i915_gem_context_param request = {
-			.ctx_id = id,
-			.param = I915_CONTEXT_PARAM_PRIORITY,
-			.value = values[priority],
-		};
+	while (!walk.error && walk.end_id <= walk.last_found_id + LONGEST_HOLE + 1) {
+		pthread_t threads[EXTRA_THREADS];
+		size_t count = 0;
 
-		if (drmIoctl(fd, DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM, &request) == 0)
-			hole = 0;
-		else if (errno == ENOENT && id > 0)
-			hole++;
-		else /* ENODEV: this GPU's scheduler has no priorities */
-			return errno == ENODEV ? -EOPNOTSUPP : -errno;
+		walk.next_id = walk.end_id;
+		walk.end_id += IDS_PER_ROUND;
+		while (count < EXTRA_THREADS &&
+		       pthread_create(&threads[count], NULL, set_contexts, &walk) == 0)
+			count++;
+		set_contexts(&walk);
+		while (count > 0)
+			pthread_join(threads[--count], NULL);
 	}
-	return 0;
+	return walk.error;
 }
 
 static const struct log_signature signatures[] = {

@@ -24,8 +24,12 @@ static int set_client(const struct request *request, const struct gpu_client *cl
 	const bool may_have_raised_itself =
 		request->priority == GPU_PRIORITY_NORMAL && backend->priority_needs_master &&
 		client->descriptor.minor == request->gpu->card_minor && gpu_file_is_master(fd);
-	return backend->set_priority(fd, master_fd,
-				     may_have_raised_itself ? GPU_PRIORITY_HIGH : request->priority);
+	const int error = backend->set_priority(
+		fd, master_fd, may_have_raised_itself ? GPU_PRIORITY_HIGH : request->priority);
+
+	if (!backend->close_blocks_owner)
+		close(fd);
+	return error;
 }
 
 static int set_clients(void *data)
@@ -75,6 +79,7 @@ int gpu_set_priority(const struct gpu_roots *roots, const struct gpu *gpu, const
 		return error;
 	if (clients.count == 0)
 		return -ENOENT;
-	return gpu_run_borrower(set_clients, &(struct request){ roots, gpu, process, master, &clients,
-								priority, &ret->files });
+
+	struct request request = { roots, gpu, process, master, &clients, priority, &ret->files };
+	return backend->close_blocks_owner ? gpu_run_borrower(set_clients, &request) : set_clients(&request);
 }

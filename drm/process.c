@@ -105,8 +105,10 @@ int gpu_process_borrow(const struct gpu_roots *roots, const struct gpu_process *
 	if (copy < 0)
 		return errno == EBADF ? -ESTALE : -errno;
 	if (drm_minor_of(copy, "") != descriptor->minor ||
-	    (client_id != FDINFO_UNKNOWN && !is_client(roots, copy, client_id)))
+	    (client_id != FDINFO_UNKNOWN && !is_client(roots, copy, client_id))) {
+		close(copy);
 		return -ESTALE;
+	}
 	return copy;
 }
 

@@ -31,13 +31,14 @@ int gpu_process_read_fdinfo(const struct gpu_roots *roots, const struct gpu_proc
 
 /*
  * Returns a copy of the descriptor, or -ESTALE if its number now means another file. client_id may be
- * FDINFO_UNKNOWN. Only for use within gpu_run_borrower(), which closes it.
+ * FDINFO_UNKNOWN. Let go of it at once: it keeps the owner's contexts, memory and master status alive.
  */
 int gpu_process_borrow(const struct gpu_roots *roots, const struct gpu_process *process,
 		       const struct gpu_descriptor *descriptor, int64_t client_id);
 
 /*
- * Likewise a copy of the GPU's current master file, or -ENXIO if the process does not hold it. PID 1 and
+ * Only for use within gpu_run_borrower(), as it leaves open what it has tried.
+ * Returns a copy of the GPU's current master file, or -ENXIO if the process does not hold it. PID 1 and
  * logind hold it along with the compositor, and whoever first opens a card that has no master becomes it.
  */
 int gpu_process_borrow_master(const struct gpu_roots *roots, const struct gpu_process *process,

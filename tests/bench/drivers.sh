@@ -44,19 +44,13 @@ print_shares() {
 	print_share 'with the layer' 6 paced-client "$SIMGPU" 4 2
 }
 
-# The client's rate changes with the host's load, so stretches with and without passes take turns.
+# A client's rate changes with the host's load, so the one without passes runs meanwhile, on the second GPU.
 print_pass_cost() {
-	local round program
-
-	for round in 1 2 3; do
-		for program in simgpu-client lowered; do
-			"$program" --seconds 16 --length 1 "$SIMGPU" >"$program.$round"
-		done
-	done
-	jq --raw-output --slurp 'def jobs: map(.jobs) | add;
-		"  \(1000 - 1000 * (.[3:] | jobs) / (.[:3] | jobs) | round / 10)% of its throughput; " +
-		"longest job \(.[3:] | map(.longest_ms) | max) ms, \(.[:3] | map(.longest_ms) | max) ms without passes"' \
-		simgpu-client.? lowered.?
+	simgpu-client --seconds 40 --length 1 "$(simgpu_node 1)" >plain.out &
+	lowered --seconds 40 --length 1 "$SIMGPU" >lowered.out
+	wait $!
+	jq --raw-output --slurp '"  \(1000 - 1000 * .[1].jobs / .[0].jobs | round / 10)% of its throughput; " +
+		"longest job \(.[1].longest_ms) ms, \(.[0].longest_ms) ms without passes"' plain.out lowered.out
 }
 
 echo 'Share=25%, as a part of the unpaced work (target: 22 to 28%, or status says why not)'
@@ -69,18 +63,18 @@ print_shares 12 name=amdgpu amdgpu_two_jobs=1
 print_shares 20 name=nvidia nvidia_nodes=1
 print_shares 60 name=nvidia nvidia_nodes=1 nvidia_sample_ms=1000
 
-echo 'What priority passes cost a client with 1 ms jobs in its first 16 s (target: under 5%, and under 1000 ms)'
-switch_driver name=i915 i915_contexts=4
+echo 'What priority passes cost a client with 1 ms jobs in its first 40 s (target: under 5%, and under 1000 ms)'
+switch_driver devices=2 name=i915 i915_contexts=4
 echo 'name=i915 i915_contexts=4'
 print_pass_cost
-switch_driver name=amdgpu display=1 amdgpu_two_jobs=1 amdgpu_flush=1
+switch_driver devices=2 name=amdgpu display=1 amdgpu_two_jobs=1 amdgpu_flush=1
 echo 'name=amdgpu amdgpu_two_jobs=1 amdgpu_flush=1'
 start_compositor --stay
 print_pass_cost
 kill "$compositor"
 
 start_compositor --seconds 20 --length 1
-lowered --seconds 15 --length 2000 --depth 4 "$SIMGPU" >lowered.out
+lowered --seconds 15 --length 2000 --depth 6 "$SIMGPU" >lowered.out
 wait "$compositor"
 echo "  behind 2 s jobs, the longest wait to submit: $(jq .longest_submit_ms lowered.out) ms for their owner," \
 	"$(jq .longest_submit_ms compositor.out) ms for the compositor"

@@ -143,10 +143,8 @@ static int errno_of_call(struct fake_drm_file *file, unsigned long request, void
 {
 	fake_kernel.calls++;
 	fake_kernel.caller = getpid();
-	if (fake_kernel.interruptions > 0) {
-		fake_kernel.interruptions--;
+	if (fake_kernel.interruptions-- > 0)
 		return EINTR;
-	}
 	if (fake_kernel.unplugged)
 		return ENODEV;
 	if (request == DRM_IOCTL_AUTH_MAGIC)

@@ -10,7 +10,7 @@
 
 #include <sys/stat.h>
 
-#define FAKE_CONTEXTS 32
+#define FAKE_CONTEXTS 128
 
 struct fake_context {
 	bool exists;
@@ -28,9 +28,9 @@ struct fake_drm_file {
 
 struct fake_kernel {
 	bool has_cap_sys_nice, unplugged;
-	int interruptions; /* how many calls are yet to fail with EINTR */
-	int calls;
-	pid_t caller; /* of the last one */
+	_Atomic int interruptions; /* how many calls are yet to fail with EINTR */
+	_Atomic int calls;
+	_Atomic pid_t caller; /* of the last one */
 };
 
 extern struct fake_kernel fake_kernel;

@@ -178,19 +178,20 @@ static void test_i915_reaches_all_contexts_and_undoes(void **state)
 	struct fake_drm_file *first = fake_drm_open(&gpu, RENDER), *second = fake_drm_open(&gpu, RENDER);
 	const struct gpu_process process = fake_process_start();
 
-	first->contexts[1].exists = first->contexts[9].exists = first->contexts[17].exists = true;
+	for (size_t id = 15; id <= 66; id += 17)
+		first->contexts[id].exists = true;
 	fake_kernel.interruptions = 2;
 	assert_int_equal(set(&process, NULL, GPU_PRIORITY_LOW), 0);
 	assert_int_equal(result.files, 2);
 	assert_int_equal(first->contexts[0].priority, -1023);
-	assert_int_equal(first->contexts[17].priority, -1023);
+	assert_int_equal(first->contexts[66].priority, -1023);
 	assert_int_equal(second->contexts[0].priority, -1023);
 
 	second->contexts[1].exists = true;
 	fake_kernel.calls = 0;
 	assert_int_equal(set(&process, NULL, GPU_PRIORITY_LOW), 0);
-	/* Each call stalls the program. */
-	assert_int_equal(fake_kernel.calls, 18 + 8 + 2 + 8);
+	/* Any call may stall the program. */
+	assert_int_equal(fake_kernel.calls, 96 + 32);
 	assert_int_equal(second->contexts[1].priority, -1023);
 
 	assert_int_equal(set(&process, NULL, GPU_PRIORITY_NORMAL), 0);

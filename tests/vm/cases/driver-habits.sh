@@ -25,11 +25,11 @@ expect_no_bypass() {
 	kill "$pid"
 }
 
-step 'i915: a priority reaches the last context in few calls, since each one stalls the program'
+step 'i915: a priority reaches the last context in few calls, since each can stall the program'
 switch_driver name=i915 i915_contexts=4 guc_late=1
 pid=$(spawn alice lowered --stay "$SIMGPU")
 wait_for 30 has_priority "$pid" -1023
-(($(fdinfo_value "$pid" simgpu-priority-calls) < 200))
+(($(fdinfo_value "$pid" simgpu-priority-calls) < 256))
 kill "$pid"
 
 step 'GuC: a job whose time is not booked while it stays on the engine is frozen all the same'
