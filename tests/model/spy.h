@@ -11,5 +11,15 @@ struct spy_log {
 	struct spy_entry {
 		uint64_t submit_ns, start_ns, end_ns;
 		uint64_t items;
+		int64_t priority; /* of its context, where the stand-in for i915 writes the log */
 	} entries[SPY_LAUNCHES];
 };
+
+static inline void spy_append(struct spy_log *log, struct spy_entry entry)
+{
+	const uint32_t index = log->started_entries++;
+
+	if (index < SPY_LAUNCHES)
+		log->entries[index] = entry;
+	log->finished_entries++;
+}

@@ -2,10 +2,6 @@
 
 #include "kernels/common/devices.h"
 
-#include <err.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-
 #define EXPORT __attribute__((visibility("default")))
 
 cl_icd_dispatch below;
@@ -48,18 +44,6 @@ bool is_probe_kernel(cl_kernel kernel)
 
 	below.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof(name), name, NULL);
 	return strncmp(name, "gpunice_", strlen("gpunice_")) == 0;
-}
-
-void *map_shared_file(const char *path, size_t size)
-{
-	AUTO_CLOSE const int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	void *mapped = fd < 0 || ftruncate(fd, (off_t)size) < 0
-			       ? MAP_FAILED
-			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (mapped == MAP_FAILED)
-		err(EXIT_FAILURE, "%s", path);
-	return mapped;
 }
 
 cl_event new_gate(cl_command_queue queue)
