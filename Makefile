@@ -32,15 +32,16 @@ CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c drm/*.c kerne
 C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/*))
 MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
 SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
-	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch \
+	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with \
+	tests/clients/denoise tools/bundle/* \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 # The test driver is kernel code, which clang-tidy cannot read without the kernel's headers.
 TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter %.c,$(C_FILES))))
 
-.PHONY: all clean install uninstall deb demo format fuzz gpu-check vm-stage FORCE \
+.PHONY: all clean install uninstall deb demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
 	lint $(addprefix lint-,packages shell format) $(TIDY_CHECKS) \
-	test $(addprefix test-,programs unit opencl install sanitizers clients vm package integrations desktops) \
-	bench bench-tune bench-service bench-queue
+	test $(addprefix test-,programs unit opencl intel runtimes install sanitizers clients vm package integrations desktops) \
+	bench bench-layer bench-tune bench-service bench-queue
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -120,7 +121,7 @@ $(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-su
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES) -lcmocka
 
-$(BUILD)/tests/bench/load $(BUILD)/tests/package/list-keys $(VM_PROGRAMS): \
+$(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd $(BUILD)/tests/package/list-keys $(VM_PROGRAMS): \
 		$(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/core.a
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES)
@@ -133,6 +134,10 @@ $(BUILD)/tests/model/runtime.so: $(BUILD)/obj/tests/model/runtime.o
 	@mkdir -p $(@D)
 	$(LINK) -shared
 
+$(BUILD)/tests/model/i915.so: $(call objects,tests/model/i915*.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared
+
 $(BUILD)/tests/model/libnvidia-ml.so.1: $(call objects,tests/model/nvml.c)
 $(BUILD)/tests/vm/test-nvml.so: $(call objects,tests/vm/simgpu/nvml.c)
 $(BUILD)/tests/model/libnvidia-ml.so.1 $(BUILD)/tests/vm/test-nvml.so:
@@ -140,8 +145,8 @@ $(BUILD)/tests/model/libnvidia-ml.so.1 $(BUILD)/tests/vm/test-nvml.so:
 	$(LINK) -shared
 
 test-programs: $(BUILD)/tests/model/libnvidia-ml.so.1
-test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load \
-	$(BUILD)/tests/model/runtime.so \
+test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd \
+	$(BUILD)/tests/model/runtime.so $(BUILD)/tests/model/i915.so \
 	$(BUILD)/tests/model/bus-peer $(BUILD)/tests/vm/programs/notification-server
 
 # These install what they need, and then build in a second make, which finds the new headers.
@@ -149,9 +154,10 @@ INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
 	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev libxcb-sync-dev libxcb-res0-dev
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
-CLIENT_PACKAGES := hashcat clblast-tests piglit python3-pyopencl clpeak
+INTEL_PACKAGES := libllvm14 libclang-cpp14
+CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
-	systemd-journal-remote umockdev strace jq $(CLIENT_PACKAGES)
+	systemd-journal-remote umockdev strace jq $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
 MANUAL_PACKAGES := scdoc man-db bash-completion zsh
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
@@ -166,7 +172,7 @@ test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) $(MANUAL_PACKAGES) $(VM_PACKAGES)
 	@$(SUBMAKE) test-programs
 	@trap wait EXIT; chrt --idle 0 tests/vm/build-image >/dev/null & \
-		$(MAKE) --no-print-directory test-unit test-opencl test-install test-sanitizers && \
+		$(MAKE) --no-print-directory test-unit test-opencl test-intel test-install test-sanitizers && \
 		tests/clients/test_clients.sh $(BUILD)
 	@$(MAKE) --no-print-directory test-vm
 
@@ -175,6 +181,16 @@ test-unit: $(UNIT_TESTS)
 
 test-opencl: test-programs
 	@tests/run.sh $(BUILD) pocl rusticl cli
+
+test-intel:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(INTEL_PACKAGES)
+	@$(SUBMAKE) all $(BUILD)/tests/model/i915.so $(BUILD)/tests/bench/load
+	@tests/run.sh $(BUILD) intel-gpu
+
+test-runtimes:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) libcmocka-dev mmdebstrap
+	@$(SUBMAKE) test-programs
+	@tests/run.sh $(BUILD) $(or $(RUNTIMES),pocl-7 rusticl-25 intel-cpu)
 
 test-sanitizers:
 	@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-programs
@@ -210,7 +226,7 @@ test-package: deb
 	@tests/package/run.sh $(BUILD)
 
 test-clients:
-	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) darktable oclgrind
 	@$(SUBMAKE) test-programs
 	@FULL=1 tests/clients/test_clients.sh $(BUILD)
 
@@ -218,10 +234,16 @@ bench:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) tmux procps dbus pocl-opencl-icd time
 	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/model/bus-peer
 	@tests/bench/incidents.sh $(BUILD)
-	@tests/bench/bench.sh $(BUILD)
+	@$(MAKE) --no-print-directory bench-layer
 	@tests/bench/top.sh $(BUILD)
 	@tests/bench/doctor.sh $(BUILD)
 	@$(MAKE) --no-print-directory bench-tune bench-service bench-queue
+
+bench-layer:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(INTEL_PACKAGES) pocl-opencl-icd mesa-opencl-icd ffmpeg
+	@$(SUBMAKE) all $(TEST_LAYERS) $(addprefix $(BUILD)/tests/,bench/load bench/odd model/i915.so)
+	@tests/bench/bench.sh $(BUILD); status=$$?; \
+		tests/runtimes/with $(BUILD) intel-gpu tests/bench/intel.sh $(BUILD) && exit $$status
 
 bench-tune:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd dbus-daemon
@@ -254,8 +276,18 @@ bench-queue: vm-stage
 	@GPUNICE_VM_TIMEOUT=3100 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/queue.sh
 	@cat $(BUILD)/vm/queue.log
 
-gpu-check: test-programs
-	@tests/gpu-check.sh $(BUILD)
+BUNDLED := $(addprefix $(BUILD)/,gpunice libgpunice.so tests/bench/load tests/model/spy.so tests/model/quirks.so \
+	$(addprefix tests/opencl/test_,geometry queues transfers programs))
+
+gpu-bundle:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) libcmocka-dev binutils
+	@$(SUBMAKE) $(BUNDLED)
+	@tools/bundle/pack $(BUILD) $(BUNDLED)
+
+gpu-check:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) libcmocka-dev
+	@$(SUBMAKE) $(BUNDLED)
+	@tests/gpu-check.sh $(BUILD) $(BUILD)/gpunice-report.txt
 
 lint-packages:
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)

@@ -18,7 +18,7 @@ _gpunice_value() {
 	--after | --job) choices=$(_gpunice_jobs "$1") ;;
 	--device) [[ $2 != @(submit|resume) ]] || choices=$("$1" status 2>/dev/null | sed -n 's/^GPU \([^ ]*\) .*/\1/p') ;;
 	--pid) _pids ;;
-	--from) _filedir ;;
+	--from | --report-json) _filedir ;;
 	--directory) _filedir -d ;;
 	esac
 	COMPREPLY+=($(compgen -W "$choices" -- "$cur"))

@@ -4,6 +4,7 @@
 build=$(realpath "$1")
 gpunice=$build/gpunice
 load=$build/tests/bench/load
+odd=$build/tests/bench/odd
 model=$build/tests/model
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

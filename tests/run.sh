@@ -18,9 +18,12 @@ run() {
 for suite; do
 	case $suite in
 	unit) for test in "$build"/tests/unit/test_*; do run "$test"; done ;;
-	pocl) (use_pocl && exec "$0" "$build" opencl) || failed+=(pocl) ;;
-	rusticl) (use_rusticl && exec "$0" "$build" opencl) || failed+=(rusticl) ;;
+	pocl) (use_pocl && exec "$0" "$build" opencl hangs) || failed+=(pocl) ;;
+	rusticl) (use_rusticl && exec "$0" "$build" opencl hangs) || failed+=(rusticl) ;;
 	opencl) for test in "$build"/tests/opencl/test_*; do run "$test"; done ;;
+	pocl-7 | intel-cpu | rusticl-25) "$tests/runtimes/with" "$build" "$suite" "$0" "$build" opencl hangs || failed+=("$suite") ;;
+	intel-gpu) run "$tests/runtimes/with" "$build" intel-gpu "$tests/runtimes/test_intel_gpu.sh" "$build" ;;
+	hangs) run "$tests/runtimes/test_hangs.sh" "$build" ;;
 	cli) for test in "$tests"/cli/test_*.sh; do run "$test" "$build"; done ;;
 	threads)
 		# ThreadSanitizer cannot work in the wide address randomisation of newer kernels.

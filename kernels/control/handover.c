@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #define PAGE_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
+#define SHORTEST_PAGE offsetof(struct page, kernels)
 #define LOOK_INTERVAL_MS 25
 
 union descriptor_message {
@@ -38,23 +40,37 @@ static int close_and_fail(int fd)
 	return -error;
 }
 
-static struct page *map_page(int fd)
+/* Past the end of a short file the page is the process's own, and so some kernels go unreported. */
+static struct page *map_page(int fd, size_t size)
 {
-	struct page *page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct page *page =
+		mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	return page == MAP_FAILED ? NULL : page;
+	if (page == MAP_FAILED)
+		return NULL;
+	if (mmap(page, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED)
+		return page;
+	munmap(page, sizeof(*page));
+	return NULL;
 }
 
 int handover_create_page(struct page **ret_page)
 {
-	const int fd = memfd_create("gpunice", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
+	/* The limit on file size holds for a memfd too, and passing it is fatal. */
+	getrlimit(RLIMIT_FSIZE, &limit);
+	const size_t size = MIN(limit.rlim_cur, sizeof(struct page));
+	if (size < SHORTEST_PAGE)
+		return -EFBIG;
+
+	const int fd = memfd_create("gpunice", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return -errno;
 	/* Unsealed, a job could shrink the file and kill its supervisor with SIGBUS. */
-	if (ftruncate(fd, sizeof(struct page)) < 0 || fcntl(fd, F_ADD_SEALS, PAGE_SEALS) < 0)
+	if (ftruncate(fd, (off_t)size) < 0 || fcntl(fd, F_ADD_SEALS, PAGE_SEALS) < 0)
 		return close_and_fail(fd);
-	*ret_page = map_page(fd);
+	*ret_page = map_page(fd, size);
 	if (!*ret_page)
 		return close_and_fail(fd);
 	page_init(*ret_page);
@@ -184,9 +200,9 @@ int handover_map_page(int fd, struct page **ret_page)
 	struct stat status;
 
 	if (seals < 0 || (seals & PAGE_SEALS) != PAGE_SEALS || fstat(fd, &status) < 0 ||
-	    status.st_size != sizeof(struct page))
+	    status.st_size < (off_t)SHORTEST_PAGE || status.st_size > (off_t)sizeof(struct page))
 		return -EPROTO;
-	struct page *page = map_page(fd);
+	struct page *page = map_page(fd, status.st_size);
 	if (!page)
 		return -errno;
 	if (page->version != PAGE_VERSION) {

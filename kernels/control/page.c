@@ -113,6 +113,7 @@ const char *verdict_text(enum verdict verdict)
 		[WHOLE_HIDDEN_ARGUMENTS] = "its arguments may be set through a vendor extension",
 		[WHOLE_SEVERAL_DEVICES] = "its context has queues on several GPUs",
 		[WHOLE_QUEUE_BUSY] = "another thread was in a blocking call on its queue",
+		[WHOLE_IN_CALLBACK] = "it was launched in a callback, where its slices could not be compiled",
 		[WHOLE_REFUSED] = "the runtime refused a slice of it",
 	};
 

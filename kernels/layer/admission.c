@@ -15,7 +15,7 @@ static bool needs_own_gate(const struct admission_facts *facts)
 	if (!admission_is_short(facts->estimate_ns, facts->slice_ns))
 		return true;
 	/* Only a gate's marker tells work on the device from work that waits for the program. */
-	if (facts->watched_for_hangs && facts->user_event_pending)
+	if (facts->watched_for_hangs && (facts->user_event_pending || !facts->shows_start))
 		return true;
 	return !facts->has_timestamps &&
 	       (facts->share < SHARE_FULL || facts->since_sample_ns > GATED_SAMPLE_INTERVAL_NS);

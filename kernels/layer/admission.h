@@ -21,6 +21,7 @@ struct admission_facts {
 	int64_t untracked_ns;	 /* work on this queue since its last tracked launch */
 	int64_t debt_ns;	 /* how far the share clock is ahead */
 	int64_t gate_load_ns;	 /* work behind the queue's closed gate, or NO_GATE */
+	bool shows_start; /* the runtime tells when ungated work is on the device, and not being compiled */
 	bool has_timestamps, watched_for_hangs, user_event_pending, program_wants_event;
 };
 

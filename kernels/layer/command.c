@@ -1,33 +1,25 @@
-/*
- * Commands other than launches. They take the queue's enqueue_lock, so that none lands in the middle of
- * another thread's gated launch, and the blocking ones report a failed slice.
- */
+#include "kernels/layer/command.h"
+
+#include "kernels/layer/hold.h"
 #include "kernels/layer/memory.h"
 #include "kernels/layer/wait.h"
 #include "kernels/layer/worker.h"
 
-struct command {
-	struct queue *queue;
-	bool blocks;
-	bool waits_itself; /* a blocking call made as a non-blocking one, so as not to wait with the lock */
-	cl_event own_event;
-	cl_event *event;
-};
-
-static void command_begin(struct command *command, cl_command_queue handle, cl_bool *blocking,
-			  cl_event **event)
+void command_begin(struct command *command, cl_command_queue handle, cl_bool *blocking, cl_uint wait_count,
+		   cl_event **event)
 {
 	struct queue *queue = object_find(OBJECT_QUEUE, handle);
 
 	*command = (struct command){ .queue = queue, .blocks = blocking && *blocking };
 	if (!queue)
 		return;
+	hold_make_room(queue, wait_count);
 	queue_lock(queue);
 	if (!command->blocks)
 		return;
 	worker_resume();
 	/* A second thread may turn up at any time, and it should not find a long call in its way. */
-	if (queue->shared_by_threads || queue->gated_launches > 0) {
+	if (queue->shared_by_threads || queue->gated_launches > 0 || hold_may_block(queue)) {
 		command->waits_itself = true;
 		*blocking = CL_FALSE;
 		command->event = *event = *event ?: &command->own_event;
@@ -37,7 +29,7 @@ static void command_begin(struct command *command, cl_command_queue handle, cl_b
 	}
 }
 
-static cl_int command_end(const struct command *command, cl_int error)
+cl_int command_end(const struct command *command, cl_int error)
 {
 	struct queue *queue = command->queue;
 
@@ -47,25 +39,20 @@ static cl_int command_end(const struct command *command, cl_int error)
 		queue->blocking_calls--;
 	else
 		pthread_mutex_unlock(&queue->enqueue_lock);
-	if (command->waits_itself && !error) {
-		driver.clFlush(queue->handle);
-		error = driver.clWaitForEvents(1, command->event);
-	}
+	if (command->waits_itself && !error)
+		error = wait_for_command(queue->handle, *command->event);
 	if (command->own_event)
 		driver.clReleaseEvent(command->own_event);
 	return command->blocks ? wait_ended(queue, error) : error;
 }
 
 #define UNWRAP(...) __VA_ARGS__
-#define WAIT_PARAMETERS cl_uint wait_count, const cl_event *wait_list, cl_event *event
 
 #define DEFINE_COMMAND(name, blocking, parameters, ...)                                                      \
 	static cl_int name##_in_turn(cl_command_queue queue, UNWRAP parameters, WAIT_PARAMETERS)             \
 	{                                                                                                    \
-		struct command command;                                                                      \
-                                                                                                             \
-		command_begin(&command, queue, blocking, &event);                                            \
-		return command_end(&command, driver.name(queue, __VA_ARGS__, wait_count, wait_list, event)); \
+		return COMMAND(queue, blocking,                                                              \
+			       driver.name(queue, __VA_ARGS__, wait_count, wait_list, event));               \
 	}
 
 /* clang-format off */
@@ -84,40 +71,27 @@ static cl_int command_end(const struct command *command, cl_int error)
 	  size_t row, size_t slice, void *host), m, blocking, at, region, row, slice, host) \
 	X(clEnqueueWriteImage, &blocking, (cl_mem m, cl_bool blocking, const size_t *at, const size_t *region, \
 	  size_t row, size_t slice, const void *host), m, blocking, at, region, row, slice, host) \
-	X(clEnqueueSVMMemcpy, &blocking, (cl_bool blocking, void *to, const void *from, size_t size), \
-	  blocking, to, from, size) \
 	X(clEnqueueSVMMap, &blocking, (cl_bool blocking, cl_map_flags flags, void *svm, size_t size), \
 	  blocking, flags, svm, size) \
-	X(clEnqueueCopyBuffer, NULL, (cl_mem from, cl_mem to, size_t from_at, size_t to_at, size_t size), \
-	  from, to, from_at, to_at, size) \
-	X(clEnqueueCopyBufferRect, NULL, (cl_mem from, cl_mem to, const size_t *from_at, const size_t *to_at, \
-	  const size_t *region, size_t from_row, size_t from_slice, size_t to_row, size_t to_slice), \
-	  from, to, from_at, to_at, region, from_row, from_slice, to_row, to_slice) \
-	X(clEnqueueCopyImage, NULL, (cl_mem from, cl_mem to, const size_t *from_at, const size_t *to_at, \
-	  const size_t *region), from, to, from_at, to_at, region) \
-	X(clEnqueueCopyImageToBuffer, NULL, (cl_mem from, cl_mem to, const size_t *from_at, const size_t *region, \
-	  size_t to_at), from, to, from_at, region, to_at) \
-	X(clEnqueueCopyBufferToImage, NULL, (cl_mem from, cl_mem to, size_t from_at, const size_t *to_at, \
-	  const size_t *region), from, to, from_at, to_at, region) \
-	X(clEnqueueFillBuffer, NULL, (cl_mem m, const void *pattern, size_t pattern_size, size_t at, size_t size), \
-	  m, pattern, pattern_size, at, size) \
-	X(clEnqueueFillImage, NULL, (cl_mem m, const void *colour, const size_t *at, const size_t *region), \
-	  m, colour, at, region) \
 	X(clEnqueueUnmapMemObject, NULL, (cl_mem m, void *mapped), m, mapped) \
-	X(clEnqueueMigrateMemObjects, NULL, (cl_uint count, const cl_mem *m, cl_mem_migration_flags flags), \
-	  count, m, flags) \
 	X(clEnqueueNativeKernel, NULL, (void (*run)(void *), void *data, size_t size, cl_uint count, const cl_mem *m, \
 	  const void **places), run, data, size, count, m, places) \
 	X(clEnqueueAcquireGLObjects, NULL, (cl_uint count, const cl_mem *m), count, m) \
 	X(clEnqueueReleaseGLObjects, NULL, (cl_uint count, const cl_mem *m), count, m) \
-	X(clEnqueueSVMMemFill, NULL, (void *svm, const void *pattern, size_t pattern_size, size_t size), \
-	  svm, pattern, pattern_size, size) \
-	X(clEnqueueSVMUnmap, NULL, (void *svm), svm) \
-	X(clEnqueueSVMMigrateMem, NULL, (cl_uint count, const void **svm, const size_t *sizes, \
-	  cl_mem_migration_flags flags), count, svm, sizes, flags)
+	X(clEnqueueSVMUnmap, NULL, (void *svm), svm)
 
 COMMANDS(DEFINE_COMMAND)
 /* clang-format on */
+
+static cl_int marker(cl_command_queue queue, WAIT_PARAMETERS)
+{
+	return COMMAND(queue, NULL, driver.clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, event));
+}
+
+static cl_int barrier(cl_command_queue queue, WAIT_PARAMETERS)
+{
+	return COMMAND(queue, NULL, driver.clEnqueueBarrierWithWaitList(queue, wait_count, wait_list, event));
+}
 
 static void *end_map(const struct command *command, void *mapped, cl_int error, cl_int *error_ret)
 {
@@ -132,7 +106,7 @@ static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
 	struct command command;
 	cl_int error;
 
-	command_begin(&command, queue, &blocking, &event);
+	command_begin(&command, queue, &blocking, wait_count, &event);
 	void *mapped = driver.clEnqueueMapBuffer(queue, buffer, blocking, flags, at, size, wait_count,
 						 wait_list, event, &error);
 	return end_map(&command, mapped, error, error_ret);
@@ -145,7 +119,7 @@ static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, c
 	struct command command;
 	cl_int error;
 
-	command_begin(&command, queue, &blocking, &event);
+	command_begin(&command, queue, &blocking, wait_count, &event);
 	void *mapped = driver.clEnqueueMapImage(queue, image, blocking, flags, at, region, row_pitch,
 						slice_pitch, wait_count, wait_list, event, &error);
 	return end_map(&command, mapped, error, error_ret);
@@ -155,20 +129,20 @@ static cl_int free_svm(cl_command_queue queue, cl_uint count, void **pointers,
 		       void (*free_them)(cl_command_queue, cl_uint, void **, void *), void *user_data,
 		       WAIT_PARAMETERS)
 {
-	struct command command;
-
 	/* A function of the program's own frees them with clSVMFree, which we see. */
 	for (cl_uint i = 0; !free_them && pointers && i < count; i++)
 		memory_forget_svm(pointers[i]);
-	command_begin(&command, queue, NULL, &event);
-	return command_end(&command, driver.clEnqueueSVMFree(queue, count, pointers, free_them, user_data,
-							     wait_count, wait_list, event));
+	return COMMAND(queue, NULL,
+		       driver.clEnqueueSVMFree(queue, count, pointers, free_them, user_data, wait_count,
+					       wait_list, event));
 }
 
 void command_install(cl_icd_dispatch *table)
 {
 #define INSTALL_COMMAND(name, ...) table->name = name##_in_turn;
 	COMMANDS(INSTALL_COMMAND)
+	table->clEnqueueMarkerWithWaitList = marker;
+	table->clEnqueueBarrierWithWaitList = barrier;
 	table->clEnqueueMapBuffer = map_buffer;
 	table->clEnqueueMapImage = map_image;
 	table->clEnqueueSVMFree = free_svm;

@@ -8,6 +8,7 @@
 #define FLOAT_EXPONENT_SHIFT 23
 #define DOUBLE_EXPONENT_SHIFT 52
 #define GRID_SLOT 0
+#define MAX_AGREEING_LAUNCHES 3
 /* A launch that was not measured, and was followed by so long a silence, may have been the cause of it. */
 #define SUSPICIOUS_SILENCE_NS (100 * NS_PER_MS)
 
@@ -123,6 +124,20 @@ static void follow(double *estimate, double sample)
 	*estimate = MAX(sample, (*estimate + sample) / 2);
 }
 
+static uint64_t hash_magnitudes(const struct launch_signature *signature)
+{
+	uint64_t hash = HASH_START;
+
+	for (unsigned i = 0; i < MAGNITUDE_SLOTS; i++)
+		hash = mix(hash, signature->magnitudes[i]);
+	return hash;
+}
+
+bool cost_is_steady(const struct cost *cost, const struct launch_signature *signature)
+{
+	return cost->agreeing_launches > 0 && cost->magnitudes == hash_magnitudes(signature);
+}
+
 void cost_record(struct function *function, const struct launch_signature *signature, uint64_t items,
 		 int64_t took_ns, int64_t slice_ns)
 {
@@ -130,7 +145,15 @@ void cost_record(struct function *function, const struct launch_signature *signa
 	struct cost *cost = cost_find(function, signature->key);
 	const bool was_long_before =
 		!admission_is_short((int64_t)(cost->ns_per_item * (double)items), slice_ns);
+	const uint64_t magnitudes = hash_magnitudes(signature);
 
+	if (magnitudes != cost->magnitudes)
+		cost->agreeing_launches = 0;
+	else if (sample > 2 * cost->ns_per_item)
+		cost->agreeing_launches /= 2;
+	else
+		cost->agreeing_launches = MIN(cost->agreeing_launches + 1, MAX_AGREEING_LAUNCHES);
+	cost->magnitudes = magnitudes;
 	follow(&cost->ns_per_item, sample);
 	if (!admission_is_short(took_ns, slice_ns)) {
 		/* Once, and not by much, may be a hiccup of the machine. */

@@ -11,7 +11,7 @@
 #include "kernels/layer/object.h"
 #include "kernels/layer/sizer.h"
 
-#define COSTS_KEPT 16
+#define COSTS_KEPT 64
 #define COST_UNKNOWN (-1)
 #define MAGNITUDE_SLOTS 16
 
@@ -30,7 +30,9 @@ struct cost {
 	uint64_t key;
 	double ns_per_item; /* 0: never measured */
 	struct sizer sizer;
-	int64_t last_launch_ns, last_sample_ns;
+	uint64_t magnitudes;	    /* a hash of those of the last launch that was measured */
+	unsigned agreeing_launches; /* lately, in their magnitudes and their cost */
+	int64_t last_launch_ns, last_sample_ns, last_took_ns;
 };
 
 struct function {
@@ -48,7 +50,10 @@ struct function {
 	 */
 	double short_ns_per_item;
 	bool was_long;
+	struct overhead overhead; /* what its latest launch knew */
+	bool has_run[2];	  /* whole, and in slices: so the runtime has compiled it */
 	int64_t last_sample_ns;
+	int64_t untracked_ns; /* its estimated time that the counters do not have yet */
 	char name[];
 };
 
@@ -61,5 +66,8 @@ struct cost *cost_find(struct function *function, uint64_t key);
 
 int64_t cost_estimate_ns(struct function *function, const struct launch_signature *signature, uint64_t items,
 			 int64_t slice_ns, int64_t now_ns);
+/* Whether launches like this one have kept to their estimate. */
+bool cost_is_steady(const struct cost *cost, const struct launch_signature *signature);
+
 void cost_record(struct function *function, const struct launch_signature *signature, uint64_t items,
 		 int64_t took_ns, int64_t slice_ns);

@@ -6,12 +6,58 @@
 #include <fnmatch.h>
 
 #define VENDOR_INTEL 0x8086
-/* Intel counts each execution unit as a compute unit. Both figures are estimates from above. */
-#define INTEL_WAVE_ITEMS_PER_UNIT 512
+/* Intel counts each execution unit as a compute unit, and a work-group spreads over a subslice of them. */
+#define INTEL_MAX_THREADS_PER_UNIT 10
+#define INTEL_MAX_SIMD 32
+#define INTEL_UNITS_PER_GROUP 8
+/* The most that AMD's and NVIDIA's units hold. */
 #define WAVE_ITEMS_PER_UNIT 4096
 
 static struct device_list list;
 static struct device devices[DEVICES_MAX];
+
+static enum runtime recognise_runtime(const struct device *device, cl_uint vendor)
+{
+	char name[64] = "";
+
+	driver.clGetPlatformInfo(list.platforms[device->index], CL_PLATFORM_NAME, sizeof(name), name, NULL);
+	if (strcmp(name, "Portable Computing Language") == 0)
+		return RUNTIME_POCL;
+	if (strcmp(name, "rusticl") == 0)
+		return RUNTIME_RUSTICL;
+	return vendor == VENDOR_INTEL && strstr(name, "Graphics") ? RUNTIME_INTEL_GPU : RUNTIME_OTHER;
+}
+
+static void read_wave(struct device *device, cl_device_id handle)
+{
+	cl_uint threads = INTEL_MAX_THREADS_PER_UNIT;
+
+	device->wave_items_per_unit = WAVE_ITEMS_PER_UNIT;
+	device->units_per_group = 1;
+	if (device->runtime != RUNTIME_INTEL_GPU)
+		return;
+	driver.clGetDeviceInfo(handle, CL_DEVICE_NUM_THREADS_PER_EU_INTEL, sizeof(threads), &threads, NULL);
+	device->wave_items_per_unit = threads * INTEL_MAX_SIMD;
+	device->units_per_group = INTEL_UNITS_PER_GROUP;
+}
+
+/* Processes of one job may see different lists of devices, so a device's place in one says nothing. */
+static uint64_t identify(const struct device *device, cl_device_id handle, const char *name)
+{
+	cl_uchar uuid[CL_UUID_SIZE_KHR] = { 0 };
+
+	if (strchr(device->address, ':'))
+		return hash_bytes(HASH_START, device->address, strlen(device->address));
+	if (device_has_extension(driver.clGetDeviceInfo, handle, "cl_khr_device_uuid"))
+		driver.clGetDeviceInfo(handle, CL_DEVICE_UUID_KHR, sizeof(uuid), uuid, NULL);
+
+	uint64_t key = hash_bytes(hash_bytes(HASH_START, uuid, sizeof(uuid)), name, strlen(name));
+	/* Devices that nothing else tells apart go by their order. */
+	for (const struct device *earlier = devices; earlier < device; earlier++)
+		if (earlier->key == key)
+			key = hash_bytes(key, "+", 1);
+	return key;
+}
 
 static void read_device(struct device *device, cl_device_id handle)
 {
@@ -26,14 +72,16 @@ static void read_device(struct device *device, cl_device_id handle)
 	device->is_cpu = type & CL_DEVICE_TYPE_CPU;
 	if (!device_pci_address(driver.clGetDeviceInfo, handle, device->address) && device->is_cpu)
 		snprintf(device->address, sizeof(device->address), "cpu");
-	/*
-	 * PoCL's threadless device deadlocks when a user event is set, so no check could find this out
-	 * safely.
-	 */
+	device->key = identify(device, handle, name ?: "");
+	device->runtime = recognise_runtime(device, vendor);
+	/* PoCL's threadless device deadlocks when a user event is set, so no check could find this out
+	 * safely. */
 	device->breaks_on_gates =
 		device->is_cpu && name && fnmatch("@(basic|cpu-minimal)*", name, FNM_EXTMATCH) == 0;
-	device->wave_items_per_unit =
-		vendor == VENDOR_INTEL ? INTEL_WAVE_ITEMS_PER_UNIT : WAVE_ITEMS_PER_UNIT;
+	device->dislikes_waiting = !device->is_cpu || device->runtime == RUNTIME_OTHER;
+	device->tells_running = device->runtime == RUNTIME_POCL && name &&
+				fnmatch("*@(pthread|cpu)-*", name, FNM_EXTMATCH) == 0;
+	read_wave(device, handle);
 }
 
 static void read_devices(void)
@@ -41,7 +89,6 @@ static void read_devices(void)
 	device_list_read(&list, driver.clGetPlatformIDs, driver.clGetDeviceIDs);
 	for (unsigned i = 0; i < list.count; i++) {
 		devices[i].index = i;
-		devices[i].counters = &job_page->devices[i];
 		read_device(&devices[i], list.devices[i]);
 	}
 }
@@ -64,17 +111,6 @@ struct device *device_get(cl_device_id handle)
 	if (!handle || driver.clGetDeviceInfo(handle, CL_DEVICE_PARENT_DEVICE, sizeof(parent), &parent, NULL))
 		return NULL;
 	return device_get(parent);
-}
-
-bool device_takes_gates(cl_device_id handle)
-{
-	struct device *device = device_get(handle);
-
-	if (device && device->breaks_on_gates && job_is_supervised(now_ns()) &&
-	    !atomic_exchange(&device->told_of_gates, true))
-		job_warn(
-			"PoCL's basic device cannot hold work back, so its kernels are neither sliced nor paced");
-	return device && !device->breaks_on_gates;
 }
 
 int device_major_version(cl_device_id handle, cl_device_info name)

@@ -21,14 +21,29 @@ pthread_mutex_t layer_lock = PTHREAD_MUTEX_INITIALIZER;
 /*
  * Loaders split OPENCL_LAYERS in place, which leaves only its first entry for the program's children.
  * Our entry is the last, so the split is over by now. `gpunice run` passes a copy of the list.
+ * The program may have threads, so this swaps one pointer where setenv() could move them all.
  */
 static void restore_layer_list(void)
 {
 	const char *copy = secure_getenv(LAYERS_COPY_VARIABLE);
 	const char *now = secure_getenv("OPENCL_LAYERS");
+	static char *restored;
 
-	if (copy && now && strncmp(copy, now, strlen(now)) == 0 && copy[strlen(now)] == ':')
-		setenv("OPENCL_LAYERS", copy, 1);
+	if (!copy || !now || strncmp(copy, now, strlen(now)) != 0 || copy[strlen(now)] != ':' ||
+	    asprintf(&restored, "OPENCL_LAYERS=%s", copy) < 0)
+		return;
+	for (char **entry = environ; *entry; entry++)
+		if (*entry == now - strlen("OPENCL_LAYERS="))
+			__atomic_store_n(entry, restored, __ATOMIC_RELEASE);
+}
+
+/* The worker calls through the loader after the program has closed it, and a new copy would go without us. */
+static void pin_loader(void *address)
+{
+	Dl_info loader;
+
+	if (dladdr(address, &loader))
+		dlopen(loader.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 /*
@@ -83,6 +98,7 @@ static void install(cl_icd_dispatch *table)
 	if (job_sliceable)
 		program_install(table);
 	queue_install(table);
+	transfer_install(table);
 	wait_install(table);
 }
 
@@ -97,8 +113,8 @@ EXPORT cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_
 	return CL_INVALID_VALUE;
 }
 
-EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
-			  const cl_icd_dispatch **table_ret)
+static cl_int start(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
+		    const cl_icd_dispatch **table_ret, void *caller)
 {
 	static cl_icd_dispatch table;
 	static bool initialised;
@@ -112,14 +128,22 @@ EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uin
 	memcpy(&driver, target, *entries_ret * sizeof(void *));
 	table = driver;
 	restore_layer_list();
-	if (!is_second_copy() && job_join())
+	if (!is_second_copy() && job_join()) {
+		pin_loader(caller);
 		install(&table);
+	}
 	return CL_SUCCESS;
+}
+
+EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
+			  const cl_icd_dispatch **table_ret)
+{
+	return start(entries, target, entries_ret, table_ret, __builtin_return_address(0));
 }
 
 EXPORT cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entries_ret,
 					const cl_icd_dispatch **table_ret, const cl_properties *properties)
 {
 	(void)properties;
-	return clInitLayer(entries, target, entries_ret, table_ret);
+	return start(entries, target, entries_ret, table_ret, __builtin_return_address(0));
 }

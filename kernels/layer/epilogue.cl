@@ -1,9 +1,8 @@
 
 
 // Put after a program's source. The build fails if the source has undefined or redefined one of the
-// prelude's macros, and the layer then builds it again without them. Only the compiler knows which
+// prelude's macros, and its launches then run whole. Only the compiler knows which
 // conditional branches are live. A block comment here would close one that the source left open.
-#ifndef GPUNICE_PLAIN
 #define gpunice_global_id 11
 #define gpunice_group_id 12
 #define gpunice_num_groups 13
@@ -12,7 +11,6 @@
 #define gpunice_work_dim 16
 #define gpunice_global_linear_id 17
 #if get_global_id != 11 || get_group_id != 12 || get_num_groups != 13 || get_global_size != 14 || \
-	get_global_offset != 15 || get_work_dim != 16 || (__OPENCL_C_VERSION__ >= 200 && get_global_linear_id != 17)
+	get_global_offset != 15 || get_work_dim != 16 || get_global_linear_id != 17
 #error an id built-in was undefined or redefined
-#endif
 #endif

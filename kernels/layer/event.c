@@ -1,6 +1,6 @@
 #include "kernels/layer/event.h"
 
-#include "kernels/layer/queue.h"
+#include "kernels/layer/hold.h"
 
 typedef void (*event_callback)(cl_event, cl_int, void *);
 
@@ -32,9 +32,23 @@ cl_int event_status(cl_event event)
 		       ?: status;
 }
 
+cl_int event_outcome(const struct device *device, cl_event event)
+{
+	const cl_int status = event_status(event);
+
+	/* Intel's CPU runtime calls a failed command complete, and only a wait tells. */
+	return status == CL_COMPLETE && device->runtime == RUNTIME_OTHER ? driver.clWaitForEvents(1, &event)
+									 : status;
+}
+
 bool event_in_callback(void)
 {
 	return pthread_getspecific(running_callback);
+}
+
+bool event_allows_building(const struct device *device)
+{
+	return device->runtime != RUNTIME_OTHER || !event_in_callback();
 }
 
 bool user_event_is_pending(void)
@@ -110,14 +124,14 @@ static struct queue *hold_queue_of(cl_event handle)
 	return object_hold_handle(OBJECT_QUEUE, queue_handle);
 }
 
-cl_int event_tell_failure(cl_event handle)
+cl_int event_failure(cl_event handle)
 {
 	if (!queue_any_slice_failed())
 		return CL_SUCCESS;
 
 	const struct sliced_event *sliced = object_find(OBJECT_SLICED_EVENT, handle);
 	struct queue *queue = hold_queue_of(handle);
-	const cl_int failure = queue_tell_failure(queue);
+	const cl_int failure = queue_failure(queue);
 
 	object_drop(queue);
 	return sliced && sliced->failure ? sliced->failure : failure;
@@ -136,7 +150,7 @@ static void on_driver_callback(cl_event source, cl_int status, void *data)
 
 	(void)source;
 	if (status == CL_COMPLETE)
-		status = callback->trigger == CL_COMPLETE ? event_tell_failure(callback->handle)
+		status = callback->trigger == CL_COMPLETE ? event_failure(callback->handle)
 							  : callback->trigger;
 	const void *outer = pthread_getspecific(running_callback);
 	pthread_setspecific(running_callback, callback);
@@ -160,8 +174,8 @@ static cl_int set_callback(cl_event handle, cl_int trigger, event_callback run, 
 	}
 
 	*callback = (struct callback){ handle, object_hold(sliced), run, user_data, trigger };
-	const cl_int error = driver.clSetEventCallback(on_marker ? sliced->marker : handle, CL_COMPLETE,
-						       on_driver_callback, callback);
+	const cl_int error =
+		hold_set_callback(on_marker ? sliced->marker : handle, on_driver_callback, callback);
 	if (error)
 		free_callback(callback);
 	return error;
@@ -179,7 +193,7 @@ static cl_int get_event_info(cl_event handle, cl_event_info name, size_t size, v
 	if (sliced && event_status(sliced->marker) == CL_COMPLETE)
 		*status = CL_RUNNING;
 	else if (*status == CL_COMPLETE)
-		*status = event_tell_failure(handle);
+		*status = event_failure(handle);
 	return CL_SUCCESS;
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernels/layer/layer.h"
+#include "kernels/layer/device.h"
 #include "kernels/layer/object.h"
 
 struct sliced_event {
@@ -19,11 +19,19 @@ struct sliced_event {
 struct sliced_event *sliced_event_add(cl_event handle, cl_event marker);
 
 /* The error of a failed slice that the program must get in place of this event's success, if any. */
-cl_int event_tell_failure(cl_event handle);
+cl_int event_failure(cl_event handle);
 
 /* The execution status. An event that cannot be asked counts as failed. */
 cl_int event_status(cl_event event);
 
+/* The same, where a failure must not be missed. */
+cl_int event_outcome(const struct device *device, cl_event event);
+
 bool event_in_callback(void);
+
+/* A build in a callback is undefined, and makes Intel's CPU runtime lose commands. The known runtimes bear
+ * it. */
+bool event_allows_building(const struct device *device);
+
 bool user_event_is_pending(void);
 bool user_event_has_failed(void);

@@ -1,95 +1,10 @@
 #include "kernels/layer/gate.h"
 
 #include "kernels/layer/admission.h"
+#include "kernels/layer/hold.h"
 #include "kernels/layer/job.h"
+#include "kernels/layer/slicing.h"
 #include "kernels/layer/worker.h"
-
-#define BLOCKING_CALL_PATIENCE_NS (20 * NS_PER_MS)
-
-static uint64_t wave_items(const struct queue *queue, const struct grid *grid)
-{
-	const uint64_t group = grid_group_items(grid);
-
-	return MAX(queue->compute_units, 1) *
-	       (queue->device->is_cpu ? group : MAX(group, queue->device->wave_items_per_unit));
-}
-
-/*
- * A blocking command that went to the driver before the queue was known to be shared could land between
- * the marker and the kernel. There is at most one such call in the life of a queue, and it is usually short.
- */
-static bool outlast_blocking_call(struct queue *queue)
-{
-	const int64_t give_up_ns = now_ns() + BLOCKING_CALL_PATIENCE_NS;
-
-	while (queue->blocking_calls > 0 && !queue->out_of_patience && now_ns() < give_up_ns)
-		sleep_ns(BLOCKING_CALL_PATIENCE_NS / 100);
-	queue->out_of_patience |= queue->blocking_calls > 0;
-	return queue->blocking_calls == 0;
-}
-
-/* What stands against slicing, whatever the grid. */
-static enum verdict judge_circumstances(const struct launch *launch, const struct kernel *kernel)
-{
-	if (job_forced_slices < 2 && admission_is_short(launch->estimate_ns, job_slice_ns()))
-		return WHOLE_SHORT;
-	if (kernel->code.verdict != VERDICT_SLICED)
-		return kernel->code.verdict;
-	if (kernel_arguments_may_be_hidden)
-		return WHOLE_HIDDEN_ARGUMENTS;
-	if (queue_shares_context_across_gpus(launch->queue))
-		return WHOLE_SEVERAL_DEVICES;
-	return outlast_blocking_call(launch->queue) ? VERDICT_SLICED : WHOLE_QUEUE_BUSY;
-}
-
-static enum verdict plan_slices(struct launch *launch, const struct kernel *kernel, struct grid *grid,
-				struct slicing *plan)
-{
-	const bool may_wait = kernel->code.traits & TRAIT_GROUPS_MAY_WAIT;
-	const bool forced = job_forced_slices > 1;
-	struct sizer sizer = launch->sizer;
-
-	if (launch->items == 1)
-		return WHOLE_ONE_WAVE;
-	if (grid->local[0] == 0 && !local_size_settle(launch->queue, kernel, grid))
-		return WHOLE_LOCAL_SIZE;
-	if (!cut_plan(&plan->cut, grid, may_wait))
-		return WHOLE_GEOMETRY;
-
-	const size_t slabs = plan->cut.slabs;
-	const uint64_t wave = wave_items(launch->queue, grid);
-	if (slabs < 2)
-		return WHOLE_ONE_WAVE;
-	if (may_wait && launch->items <= wave)
-		return WHOLE_GROUPS_MAY_WAIT;
-	launch->wave = wave;
-	sizer_begin(&sizer, launch->items, wave, launch->queue->device->is_cpu);
-	if (launch->items <= sizer.size && !forced)
-		return WHOLE_ONE_WAVE;
-
-	/* The last slice is sized now, before anything is measured, so it is as small as a first one. */
-	plan->forced_slabs = forced ? howmany(slabs, job_forced_slices) : 0;
-	plan->last_slice_slab =
-		slabs - MIN(plan->forced_slabs ?: MAX(sizer.size / plan->cut.slab_items, 1), slabs / 2);
-	return VERDICT_SLICED;
-}
-
-static enum verdict prepare_slices(struct launch *launch, const struct kernel *kernel, struct grid grid)
-{
-	struct slicing plan = { 0 };
-	const enum verdict verdict =
-		judge_circumstances(launch, kernel) ?: plan_slices(launch, kernel, &grid, &plan);
-
-	if (verdict != VERDICT_SLICED)
-		return verdict;
-	if (!queue_open_slice_queue(launch->queue) || !(plan.snapshot = snapshot_take(kernel)) ||
-	    !(launch->slicing = malloc(sizeof(plan)))) {
-		snapshot_free(plan.snapshot);
-		return WHOLE_REFUSED;
-	}
-	*launch->slicing = plan;
-	return VERDICT_SLICED;
-}
 
 static cl_int enqueue_marker(struct launch *launch, const struct call *call)
 {
@@ -113,21 +28,14 @@ static cl_int enqueue_behind_gate(struct launch *launch, struct call call)
 {
 	/* In this order: rusticl leaves the kernel queued for ever if the marker fails second. */
 	const cl_event waits[] = { launch->marker, launch->gate };
-	const struct slicing *slicing = launch->slicing;
-	struct grid last;
 
 	call.wait_count = ARRAY_SIZE(waits);
 	call.wait_list = waits;
 	call.event = &launch->event;
-	if (slicing) {
-		last = cut_slice(&slicing->cut, slicing->last_slice_slab,
-				 slicing->cut.slabs - slicing->last_slice_slab);
-		call.work_dim = last.work_dim;
-		call.offset = last.offset;
-		call.global = last.global;
-		call.local = last.local;
-	}
-	return call_driver(&call);
+	if (!launch->slicing)
+		return call_driver(&call);
+	const struct box last = slicing_last_box(launch->slicing);
+	return slicing_send(launch->slicing, &last, false, &call);
 }
 
 static void give_event(struct launch *launch, cl_event *event_ret)
@@ -153,12 +61,11 @@ static void offer_rides(struct launch *launch, const struct call *call)
 	pthread_mutex_unlock(&layer_lock);
 }
 
-bool gate_enqueue(struct launch *launch, const struct kernel *kernel, const struct call *call,
-		  struct grid grid)
+bool gate_enqueue(struct launch *launch, struct kernel *kernel, const struct call *call, struct grid grid)
 {
 	struct queue *queue = launch->queue;
-	enum verdict verdict = prepare_slices(launch, kernel, grid);
 
+	launch->verdict = slicing_plan(launch, kernel, call, grid);
 	launch->gate = driver.clCreateUserEvent(queue->context, NULL);
 	if (!launch->gate)
 		return false;
@@ -173,7 +80,7 @@ bool gate_enqueue(struct launch *launch, const struct kernel *kernel, const stru
 			slicing_free(launch->slicing);
 			launch->slicing = NULL;
 			launch->wave = 0;
-			verdict = WHOLE_REFUSED;
+			launch->verdict = WHOLE_REFUSED;
 			error = enqueue_behind_gate(launch, *call);
 		}
 	}
@@ -183,10 +90,11 @@ bool gate_enqueue(struct launch *launch, const struct kernel *kernel, const stru
 	}
 
 	driver.clFlush(queue->handle);
-	launch->function->counters->launches[verdict]++;
+	launch->function->counters->launches[launch->verdict]++;
 	if (call->event)
 		give_event(launch, call->event);
 	offer_rides(launch, call);
+	hold_gate_closed(launch);
 	worker_follow(launch);
 	return true;
 }

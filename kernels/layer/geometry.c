@@ -1,11 +1,15 @@
 #include "kernels/layer/geometry.h"
 
-#define BIT(n) ((size_t)1 << (n))
-#define ESCAPE_AXIS 3
+#include <sys/param.h>
 
-static size_t tag(unsigned work_dim, unsigned axis)
+#define WORD_BITS 31
+#define WORK_DIM_BITS 2
+#define GROUP_WIDTH_BITS 5
+#define OFFSET_WIDTH_BITS 6
+
+static unsigned width(uint64_t value)
 {
-	return BIT(30) | (size_t)work_dim << 28 | (size_t)axis << 26;
+	return value ? 64 - __builtin_clzll(value) : 0;
 }
 
 bool grid_read(struct grid *ret, unsigned work_dim, const size_t *offset, const size_t *global,
@@ -48,64 +52,125 @@ void grid_choose_local(struct grid *grid, size_t max_items, const size_t max_siz
 	}
 }
 
-bool grid_needs_escape(const struct grid *grid)
+unsigned grid_id_bits(const struct grid *grid)
 {
-	return grid->offset[2] >= tag(1, 0) && grid->offset[2] < BIT(31);
+	uint64_t all = 0;
+
+	for (unsigned d = 0; d < 3; d++)
+		all |= grid->offset[d] | grid->global[d] | (grid->offset[d] + grid->global[d] - 1);
+	return width(all);
 }
 
-bool grid_escape(struct grid *grid)
+static unsigned group_width(const struct cut *cut, unsigned axis)
 {
-	if (grid->offset[0] >= BIT(26) || grid->offset[1] >= BIT(31))
-		return false;
-	grid->offset[0] |= grid->offset[2] & (BIT(30) - BIT(26));
-	grid->offset[2] = tag(3, ESCAPE_AXIS) | (grid->offset[2] & (BIT(26) - 1));
-	return true;
+	return axis < cut->lowest_axis ? 0 : width(cut->groups[axis] - 1);
 }
 
 static bool fits_the_offsets(const struct cut *cut)
 {
-	const struct grid *grid = &cut->grid;
+	unsigned bits = WORK_DIM_BITS;
 
-	if (grid->work_dim == 1)
-		return cut->slabs < BIT(26) && grid->offset[0] < BIT(31);
-	return cut->slabs < BIT(18) && grid->offset[0] < BIT(20) && grid->offset[1] < BIT(20) &&
-	       grid->offset[2] < BIT(10) && grid->global[2] < BIT(26);
+	for (unsigned d = 0; d < cut->grid.work_dim; d++) {
+		if (group_width(cut, d) >> GROUP_WIDTH_BITS)
+			return false;
+		bits += GROUP_WIDTH_BITS + OFFSET_WIDTH_BITS + 2 * group_width(cut, d) +
+			width(cut->grid.offset[d]);
+	}
+	return bits <= 3 * WORD_BITS;
 }
 
 bool cut_plan(struct cut *ret, const struct grid *grid, bool keep_order)
 {
-	*ret = (struct cut){ .grid = *grid, .slabs = 1 };
-	for (unsigned d = 0; d < grid->work_dim; d++) {
-		const size_t groups = grid->global[d] / grid->local[d];
+	unsigned highest_axis = 0;
 
-		/* Ids near 2^31 could wrap differently in a slice on a driver that keeps them in 32 bits. */
-		if (grid->global[d] % grid->local[d] != 0 ||
-		    grid->global[d] > BIT(grid->work_dim == 1 ? 31 : 30))
+	*ret = (struct cut){ .grid = *grid, .total_groups = 1 };
+	for (unsigned d = 0; d < 3; d++) {
+		if (grid->global[d] % grid->local[d] != 0 || (grid->offset[d] | grid->global[d]) >> 62)
 			return false;
-		if (keep_order ? groups > 1 : groups >= ret->slabs) {
-			ret->axis = d;
-			ret->slabs = groups;
-		}
+		ret->groups[d] = grid->global[d] / grid->local[d];
+		ret->total_groups *= ret->groups[d];
+		if (ret->groups[d] > 1)
+			highest_axis = d;
 	}
-	ret->slab_items = grid_items(grid) / ret->slabs;
-	return fits_the_offsets(ret) && grid->offset[0] + grid->global[0] <= BIT(31);
+	ret->lowest_axis = keep_order ? highest_axis : 0;
+	while (ret->lowest_axis < highest_axis && !fits_the_offsets(ret))
+		ret->lowest_axis++;
+	return fits_the_offsets(ret);
 }
 
-struct grid cut_slice(const struct cut *cut, size_t first_slab, size_t slabs)
+/* The groups from one row, or plane, to the next. */
+static uint64_t stride(const struct cut *cut, unsigned axis)
+{
+	return (axis > 0 ? cut->groups[0] : 1) * (axis > 1 ? cut->groups[1] : 1);
+}
+
+static unsigned coarsest_axis(const struct cut *cut, uint64_t first, uint64_t wanted)
+{
+	unsigned axis = 2;
+
+	while (axis > cut->lowest_axis && (wanted < stride(cut, axis) || first % stride(cut, axis) != 0))
+		axis--;
+	return axis;
+}
+
+uint64_t cut_round_up(const struct cut *cut, uint64_t groups)
+{
+	return roundup(groups, stride(cut, coarsest_axis(cut, 0, groups / 4)));
+}
+
+uint64_t cut_last_start(const struct cut *cut, uint64_t wanted)
+{
+	const struct box first = cut_box(cut, 0, wanted);
+
+	return cut->total_groups - box_groups(&first);
+}
+
+struct box cut_box(const struct cut *cut, uint64_t first, uint64_t wanted)
+{
+	const unsigned axis = coarsest_axis(cut, first, wanted);
+	struct box box;
+
+	for (unsigned d = 0; d < 3; d++) {
+		box.first[d] = first / stride(cut, d) % cut->groups[d];
+		box.count[d] = d < axis ? cut->groups[d] : 1;
+	}
+	box.count[axis] = MIN(MAX(wanted / stride(cut, axis), 1), cut->groups[axis] - box.first[axis]);
+	return box;
+}
+
+uint64_t box_groups(const struct box *box)
+{
+	return (uint64_t)box->count[0] * box->count[1] * box->count[2];
+}
+
+struct bits {
+	unsigned __int128 value;
+	unsigned used;
+};
+
+static void append(struct bits *bits, uint64_t value, unsigned count)
+{
+	bits->value |= (unsigned __int128)value << bits->used;
+	bits->used += count;
+}
+
+struct grid cut_slice(const struct cut *cut, const struct box *box)
 {
 	const struct grid *whole = &cut->grid;
 	struct grid slice = *whole;
+	struct bits bits = { whole->work_dim, WORK_DIM_BITS };
 
+	for (unsigned d = 0; d < whole->work_dim; d++) {
+		append(&bits, group_width(cut, d), GROUP_WIDTH_BITS);
+		append(&bits, width(whole->offset[d]), OFFSET_WIDTH_BITS);
+		append(&bits, box->first[d], group_width(cut, d));
+		append(&bits, cut->groups[d] - box->count[d], group_width(cut, d));
+		append(&bits, whole->offset[d], width(whole->offset[d]));
+	}
 	slice.work_dim = 3;
-	slice.global[cut->axis] = slabs * whole->local[cut->axis];
-	slice.offset[2] = tag(whole->work_dim, cut->axis);
-	if (whole->work_dim == 1) {
-		slice.offset[1] = first_slab;
-		slice.offset[2] |= cut->slabs;
-	} else {
-		slice.offset[0] |= whole->offset[2] << 20;
-		slice.offset[1] |= first_slab >> 8 << 20;
-		slice.offset[2] |= cut->slabs << 8 | (first_slab & 0xff);
+	for (unsigned d = 0; d < 3; d++) {
+		slice.global[d] = box->count[d] * whole->local[d];
+		slice.offset[d] = (size_t)(bits.value >> d * WORD_BITS) & ((1u << WORD_BITS) - 1);
 	}
 	return slice;
 }

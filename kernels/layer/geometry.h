@@ -1,16 +1,12 @@
 /*
- * The geometry of a slice: a run of whole work-groups along one axis of a launch.
+ * The geometry of a slice. A launch's work-groups are numbered along x, then y, then z, and a slice is a run
+ * of them that forms a box: whole planes, whole rows of one plane, or a part of one row.
  *
- * Every slice is a 3-D launch whose offsets carry data for prelude.cl. They stay below 2^31, since
- * some drivers keep offsets in signed 32-bit registers. Fields are listed from the low bits up:
+ * Every slice is a 3-D launch whose offsets carry only data for prelude.cl, 31 bits in each, since some
+ * drivers keep offsets in signed 32-bit registers. From the low bits of offset[0] up they hold work_dim
+ * (2 bits), and then for each dimension:
  *
- *   launch     offset[0]              offset[1]                     offset[2], bits 0-25
- *   1-D        own offset             first group                   groups
- *   2-D, 3-D   own x (20), z (10)     own y (20), first group >> 8  first group (8), groups (18)
- *   escape     own x (26), z >> 26    own y                         own z (26)
- *
- * Bits 26-27 of offset[2] hold the axis (3 for an escape), bits 28-29 work_dim, and bit 30 is set.
- * An escape carries an uncut launch whose own z offset would be taken for such a word.
+ *   w (5 bits), v (6), the slice's first group (w), the groups that it lacks (w), the launch's offset (v)
  */
 #pragma once
 
@@ -27,9 +23,13 @@ struct grid {
 
 struct cut {
 	struct grid grid;
-	unsigned axis;
-	size_t slabs;	     /* work-groups along the axis */
-	uint64_t slab_items; /* work-items in a slice of one slab */
+	size_t groups[3];
+	uint64_t total_groups;
+	unsigned lowest_axis; /* those below it are never divided */
+};
+
+struct box {
+	size_t first[3], count[3]; /* in groups */
 };
 
 /* False for arguments that describe no work; the driver then gives its own answer. */
@@ -41,9 +41,25 @@ uint64_t grid_group_items(const struct grid *grid);
 /* Fills in the largest even local size within the limits, favouring the first dimension. */
 void grid_choose_local(struct grid *grid, size_t max_items, const size_t max_sizes[3]);
 
-bool grid_needs_escape(const struct grid *grid);
-bool grid_escape(struct grid *grid);
+/* The bits that the largest id or size takes. */
+unsigned grid_id_bits(const struct grid *grid);
 
-/* With keep_order, slices follow the order in which a device starts the groups of the whole launch. */
+/*
+ * False if the groups are uneven, or the offsets have no room. With keep_order only the highest dimension
+ * that has several groups is divided, so that slices follow the order in which any device starts the groups.
+ */
 bool cut_plan(struct cut *ret, const struct grid *grid, bool keep_order);
-struct grid cut_slice(const struct cut *cut, size_t first_slab, size_t slabs);
+
+/* Rounds a number of groups up to whole rows or planes, where that adds little. */
+uint64_t cut_round_up(const struct cut *cut, uint64_t groups);
+
+/* The first group of the largest box that ends the launch and has at most `wanted` groups, or else the
+ * finest. */
+uint64_t cut_last_start(const struct cut *cut, uint64_t wanted);
+
+/* The largest box from `first` on that has at most `wanted` groups, or else the finest. */
+struct box cut_box(const struct cut *cut, uint64_t first, uint64_t wanted);
+uint64_t box_groups(const struct box *box);
+
+/* The launch that runs a box. */
+struct grid cut_slice(const struct cut *cut, const struct box *box);

@@ -1,26 +1,18 @@
 #include "kernels/layer/includes.h"
 
 #include "kernels/common/base.h"
+#include "kernels/layer/words.h"
 
-#include <ctype.h>
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#define MAX_FILES 1024
+#define MAX_FILES 4096
 #define MAX_FILE_BYTES (64 << 20)
 #define MAX_MACRO_DEPTH 8
+#define MAX_OPERAND_WORDS 64
 #define MAX_EXPANSIONS 10000
-
-size_t identifier_length(const char *text)
-{
-	size_t length = 0;
-
-	while (isalnum((unsigned char)text[length]) || text[length] == '_')
-		length++;
-	return length;
-}
 
 static void remember(struct includes *includes, struct text_list *list, const char *text)
 {
@@ -45,44 +37,57 @@ void includes_define(struct includes *includes, const char *definition)
 		remember(includes, &includes->definitions, definition);
 }
 
-static bool read_file(struct includes *includes, const char *directory, const char *name)
+static bool find_file(struct includes *includes, const char *directory, const char *name)
 {
-	AUTO_FREE char *real_path = NULL, *text = NULL;
+	AUTO_FREE char *real_path = NULL;
 	char path[PATH_MAX];
 	struct stat status;
-	size_t size = 0;
 
 	if (!FORMAT_INTO(path, "%s/%s", name[0] == '/' ? "" : directory, name) || stat(path, &status) < 0 ||
 	    S_ISDIR(status.st_mode) || !(real_path = realpath(path, NULL)))
 		return false;
-	for (size_t i = 0; i < includes->visited.count; i++)
-		if (strcmp(includes->visited.texts[i], real_path) == 0)
+	for (size_t i = 0; i < includes->files.count; i++)
+		if (strcmp(includes->files.texts[i], real_path) == 0)
 			return true;
-	remember(includes, &includes->visited, real_path);
-
-	const bool readable = S_ISREG(status.st_mode) && status.st_size <= MAX_FILE_BYTES &&
-			      includes->visited.count <= MAX_FILES;
-	AUTO_FCLOSE FILE *file = readable ? fopen(path, "re") : NULL;
-	if (!file || (status.st_size > 0 && getdelim(&text, &size, '\0', file) < status.st_size))
+	if (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES ||
+	    includes->files.count >= MAX_FILES) {
 		includes->incomplete = true;
-	else if (status.st_size > 0)
-		includes->read(includes->context, text, dirname(path));
+		return true;
+	}
+	remember(includes, &includes->files, real_path);
+	/* A compiler looks beside the name that it was given, and not beside where a link leads. */
+	AUTO_FREE char *own_directory = realpath(dirname(path), NULL);
+	remember(includes, &includes->file_directories, own_directory ?: ".");
 	return true;
 }
 
-/* Runtimes search in different orders, so every match is read. */
-static bool read_matches(struct includes *includes, const char *name, const char *directory)
+static void read_file(struct includes *includes, const char *path, const char *directory)
 {
-	bool found = read_file(includes, directory, name);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	const ssize_t length = file ? getdelim(&text, &size, '\0', file) : 0;
 
-	found |= read_file(includes, ".", name);
+	/* The text ends early at a null byte, which a compiler skips. */
+	if (!file || ferror(file) || getc(file) != EOF)
+		includes->incomplete = true;
+	else if (length > 0)
+		includes->read(includes->context, text, directory);
+}
+
+/* Runtimes search in different orders, so every match is read. */
+static bool find_matches(struct includes *includes, const char *name, const char *directory)
+{
+	bool found = find_file(includes, directory, name);
+
+	found |= find_file(includes, ".", name);
 	for (size_t i = 0; i < includes->directories.count; i++)
-		found |= read_file(includes, includes->directories.texts[i], name);
+		found |= find_file(includes, includes->directories.texts[i], name);
 	return found;
 }
 
 /* Takes macros with arguments for the usual wrappers that turn their argument into a string. */
-static bool read_unwrapped(struct includes *includes, const char *operand, const char *directory)
+static bool find_unwrapped(struct includes *includes, const char *operand, const char *directory)
 {
 	char name[PATH_MAX];
 	size_t used = 0;
@@ -98,34 +103,39 @@ static bool read_unwrapped(struct includes *includes, const char *operand, const
 			name[used++] = *operand++;
 	}
 	name[used] = '\0';
-	return read_matches(includes, name, directory);
+	return find_matches(includes, name, directory);
 }
 
 /* Tries every definition of every macro from `position` on, since any conditional branch may be live. */
-static bool read_expansions(struct includes *includes, const char *operand, size_t position,
-			    const char *directory, unsigned depth)
+static bool find_expansions(struct includes *includes, const char *operand, size_t position,
+			    const char *directory, unsigned depth, unsigned words)
 {
 	while (operand[position] && identifier_length(operand + position) == 0)
 		position++;
 	if (!operand[position])
-		return read_unwrapped(includes, operand, directory);
-	if (++includes->expansions > MAX_EXPANSIONS) {
+		return find_unwrapped(includes, operand, directory);
+	if (++includes->expansions > MAX_EXPANSIONS || words > MAX_OPERAND_WORDS) {
 		includes->incomplete = true;
 		return false;
 	}
 
 	const size_t length = identifier_length(operand + position);
-	bool found = read_expansions(includes, operand, position + length, directory, depth);
+	bool found = find_expansions(includes, operand, position + length, directory, depth, words + 1);
 
 	for (size_t i = 0; depth < MAX_MACRO_DEPTH && i < includes->definitions.count; i++) {
 		const char *definition = includes->definitions.texts[i];
-		char expanded[PATH_MAX];
+		char *expanded;
 
-		if (strncmp(definition, operand + position, length) == 0 &&
-		    identifier_length(definition) == length &&
-		    FORMAT_INTO(expanded, "%.*s%s%s", (int)position, operand, definition + length,
-				operand + position + length))
-			found |= read_expansions(includes, expanded, position, directory, depth + 1);
+		if (strncmp(definition, operand + position, length) != 0 ||
+		    identifier_length(definition) != length)
+			continue;
+		if (asprintf(&expanded, "%.*s%s%s", (int)position, operand, definition + length,
+			     operand + position + length) < 0) {
+			includes->incomplete = true;
+			break;
+		}
+		found |= find_expansions(includes, expanded, position, directory, depth + 1, words);
+		free(expanded);
 	}
 	return found;
 }
@@ -151,11 +161,39 @@ void includes_follow(struct includes *includes, const char *operand, const char 
 
 	if (*operand == '"' || *operand == '<') {
 		if (FORMAT_INTO(name, "%.*s", (int)strcspn(operand + 1, "\">"), operand + 1))
-			read_matches(includes, name, directory);
-	} else if (!is_undefined_macro(includes, operand) &&
-		   !read_expansions(includes, operand, 0, directory, 0)) {
-		includes->incomplete = true;
+			find_matches(includes, name, directory);
+	} else {
+		remember(includes, &includes->computed, operand);
+		remember(includes, &includes->computed_directories, directory);
 	}
+}
+
+/* Returns whether each one names a file. */
+static bool find_computed(struct includes *includes)
+{
+	bool all_found = true;
+
+	includes->expansions = 0;
+	for (size_t i = 0; !includes->incomplete && i < includes->computed.count; i++)
+		all_found &= is_undefined_macro(includes, includes->computed.texts[i]) ||
+			     find_expansions(includes, includes->computed.texts[i], 0,
+					     includes->computed_directories.texts[i], 0, 0);
+	return all_found;
+}
+
+void includes_read_all(struct includes *includes)
+{
+	size_t done = 0;
+	bool all_found;
+
+	/* Each file may define a macro that a computed name needs. */
+	do {
+		for (; !includes->incomplete && done < includes->files.count; done++)
+			read_file(includes, includes->files.texts[done],
+				  includes->file_directories.texts[done]);
+		all_found = find_computed(includes);
+	} while (!includes->incomplete && done < includes->files.count);
+	includes->incomplete |= !all_found;
 }
 
 static void free_list(struct text_list *list)
@@ -169,5 +207,8 @@ void includes_free(struct includes *includes)
 {
 	free_list(&includes->directories);
 	free_list(&includes->definitions);
-	free_list(&includes->visited);
+	free_list(&includes->files);
+	free_list(&includes->file_directories);
+	free_list(&includes->computed);
+	free_list(&includes->computed_directories);
 }

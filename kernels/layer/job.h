@@ -36,3 +36,7 @@ __attribute__((format(printf, 1, 2))) void job_warn(const char *format, ...);
 
 /* Tells the user of a launch that the driver failed, once for each kernel of the job. */
 void job_report_failure(struct page_kernel *kernel, cl_int error);
+
+/* Tells the user of a long one, once for each kernel of the job. Unless is_sure, the time may include
+ * compiling. */
+void job_note_whole_launch(struct page_kernel *kernel, enum verdict verdict, int64_t took_ns, bool is_sure);

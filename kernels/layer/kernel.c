@@ -1,5 +1,7 @@
 #include "kernels/layer/kernel.h"
 
+#include "kernels/layer/snapshot.h"
+
 _Atomic bool kernel_arguments_may_be_hidden;
 
 static void destroy_kernel(void *record)
@@ -9,12 +11,15 @@ static void destroy_kernel(void *record)
 	for (cl_uint i = 0; kernel->arguments && i < kernel->argument_count; i++)
 		free(kernel->arguments[i].bytes);
 	free(kernel->arguments);
+	twin_kernels_free(kernel->twin_kernels);
+	pthread_mutex_destroy(&kernel->twin_lock);
+	object_drop(kernel->twins);
 	object_drop(kernel->function);
 	object_drop(kernel->program);
 	free(kernel);
 }
 
-static struct kernel *add_kernel(cl_kernel handle, cl_program program_handle)
+static struct kernel *add_kernel(cl_kernel handle, struct program *program, struct twin *twins)
 {
 	AUTO_FREE char *name = NULL;
 	size_t size = 0;
@@ -30,11 +35,11 @@ static struct kernel *add_kernel(cl_kernel handle, cl_program program_handle)
 		return NULL;
 
 	kernel->handle = handle;
-	kernel->program_handle = program_handle;
-	kernel->code = program_code(program_handle);
+	kernel->twins = twins ? object_hold(twins) : program_twins(program);
+	kernel->twin_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	kernel->parameter_count = kernel->argument_count = count;
 	kernel->arguments = calloc(count + 1, sizeof(*kernel->arguments));
-	kernel->program = object_hold_handle(OBJECT_PROGRAM, program_handle);
+	kernel->program = object_hold(program);
 	kernel->function = program_function(kernel->program, name);
 	if (!kernel->arguments || !kernel->function) {
 		destroy_kernel(kernel);
@@ -131,7 +136,7 @@ static cl_kernel create_kernel(cl_program program, const char *name, cl_int *err
 {
 	cl_kernel handle = driver.clCreateKernel(program, name, error_ret);
 
-	add_kernel(handle, program);
+	add_kernel(handle, object_find(OBJECT_PROGRAM, program), NULL);
 	return handle;
 }
 
@@ -144,7 +149,7 @@ static cl_int create_all_kernels(cl_program program, cl_uint room, cl_kernel *ha
 	if (!error && count_ret)
 		count = *count_ret;
 	for (cl_uint i = 0; !error && handles && i < count; i++)
-		add_kernel(handles[i], program);
+		add_kernel(handles[i], object_find(OBJECT_PROGRAM, program), NULL);
 	return error;
 }
 
@@ -152,7 +157,7 @@ static cl_kernel clone_kernel(cl_kernel original_handle, cl_int *error_ret)
 {
 	cl_kernel handle = driver.clCloneKernel(original_handle, error_ret);
 	const struct kernel *original = object_find(OBJECT_KERNEL, original_handle);
-	struct kernel *clone = original ? add_kernel(handle, original->program_handle) : NULL;
+	struct kernel *clone = original ? add_kernel(handle, original->program, original->twins) : NULL;
 
 	if (!clone)
 		return handle;
@@ -175,56 +180,6 @@ static cl_int release_kernel(cl_kernel handle)
 {
 	object_drop_handle(OBJECT_KERNEL, handle);
 	return driver.clReleaseKernel(handle);
-}
-
-static cl_int replay(cl_kernel handle, const struct argument *argument)
-{
-	switch (argument->kind) {
-	case ARGUMENT_VALUE:
-	case ARGUMENT_SIZE_ONLY:
-		return driver.clSetKernelArg(handle, argument->key, argument->size, argument->bytes);
-	case ARGUMENT_SVM_POINTER:
-		return driver.clSetKernelArgSVMPointer(handle, argument->key, *(void **)argument->bytes);
-	case ARGUMENT_EXEC_INFO:
-		return driver.clSetKernelExecInfo(handle, argument->key, argument->size, argument->bytes);
-	default:
-		return CL_INVALID_KERNEL_ARGS;
-	}
-}
-
-struct snapshot *snapshot_take(const struct kernel *kernel)
-{
-	struct snapshot *snapshot =
-		calloc(1, sizeof(*snapshot) + kernel->argument_count * sizeof(struct retained));
-	cl_int error = CL_OUT_OF_HOST_MEMORY;
-
-	if (snapshot && !kernel->lost_an_argument)
-		snapshot->handle =
-			driver.clCreateKernel(kernel->program_handle, kernel->function->name, &error);
-	for (cl_uint i = 0; !error && i < kernel->argument_count; i++) {
-		const struct argument *argument = &kernel->arguments[i];
-
-		error = replay(snapshot->handle, argument);
-		if (argument->kind == ARGUMENT_VALUE)
-			snapshot->retained_count +=
-				memory_retain_argument(argument->bytes, argument->size,
-						       &snapshot->retained[snapshot->retained_count]);
-	}
-	if (!error)
-		return snapshot;
-	snapshot_free(snapshot);
-	return NULL;
-}
-
-void snapshot_free(struct snapshot *snapshot)
-{
-	if (!snapshot)
-		return;
-	if (snapshot->handle)
-		driver.clReleaseKernel(snapshot->handle);
-	for (unsigned i = 0; i < snapshot->retained_count; i++)
-		memory_release_argument(snapshot->retained[i]);
-	free(snapshot);
 }
 
 void kernel_install(cl_icd_dispatch *table)

@@ -1,18 +1,11 @@
 #include "kernels/layer/launch.h"
 
+#include "kernels/layer/slicing.h"
+
 #define SPARE_LAUNCHES 256
 
 static struct launch *spares[SPARE_LAUNCHES];
 static unsigned spare_count;
-
-void slicing_free(struct slicing *slicing)
-{
-	if (slicing) {
-		snapshot_free(slicing->snapshot);
-		object_drop(slicing->program_event);
-		free(slicing);
-	}
-}
 
 static void destroy_launch(void *record)
 {
@@ -56,8 +49,17 @@ void launch_forget_gate_locked(const struct launch *launch)
 		launch->queue->closed_gate = NULL;
 }
 
+bool launch_may_compile_locked(const struct device *device, const struct function *function, bool in_slices)
+{
+	return !function->has_run[in_slices] && !device->tells_running &&
+	       device->runtime != RUNTIME_INTEL_GPU;
+}
+
 cl_int call_driver(const struct call *call)
 {
+	if (call->transfer)
+		return transfer_send(call->transfer, call->queue, call->wait_count, call->wait_list,
+				     call->event);
 	if (call->is_task)
 		return driver.clEnqueueTask(call->queue, call->kernel, call->wait_count, call->wait_list,
 					    call->event);

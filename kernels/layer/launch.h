@@ -11,8 +11,9 @@
 #include "kernels/layer/event.h"
 #include "kernels/layer/kernel.h"
 #include "kernels/layer/queue.h"
+#include "kernels/layer/transfer.h"
 
-/* The arguments of clEnqueueNDRangeKernel. */
+/* The arguments of clEnqueueNDRangeKernel, or of a transfer. */
 struct call {
 	cl_command_queue queue;
 	cl_kernel kernel;
@@ -22,18 +23,7 @@ struct call {
 	const cl_event *wait_list;
 	cl_event *event;
 	bool is_task;
-};
-
-struct slicing {
-	struct cut cut;
-	struct snapshot *snapshot;
-	struct sliced_event *program_event;
-	size_t next_slab, last_slice_slab;
-	size_t forced_slabs;
-
-	int64_t total_ns, longest_ns;
-	uint64_t largest_items;
-	int64_t largest_ns;
+	const struct transfer *transfer; /* in place of the kernel and its grid */
 };
 
 struct launch {
@@ -44,6 +34,8 @@ struct launch {
 	struct launch_signature signature;
 	uint64_t items;
 	int64_t estimate_ns;
+	bool is_transfer; /* then its items are bytes */
+	enum verdict verdict;
 	cl_event event;
 
 	/* An ungated launch. */
@@ -52,10 +44,16 @@ struct launch {
 
 	/* A gated launch. */
 	cl_event marker, gate;
+	bool marker_wakes_worker;
+	TAILQ_ENTRY(launch) closed_link;
+	uint64_t command_number;
 	int64_t load_ns, riders_ns; /* under layer_lock: all work behind the gate, and the part that rides */
 	struct sizer sizer;
+	bool is_steady;		 /* launches like it have kept to their estimate */
+	bool follows_unmeasured; /* an earlier launch of its kernel has yet to be measured */
 	uint64_t wave;		 /* 0: not known, so the sizer learns nothing */
 	struct slicing *slicing; /* NULL: it runs whole */
+	bool wave_is_exact;
 	unsigned pieces_out;
 	bool begun, failed;
 };
@@ -64,6 +62,7 @@ struct launch {
 struct launch *launch_new_locked(struct queue *queue, struct function *function);
 void launch_forget_gate_locked(const struct launch *launch);
 
-void slicing_free(struct slicing *slicing);
+/* Whether the runtime may yet have to compile the kernel, with no way of telling when it has. */
+bool launch_may_compile_locked(const struct device *device, const struct function *function, bool in_slices);
 
 cl_int call_driver(const struct call *call);

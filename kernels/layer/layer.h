@@ -28,4 +28,5 @@ void kernel_install(cl_icd_dispatch *table);
 void memory_install(cl_icd_dispatch *table);
 void program_install(cl_icd_dispatch *table);
 void queue_install(cl_icd_dispatch *table);
+void transfer_install(cl_icd_dispatch *table);
 void wait_install(cl_icd_dispatch *table);

@@ -73,14 +73,14 @@ static bool ask_runtime(struct local_sizes *sizes, struct grid *grid)
 	return true;
 }
 
-bool local_size_settle(struct queue *queue, const struct kernel *kernel, struct grid *grid)
+bool local_size_settle(struct queue *queue, const struct kernel *kernel, unsigned traits, struct grid *grid)
 {
 	struct local_sizes *sizes = &queue->local_sizes;
 	struct kernel_limits limits, probe_limits;
 
 	if (!read_limits(kernel->handle, queue->device_handle, &limits) || limits.required[0] != 0)
 		return false;
-	if (!(kernel->code.traits & TRAIT_SEES_GROUPS)) {
+	if (!(traits & TRAIT_SEES_GROUPS)) {
 		const size_t items = queue->device->is_cpu ? CPU_GROUP_ITEMS : GPU_GROUP_ITEMS;
 
 		grid_choose_local(grid, MIN(limits.max_items, items), queue->device->max_local_size);
@@ -91,8 +91,11 @@ bool local_size_settle(struct queue *queue, const struct kernel *kernel, struct 
 		memset(grid->local, 0, sizeof(grid->local));
 	}
 
-	if (!sizes->probe.buffer && probe_open(&sizes->probe, queue->context, queue->device_handle,
-					       "gpunice_local_size", 3 * sizeof(cl_uint)) != CL_SUCCESS) {
+	if (!sizes->probe.buffer && !event_allows_building(queue->device))
+		return false;
+	if (!sizes->probe.buffer &&
+	    probe_open(&sizes->probe, queue->context, queue->device_handle, "gpunice_local_size", false,
+		       3 * sizeof(cl_uint)) != CL_SUCCESS) {
 		probe_close(&sizes->probe);
 		return false;
 	}

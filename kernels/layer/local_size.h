@@ -16,4 +16,4 @@ struct local_sizes {
 struct queue;
 
 /* False if the size cannot be known. The caller holds the queue's enqueue_lock. */
-bool local_size_settle(struct queue *queue, const struct kernel *kernel, struct grid *grid);
+bool local_size_settle(struct queue *queue, const struct kernel *kernel, unsigned traits, struct grid *grid);

@@ -3,10 +3,13 @@
 #include "kernels/layer/job.h"
 #include "kernels/layer/object.h"
 
+#define MIB (1 << 20)
+
 /* Bytes count from creation until the program lets go, so that a release makes room at once. */
 struct allocation {
 	struct object object;
 	int64_t bytes;
+	pid_t owner;		   /* a forked child has the record, but was never charged */
 	struct allocation *parent; /* of a sub-buffer, or of an image over a buffer */
 };
 
@@ -23,6 +26,16 @@ static bool over_the_cap(size_t bytes)
 	return cap > 0 && bytes > cap;
 }
 
+static bool refuse(size_t bytes)
+{
+	if (job_page->refused_allocations++ == 0)
+		job_warn("an allocation of %zu byte%s was refused: the job holds %.1f MiB, and GPUMemoryMax= "
+			 "(--gpu-memory-max) allows %.1f MiB",
+			 bytes, bytes == 1 ? "" : "s", (double)job_page->memory_bytes / MIB,
+			 (double)job_page->settings.memory_max_bytes / MIB);
+	return false;
+}
+
 static bool charge(size_t bytes)
 {
 	job_rejoin_after_fork();
@@ -30,14 +43,15 @@ static bool charge(size_t bytes)
 	if (!over_the_cap(atomic_fetch_add(&job_page->memory_bytes, (int64_t)bytes) + bytes) || bytes == 0)
 		return true;
 	refund((int64_t)bytes);
-	return false;
+	return refuse(bytes);
 }
 
 static void destroy_allocation(void *record)
 {
 	struct allocation *allocation = record;
 
-	refund(allocation->bytes);
+	if (allocation->owner == getpid())
+		refund(allocation->bytes);
 	object_drop(allocation->parent);
 	free(allocation);
 }
@@ -51,7 +65,9 @@ static void *record_allocation(enum object_kind kind, void *handle, size_t bytes
 		refund((int64_t)bytes);
 		return handle;
 	}
+	counter_raise_to(&job_page->peak_memory_bytes, job_page->memory_bytes);
 	allocation->bytes = (int64_t)bytes;
+	allocation->owner = getpid();
 	allocation->parent = parent ? object_hold_handle(OBJECT_MEMORY, parent) : NULL;
 	object_add(&allocation->object, kind, handle, destroy_allocation);
 	return handle;
@@ -60,7 +76,7 @@ static void *record_allocation(enum object_kind kind, void *handle, size_t bytes
 /* The errors are those of a device that really has this little memory. */
 static bool admit_buffer(size_t bytes, cl_int *error_ret)
 {
-	if (!over_the_cap(bytes) && charge(bytes))
+	if (over_the_cap(bytes) ? refuse(bytes) : charge(bytes))
 		return true;
 	set_error(error_ret, over_the_cap(bytes) ? CL_INVALID_BUFFER_SIZE : CL_MEM_OBJECT_ALLOCATION_FAILURE);
 	return false;
@@ -164,6 +180,13 @@ static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, 
 	if (!admit_buffer(size, NULL))
 		return NULL;
 	return record_allocation(OBJECT_SVM, driver.clSVMAlloc(context, flags, size, alignment), size, NULL);
+}
+
+size_t memory_svm_bytes(const void *pointer)
+{
+	const struct allocation *allocation = object_find(OBJECT_SVM, pointer);
+
+	return allocation ? allocation->bytes : 0;
 }
 
 void memory_forget_svm(const void *pointer)

@@ -12,4 +12,6 @@ struct retained {
 bool memory_retain_argument(const void *value, size_t size, struct retained *ret);
 void memory_release_argument(struct retained retained);
 
+/* 0 unless the pointer is the start of an allocation. */
+size_t memory_svm_bytes(const void *pointer);
 void memory_forget_svm(const void *pointer);

@@ -1,8 +1,11 @@
 #include "kernels/layer/pacer.h"
 
 #include "kernels/control/share.h"
+#include "kernels/layer/compile_watch.h"
 #include "kernels/layer/job.h"
 #include "kernels/layer/piece.h"
+
+#include <sys/resource.h>
 
 #define MAX_PIECES 2
 /* A piece is sent this long before the last one should end: enough for a late timer and a submission. */
@@ -18,6 +21,10 @@ struct engine {
 
 	struct piece next; /* booked on the share clock, if it has a launch */
 	int64_t next_start_ns;
+
+	/* For the one piece that may be being compiled. */
+	struct compile_watch compile_watch;
+	_Atomic bool compiled_piece_completed;
 };
 
 static struct engine engines[DEVICES_MAX];
@@ -44,6 +51,7 @@ void pacer_add(struct launch *launch)
 		TAILQ_INSERT_TAIL(&engine->queues, queue, ready_link);
 	TAILQ_INSERT_TAIL(&queue->ready, launch, link);
 	launch_count++;
+	queue->paced_launches++;
 }
 
 static void stop_sending(struct engine *engine, struct launch *launch)
@@ -80,25 +88,56 @@ static void finish_piece(struct engine *engine, const struct piece *piece, cl_in
 		meter_read(engine->device, piece->event, &measurement);
 		meter_discount_stop(&measurement, now);
 		piece_record(piece, &measurement);
-		engine->device->counters->finished_items += piece->items;
+		engine->device->counters->finished_items += launch->is_transfer ? 0 : piece->items;
+		launch->function->counters->busy_ns += measurement.new_ns;
 	} else {
 		fail(engine, piece, status);
 	}
 	meter_settle(engine->device, &measurement, piece->estimate_ns, now);
 	if (piece->is_last) {
 		launch_count--;
+		launch->queue->paced_launches--;
 		object_drop(launch);
 	} else {
 		driver.clReleaseEvent(piece->event);
 	}
 }
 
+static bool is_being_compiled(const struct piece *piece)
+{
+	return piece->may_compile && piece->running_ns == 0;
+}
+
+static long page_faults(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_minflt + usage.ru_majflt;
+}
+
+/* Returns its status, and notes when it starts to count as on the device. */
+static cl_int observe(struct engine *engine, struct piece *piece, int64_t now)
+{
+	const bool compiling = is_being_compiled(piece) && !engine->compiled_piece_completed;
+	/* rusticl would not answer before the end, and the hang must be made known first. */
+	const cl_int status = compiling && engine->device->runtime == RUNTIME_RUSTICL
+				      ? CL_QUEUED
+				      : event_outcome(engine->device, piece->event);
+
+	if (compiling && !compile_watch_observe(&engine->compile_watch, page_faults(), now))
+		piece->running_ns = now;
+	if (engine->device->tells_running && status == CL_RUNNING)
+		piece->running_ns = piece->running_ns ?: now;
+	return status;
+}
+
 void pacer_collect(struct pass *pass)
 {
 	for (struct engine *engine = engines; engine < engines + engine_count; engine++)
 		for (unsigned i = 0; i < engine->piece_count;) {
+			const cl_int status = observe(engine, &engine->pieces[i], pass->now_ns);
 			const struct piece piece = engine->pieces[i];
-			const cl_int status = event_status(piece.event);
 
 			if (status > CL_COMPLETE) {
 				i++;
@@ -142,7 +181,14 @@ static void send_next(struct engine *engine)
 	struct launch *launch = piece.launch;
 
 	piece.sent_ns = now_ns();
-	const cl_int error = piece_send(&piece);
+	piece.overlaps = engine->piece_count > 0;
+	if (piece.may_compile) {
+		engine->compile_watch = (struct compile_watch){ 0 };
+		engine->compiled_piece_completed = false;
+	} else if (!engine->device->tells_running) {
+		piece.running_ns = piece.sent_ns;
+	}
+	const cl_int error = piece_send(&piece, piece.may_compile ? &engine->compiled_piece_completed : NULL);
 	if (error) {
 		fail(engine, &piece, error);
 		return;
@@ -170,7 +216,7 @@ static void send_pieces(struct engine *engine, struct pass *pass)
 
 		if (engine->piece_count > 0)
 			due_ns = start_ns(engine, running) + (running->estimate_ns ?: slice_ns) - lead_ns;
-		if (job_is_paused(now))
+		if (job_is_paused(now) || (engine->piece_count > 0 && is_being_compiled(running)))
 			return;
 		if (now >= due_ns && !engine->next.launch)
 			book_next(engine, now);
@@ -200,7 +246,8 @@ void pacer_watch(struct pass *pass)
 			const struct piece *piece = &engine->pieces[i];
 			const int64_t end_ns = start_ns(engine, piece) + piece->estimate_ns;
 
-			pass_note_on_device(pass, piece->launch, piece->sent_ns);
+			if (piece->running_ns)
+				pass_note_on_device(pass, piece->launch, piece->running_ns);
 			/* A runtime's callbacks may come late, so look for ourselves too. */
 			pass_wake_by(pass, MAX(end_ns, pass->now_ns) +
 						   MAX((pass->now_ns - end_ns) / 4, SHORTEST_POLL_NS));

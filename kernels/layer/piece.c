@@ -1,12 +1,13 @@
 #include "kernels/layer/piece.h"
 
-#include "kernels/layer/admission.h"
+#include "kernels/layer/hold.h"
 #include "kernels/layer/job.h"
+#include "kernels/layer/slicing.h"
 #include "kernels/layer/worker.h"
 
 static bool only_last_is_left(const struct slicing *slicing)
 {
-	return !slicing || slicing->next_slab == slicing->last_slice_slab;
+	return !slicing || slicing->next_group == slicing->last_start;
 }
 
 bool piece_may_follow(const struct launch *launch)
@@ -21,14 +22,15 @@ static void begin(struct launch *launch)
 	pthread_mutex_lock(&layer_lock);
 	const struct cost *cost = cost_find(launch->function, launch->signature.key);
 	launch->sizer = cost->sizer;
+	launch->sizer.overhead = launch->function->overhead;
+	launch->is_steady = cost_is_steady(cost, &launch->signature);
 	launch->estimate_ns = cost_estimate_ns(launch->function, &launch->signature, launch->items,
 					       job_slice_ns(), cost->last_launch_ns);
 	pthread_mutex_unlock(&layer_lock);
 	if (launch->wave > 0)
-		sizer_begin(&launch->sizer, launch->items, launch->wave, launch->queue->device->is_cpu);
-	if (launch->slicing && !launch->slicing->forced_slabs &&
-	    admission_is_short(launch->estimate_ns, job_slice_ns()))
-		launch->slicing->forced_slabs = launch->slicing->cut.slabs;
+		sizer_begin(&launch->sizer, launch->items, launch->wave, launch->wave_is_exact);
+	if (launch->slicing)
+		slicing_begin(launch);
 	launch->begun = true;
 }
 
@@ -41,130 +43,147 @@ struct piece piece_plan(struct launch *launch)
 
 	if (!launch->begun)
 		begin(launch);
+	pthread_mutex_lock(&layer_lock);
+	piece.may_compile = launch_may_compile_locked(launch->queue->device, launch->function, slicing);
+	pthread_mutex_unlock(&layer_lock);
 	if (!slicing) {
 		piece.estimate_ns = MAX(launch->estimate_ns, 0);
 		return piece;
 	}
 
-	const size_t wanted = slicing->forced_slabs ?: MAX(launch->sizer.size / slicing->cut.slab_items, 1);
-	piece.first_slab = slicing->next_slab;
-	piece.slabs = piece.is_last ? slicing->cut.slabs - piece.first_slab
-				    : MIN(wanted, slicing->last_slice_slab - piece.first_slab);
-	piece.items = piece.slabs * slicing->cut.slab_items;
-	piece.estimate_ns = (int64_t)MIN(launch->sizer.ns_per_item * (double)piece.items, 0x1p50);
+	const uint64_t group_items = grid_group_items(&slicing->cut.grid);
+	const uint64_t wanted = slicing->groups_each ?: launch->sizer.size / group_items;
+	piece.box = piece.is_last ? slicing_last_box(slicing)
+				  : cut_box(&slicing->cut, slicing->next_group,
+					    MIN(wanted, slicing->last_start - slicing->next_group));
+	piece.items = box_groups(&piece.box) * group_items;
+	piece.estimate_ns = sizer_estimate_ns(&launch->sizer, piece.items);
 	return piece;
 }
 
-static cl_int set_gate(struct launch *launch, cl_int status)
+static void set_gate(struct launch *launch, cl_int status)
 {
 	pthread_mutex_lock(&layer_lock);
 	launch_forget_gate_locked(launch);
 	pthread_mutex_unlock(&layer_lock);
-
-	/* The program may rebuild as soon as the launch ends, which a kernel object of ours would prevent. */
-	struct snapshot *snapshot = launch->slicing ? launch->slicing->snapshot : NULL;
-	if (snapshot) {
-		driver.clReleaseKernel(snapshot->handle);
-		snapshot->handle = NULL;
-	}
-	return driver.clSetUserEventStatus(launch->gate, status);
+	driver.clSetUserEventStatus(launch->gate, status);
+	hold_gate_opened(launch);
 }
 
-static cl_int send_middle_slice(struct piece *piece)
+/* Once rusticl runs a command, a call about its event waits for the end. So the callback comes first. */
+cl_int piece_send(struct piece *piece, _Atomic bool *completed)
 {
-	struct slicing *slicing = piece->launch->slicing;
-	cl_command_queue queue = piece->launch->queue->slice_queue;
-	const struct grid grid = cut_slice(&slicing->cut, piece->first_slab, piece->slabs);
-	const cl_int error =
-		driver.clEnqueueNDRangeKernel(queue, slicing->snapshot->handle, grid.work_dim, grid.offset,
-					      grid.global, grid.local, 0, NULL, &piece->event);
-
-	if (error)
-		return error;
-	slicing->next_slab += piece->slabs;
-	/* Each on its own, or the runtime merges slices into one submission that nothing can get between. */
-	driver.clFlush(queue);
-	return CL_SUCCESS;
-}
-
-cl_int piece_send(struct piece *piece)
-{
-	cl_int error = CL_SUCCESS;
+	struct launch *launch = piece->launch;
 
 	if (piece->is_last) {
-		piece->event = piece->launch->event;
-		set_gate(piece->launch, CL_COMPLETE);
-	} else {
-		error = send_middle_slice(piece);
+		/* Others spin for a callback on a command that is still blocked. */
+		const bool callback_first = launch->queue->device->runtime == RUNTIME_RUSTICL;
+
+		piece->event = launch->event;
+		if (callback_first)
+			worker_wake_on(piece->event, completed);
+		set_gate(launch, CL_COMPLETE);
+		if (!callback_first)
+			worker_wake_on(piece->event, completed);
+		return CL_SUCCESS;
 	}
-	if (!error)
-		worker_wake_on(piece->event);
-	return error;
+
+	const struct call call = { .queue = launch->queue->slice_queue, .event = &piece->event };
+	const cl_int error = slicing_send(launch->slicing, &piece->box, true, &call);
+	if (error)
+		return error;
+	launch->slicing->next_group += box_groups(&piece->box);
+	worker_wake_on(piece->event, completed);
+	/* Each on its own, or the runtime merges slices into one submission that nothing can get between. */
+	driver.clFlush(call.queue);
+	return CL_SUCCESS;
 }
 
 static void record_slice(const struct piece *piece, const struct measurement *measurement)
 {
 	struct slicing *slicing = piece->launch->slicing;
+	struct sliced_event *event = slicing->program_event;
 	cl_ulong submit_ns = 0;
 
 	job_page->slices++;
-	counter_raise_to(&job_page->longest_slice_ns, measurement->took_ns);
-	slicing->total_ns += measurement->took_ns;
-	slicing->longest_ns = MAX(slicing->longest_ns, measurement->took_ns);
-	if (piece->items >= slicing->largest_items) {
-		slicing->largest_items = piece->items;
-		slicing->largest_ns = measurement->took_ns;
-	}
-	if (piece->first_slab == 0 && slicing->program_event &&
+	if (event && !event->start_ns && measurement->start_ns &&
 	    !driver.clGetEventProfilingInfo(piece->event, CL_PROFILING_COMMAND_SUBMIT, sizeof(submit_ns),
 					    &submit_ns, NULL)) {
-		slicing->program_event->submit_ns = submit_ns;
-		slicing->program_event->start_ns = measurement->start_ns;
+		event->submit_ns = submit_ns;
+		event->start_ns = measurement->start_ns;
 	}
 }
 
-static void record_cost(const struct piece *piece, int64_t took_ns)
+static void learn_from_slice(const struct piece *piece, int64_t took_ns)
 {
-	const struct launch *launch = piece->launch;
+	struct launch *launch = piece->launch;
+	struct slicing *slicing = launch->slicing;
+	const int64_t believed_ns = MIN(took_ns, sizer_estimate_ns(&launch->sizer, piece->items) ?: took_ns);
+
+	counter_raise_to(&job_page->longest_slice_ns, took_ns);
+	slicing->items += piece->items;
+	slicing->work_ns += MAX(believed_ns - launch->sizer.overhead.fixed_ns, 0);
+	/* The launch is not what the last ones were. */
+	if (believed_ns > LONG_BEYOND_DOUBT * job_slice_ns() && job_forced_slices < 2)
+		slicing->groups_each = 0;
+}
+
+/* What the launch would have taken in one piece. */
+static int64_t whole_time_ns(const struct launch *launch)
+{
 	const struct slicing *slicing = launch->slicing;
 
-	if (slicing)
-		took_ns = slicing->total_ns;
-	/* Where no slice came near its length, the small ones were mostly overhead. */
-	if (slicing && slicing->longest_ns < job_slice_ns() / 2)
-		took_ns = MIN(took_ns, (int64_t)((double)slicing->largest_ns * (double)launch->items /
-						 (double)slicing->largest_items));
+	return launch->sizer.overhead.fixed_ns +
+	       (int64_t)((double)slicing->work_ns * (double)launch->items / (double)slicing->items);
+}
 
-	pthread_mutex_lock(&layer_lock);
-	cost_find(launch->function, launch->signature.key)->sizer = launch->sizer;
-	if (piece->is_last)
-		cost_record(launch->function, &launch->signature, launch->items, took_ns, job_slice_ns());
-	else if (slicing && slicing->total_ns > LONG_BEYOND_DOUBT * job_slice_ns())
+static void learn_cost_locked(const struct piece *piece, int64_t took_ns, enum timing timing)
+{
+	const struct launch *launch = piece->launch;
+	struct cost *cost = cost_find(launch->function, launch->signature.key);
+
+	cost->sizer = launch->sizer;
+	launch->function->overhead = launch->sizer.overhead;
+	if (launch->slicing && launch->slicing->work_ns > LONG_BEYOND_DOUBT * job_slice_ns())
 		launch->function->was_long = true;
-	pthread_mutex_unlock(&layer_lock);
+	if (!piece->is_last)
+		return;
+
+	const int64_t whole_ns = launch->slicing ? whole_time_ns(launch) : took_ns;
+	/* On a busy host a small rise counts only once it repeats. */
+	const bool may_be_noise = timing == TIMED_BY_HOST && whole_ns < LONG_BEYOND_DOUBT * job_slice_ns();
+	cost_record(launch->function, &launch->signature, launch->items,
+		    may_be_noise ? MIN(whole_ns, cost->last_took_ns ?: whole_ns) : whole_ns, job_slice_ns());
+	/* Slices have shown their own spread, and their sum needs no smoothing. */
+	if (launch->slicing && cost->last_took_ns > 0)
+		cost->ns_per_item = MIN(cost->ns_per_item, (double)MAX(whole_ns, 1) / (double)launch->items);
+	cost->last_took_ns = whole_ns;
 }
 
 void piece_record(const struct piece *piece, const struct measurement *measurement)
 {
 	struct launch *launch = piece->launch;
-	const struct slicing *slicing = launch->slicing;
-	/*
-	 * The two slices at the end of a launch are as large as what was left: they count only if too long.
-	 */
-	const bool sized_freely = !slicing || piece->first_slab == 0 ||
-				  measurement->took_ns > job_slice_ns() ||
-				  piece->first_slab + piece->slabs < slicing->last_slice_slab;
+	const int64_t took_ns = measurement->took_ns;
+	const enum timing by_device = launch->queue->device->is_cpu ? TIMED_BY_CPU_DEVICE : TIMED_BY_GPU;
+	const enum timing timing = measurement->start_ns ? by_device : TIMED_BY_HOST;
+	const bool is_telling = !piece->may_compile || timing != TIMED_BY_HOST || took_ns <= job_slice_ns();
 
-	if (slicing)
+	if (launch->wave > 0 && is_telling &&
+	    !(piece->overlaps && timing == TIMED_BY_HOST && took_ns < piece->estimate_ns))
+		sizer_record(&launch->sizer, (struct sample){ piece->items, took_ns, timing },
+			     slicing_target_ns());
+	if (launch->slicing)
 		record_slice(piece, measurement);
 	else
-		counter_raise_to(&launch->function->counters->longest_whole_ns, measurement->took_ns);
-	/* Aim an eighth short, which is the pacer's lead: a frame then waits for one time slice at most. */
-	if (launch->wave > 0 && sized_freely)
-		sizer_record(&launch->sizer, piece->items, measurement->took_ns,
-			     job_slice_ns() - job_slice_ns() / 8);
-	if (!launch->failed)
-		record_cost(piece, measurement->took_ns);
+		job_note_whole_launch(launch->function->counters, launch->verdict, took_ns, is_telling);
+	if (launch->slicing && is_telling)
+		learn_from_slice(piece, took_ns);
+
+	pthread_mutex_lock(&layer_lock);
+	launch->function->has_run[launch->slicing != NULL] = true;
+	if (!launch->failed && is_telling)
+		learn_cost_locked(piece, took_ns, timing);
+	pthread_mutex_unlock(&layer_lock);
 }
 
 void piece_fail(const struct piece *piece, cl_int error)
@@ -178,8 +197,9 @@ void piece_fail(const struct piece *piece, cl_int error)
 		return;
 	if (slicing->program_event)
 		slicing->program_event->failure = error;
-	slicing->next_slab = slicing->last_slice_slab;
+	slicing->next_group = slicing->last_start;
 	queue_note_failed_slice(launch->queue, error);
+	queue_renew_slice_queue(launch->queue);
 }
 
 void piece_cancel(struct launch *launch, cl_int error)

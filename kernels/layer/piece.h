@@ -7,11 +7,14 @@
 struct piece {
 	struct launch *launch;
 	bool is_last;
-	size_t first_slab, slabs;
+	struct box box; /* of a slice */
 	uint64_t items;
 	int64_t estimate_ns; /* 0: unknown */
 	int64_t booked_ns;
 	int64_t sent_ns;
+	int64_t running_ns; /* since when it counts as on the device; 0 while it may be being compiled */
+	bool may_compile;
+	bool overlaps; /* it was sent while another was on the device */
 	cl_event event;
 };
 
@@ -19,7 +22,9 @@ struct piece {
 bool piece_may_follow(const struct launch *launch);
 
 struct piece piece_plan(struct launch *launch);
-cl_int piece_send(struct piece *piece);
+
+/* The flag, if any, is set when the piece completes. */
+cl_int piece_send(struct piece *piece, _Atomic bool *completed);
 
 /* Learns from a piece that completed. */
 void piece_record(const struct piece *piece, const struct measurement *measurement);

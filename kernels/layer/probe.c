@@ -14,9 +14,9 @@ static const char *language_option(cl_device_id device)
 }
 
 cl_int probe_open(struct probe *probe, cl_context context, cl_device_id device, const char *kernel_name,
-		  size_t buffer_bytes)
+		  bool for_slices, size_t buffer_bytes)
 {
-	AUTO_FREE const char *source = source_adapt(probe_source);
+	AUTO_FREE const char *source = for_slices ? source_adapt(probe_source) : strdup(probe_source);
 	cl_int error = source ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
 
 	*probe = (struct probe){ 0 };

@@ -13,7 +13,7 @@ struct probe {
 
 /* probe_close() is needed after a failure too. */
 cl_int probe_open(struct probe *probe, cl_context context, cl_device_id device, const char *kernel_name,
-		  size_t buffer_bytes);
+		  bool for_slices, size_t buffer_bytes);
 void probe_close(struct probe *probe);
 
 cl_int probe_launch(const struct probe *probe, const struct grid *grid, cl_event *event);

@@ -1,10 +1,6 @@
 #include "kernels/layer/program.h"
 
-#include "kernels/layer/cache.h"
-#include "kernels/layer/runtime_check.h"
 #include "kernels/layer/source.h"
-
-static const struct scan_result foreign = { .verdict = WHOLE_FOREIGN_PROGRAM };
 
 static void drop_functions(struct function *function)
 {
@@ -19,38 +15,43 @@ static void destroy_program(void *record)
 	struct program *program = record;
 
 	drop_functions(program->functions);
+	object_drop(program->twins);
+	object_drop(program->saved);
 	free(program->source);
 	free(program);
 }
 
-struct program *program_add(cl_program handle, struct scan_result code)
+struct program *program_add(cl_program handle, cl_context context)
 {
 	struct program *program = handle ? calloc(1, sizeof(*program)) : NULL;
 
 	if (program) {
-		program->code = code;
+		program->context = context;
 		object_add(&program->object, OBJECT_PROGRAM, handle, destroy_program);
 	}
 	return program;
 }
 
-struct scan_result program_code(cl_program handle)
+struct twin *program_twins(struct program *program)
 {
 	pthread_mutex_lock(&layer_lock);
-	const struct program *program = object_find_locked(OBJECT_PROGRAM, handle);
-	const struct scan_result code = program ? program->code : foreign;
+	struct twin *twins = program ? program->twins : NULL;
+	if (twins)
+		twins->object.references++;
 	pthread_mutex_unlock(&layer_lock);
-	return code;
+	return twins;
 }
 
-void program_note_build(struct program *program, struct scan_result code)
+void program_note_build(struct program *program, struct twin *twins)
 {
 	pthread_mutex_lock(&layer_lock);
-	struct function *outdated = program->functions;
+	struct function *old_functions = program->functions;
+	struct twin *old_twins = program->twins;
 	program->functions = NULL;
-	program->code = scan_merge(program->code, code);
+	program->twins = twins;
 	pthread_mutex_unlock(&layer_lock);
-	drop_functions(outdated);
+	drop_functions(old_functions);
+	object_drop(old_twins);
 }
 
 struct function *program_function(struct program *program, const char *name)
@@ -76,69 +77,24 @@ struct function *program_function(struct program *program, const char *name)
 	return function;
 }
 
-struct scan_result program_check_devices(cl_program handle, cl_uint count, const cl_device_id *devices)
+cl_uint program_devices(cl_program handle, cl_device_id ret[DEVICES_MAX])
 {
-	cl_device_id own[DEVICES_MAX];
-	cl_context context;
 	size_t size = 0;
-	bool passed = !driver.clGetProgramInfo(handle, CL_PROGRAM_CONTEXT, sizeof(context), &context, NULL);
 
-	if (passed && !devices) {
-		passed = !driver.clGetProgramInfo(handle, CL_PROGRAM_DEVICES, sizeof(own), own, &size);
-		devices = own;
-		count = size / sizeof(*own);
-	}
-	for (cl_uint i = 0; passed && i < count; i++)
-		passed = runtime_check_passes(context, devices[i]);
-	return (struct scan_result){ .verdict = passed ? VERDICT_SLICED : WHOLE_RUNTIME_CHECK };
+	if (driver.clGetProgramInfo(handle, CL_PROGRAM_DEVICES, DEVICES_MAX * sizeof(*ret), ret, &size))
+		return 0;
+	return size / sizeof(*ret);
 }
 
 static cl_program create_with_source(cl_context context, cl_uint count, const char **strings,
 				     const size_t *lengths, cl_int *error_ret)
 {
-	char *source = source_join(count, strings, lengths);
-	AUTO_FREE const char *adapted = source ? source_adapt(source) : NULL;
-	cl_program handle =
-		adapted ? driver.clCreateProgramWithSource(context, 1, &adapted, NULL, error_ret) : NULL;
-	struct program *program = program_add(handle, (struct scan_result){ 0 });
+	cl_program handle = driver.clCreateProgramWithSource(context, count, strings, lengths, error_ret);
+	struct program *program = program_add(handle, context);
 
-	if (program) {
-		program->source = source;
-		return handle;
-	}
-	free(source);
-	if (handle)
-		driver.clReleaseProgram(handle);
-	return driver.clCreateProgramWithSource(context, count, strings, lengths, error_ret);
-}
-
-static uint64_t binary_key(const unsigned char *binary, size_t size)
-{
-	return hash_bytes(hash_bytes(HASH_START, &size, sizeof(size)), binary, size);
-}
-
-/* A cache entry holds the verdict as well as the traits, so that a report can still say why. */
-static void remember_binaries(cl_program handle, unsigned char *const *binaries)
-{
-	const struct scan_result code = program_code(handle);
-	size_t sizes[DEVICES_MAX], size = 0;
-
-	if (code.verdict == WHOLE_FOREIGN_PROGRAM ||
-	    driver.clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof(sizes), sizes, &size) !=
-		    CL_SUCCESS)
-		return;
-	for (size_t i = 0; i < size / sizeof(*sizes); i++)
-		if (binaries[i] && sizes[i] > 0)
-			cache_put("binary", binary_key(binaries[i], sizes[i]),
-				  (int)(code.verdict << 8 | code.traits));
-}
-
-static struct scan_result recall_binary(const unsigned char *binary, size_t size)
-{
-	const int entry = cache_get("binary", binary_key(binary, size));
-
-	return entry < 0 || entry >> 8 >= VERDICT_COUNT ? foreign
-							: (struct scan_result){ entry >> 8, entry & 0xff };
+	if (program)
+		program->source = source_join(count, strings, lengths);
+	return handle;
 }
 
 static cl_program create_with_binary(cl_context context, cl_uint count, const cl_device_id *devices,
@@ -147,29 +103,46 @@ static cl_program create_with_binary(cl_context context, cl_uint count, const cl
 {
 	cl_program handle = driver.clCreateProgramWithBinary(context, count, devices, sizes, binaries,
 							     statuses, error_ret);
-	struct scan_result code = { 0 };
+	struct program *program = program_add(handle, context);
 
-	if (!handle)
-		return NULL;
-	for (cl_uint i = 0; i < count; i++)
-		code = scan_merge(code, recall_binary(binaries[i], sizes[i]));
-	if (code.verdict == VERDICT_SLICED)
-		code = scan_merge(code, program_check_devices(handle, count, devices));
-	program_add(handle, code);
+	for (cl_uint i = 0; program && i < count; i++) {
+		program->saved =
+			twin_new(context, devices[i],
+				 (struct scan_result){ .verdict = WHOLE_FOREIGN_PROGRAM }, program->saved);
+		if (program->saved)
+			twin_recall(program->saved, binaries[i], sizes[i]);
+	}
+	/* A compiled object or a library goes into a link as it is. */
+	if (program)
+		program_note_build(program, object_hold(program->saved));
 	return handle;
+}
+
+static void store_twins(cl_program handle, unsigned char *const *binaries)
+{
+	struct twin *twins = program_twins(object_find(OBJECT_PROGRAM, handle));
+	cl_device_id devices[DEVICES_MAX];
+	size_t sizes[DEVICES_MAX] = { 0 };
+	const cl_uint count = twins ? program_devices(handle, devices) : 0;
+
+	if (count > 0)
+		driver.clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof(sizes), sizes, NULL);
+	for (cl_uint i = 0; i < count; i++) {
+		struct twin *twin = twin_find(twins, devices[i]);
+
+		if (twin && sizes[i] > 0 && binaries[i])
+			twin_store(twin, binaries[i], sizes[i]);
+	}
+	object_drop(twins);
 }
 
 static cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void *value,
 			       size_t *size_ret)
 {
-	const struct program *program = object_find(OBJECT_PROGRAM, handle);
-
-	if (name == CL_PROGRAM_SOURCE && program && program->source)
-		return answer_query(program->source, strlen(program->source) + 1, size, value, size_ret);
-
 	const cl_int error = driver.clGetProgramInfo(handle, name, size, value, size_ret);
+
 	if (!error && name == CL_PROGRAM_BINARIES && value)
-		remember_binaries(handle, value);
+		store_twins(handle, value);
 	return error;
 }
 

@@ -1,29 +1,33 @@
-/* Programs: which of them hold the prelude, through source, binaries, compiling and linking. */
+/* The program's own program objects: what they were made from, their twins, and what their kernels cost. */
 #pragma once
 
 #include "kernels/layer/cost.h"
-#include "kernels/layer/layer.h"
-#include "kernels/layer/scan.h"
+#include "kernels/layer/twin.h"
 
 struct program {
 	struct object object;
-	char *source; /* as the program gave it, if we adapted it */
+	cl_context context;
+	char *source; /* NULL: it was not made from plain text */
+	struct twin
+		*saved; /* from the cache, if it was made from binaries; they are never built themselves */
 
-	/* Under layer_lock. The verdict is the worst of all builds, which may be for different devices. */
-	struct scan_result code;
+	/* Under layer_lock. */
+	struct twin *twins;
 	struct function *functions;
 };
+
+struct program *program_add(cl_program handle, cl_context context);
 
 /* Returns a held record, or NULL when out of memory. */
 struct function *program_function(struct program *program, const char *name);
 
-struct program *program_add(cl_program handle, struct scan_result code);
-struct scan_result program_code(cl_program handle);
+/* Returns the newest twin, held. Accepts NULL. */
+struct twin *program_twins(struct program *program);
 
-/* Records what a build found, and forgets the costs of the code before it. */
-void program_note_build(struct program *program, struct scan_result code);
+/* Takes over the twins of a build, and forgets the costs of the code before it. */
+void program_note_build(struct program *program, struct twin *twins);
 
-/* WHOLE_RUNTIME_CHECK unless all the devices pass. With no devices given, those of the program. */
-struct scan_result program_check_devices(cl_program handle, cl_uint count, const cl_device_id *devices);
+/* Fills in the devices of a program, and returns their count. */
+cl_uint program_devices(cl_program handle, cl_device_id ret[DEVICES_MAX]);
 
 void build_install(cl_icd_dispatch *table);

@@ -35,11 +35,19 @@ static size_t property_words(const cl_queue_properties *properties)
 	return words;
 }
 
+/* The device's own times are the only true measure of a short launch. On llvmpipe they cost more than they
+ * give. */
+static bool needs_profiling(const struct device *device)
+{
+	return job_sliceable && !(device->runtime == RUNTIME_RUSTICL && device->is_cpu);
+}
+
 static cl_command_queue add_queue(cl_command_queue handle, cl_context context, cl_device_id device_handle,
 				  cl_command_queue_properties flags, const cl_queue_properties *properties)
 {
 	struct device *device = handle && !(flags & CL_QUEUE_ON_DEVICE) ? device_get(device_handle) : NULL;
 	struct queue *queue = device ? malloc(sizeof(*queue)) : NULL;
+	const struct queue *other;
 
 	if (!queue)
 		return handle;
@@ -50,8 +58,8 @@ static cl_command_queue add_queue(cl_command_queue handle, cl_context context, c
 		.device = device,
 		.compute_units = 1,
 		.out_of_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-		.profiled = job_sliceable || flags & CL_QUEUE_PROFILING_ENABLE,
-		.hides_profiling = job_sliceable && !(flags & CL_QUEUE_PROFILING_ENABLE),
+		.profiled = needs_profiling(device) || flags & CL_QUEUE_PROFILING_ENABLE,
+		.hides_profiling = needs_profiling(device) && !(flags & CL_QUEUE_PROFILING_ENABLE),
 		.enqueue_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
 	};
 	const size_t size = (property_words(properties) + 1) * sizeof(*properties);
@@ -63,7 +71,13 @@ static cl_command_queue add_queue(cl_command_queue handle, cl_context context, c
 			       &queue->compute_units, NULL);
 	TAILQ_INIT(&queue->pending);
 	TAILQ_INIT(&queue->ready);
+	TAILQ_INIT(&queue->closed);
+	device->counters = page_device(job_page, device->key, device->index);
 	pthread_mutex_lock(&layer_lock);
+	/* A new queue could read half a result as well as any other. */
+	LIST_FOREACH (other, &queues, link)
+		if (other->context == context && other->failure && !other->failure_told)
+			queue->failure = other->failure;
 	LIST_INSERT_HEAD(&queues, queue, link);
 	pthread_mutex_unlock(&layer_lock);
 	object_add(&queue->object, OBJECT_QUEUE, handle, destroy_queue);
@@ -108,40 +122,56 @@ static bool add_hint(cl_queue_properties *list, cl_device_id device, const char 
 	return true;
 }
 
+/* Intel's runtime does not order work between queues of two priorities, so the program's all get the same. */
+static bool lowers_programs_queues(void)
+{
+	static _Atomic int first_setting = -1;
+	int unset = -1;
+
+	atomic_compare_exchange_strong(&first_setting, &unset,
+				       job_page->settings.low_queues == LOW_QUEUES_ALL);
+	return first_setting;
+}
+
 /* Returns NULL if there is no hint to give, or the runtime refuses them. */
 static cl_command_queue create_with_hints(cl_context context, cl_device_id device,
-					  const cl_queue_properties *list)
+					  const cl_queue_properties *list, bool is_low)
 {
 	const queue_creator create = find_creator(device);
 	cl_queue_properties hinted[MAX_PROPERTY_WORDS] = { 0 };
+	/* Without this one Intel's runtime polls for milliseconds in each wait. */
+	const bool is_throttled = job_page->settings.low_queues || job_page->settings.share < SHARE_FULL;
 
-	if (!create || !job_page->settings.low_queues)
-		return NULL;
 	memcpy(hinted, list, property_words(list) * sizeof(*list));
-	const bool priority = add_hint(hinted, device, "cl_khr_priority_hints", CL_QUEUE_PRIORITY_KHR,
-				       CL_QUEUE_PRIORITY_LOW_KHR);
-	const bool throttle = add_hint(hinted, device, "cl_khr_throttle_hints", CL_QUEUE_THROTTLE_KHR,
-				       CL_QUEUE_THROTTLE_LOW_KHR);
-	return priority || throttle ? create(context, device, hinted, NULL) : NULL;
+	const bool priority = is_low && add_hint(hinted, device, "cl_khr_priority_hints",
+						 CL_QUEUE_PRIORITY_KHR, CL_QUEUE_PRIORITY_LOW_KHR);
+	const bool throttle = is_throttled && add_hint(hinted, device, "cl_khr_throttle_hints",
+						       CL_QUEUE_THROTTLE_KHR, CL_QUEUE_THROTTLE_LOW_KHR);
+	return create && (priority || throttle) ? create(context, device, hinted, NULL) : NULL;
 }
 
-/* Queues are always profiled: the device's own times are the only true measure of a short launch. */
-static cl_command_queue create_profiled(cl_context context, cl_device_id device,
-					cl_command_queue_properties flags)
+static cl_command_queue_properties added_flags(cl_device_id handle)
 {
-	const cl_queue_properties list[] = { CL_QUEUE_PROPERTIES, flags | CL_QUEUE_PROFILING_ENABLE, 0 };
-	cl_command_queue handle = create_with_hints(context, device, list);
+	const struct device *device = device_get(handle);
 
-	return handle ? handle : driver.clCreateCommandQueue(context, device, list[1], NULL);
+	return device && needs_profiling(device) ? CL_QUEUE_PROFILING_ENABLE : 0;
+}
+
+static cl_command_queue create_adapted(cl_context context, cl_device_id device,
+				       cl_command_queue_properties flags, bool is_low)
+{
+	const cl_queue_properties list[] = { CL_QUEUE_PROPERTIES, flags | added_flags(device), 0 };
+
+	return create_with_hints(context, device, list, is_low)
+		       ?: driver.clCreateCommandQueue(context, device, list[1], NULL);
 }
 
 static cl_command_queue create_queue(cl_context context, cl_device_id device,
 				     cl_command_queue_properties flags, cl_int *error_ret)
 {
-	if (!device_takes_gates(device))
-		return driver.clCreateCommandQueue(context, device, flags, error_ret);
-	cl_command_queue handle =
-		!job_sliceable || flags & CL_QUEUE_ON_DEVICE ? NULL : create_profiled(context, device, flags);
+	cl_command_queue handle = !job_sliceable || flags & CL_QUEUE_ON_DEVICE
+					  ? NULL
+					  : create_adapted(context, device, flags, lowers_programs_queues());
 
 	if (handle)
 		set_error(error_ret, CL_SUCCESS);
@@ -157,16 +187,17 @@ cl_command_queue queue_create_with_properties(cl_context context, cl_device_id d
 	cl_queue_properties list[MAX_PROPERTY_WORDS] = { 0 };
 	cl_command_queue handle = NULL;
 
-	if (!create || !device_takes_gates(device) || property_words(properties) > MAX_PROPERTY_WORDS / 2)
+	if (!create || property_words(properties) > MAX_PROPERTY_WORDS / 2)
 		/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the loader has this entry */
 		return driver.clCreateCommandQueueWithProperties(context, device, properties, error_ret);
 	if (properties)
 		memcpy(list, properties, property_words(properties) * sizeof(*list));
 
 	const cl_command_queue_properties flags = *property(list, CL_QUEUE_PROPERTIES);
-	*property(list, CL_QUEUE_PROPERTIES) |= CL_QUEUE_PROFILING_ENABLE;
+	*property(list, CL_QUEUE_PROPERTIES) |= added_flags(device);
 	if (job_sliceable && !(flags & CL_QUEUE_ON_DEVICE))
-		handle = create_with_hints(context, device, list) ?: create(context, device, list, NULL);
+		handle = create_with_hints(context, device, list, lowers_programs_queues())
+				 ?: create(context, device, list, NULL);
 	if (handle)
 		set_error(error_ret, CL_SUCCESS);
 	else
@@ -174,11 +205,22 @@ cl_command_queue queue_create_with_properties(cl_context context, cl_device_id d
 	return add_queue(handle, context, device, flags, properties);
 }
 
+/* It may differ in priority from the program's, as the worker waits on the host for each hand-over. */
 bool queue_open_slice_queue(struct queue *queue)
 {
 	if (!queue->slice_queue)
-		queue->slice_queue = create_profiled(queue->context, queue->device_handle, 0);
+		queue->slice_queue = create_adapted(queue->context, queue->device_handle, 0,
+						    job_page->settings.low_queues);
 	return queue->slice_queue;
+}
+
+void queue_renew_slice_queue(struct queue *queue)
+{
+	cl_command_queue fresh =
+		create_adapted(queue->context, queue->device_handle, 0, job_page->settings.low_queues);
+
+	if (fresh)
+		driver.clReleaseCommandQueue(atomic_exchange(&queue->slice_queue, fresh));
 }
 
 void queue_lock(struct queue *queue)
@@ -222,16 +264,21 @@ bool queue_any_slice_failed(void)
 	return any_slice_failed;
 }
 
+cl_int queue_failure(const struct queue *queue)
+{
+	pthread_mutex_lock(&layer_lock);
+	const cl_int failure = queue ? queue->failure : CL_SUCCESS;
+	pthread_mutex_unlock(&layer_lock);
+	return failure;
+}
+
 cl_int queue_tell_failure(struct queue *queue)
 {
-	struct queue *other;
-
 	if (!any_slice_failed || !queue)
 		return CL_SUCCESS;
 	pthread_mutex_lock(&layer_lock);
 	const cl_int failure = queue->failure;
-	LIST_FOREACH (other, &queues, link)
-		other->failure_told |= failure && other->context == queue->context;
+	queue->failure_told = true;
 	pthread_mutex_unlock(&layer_lock);
 	return failure;
 }

@@ -1,78 +1,19 @@
 #include "kernels/layer/runtime_check.h"
 
 #include "kernels/layer/cache.h"
-#include "kernels/layer/device.h"
+#include "kernels/layer/event.h"
+#include "kernels/layer/gate_check.h"
+#include "kernels/layer/id_check.h"
 #include "kernels/layer/job.h"
-#include "kernels/layer/probe.h"
 
-/* PoCL compiles a kernel differently from a width of 65,536 on. */
-#define WIDE 65552
-#define MAX_ITEMS (WIDE * 2 * 4)
+#define TRUSTED_ID_BITS 64
+#define NO (-1)
 
-static const struct grid grids[] = {
-	{ 1, { 5, 0, 0 }, { 28, 1, 1 }, { 4, 1, 1 } },	 { 1, { 70001, 0, 0 }, { WIDE, 1, 1 }, { 4, 1, 1 } },
-	{ 2, { 5, 3, 0 }, { 12, 600, 1 }, { 4, 2, 1 } }, { 2, { 5, 3, 0 }, { WIDE, 4, 1 }, { 4, 2, 1 } },
-	{ 3, { 5, 3, 7 }, { 8, 3, 10 }, { 4, 1, 2 } },	 { 3, { 5, 3, 7 }, { WIDE, 2, 4 }, { 4, 1, 2 } },
-};
+static pthread_mutex_t check_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Runs the grid whole, or as two slices if `cut` is given. */
-static cl_int run(const struct probe *probe, const struct grid *grid, const struct cut *cut, cl_uint *digests)
+static bool is_trusted(void)
 {
-	const cl_uint4 offset = { { grid->offset[0], grid->offset[1], grid->offset[2] } };
-	const cl_uint4 size = { { grid->global[0], grid->global[1], grid->global[2] } };
-	const size_t bytes = grid_items(grid) * sizeof(*digests);
-	cl_int error;
-
-	memset(digests, 0, bytes);
-	error = driver.clEnqueueWriteBuffer(probe->queue, probe->buffer, CL_TRUE, 0, bytes, digests, 0, NULL,
-					    NULL);
-	if (!error)
-		error = driver.clSetKernelArg(probe->kernel, 1, sizeof(offset), &offset);
-	if (!error)
-		error = driver.clSetKernelArg(probe->kernel, 2, sizeof(size), &size);
-	if (!error && cut) {
-		const struct grid most = cut_slice(cut, 0, cut->slabs - 1);
-		const struct grid last = cut_slice(cut, cut->slabs - 1, 1);
-
-		error = probe_launch(probe, &most, NULL);
-		if (!error)
-			error = probe_launch(probe, &last, NULL);
-	} else if (!error) {
-		error = probe_launch(probe, grid, NULL);
-	}
-	return error ? error : probe_read(probe, digests, bytes);
-}
-
-static enum check_state compare_grid(const struct probe *probe, const struct grid *grid, cl_uint *whole,
-				     cl_uint *sliced)
-{
-	if (run(probe, grid, NULL, whole) != CL_SUCCESS)
-		return CHECK_NOT_RUN;
-	for (int keep_order = 0; keep_order < 2; keep_order++) {
-		struct cut cut;
-
-		if (!cut_plan(&cut, grid, keep_order) || run(probe, grid, &cut, sliced) != CL_SUCCESS)
-			return CHECK_NOT_RUN;
-		for (uint64_t i = 0; i < grid_items(grid); i++)
-			if (whole[i] == 0 || whole[i] != sliced[i])
-				return CHECK_FAILED;
-	}
-	return CHECK_PASSED;
-}
-
-static enum check_state run_check(cl_context context, cl_device_id device)
-{
-	AUTO_FREE cl_uint *whole = calloc(MAX_ITEMS, sizeof(cl_uint));
-	AUTO_FREE cl_uint *sliced = calloc(MAX_ITEMS, sizeof(cl_uint));
-	struct probe probe;
-	const cl_int error =
-		probe_open(&probe, context, device, "gpunice_check", MAX_ITEMS * sizeof(cl_uint));
-	enum check_state state = !error && whole && sliced ? CHECK_PASSED : CHECK_NOT_RUN;
-
-	for (size_t i = 0; state == CHECK_PASSED && i < ARRAY_SIZE(grids); i++)
-		state = compare_grid(&probe, &grids[i], whole, sliced);
-	probe_close(&probe);
-	return state;
+	return strcmp(secure_getenv("GPUNICE_TRUST_RUNTIME") ?: "", "1") == 0;
 }
 
 static uint64_t runtime_key(cl_device_id device)
@@ -86,41 +27,86 @@ static uint64_t runtime_key(cl_device_id device)
 		if (text)
 			key = hash_bytes(key, text, strlen(text) + 1);
 	}
-	return key;
+	/* It decides whether ROCm runs commands in the caller's thread. */
+	const char *dispatch = secure_getenv("AMD_DIRECT_DISPATCH") ?: "";
+	return hash_bytes(key, dispatch, strlen(dispatch));
 }
 
-static enum check_state recall_or_check(cl_context context, cl_device_id device)
+static int recall(const char *topic, cl_device_id device)
 {
-	const uint64_t key = runtime_key(device);
-	enum check_state state = cache_get("runtime", key);
+	size_t size;
+	AUTO_FREE const unsigned char *verdict = cache_get(topic, runtime_key(device), &size);
 
-	if (state != CHECK_PASSED && state != CHECK_FAILED) {
-		state = run_check(context, device);
-		/* A check that could not run, for lack of memory perhaps, says nothing about the next run. */
-		if (state != CHECK_NOT_RUN)
-			cache_put("runtime", key, state);
-	}
-	if (state != CHECK_PASSED) {
-		AUTO_FREE char *name = device_text(driver.clGetDeviceInfo, device, CL_DEVICE_NAME);
-
-		job_warn("the runtime of %s %s, so its kernels run whole; they are still paced",
-			 name ? name : "a device",
-			 state == CHECK_FAILED ? "gives wrong ids in slices"
-					       : "could not run the slicing check");
-	}
-	return state;
+	return verdict && size == 1 ? *verdict : NO;
 }
 
-bool runtime_check_passes(cl_context context, cl_device_id handle)
+static void remember(const char *topic, cl_device_id device, unsigned char verdict)
 {
-	static pthread_mutex_t check_lock = PTHREAD_MUTEX_INITIALIZER;
+	cache_put(topic, runtime_key(device), &verdict, 1);
+}
+
+static void warn_of(cl_device_id device, const char *what)
+{
+	AUTO_FREE char *name = device_text(driver.clGetDeviceInfo, device, CL_DEVICE_NAME);
+
+	job_warn("the runtime of %s %s", name ?: "a device", what);
+}
+
+static int find_id_bits(cl_context context, cl_device_id device)
+{
+	int bits = is_trusted() ? TRUSTED_ID_BITS : recall("runtime", device);
+
+	/* A check that could not run, for lack of memory perhaps, says nothing about the next run. */
+	if (bits == NO && (bits = id_check_run(context, device)) != ID_CHECK_NOT_RUN)
+		remember("runtime", device, bits);
+	if (bits == 0)
+		warn_of(device, "gives wrong ids in slices, so its kernels run whole; they are still paced");
+	else if (bits == ID_CHECK_NOT_RUN)
+		warn_of(device,
+			"could not run the slicing check, so its kernels run whole; they are still paced");
+	return bits > 0 ? bits : NO;
+}
+
+unsigned runtime_check_id_bits(cl_context context, cl_device_id handle)
+{
 	struct device *device = device_get(handle);
 
-	if (!device)
-		return false;
+	if (!device || !runtime_check_takes_gates(context, handle, device))
+		return 0;
 	pthread_mutex_lock(&check_lock);
-	if (device->check == CHECK_UNKNOWN)
-		device->check = recall_or_check(context, handle);
+	if (device->id_bits == 0)
+		device->id_bits = find_id_bits(context, handle);
 	pthread_mutex_unlock(&check_lock);
-	return device->check == CHECK_PASSED;
+	return device->id_bits > 0 ? device->id_bits : 0;
+}
+
+static bool try_gates(cl_context context, cl_device_id handle, const struct device *device)
+{
+	if (device->breaks_on_gates) {
+		job_warn(
+			"PoCL's basic device cannot hold work back, so its kernels are neither sliced nor paced");
+		return false;
+	}
+	if (is_trusted() || recall("gates", handle) != NO)
+		return true;
+	/* A deadline can pass for other reasons, so only a pass is kept. */
+	if (gate_check_passes(context, handle)) {
+		remember("gates", handle, true);
+		return true;
+	}
+	warn_of(handle, "cannot hold work back, so its kernels are neither sliced nor paced "
+			"(with ROCm, try AMD_DIRECT_DISPATCH=0)");
+	return false;
+}
+
+bool runtime_check_takes_gates(cl_context context, cl_device_id handle, struct device *device)
+{
+	/* A callback may be keeping the runtime from running the check. */
+	if (device->takes_gates == 0 && !event_in_callback()) {
+		pthread_mutex_lock(&check_lock);
+		if (device->takes_gates == 0)
+			device->takes_gates = try_gates(context, handle, device) ? 1 : NO;
+		pthread_mutex_unlock(&check_lock);
+	}
+	return device->takes_gates > 0;
 }

@@ -1,7 +1,13 @@
-/* Compilers have miscompiled the prelude, so each runtime is tried before anything is cut on it. */
+/*
+ * Each runtime is tried before the layer relies on it. A verdict is kept by driver version, and the user is
+ * told of a failure. GPUNICE_TRUST_RUNTIME=1 passes every check, and keeps no verdict.
+ */
 #pragma once
 
-#include "kernels/layer/layer.h"
+#include "kernels/layer/device.h"
 
-/* Runs the check unless its verdict is known for this driver version, and tells the user of a failure. */
-bool runtime_check_passes(cl_context context, cl_device_id device);
+/* How many bits the ids of a launch may take for its slices to get the same ids. 0: nothing can be cut. */
+unsigned runtime_check_id_bits(cl_context context, cl_device_id device);
+
+/* Whether work can be held behind a user event. If not, the device's queues are left alone. */
+bool runtime_check_takes_gates(cl_context context, cl_device_id handle, struct device *device);

@@ -1,6 +1,7 @@
 #include "kernels/layer/scan.h"
 
 #include "kernels/layer/includes.h"
+#include "kernels/layer/words.h"
 
 #include <ctype.h>
 
@@ -11,65 +12,77 @@ static const char *const id_builtins[] = {
 	"get_global_offset", "get_work_dim", "get_global_linear_id",
 };
 
-/* Identifiers, by their beginning. */
-static const struct {
-	const char *prefix;
-	struct scan_result result;
-} signs[] = {
-	{ "__builtin_amdgcn_workgroup_id", { WHOLE_READS_IDS, 0 } },
-	{ "__builtin_amdgcn_grid_size", { WHOLE_READS_IDS, 0 } },
-	{ "__builtin_amdgcn_dispatch_ptr", { WHOLE_READS_IDS, 0 } },
-	{ "__builtin_amdgcn_implicitarg_ptr", { WHOLE_READS_IDS, 0 } },
-	{ "__builtin_IB_get_", { WHOLE_READS_IDS, 0 } },
-	{ "__nvvm_read_ptx_sreg_ctaid", { WHOLE_READS_IDS, 0 } },
-	{ "__nvvm_read_ptx_sreg_nctaid", { WHOLE_READS_IDS, 0 } },
-	{ "__ockl_get_", { WHOLE_READS_IDS, 0 } },
-	{ "__spirv_BuiltIn", { WHOLE_READS_IDS, 0 } },
-	{ "_Z12get_group_id", { WHOLE_READS_IDS, 0 } },
-	{ "_Z13get_global_id", { WHOLE_READS_IDS, 0 } },
-	{ "enqueue_kernel", { WHOLE_DEVICE_ENQUEUE, 0 } },
-	{ "atomic_", { .traits = TRAIT_GROUPS_MAY_WAIT } },
-	{ "atom_", { .traits = TRAIT_GROUPS_MAY_WAIT } },
-	{ "volatile", { .traits = TRAIT_GROUPS_MAY_WAIT } },
-	{ "__volatile", { .traits = TRAIT_GROUPS_MAY_WAIT } },
-	{ "__atomic_", { .traits = TRAIT_GROUPS_MAY_WAIT } },
-	{ "__opencl_atomic_", { .traits = TRAIT_GROUPS_MAY_WAIT } },
-	{ "__sync_", { .traits = TRAIT_GROUPS_MAY_WAIT } },
-	{ "get_local_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "get_enqueued_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "get_group_id", { .traits = TRAIT_SEES_GROUPS } },
-	{ "get_num_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "get_sub_group_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "sub_group_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "intel_sub_group_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "work_group_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "async_work_group_", { .traits = TRAIT_SEES_GROUPS } },
-	{ "barrier", { .traits = TRAIT_SEES_GROUPS } },
-	{ "local", { .traits = TRAIT_SEES_GROUPS } },
-	{ "__local", { .traits = TRAIT_SEES_GROUPS } },
+/* Ways to a slice's own ids that no macro of the prelude covers: identifiers, by their beginning. */
+static const char *const direct_reads[] = {
+	"__builtin_amdgcn_workgroup_id",
+	"__builtin_amdgcn_grid_size",
+	"__builtin_amdgcn_dispatch_ptr",
+	"__builtin_amdgcn_implicitarg_ptr",
+	"__builtin_amdgcn_kernarg_segment_ptr",
+	"__builtin_amdgcn_cluster_id",
+	"__builtin_r600_",
+	"__builtin_IB_get_",
+	"__builtin_spirv_BuiltIn",
+	"__nvvm_read_ptx_sreg_ctaid",
+	"__nvvm_read_ptx_sreg_nctaid",
+	"__nvvm_read_ptx_sreg_clusterid",
+	"__ockl_get_",
+	"__spirv_BuiltIn",
+	"__spirv_Global",
+	"__spirv_NumWorkgroups",
+	"__spirv_WorkDim",
+	"__spirv_WorkgroupId",
+	"_global_offset_",
+	"_group_id_",
+	"_num_groups_",
+	"_work_dim",
 };
 
-static const char *const id_registers[] = { "%ctaid", "%nctaid", "%envreg" };
+static const char *const id_registers[] = { "%ctaid", "%nctaid", "%envreg", "%clusterid", "%nclusterid" };
+
+static const char *const group_signs[] = {
+	"get_local_",	     "get_enqueued_", "get_group_id", "get_num_", "work_group_",
+	"async_work_group_", "barrier",	      "local",	      "__local",
+};
 
 struct scan {
 	struct scan_result result;
 	struct includes includes;
+	FILE *code; /* all that was read, without comments */
+	bool is_cplusplus, allows_variables;
 };
 
-struct scan_result scan_merge(struct scan_result a, struct scan_result b)
+struct scan_result scan_link(struct scan_result a, struct scan_result b)
 {
-	return (struct scan_result){ a.verdict != VERDICT_SLICED ? a.verdict : b.verdict,
-				     a.traits | b.traits };
+	struct scan_result both = { .verdict = a.verdict ?: b.verdict, .traits = a.traits | b.traits };
+
+	/* Calls from one into the other are not followed. */
+	if (!name_set_is_empty(&a.waiting) || !name_set_is_empty(&b.waiting))
+		name_set_fill(&both.waiting);
+	return both;
 }
 
 static void note(struct scan *scan, enum verdict verdict)
 {
-	scan->result = scan_merge(scan->result, (struct scan_result){ .verdict = verdict });
+	scan->result.verdict = scan->result.verdict ?: verdict;
 }
 
-static bool is_word(const char *text, size_t length, const char *word)
+/* Trigraphs and digraphs can spell a directive, a splice or a brace. In place. */
+static void translate_spellings(char *text)
 {
-	return length == strlen(word) && memcmp(text, word, length) == 0;
+	static const char trigraphs[] = "=/<>'", digraphs[] = "%:<%%>";
+	char *out = text;
+
+	for (const char *in = text; *in;) {
+		const char *third = in[0] == '?' && in[1] == '?' && in[2] ? strchr(trigraphs, in[2]) : NULL;
+		size_t pair = 0;
+
+		while (pair < 3 && (in[0] != digraphs[2 * pair] || in[1] != digraphs[2 * pair + 1]))
+			pair++;
+		*out++ = third ? "#\\{}^"[third - trigraphs] : pair < 3 ? "#{}"[pair] : *in;
+		in += third ? 3 : pair < 3 ? 2 : 1;
+	}
+	*out = '\0';
 }
 
 /* Joins continued lines, in place. */
@@ -111,27 +124,53 @@ static void strip_comments(char *text)
 	*out = '\0';
 }
 
+static bool reads_ids(const char *word, size_t length)
+{
+	if (*word != '_')
+		return is_word(word, length, "llvm") && word[length] == '.'; /* an intrinsic, as a label */
+	/* A mangled name, or a runtime's own name for a built-in. */
+	for (size_t i = 0; i < ARRAY_SIZE(id_builtins); i++)
+		if (memmem(word, length, id_builtins[i], strlen(id_builtins[i])))
+			return true;
+	/* A beginning counts too where the rest may be pasted on. */
+	const bool is_pasted =
+		length > strlen("__") && strncmp(word + length + strspn(word + length, SPACE), "##", 2) == 0;
+	for (size_t i = 0; i < ARRAY_SIZE(direct_reads); i++)
+		if (strncmp(word, direct_reads[i],
+			    is_pasted ? MIN(length, strlen(direct_reads[i])) : strlen(direct_reads[i])) == 0)
+			return true;
+	return false;
+}
+
 /* With in_condition, naming an id built-in is a hazard: the prelude makes it a macro. */
+static void scan_word(struct scan *scan, const char *word, size_t length, bool in_condition)
+{
+	if (reads_ids(word, length))
+		note(scan, WHOLE_READS_IDS);
+	if (is_word(word, length, "enqueue_kernel"))
+		note(scan, WHOLE_DEVICE_ENQUEUE);
+	/* The first could hide an #undef from the epilogue, and a raw string could hide code from us. */
+	if (is_word(word, length, "pop_macro") ||
+	    (scan->is_cplusplus && word[length - 1] == 'R' && word[length] == '"'))
+		note(scan, WHOLE_REDEFINES_IDS);
+	for (size_t i = 0; in_condition && i < ARRAY_SIZE(id_builtins); i++)
+		if (is_word(word, length, id_builtins[i]))
+			note(scan, WHOLE_REDEFINES_IDS);
+	/* A pasted name could be any built-in. */
+	if (starts_with_any(word, group_signs, ARRAY_SIZE(group_signs)) || is_word(word, length, "get_"))
+		scan->result.traits |= TRAIT_SEES_GROUPS;
+	if (memmem(word, length, "sub_group", strlen("sub_group")))
+		scan->result.traits |= TRAIT_SEES_GROUPS | TRAIT_SEES_SUB_GROUPS;
+}
+
 static void scan_words(struct scan *scan, const char *text, bool in_condition)
 {
 	for (size_t length; *text; text += MAX(length, 1)) {
 		length = identifier_length(text);
-		for (size_t i = 0; *text == '%' && i < ARRAY_SIZE(id_registers); i++)
-			if (strncmp(text, id_registers[i], strlen(id_registers[i])) == 0)
-				note(scan, WHOLE_READS_IDS);
-		if (length < strlen("atom_")) {
-			/* A pasted name could be any built-in. */
-			if (is_word(text, length, "get_"))
-				scan->result.traits |= TRAIT_SEES_GROUPS;
-			continue;
-		}
-		for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-			if (*text == *signs[i].prefix &&
-			    strncmp(text, signs[i].prefix, strlen(signs[i].prefix)) == 0)
-				scan->result = scan_merge(scan->result, signs[i].result);
-		for (size_t i = 0; in_condition && i < ARRAY_SIZE(id_builtins); i++)
-			if (is_word(text, length, id_builtins[i]))
-				note(scan, WHOLE_REDEFINES_IDS);
+		if (length > 0)
+			scan_word(scan, text, length, in_condition);
+		else if (*text == '%' && starts_with_any(text, id_registers, ARRAY_SIZE(id_registers)))
+			note(scan, WHOLE_READS_IDS);
 	}
 }
 
@@ -146,15 +185,17 @@ static void scan_line(struct scan *scan, const char *line, const char *directory
 	}
 	const char *operand = directive + length + strspn(directive + length, SPACE);
 
-	if (is_word(directive, length, "include") || is_word(directive, length, "include_next")) {
+	fprintf(scan->code, "%s\n", line);
+	if (is_word(directive, length, "include") || is_word(directive, length, "include_next") ||
+	    is_word(directive, length, "import")) {
+		scan->result.traits |= TRAIT_READS_FILES;
 		includes_follow(&scan->includes, operand, directory);
 		return;
 	}
 	if (is_word(directive, length, "define"))
 		includes_define(&scan->includes, operand);
 	scan_words(scan, line,
-		   (length > 0 && (strncmp(directive, "if", 2) == 0 || strncmp(directive, "elif", 4) == 0)) ||
-			   strstr(line, "push_macro"));
+		   length > 0 && (strncmp(directive, "if", 2) == 0 || strncmp(directive, "elif", 4) == 0));
 }
 
 static void scan_text(void *context, const char *text, const char *directory)
@@ -166,11 +207,13 @@ static void scan_text(void *context, const char *text, const char *directory)
 		note(scan, WHOLE_UNREAD_INCLUDE);
 		return;
 	}
+	translate_spellings(copy);
 	splice_lines(copy);
 	strip_comments(copy);
 	char *rest = copy + strspn(copy, "\xef\xbb\xbf");
 	while (rest)
 		scan_line(scan, strsep(&rest, "\r\n"), directory);
+	fputs(OUTLINE_FILE_END, scan->code);
 }
 
 /* Cuts the next option off the text, and takes its quotes away. */
@@ -202,6 +245,9 @@ static char *option_value(char *option, const char *name, char **rest)
 
 static void scan_options(struct scan *scan, char *rest)
 {
+	/* These bring in code that we do not read, or that comes before the prelude. */
+	static const char *const opaque_options[] = { "-i", "--include", "-x", "-Xclang", "-Wp,", "@" };
+
 	for (char *option, *value; (option = next_option(&rest));) {
 		if ((value = option_value(option, "-I", &rest)) ||
 		    (value = option_value(option, "-isystem", &rest))) {
@@ -211,29 +257,44 @@ static void scan_options(struct scan *scan, char *rest)
 				*strchr(value, '=') = ' ';
 			includes_define(&scan->includes, value);
 			scan_words(scan, value, false);
-		} else if (option_value(option, "-include", &rest)) {
-			/*
-			 * Such a file comes before the prelude, so its functions would see a slice's own ids.
-			 */
+			fprintf(scan->code, "#define %s\n", value);
+		} else if (strncmp(option, "-cl-std=", strlen("-cl-std=")) == 0) {
+			scan->is_cplusplus = strstr(option, "++");
+			scan->allows_variables = !strcasestr(option, "=CL1.");
+		} else if (starts_with_any(option, opaque_options, ARRAY_SIZE(opaque_options))) {
 			note(scan, WHOLE_UNREAD_INCLUDE);
 		}
 	}
 }
 
+static void read_outline(struct scan *scan, const char *code)
+{
+	const struct outline outline = outline_read(code, scan->is_cplusplus);
+
+	scan->result.waiting = outline.waiting;
+	if (outline.may_have_variables && scan->allows_variables)
+		scan->result.traits |= TRAIT_MAY_HAVE_VARIABLES;
+}
+
 struct scan_result scan_source(const char *source, const char *options, const char *const *headers,
 			       unsigned header_count)
 {
+	AUTO_FREE char *option_text = strdup(options ? options : ""), *code = NULL;
+	size_t code_size;
 	struct scan scan = { .includes = { .read = scan_text, .context = &scan } };
-	AUTO_FREE char *option_text = strdup(options ? options : "");
 
-	if (!option_text)
+	if (!option_text || !(scan.code = open_memstream(&code, &code_size)))
 		return (struct scan_result){ .verdict = WHOLE_UNREAD_INCLUDE };
 	scan_options(&scan, option_text);
 	for (unsigned i = 0; i < header_count; i++)
 		scan_text(&scan, headers[i], ".");
 	scan_text(&scan, source, ".");
-	if (scan.includes.incomplete)
+	includes_read_all(&scan.includes);
+	const bool lost_code = ferror(scan.code);
+	if (fclose(scan.code) != 0 || lost_code || scan.includes.incomplete)
 		note(&scan, WHOLE_UNREAD_INCLUDE);
+	if (scan.result.verdict == VERDICT_SLICED)
+		read_outline(&scan, code);
 	includes_free(&scan.includes);
 	return scan.result;
 }

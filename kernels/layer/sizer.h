@@ -4,6 +4,12 @@
  * Above one wave (what the device runs at once) time is proportional to size. Below it a smaller slice
  * may be no shorter. A GPU's wave is only known as an upper bound, so there the sizer halves on trial
  * and goes back when that did not help.
+ *
+ * Some runtimes also take a fixed time for each submission. Slices of different sizes show it, and then get
+ * enough work for it to be a small part of them.
+ *
+ * Where the host's scheduler has a part in the time, it only ever adds to it, and as much to a small slice as
+ * to a large one. There the cheapest of the last few slices counts.
  */
 #pragma once
 
@@ -11,12 +17,13 @@
 #include <stdint.h>
 
 #define LONG_BEYOND_DOUBT 4 /* time slices; less may be a hiccup of the machine */
+#define SIZER_RATES_KEPT 5
 
 struct sizer {
 	uint64_t size;
 	uint64_t wave;
 	bool wave_is_exact;
-	double ns_per_item; /* of the last slice; 0 before the first */
+	double ns_per_item; /* of the last slice, without the fixed time; 0 before the first */
 	bool steady;	    /* the next slice may be sent before the last has been measured */
 
 	/*
@@ -31,9 +38,38 @@ struct sizer {
 	unsigned floor_age;
 	uint64_t trial_from_size;
 	int64_t trial_from_ns;
+
+	uint64_t launch_items;
+	double rates[SIZER_RATES_KEPT]; /* of this launch's last slices; 0: none */
+
+	struct overhead {
+		int64_t fixed_ns;
+		int64_t quickest_ns; /* of any slice, and so a bound for it */
+		uint64_t quickest_waves;
+		unsigned slices, next_trial;
+	} overhead;
+};
+
+enum timing {
+	TIMED_BY_GPU,
+	TIMED_BY_CPU_DEVICE,
+	TIMED_BY_HOST, /* which includes the runtime's own time */
+};
+
+struct sample {
+	uint64_t items;
+	int64_t took_ns;
+	enum timing timing;
 };
 
 /* Begins a launch, at one wave at most, since the kernel's cost may have changed. Keeps what was learnt. */
 void sizer_begin(struct sizer *sizer, uint64_t launch_items, uint64_t wave, bool wave_is_exact);
 
-void sizer_record(struct sizer *sizer, uint64_t items, int64_t took_ns, int64_t target_ns);
+void sizer_record(struct sizer *sizer, struct sample sample, int64_t target_ns);
+
+/* 0 if nothing is known. */
+int64_t sizer_estimate_ns(const struct sizer *sizer, uint64_t items);
+
+/* Into how many equal slices to cut a launch whose length is known. 1: cutting would cost more than it gives.
+ */
+uint64_t sizer_equal_slices(const struct sizer *sizer, int64_t launch_ns, int64_t target_ns);

@@ -40,15 +40,11 @@ char *source_join(cl_uint count, const char **strings, const size_t *lengths)
 
 char *source_adapt(const char *source)
 {
-	unsigned last_line = 1;
 	char *adapted;
 
 	if (strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		source += strlen(BYTE_ORDER_MARK);
-	for (const char *c = source; *c; c++)
-		last_line += c[0] == '\n' && c[1] != '\0';
-	/* The last #line keeps the number in an error at the end of the file, such as a missing brace. */
-	if (asprintf(&adapted, "%s%s%s#line %u\n\n", prelude_source, source, epilogue_source, last_line) < 0)
+	if (asprintf(&adapted, "%s%s%s", prelude_source, source, epilogue_source) < 0)
 		return NULL;
 	return adapted;
 }

@@ -5,12 +5,10 @@
 
 /*
  * Names the encoding of slices and the meaning of cached facts. It is appended to the driver's version,
- * so that programs renew their kernel caches once. Raise it with any change to prelude.cl or geometry.h.
+ * so that programs renew their kernel caches once,
+ * and the layer sees their source. Raise it with any change to prelude.cl or geometry.h.
  */
-#define SOURCE_VERSION "gpunice1"
-
-/* The build option that turns the prelude off. */
-#define SOURCE_PLAIN_OPTION " -DGPUNICE_PLAIN"
+#define SOURCE_VERSION "gpunice2"
 
 /* Joins the strings of clCreateProgramWithSource. NULL if they are invalid or not plain text. */
 char *source_join(cl_uint count, const char **strings, const size_t *lengths);

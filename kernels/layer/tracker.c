@@ -3,6 +3,7 @@
 #include "kernels/layer/job.h"
 #include "kernels/layer/pacer.h"
 #include "kernels/layer/piece.h"
+#include "kernels/layer/worker.h"
 
 /* Any launch of an out-of-order queue may be next. Looking past the first few gets 5% of the time. */
 #define ALWAYS_SCANNED 16
@@ -28,14 +29,16 @@ static void finish_ungated(struct pass *pass, struct launch *launch, cl_int stat
 		job_report_failure(launch->function->counters, status);
 	if (!launch->event)
 		measurement = (struct measurement){ 0 };
-	else if (status == CL_COMPLETE)
+	else if (status == CL_COMPLETE && !launch->is_transfer)
 		device->counters->finished_items += launch->items;
 	meter_discount_stop(&measurement, pass->now_ns);
 	meter_settle(device, &measurement, launch->estimate_ns, pass->now_ns);
 	device->counters->busy_ns += launch->backlog_ns - launch->estimate_ns;
-	counter_raise_to(&launch->function->counters->longest_whole_ns, measurement.took_ns);
+	launch->function->counters->busy_ns += measurement.new_ns;
+	job_note_whole_launch(launch->function->counters, WHOLE_SHORT, measurement.took_ns, true);
 
 	pthread_mutex_lock(&layer_lock);
+	launch->queue->backlog_ns -= launch->backlog_ns;
 	device->backlog_ns -= launch->backlog_ns;
 	if (measured)
 		cost_record(launch->function, &launch->signature, launch->items, measurement.took_ns,
@@ -45,10 +48,10 @@ static void finish_ungated(struct pass *pass, struct launch *launch, cl_int stat
 }
 
 /* Some runtimes never say CL_RUNNING, and some say CL_SUBMITTED of work that waits for a user event. */
-static bool is_on_device(cl_int status)
+static bool is_on_device(const struct device *device, cl_int status)
 {
-	return status == CL_RUNNING ||
-	       (status == CL_SUBMITTED && !user_event_is_pending() && pacer_is_idle());
+	return status == CL_RUNNING || (status == CL_SUBMITTED && !device->tells_running &&
+					!user_event_is_pending() && pacer_is_idle());
 }
 
 /* PoCL may still be passing a failure along in another thread, and uses events without holding them. */
@@ -60,17 +63,31 @@ static bool failure_has_spread(struct pass *pass, const struct launch *launch)
 	return pass->now_ns - queue->first_failure_ns > FAILURE_SPREAD_NS;
 }
 
+/* A callback on a command that is still blocked would keep some runtimes spinning. */
+static void await_marker(struct pass *pass, struct launch *launch, cl_int status)
+{
+	const struct queue *queue = launch->queue;
+
+	if (!launch->marker_wakes_worker && (status != CL_QUEUED || !queue->device->dislikes_waiting)) {
+		launch->marker_wakes_worker = true;
+		worker_wake_on(launch->marker, NULL);
+	}
+	/* In order, it cannot complete before the launches that the pacer has. */
+	pass->awaits_marker |= queue->out_of_order || queue->paced_launches == 0;
+}
+
 /* Returns whether the launch has left the list. */
 static bool advance_launch(struct pass *pass, struct launch *launch)
 {
 	cl_event awaited = launch->gate ? launch->marker : launch->event;
-	const cl_int status = awaited ? event_status(awaited) : CL_COMPLETE;
+	const cl_int status = awaited ? event_outcome(launch->queue->device, awaited) : CL_COMPLETE;
 
 	if (status < CL_COMPLETE && launch->gate && !failure_has_spread(pass, launch))
 		return false;
 	if (status > CL_COMPLETE) {
-		pass->awaits_marker |= launch->gate != NULL;
-		launch->on_device_since_ns = !launch->gate && is_on_device(status)
+		if (launch->gate)
+			await_marker(pass, launch, status);
+		launch->on_device_since_ns = !launch->gate && is_on_device(launch->queue->device, status)
 						     ? launch->on_device_since_ns ?: pass->now_ns
 						     : 0;
 		if (launch->on_device_since_ns)

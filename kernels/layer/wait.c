@@ -1,6 +1,6 @@
 #include "kernels/layer/wait.h"
 
-#include "kernels/layer/event.h"
+#include "kernels/layer/hold.h"
 #include "kernels/layer/job.h"
 #include "kernels/layer/worker.h"
 
@@ -29,17 +29,27 @@ cl_int wait_ended(struct queue *queue, cl_int error)
 	return queue_tell_failure(queue) != CL_SUCCESS && !error ? CL_OUT_OF_RESOURCES : error;
 }
 
+cl_int wait_for_command(cl_command_queue queue, cl_event event)
+{
+	worker_resume();
+	driver.clFlush(queue);
+	hold_sleep_for_event(event);
+	return driver.clWaitForEvents(1, &event);
+}
+
 static cl_int finish(cl_command_queue handle)
 {
 	struct queue *queue = object_find(OBJECT_QUEUE, handle);
 	cl_event marker = NULL;
 
 	worker_resume();
+	if (queue && hold_may_block(queue) && driver.clFlush(handle) == CL_SUCCESS)
+		hold_sleep_for_queue(queue);
 	/* rusticl's clFinish waits only for commands that were not yet flushed, so give it one. */
-	if (queue && queue->flushed_by_us && atomic_exchange(&queue->flushed_by_us, false))
+	if (queue && queue->device->runtime == RUNTIME_RUSTICL &&
+	    atomic_exchange(&queue->flushed_by_us, false))
 		driver.clEnqueueMarkerWithWaitList(handle, 0, NULL, &marker);
 	const cl_int error = driver.clFinish(handle);
-	/* Held until now, as PoCL crashes if a command fails whose event nobody holds. */
 	if (marker)
 		driver.clReleaseEvent(marker);
 	return wait_ended(queue, error);
@@ -48,12 +58,14 @@ static cl_int finish(cl_command_queue handle)
 static cl_int wait_for_events(cl_uint count, const cl_event *events)
 {
 	worker_resume();
+	for (cl_uint i = 0; events && i < count; i++)
+		hold_sleep_for_event(events[i]);
 	cl_int error = driver.clWaitForEvents(count, events);
 	const bool waited = !error || error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
 	worker_collect();
 	for (cl_uint i = 0; waited && i < count; i++)
-		if (event_tell_failure(events[i]) != CL_SUCCESS)
+		if (event_failure(events[i]) != CL_SUCCESS)
 			error = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 	return error;
 }

@@ -1,5 +1,6 @@
 #include "kernels/layer/worker.h"
 
+#include "kernels/layer/hold.h"
 #include "kernels/layer/job.h"
 #include "kernels/layer/meter.h"
 #include "kernels/layer/pacer.h"
@@ -33,23 +34,23 @@ static _Atomic int64_t paused_until_ns;
 static struct launch_list incoming = TAILQ_HEAD_INITIALIZER(incoming);
 static bool parked;
 
-static void on_event(cl_event event, cl_int status, void *data)
+static void on_event(cl_event event, cl_int status, void *completed)
 {
-	(void)event, (void)status, (void)data;
+	(void)event, (void)status;
+	if (completed)
+		*(_Atomic bool *)completed = true;
 	sem_post(&wake);
 }
 
-void worker_wake_on(cl_event event)
+void worker_wake_on(cl_event event, _Atomic bool *completed)
 {
-	driver.clSetEventCallback(event, CL_COMPLETE, on_event, NULL);
+	driver.clSetEventCallback(event, CL_COMPLETE, on_event, (void *)completed);
 }
 
 void worker_follow(struct launch *launch)
 {
 	const bool gated = launch->gate;
 
-	if (gated)
-		worker_wake_on(launch->marker);
 	pthread_mutex_lock(&layer_lock);
 	TAILQ_INSERT_TAIL(&incoming, launch, link);
 	const bool was_parked = parked;
@@ -86,6 +87,7 @@ static struct pass make_pass(bool may_send)
 		pacer_send(&pass);
 	pacer_watch(&pass);
 	publish_progress(&pass);
+	hold_release_callbacks();
 	if (pass.moved)
 		last_moved_ns = pass.now_ns;
 
@@ -198,27 +200,31 @@ static void set_up(void)
 	pthread_atfork(lock_before_fork, unlock_after_fork, reset_after_fork);
 }
 
+bool thread_start(void *(*run)(void *), void *data)
+{
+	sigset_t all, before;
+	pthread_t thread;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	const bool runs = pthread_create(&thread, NULL, run, data) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (runs)
+		pthread_detach(thread);
+	return runs;
+}
+
 bool worker_start(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	sigset_t all, before;
-	pthread_t thread;
 
 	worker_resume();
 	if (started)
 		return true;
 	pthread_once(&once, set_up);
 	job_rejoin_after_fork();
-
-	/* The program's signal handlers must not run on our thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	pthread_mutex_lock(&layer_lock);
-	if (!started && pthread_create(&thread, NULL, run_worker, NULL) == 0) {
-		pthread_detach(thread);
-		started = true;
-	}
+	started = started || thread_start(run_worker, NULL);
 	pthread_mutex_unlock(&layer_lock);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return started;
 }

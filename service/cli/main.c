@@ -1,3 +1,4 @@
+#include "kernels/common/streams.h"
 #include "service/cli/commands.h"
 #include "service/common/message.h"
 #include "service/demo/trial.h"
@@ -48,6 +49,7 @@ static void print_help(FILE *out)
 
 int main(int argc, char **argv)
 {
+	streams_fill();
 	setlocale(LC_CTYPE, "");
 	if (argc < 2) {
 		print_help(stderr);

@@ -29,9 +29,6 @@ static const char *const explanations[] = {
 	[BYPASS_LAYER_UNREADABLE] =
 		"uses OpenCL without gpunice: its loader did not load " LAYER_FILE_NAME ", as in "
 		"a sandbox or a 32-bit program; let it read that file, or start gpunice run inside",
-	[BYPASS_SOCKET] =
-		"cannot reach gpunice run, as in a sandbox without network access, so it is sliced but "
-		"not limited; share the network namespace, or start gpunice run inside",
 	[BYPASS_CUDA] = "uses CUDA, and that work is neither sliced nor limited; " OPENCL_ONLY,
 	[BYPASS_HIP] = "uses HIP, and that work is neither sliced nor limited; " OPENCL_ONLY,
 	[BYPASS_VULKAN] = "uses Vulkan, and that work is neither sliced nor limited; " OPENCL_ONLY,
@@ -65,10 +62,9 @@ static enum bypass judge_opencl(const struct bypass_signs *signs, bool starting)
 		return BYPASS_ENVIRONMENT;
 	if (signs->loader && !signs->loader_has_layers && !signs->layer)
 		return BYPASS_LOADER;
-	if (starting)
+	/* A layer that cannot reach us says so itself. */
+	if (starting || signs->layer)
 		return BYPASS_NONE;
-	if (signs->layer)
-		return BYPASS_SOCKET;
 	return signs->loader ? BYPASS_LAYER_UNREADABLE : BYPASS_NO_LOADER;
 }
 
@@ -141,19 +137,30 @@ static bool has_device_open(pid_t pid)
 	return found;
 }
 
-static bool is_starting(struct bypass_watch *watch, pid_t pid, int64_t now)
+/* A clock that stands still while the process waits for a core. */
+static int64_t own_time_ns(pid_t pid, int64_t now)
+{
+	AUTO_FCLOSE FILE *file = process_open(pid, "schedstat");
+	char line[128] = "";
+
+	return file && fgets(line, sizeof(line), file) ? now - strtoll(line + strcspn(line, " "), NULL, 10)
+						       : now;
+}
+
+static bool is_starting(struct bypass_watch *watch, pid_t pid)
 {
 	struct suspect *suspect = &watch->suspects[pid % ARRAY_SIZE(watch->suspects)];
+	const int64_t now = now_ns();
 
 	/* An entry is not given up before its time, or two processes could displace each other for ever. */
 	if (suspect->pid != pid &&
-	    (suspect->pid == 0 || now - suspect->since_ns > STARTING_NS + 2 * SCAN_INTERVAL_NS))
-		*suspect = (struct suspect){ pid, now };
-	return suspect->pid != pid || now - suspect->since_ns < STARTING_NS;
+	    (suspect->pid == 0 || now - suspect->seen_ns > STARTING_NS + 2 * SCAN_INTERVAL_NS))
+		*suspect = (struct suspect){ pid, now, own_time_ns(pid, now) };
+	return suspect->pid != pid || own_time_ns(pid, now) - suspect->own_time_ns < STARTING_NS;
 }
 
 static enum bypass examine(struct bypass_watch *watch, const struct members *members,
-			   const struct process *process, int64_t now)
+			   const struct process *process)
 {
 	AUTO_FREE char *socket_name = process_variable(process->pid, SOCKET_VARIABLE);
 	AUTO_FREE char *layers = process_variable(process->pid, "OPENCL_LAYERS");
@@ -173,7 +180,7 @@ static enum bypass examine(struct bypass_watch *watch, const struct members *mem
 	signs.has_variables |= signs.layer;
 	if (bypass_judge(&signs, false) == BYPASS_NONE)
 		return BYPASS_NONE;
-	return bypass_judge(&signs, is_starting(watch, process->pid, now));
+	return bypass_judge(&signs, is_starting(watch, process->pid));
 }
 
 void bypass_scan(struct bypass_watch *watch, const struct members *members, int64_t now)
@@ -187,7 +194,7 @@ void bypass_scan(struct bypass_watch *watch, const struct members *members, int6
 
 	const size_t count = process_descendants(getpid(), &processes);
 	for (size_t i = 0; i < count; i++) {
-		const enum bypass bypass = examine(watch, members, &processes[i], now);
+		const enum bypass bypass = examine(watch, members, &processes[i]);
 
 		if (bypass != BYPASS_NONE && !(watch->told & 1u << bypass))
 			say("%s (pid %d) %s", processes[i].name, processes[i].pid,

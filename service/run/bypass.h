@@ -9,7 +9,6 @@ enum bypass {
 	BYPASS_LOADER,
 	BYPASS_NO_LOADER,
 	BYPASS_LAYER_UNREADABLE,
-	BYPASS_SOCKET,
 	BYPASS_CUDA,
 	BYPASS_HIP,
 	BYPASS_VULKAN,
@@ -30,7 +29,7 @@ struct bypass_watch {
 	unsigned told; /* a bit for each enum bypass */
 	struct suspect {
 		pid_t pid;
-		int64_t since_ns;
+		int64_t seen_ns, own_time_ns;
 	} suspects[16];
 };
 

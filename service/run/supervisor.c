@@ -333,7 +333,10 @@ int supervise(const struct run_job *job)
 		return EXIT_OWN_FAILURE;
 	const int error = start(&supervisor, layer_path);
 	if (error < 0)
-		say("cannot start the job: %s", strerror(-error));
+		say("cannot start the job: %s",
+		    error == -EFBIG
+			    ? "its shared memory needs a limit on file size (ulimit -f) of 64 KiB or more"
+			    : strerror(-error));
 	else
 		watch(&supervisor);
 	const bool hung = error == 0 && report_ending(&supervisor.members);

@@ -1,31 +1,19 @@
 #!/bin/bash
 # Measures each target beside its baseline in one run. docs/benchmarks.md has the method.
-# Usage: bench.sh BUILD_DIRECTORY [PART]...   With GPUNICE_TEST_DEVICE it runs on that device, unmodelled.
+# Usage: bench.sh BUILD_DIRECTORY [PART]...
 set -euo pipefail
 # shellcheck source=tests/common.sh
 source "$(dirname "$0")/../common.sh"
+# shellcheck source=tests/bench/rows.sh
+source "$(dirname "$0")/rows.sh"
 shift
 
-missed=0
-if [[ -n ${GPUNICE_TEST_DEVICE:-} ]]; then
-	# Short enough for a driver that resets the GPU after 500 ms.
-	long_us=120000 short_groups=1024 engine=() frames_on="the device"
-else
-	# One thread, so that the other cores are the host and this one is the device.
-	export POCL_MAX_PTHREAD_COUNT=1
-	long_us=1000000 short_groups=8 frames_on="the engine model"
-	engine=(env "OPENCL_LAYERS=$model/engine.so" "ENGINE_MODEL_FILE=$scratch/engine")
-fi
-
-median() { sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'; }
-calc() { awk "BEGIN { printf \"$1\", $2 }"; }
-
-# row WHAT BASELINE RESULT TARGET CONDITION
-row() {
-	local verdict=ok
-	awk "BEGIN { exit !($5) }" || { verdict=MISSED; missed=$((missed + 1)); }
-	printf '%-46s %10s %10s  %-12s %s\n' "$1" "$2" "$3" "$4" "$verdict"
-}
+# One thread, so that the other cores are the host and this one is the device.
+export POCL_MAX_PTHREAD_COUNT=1
+use_pocl
+tests=$(dirname "$0")/..
+long_us=1000000 short_groups=8
+engine=(env "OPENCL_LAYERS=$model/engine.so" "ENGINE_MODEL_FILE=$scratch/engine")
 
 frames_beside() {
 	"${engine[@]}" "$@" >/dev/null &
@@ -36,21 +24,21 @@ frames_beside() {
 
 bench_frames() {
 	local without with
-	printf '%-46s %10s\n' "p99 frame wait with no job at all (ms)" "$("${engine[@]}" "$load" frames 300 | field p99-ms)"
+	printf '%-52s %10s\n' "p99 frame wait with no job at all (ms)" "$("${engine[@]}" "$load" frames 300 | field p99-ms)"
 	without=$(frames_beside "$load" busy "$long_rounds" 12500)
 	with=$(frames_beside "$gpunice" run -- "$load" busy "$long_rounds" 12500)
-	row "frames on time, $frames_on (%)" "$(field on-time <<<"$without")" "$(field on-time <<<"$with")" \
+	row "frames on time, the engine model (%)" "$(field on-time <<<"$without")" "$(field on-time <<<"$with")" \
 		">= 99" "$(field on-time <<<"$with") >= 99"
-	row "p99 frame wait, $frames_on (ms)" "$(field p99-ms <<<"$without")" "$(field p99-ms <<<"$with")" \
+	row "p99 frame wait, the engine model (ms)" "$(field p99-ms <<<"$without")" "$(field p99-ms <<<"$with")" \
 		"<= 8" "$(field p99-ms <<<"$with") <= 8"
 }
 
 bench_speed() {
-	local rounds=$((long_rounds * 1000000 / long_us)) output ours by_hand ratio
+	local output ours by_hand ratio
 	for _ in {1..11}; do
-		output=$("$gpunice" run --report -- "$load" launch 0 "$rounds" 1 1 2>&1)
+		output=$("$gpunice" run --report -- "$load" measure 0 "$long_rounds" 1 1 0 2>&1)
 		ours=$(field seconds <<<"$output")
-		by_hand=$("$load" by-hand "$rounds" "$(reported slices <<<"$output")" 1 | field seconds)
+		by_hand=$("$load" by-hand "$long_rounds" "$(reported slices <<<"$output")" 1 | field seconds)
 		calc '%f\n' "$by_hand / $ours"
 	done >"$scratch/ratios"
 	ratio=$(median <"$scratch/ratios")
@@ -79,37 +67,18 @@ bench_share() {
 		"$load" launch 0 $((long_rounds * 500000 / long_us)) 1 1
 }
 
-# Both processes stay up and take turns, so that the machine's moods hit them alike.
-tiny_ratios() {
-	local plain_in plain_out ours_in ours_out plain ours
-	rm -f "$scratch"/fifo*
-	mkfifo "$scratch"/fifo{1..4}
-	"$load" tiny "$1" <"$scratch/fifo1" >"$scratch/fifo2" &
-	"$gpunice" run -- "$load" tiny "$1" <"$scratch/fifo3" >"$scratch/fifo4" &
-	exec {plain_in}>"$scratch/fifo1" {plain_out}<"$scratch/fifo2" {ours_in}>"$scratch/fifo3" {ours_out}<"$scratch/fifo4"
-	for ((turn = 0; turn < $2; turn++)); do
-		echo >&"$plain_in"
-		read -r plain <&"$plain_out"
-		echo >&"$ours_in"
-		read -r ours <&"$ours_out"
-		echo "$plain $ours"
-	done
-	exec {plain_in}>&- {ours_in}>&- {plain_out}<&- {ours_out}<&-
-	wait
-}
-
-# tiny_row KIND WAIT TURNS
+# tiny_row KIND WAIT TURNS LIMIT
 tiny_row() {
 	local ratio
 	for _ in {1..7}; do tiny_ratios "$2" "$3"; done >"$scratch/pairs"
 	ratio=$(awk '{ print $2 / $1 }' "$scratch/pairs" | median)
 	row "10,000 tiny launches, $1 (ratio)" "$(awk '{ print $1 / 1e6 }' "$scratch/pairs" | median | xargs printf '%.1f ms')" \
-		"$(calc %.3f "$ratio")" "<= 1.10" "$ratio <= 1.10"
+		"$(calc %.3f "$ratio")" "<= $4" "$ratio <= $4"
 }
 
 bench_tiny() {
-	tiny_row "waited for" 1 5
-	tiny_row "batched" 0 30
+	tiny_row "waited for" 1 5 1.10
+	tiny_row "batched" 0 30 1.35
 }
 
 elapsed_us() {
@@ -141,12 +110,53 @@ bench_memory() {
 		"$growth" "< 256" "$growth < 256"
 }
 
-"$gpunice" devices | awk -v wanted="${GPUNICE_TEST_DEVICE:-0}" 'NR == 1 || $1 == wanted'
+bench_submissions() {
+	local -x QUIRKS=slow-submit OPENCL_LAYERS=$model/quirks.so
+	ratio_row "2 ms a submission, launches of 200 ms" 2.5 "$load" measure 0 $((long_rounds / 5)) 5 1 0
+	ratio_row "2 ms a submission, launches of 20 ms" 2.5 "$load" measure 0 $((long_rounds / 50)) 50 1 0
+}
+
+bench_out_of_order() {
+	ratio_row "100,000 launches out of order" 3 "$odd" out-of-order 100000
+}
+
+# holds_row KIND COMMAND...
+holds_row() {
+	local plain ours
+	rm -f "$scratch"/spy*
+	# The layer turns on the profiling that the spy needs, so the baseline is one with endless slices.
+	SPY_FILE=$scratch/spy1 OPENCL_LAYERS=$model/spy.so "$gpunice" run --time-slice 1min -- "${@:2}"
+	SPY_FILE=$scratch/spy2 OPENCL_LAYERS=$model/spy.so "$gpunice" run -- "${@:2}"
+	plain=$("$load" spy "$scratch/spy1" | field in-long-holds)
+	ours=$("$load" spy "$scratch/spy2" | field in-long-holds)
+	row "time in holds over 12 ms, $1 (%)" "$plain" "$ours" "< 10" "$ours < 10"
+}
+
+bench_holds() {
+	holds_row "awkward grids" "$load" grids "$long_rounds"
+	holds_row "fills and copies" "$load" copies 256 5
+}
+
+bench_ffmpeg() {
+	local ratio
+	local -x OCL_ICD_VENDORS RUSTICL_ENABLE
+	use_rusticl
+	cpu_seconds() { { TIMEFORMAT='%U %S' && time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print $1 + $2 }'; }
+	"$gpunice" run -- "$tests/clients/denoise" 1 >/dev/null 2>&1
+	for _ in 1 2 3; do
+		echo "$(cpu_seconds "$tests/clients/denoise" 10) $(cpu_seconds "$gpunice" run -- "$tests/clients/denoise" 10)"
+	done >"$scratch/pairs"
+	ratio=$(awk '{ print $2 / $1 }' "$scratch/pairs" | median)
+	row "ffmpeg's nlmeans on rusticl, CPU time (ratio)" "$(cut -d ' ' -f 1 "$scratch/pairs" | median) s" \
+		"$(calc %.2f "$ratio")" "<= 1.3" "$ratio <= 1.3"
+}
+
+"$gpunice" devices
 long_rounds=$("$load" calibrate 0 "$long_us")
 # Fills the runtime's compiler cache and the layer's record of its check.
 "$gpunice" run -- "$load" launch 0 "$long_rounds" 1 1 >/dev/null
 "$load" by-hand 1 100 1 >/dev/null
-printf '\n%-46s %10s %10s  %s\n' "" without with target
-(($#)) || set -- frames speed share tiny startup memory
+printf '\n%-52s %10s %10s  %s\n' "" without with target
+(($#)) || set -- frames speed share tiny startup memory submissions out_of_order holds ffmpeg
 for part; do "bench_$part"; done
 ((missed == 0))

@@ -7,9 +7,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #define TINY_LAUNCHES 10000
+#define LONG_HOLD_NS (12 * NS_PER_MS)
 
 static struct workload workload;
 
@@ -48,6 +50,104 @@ static void launch(const int64_t *arguments)
 	check(workload_checksum(&workload, &checksum));
 	if (arguments[0] == 0)
 		printf("checksum %" PRIx64 "\n", checksum);
+}
+
+static int64_t cpu_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+static void ignore_event(cl_event event, cl_int status, void *data)
+{
+	(void)event, (void)status, (void)data;
+}
+
+enum wait_style {
+	WAIT_FINISH,
+	WAIT_EVENT,
+	WAIT_READ,
+	WAIT_CALLBACK,	   /* sets one, and finishes */
+	WAIT_OTHER_QUEUE,  /* finishes a queue that waits for the launch */
+	WAIT_AFTER_WRITES, /* writes before each launch, and finishes */
+};
+
+static void wait_for_launch(enum wait_style style, cl_event event, cl_command_queue other)
+{
+	float result;
+
+	if (style == WAIT_CALLBACK)
+		check(clSetEventCallback(event, CL_COMPLETE, ignore_event, NULL));
+	if (style == WAIT_EVENT)
+		check(clWaitForEvents(1, &event));
+	else if (style == WAIT_READ)
+		check(clEnqueueReadBuffer(workload.queue, workload.results, CL_TRUE, 0, sizeof(result),
+					  &result, 0, NULL, NULL));
+	else if (style == WAIT_OTHER_QUEUE)
+		check(clFlush(workload.queue) ?: clEnqueueBarrierWithWaitList(other, 1, &event, NULL) ?: clFinish(other));
+	else
+		check(clFinish(workload.queue));
+}
+
+/* As launch(), but after a first launch, so that no compiler is timed. */
+static void measure(const int64_t *arguments)
+{
+	static const float zero;
+	const size_t groups = groups_or_all(arguments[0]);
+	const int64_t count = arguments[2], wait_every = arguments[3];
+	const enum wait_style style = arguments[4];
+	const bool needs_event = style == WAIT_EVENT || style == WAIT_CALLBACK || style == WAIT_OTHER_QUEUE;
+	cl_device_id device;
+	struct rusage usage;
+
+	check(clGetCommandQueueInfo(workload.queue, CL_QUEUE_DEVICE, sizeof(device), &device, NULL));
+	cl_command_queue other = clCreateCommandQueue(workload.context, device, 0, NULL);
+	check(workload_run(&workload, groups, NULL) ?: workload_set_rounds(&workload, arguments[1]));
+	const int64_t start_ns = now_ns(), start_cpu_ns = cpu_ns();
+	for (int64_t i = 1; i <= count; i++) {
+		cl_event event = NULL;
+
+		if (style == WAIT_AFTER_WRITES)
+			check(clEnqueueWriteBuffer(workload.queue, workload.results, CL_FALSE, 0,
+						   sizeof(zero), &zero, 0, NULL, NULL));
+		check(workload_launch(&workload, 0, groups, needs_event ? &event : NULL));
+		if (i % wait_every == 0 || i == count)
+			wait_for_launch(style, event, other);
+		if (event)
+			clReleaseEvent(event);
+	}
+	const double took_ns = (double)(now_ns() - start_ns);
+	getrusage(RUSAGE_SELF, &usage);
+	printf("seconds %.6f\ncpu-percent %.1f\npeak-mib %ld\n", took_ns / NS_PER_S,
+	       100 * (double)(cpu_ns() - start_cpu_ns) / took_ns, usage.ru_maxrss / 1024);
+	clReleaseCommandQueue(other);
+}
+
+/* A cube of few groups on each side, and then a plane whose offset is a miner's counter. */
+static void awkward_grids(const int64_t *arguments)
+{
+	const size_t local[] = { 4, 4, 4 }, cube[] = { 48, 48, 48 }, plane[] = { 256, 256 };
+
+	check(workload_set_rounds(&workload, arguments[0]));
+	check(clEnqueueNDRangeKernel(workload.queue, workload.kernel, 3, NULL, cube, local, 0, NULL, NULL));
+	for (size_t counter = 1 << 20; counter < 1 << 30; counter *= 8)
+		check(clEnqueueNDRangeKernel(workload.queue, workload.kernel, 2, (size_t[]){ 0, counter },
+					     plane, local, 0, NULL, NULL));
+	check(clFinish(workload.queue));
+}
+
+static void fill_and_copy(const int64_t *arguments)
+{
+	const size_t size = arguments[0] << 20;
+	cl_mem from = clCreateBuffer(workload.context, CL_MEM_READ_WRITE, size, NULL, NULL);
+	cl_mem to = clCreateBuffer(workload.context, CL_MEM_READ_WRITE, size, NULL, NULL);
+
+	for (cl_uint turn = 0; turn < arguments[1]; turn++)
+		check(clEnqueueFillBuffer(workload.queue, from, &turn, sizeof(turn), 0, size, 0, NULL, NULL)
+			      ?: clEnqueueCopyBuffer(workload.queue, from, to, 0, 0, size, 0, NULL, NULL));
+	check(clFinish(workload.queue) ?: clReleaseMemObject(from) ?: clReleaseMemObject(to));
 }
 
 static void keep_busy(const int64_t *arguments)
@@ -212,7 +312,7 @@ static void summarise_spy(const char *path)
 {
 	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct spy_log *spy = mmap(NULL, sizeof(*spy), PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
-	uint64_t busy_ns = 0, end_ns = 0;
+	uint64_t busy_ns = 0, end_ns = 0, in_long_holds_ns = 0, longest_ns[2] = { 0 };
 
 	if (spy == MAP_FAILED)
 		err(EXIT_FAILURE, "%s", path);
@@ -221,7 +321,15 @@ static void summarise_spy(const char *path)
 	for (const struct spy_entry *entry = spy->entries; entry < spy->entries + count; entry++) {
 		busy_ns += MAX(entry->end_ns, end_ns) - MAX(entry->start_ns, end_ns);
 		end_ns = MAX(end_ns, entry->end_ns);
+
+		const uint64_t took_ns = entry->end_ns - entry->start_ns;
+		in_long_holds_ns += took_ns > LONG_HOLD_NS ? took_ns : 0;
+		longest_ns[entry->priority < 0] = MAX(longest_ns[entry->priority < 0], took_ns);
 	}
+	printf("longest-us %" PRIu64 "\nlongest-low-us %" PRIu64 "\nfirst-items %" PRIu64
+	       "\nin-long-holds %.1f\n",
+	       MAX(longest_ns[0], longest_ns[1]) / NS_PER_US, longest_ns[1] / NS_PER_US,
+	       spy->entries[0].items, 100.0 * (double)in_long_holds_ns / (double)busy_ns);
 	printf("launches %u\nshare %.1f\n", spy->enqueued,
 	       100.0 * (double)busy_ns / (double)(end_ns - spy->entries[0].start_ns));
 }
@@ -233,6 +341,9 @@ static const struct {
 } loads[] = {
 	{ "calibrate", "GROUPS(0: all) MICROSECONDS", 2, calibrate },
 	{ "launch", "GROUPS(0: all) ROUNDS COUNT WAIT_EVERY", 4, launch },
+	{ "measure", "GROUPS(0: all) ROUNDS COUNT WAIT_EVERY WAIT_STYLE", 5, measure },
+	{ "grids", "ROUNDS", 1, awkward_grids },
+	{ "copies", "MIB COUNT", 2, fill_and_copy },
 	{ "busy", "ROUNDS MILLISECONDS", 2, keep_busy },
 	{ "by-hand", "ROUNDS SLICES WAIT(0 or 1)", 3, slice_by_hand },
 	{ "frames", "COUNT", 1, probe_frames },
@@ -246,7 +357,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	int64_t arguments[4];
+	int64_t arguments[5];
 
 	if (argc == 3 && strcmp(argv[1], "spy") == 0) {
 		summarise_spy(argv[2]);

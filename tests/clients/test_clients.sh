@@ -77,14 +77,44 @@ check_pyopencl() {
 	done
 }
 
+# paced COMMAND...: as users would run it, with nothing forced.
+paced() {
+	expect 0 "$gpunice" run --share 30 --hang-timeout 2s --report -- "$@"
+	assert_sliced
+	awk '/share reached/ { found = 1; if ($4 + 0 > 40) exit 1 } END { if (!found) exit 1 }' "$err" || fail "it was not paced"
+}
+
+check_ffmpeg() {
+	export SIZE=320x180
+	POCL_CACHE_DIR=$scratch/cold-pocl MESA_SHADER_CACHE_DIR=$scratch/cold-mesa paced "$here/denoise" 1
+	same "$(<"$out")" "$("$here/denoise" 1)"
+}
+
+check_darktable() {
+	local develop=(darktable-cli picture.png)
+	local options=(--core --configdir "$scratch/darktable" --conf opencl=TRUE --conf opencl_disable_drivers_blacklist=TRUE
+		--conf 'opencl_device_priority=+*/+*/+*/+*/+*' --conf plugins/lighttable/export/high_quality_processing=TRUE)
+	# It passes over a device that calls itself a CPU.
+	export OPENCL_LAYERS=$model/quirks.so QUIRKS=gpu
+	ffmpeg -nostdin -v error -y -f lavfi -i testsrc2=size=2400x1600 -frames:v 1 picture.png
+	expect 0 "${develop[@]}" plain.pfm "${options[@]}"
+	paced "${develop[@]}" paced.pfm "${options[@]}"
+	cmp plain.pfm paced.pfm
+}
+
+check_oclgrind() {
+	OCL_ICD_VENDORS=$(dpkg -L oclgrind | grep 'rt-icd.so$') expect 0 timeout 120 "$gpunice" run -- "$load" launch 1 1 1 1
+	has "$err" 'cannot hold work back'
+}
+
 check_clpeak() {
 	sliced 0 clpeak --compute-sp
 	has "$out" 'float16 +: [0-9]'
 	assert_sliced
 }
 
-quick=(pocl_hashcat pocl_clblast pocl_piglit pocl_pyopencl rusticl_piglit rusticl_pyopencl)
-for name in "${quick[@]}" ${FULL:+pocl_clpeak rusticl_clblast rusticl_clpeak rusticl_hashcat}; do
+quick=(pocl_hashcat pocl_clblast pocl_piglit pocl_pyopencl pocl_ffmpeg rusticl_piglit rusticl_pyopencl)
+for name in "${quick[@]}" ${FULL:+rusticl_darktable pocl_oclgrind rusticl_ffmpeg pocl_clpeak rusticl_clblast rusticl_clpeak rusticl_hashcat}; do
 	eval "test_$name() { use_${name%_*}; check_${name#*_}; }"
 done
 run_tests

@@ -4,8 +4,9 @@
  *
  * A launch arrives when it has been flushed and could be handed to hardware: its dependencies are complete,
  * or it has none but the launch before it in an in-order queue, and that has arrived. So whatever a program
- * flushes in one go runs in one go. Limits: transfers take no engine time and must not wait for user events
- * between two launches, and a process that is killed with work queued stops the engine.
+ * flushes in one go runs in one go. Limits: transfers other than buffer fills and copies take no engine time
+ * and must not wait for user events between two launches, and a process that is killed with work queued stops
+ * the engine.
  */
 #include "tests/model/test_layer.h"
 
@@ -135,15 +136,9 @@ static void add_job(cl_command_queue queue, cl_event marker, cl_event gate, cl_e
 	below.clSetEventCallback(marker, CL_COMPLETE, on_ready, job);
 }
 
-static cl_int launch(LAUNCH_PARAMETERS)
+static cl_int end_command(cl_int error, cl_command_queue queue, const cl_event waits[2], cl_event done,
+			  cl_uint wait_count, cl_event *event)
 {
-	cl_event waits[2], done;
-	cl_int error = below.clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, &waits[0]);
-
-	if (error)
-		return error;
-	waits[1] = new_gate(queue);
-	error = below.clEnqueueNDRangeKernel(queue, kernel, work_dim, offset, global, local, 2, waits, &done);
 	if (!error && event)
 		below.clRetainEvent(*event = done);
 	if (error)
@@ -152,6 +147,31 @@ static cl_int launch(LAUNCH_PARAMETERS)
 		add_job(queue, waits[0], waits[1], done, wait_count > 0);
 	below.clReleaseEvent(waits[0]);
 	return error;
+}
+
+/* The body of a call whose command waits for the engine. */
+#define ON_ENGINE(function, ...)                                                                             \
+	cl_event waits[2], done = NULL;                                                                      \
+	cl_int error = below.clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, &waits[0]);           \
+	if (error)                                                                                           \
+		return error;                                                                                \
+	waits[1] = new_gate(queue);                                                                          \
+	error = below.function(queue, __VA_ARGS__, 2, waits, &done);                                         \
+	return end_command(error, queue, waits, done, wait_count, event)
+
+static cl_int launch(LAUNCH_PARAMETERS)
+{
+	ON_ENGINE(clEnqueueNDRangeKernel, kernel, work_dim, offset, global, local);
+}
+
+static cl_int fill(FILL_PARAMETERS)
+{
+	ON_ENGINE(clEnqueueFillBuffer, buffer, pattern, pattern_size, at, size);
+}
+
+static cl_int copy(COPY_PARAMETERS)
+{
+	ON_ENGINE(clEnqueueCopyBuffer, from, to, from_at, to_at, size);
 }
 
 static cl_int marker(cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list, cl_event *event)
@@ -231,6 +251,8 @@ void test_layer_install(cl_icd_dispatch *table)
 		abort();
 	atexit(drain);
 	table->clEnqueueNDRangeKernel = launch;
+	table->clEnqueueFillBuffer = fill;
+	table->clEnqueueCopyBuffer = copy;
 	table->clEnqueueMarkerWithWaitList = marker;
 	table->clFlush = flush;
 	table->clFinish = finish;

@@ -3,6 +3,9 @@
  *   bad-slices  a runtime, with its own version, that loses a bit of large offsets
  *   pci         devices that have the PCI addresses 0000:03:00.0, 0000:04:00.0 and so on
  *   gpu         devices that call themselves GPUs
+ *   slow-submit a runtime that takes 2 ms on the host to submit each launch, and has no timestamps
+ *   waits-in-enqueue  a runtime, with its own version, that waits for a command's events as it is enqueued
+ *   shared-ring one whose blocked command blocks every fourth queue too, as ROCm's direct dispatch can
  */
 #include "tests/model/quirks.h"
 #include "kernels/common/devices.h"
@@ -26,11 +29,15 @@ static cl_int launch(LAUNCH_PARAMETERS)
 {
 	size_t damaged[3];
 
-	if (has_quirk("bad-slices") && work_dim == 3 && offset && offset[2] >> 30) {
+	if (has_quirk("bad-slices") && work_dim == 3 && offset && offset[0] >> 13) {
 		memcpy(damaged, offset, sizeof(damaged));
-		damaged[1] &= ~(size_t)2;
+		damaged[0] &= ~((size_t)1 << 14);
 		offset = damaged;
 	}
+	if (has_quirk("slow-submit"))
+		sleep_ns(2 * NS_PER_MS);
+	if (has_quirk("waits-in-enqueue") && wait_count > 0)
+		below.clWaitForEvents(wait_count, wait_list);
 	if (is_probe_kernel(kernel)) {
 		quirks->probe_launches++;
 	} else if (count_down(&quirks->refuse_launch)) {
@@ -48,13 +55,39 @@ static cl_int launch(LAUNCH_PARAMETERS)
 					    wait_list, event);
 }
 
+static cl_int fill(FILL_PARAMETERS)
+{
+	static cl_event blocked;
+	static unsigned fills_since;
+
+	if (count_down(&quirks->refuse_fill))
+		return CL_OUT_OF_RESOURCES;
+	if (has_quirk("waits-in-enqueue") && wait_count > 0)
+		below.clWaitForEvents(wait_count, wait_list);
+	if (has_quirk("shared-ring") && wait_count > 0)
+		below.clRetainEvent(blocked = wait_list[0]);
+	else if (has_quirk("shared-ring") && blocked && ++fills_since % 4 == 0)
+		return below.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, at, size, 1, &blocked,
+						 event);
+	return below.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, at, size, wait_count,
+					 wait_list, event);
+}
+
+static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, void *value,
+				 size_t *size_ret)
+{
+	return has_quirk("slow-submit") ? CL_PROFILING_INFO_NOT_AVAILABLE
+					: below.clGetEventProfilingInfo(event, name, size, value, size_ret);
+}
+
 static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
 			      size_t *size_ret)
 {
 	static const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
 
-	if (name == CL_DRIVER_VERSION && has_quirk("bad-slices"))
-		return answer_wrapped("", "-bad", device, name, size, value, size_ret);
+	if (name == CL_DRIVER_VERSION &&
+	    (has_quirk("bad-slices") || has_quirk("waits-in-enqueue") || has_quirk("shared-ring")))
+		return answer_wrapped("", getenv("QUIRKS"), device, name, size, value, size_ret);
 	if (name == CL_DEVICE_TYPE && has_quirk("gpu"))
 		return answer_query(&gpu, sizeof(gpu), size, value, size_ret);
 	if (name == CL_DEVICE_EXTENSIONS && quirks->lists_hints)
@@ -106,6 +139,8 @@ void test_layer_install(cl_icd_dispatch *table)
 
 	quirks = path ? map_shared_file(path, sizeof(*quirks)) : &none;
 	table->clEnqueueNDRangeKernel = launch;
+	table->clEnqueueFillBuffer = fill;
+	table->clGetEventProfilingInfo = get_profiling_info;
 	table->clGetDeviceInfo = get_device_info;
 	table->clCreateCommandQueueWithProperties = create_queue;
 }

@@ -7,7 +7,7 @@
 
 struct quirks {
 	/* Each counts launches down, and hits the one that takes it to 0. */
-	_Atomic int refuse_launch, fail_launch;
+	_Atomic int refuse_launch, fail_launch, refuse_fill;
 
 	_Atomic bool lists_hints, refuses_hints;
 	_Atomic uint64_t last_priority_hint, last_throttle_hint;

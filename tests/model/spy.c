@@ -14,44 +14,64 @@ static uint64_t timestamp(cl_event event, cl_profiling_info name)
 
 static void on_complete(cl_event event, cl_int status, void *items)
 {
-	const uint32_t index = spy->started_entries++;
-
 	(void)status;
-	if (index < SPY_LAUNCHES)
-		spy->entries[index] = (struct spy_entry){
-			timestamp(event, CL_PROFILING_COMMAND_SUBMIT),
-			timestamp(event, CL_PROFILING_COMMAND_START),
-			timestamp(event, CL_PROFILING_COMMAND_END),
-			(uintptr_t)items,
-		};
-	spy->finished_entries++;
+	spy_append(spy, (struct spy_entry){ .submit_ns = timestamp(event, CL_PROFILING_COMMAND_SUBMIT),
+					    .start_ns = timestamp(event, CL_PROFILING_COMMAND_START),
+					    .end_ns = timestamp(event, CL_PROFILING_COMMAND_END),
+					    .items = (uintptr_t)items });
+}
+
+/* With no items, the command is one of gpunice's own checks. */
+static cl_int watch(cl_int error, const cl_event *own, uintptr_t items, cl_event *event)
+{
+	if (error)
+		return error;
+	if (items > 0) {
+		spy->enqueued++;
+		below.clSetEventCallback(*own, CL_COMPLETE, on_complete,
+					 (void *)items); /* NOLINT(*-int-to-ptr) */
+	}
+	if (event)
+		*event = *own;
+	else
+		below.clReleaseEvent(*own);
+	return CL_SUCCESS;
 }
 
 static cl_int launch(LAUNCH_PARAMETERS)
 {
-	uintptr_t items = 1;
 	cl_event own;
 	const cl_int error = below.clEnqueueNDRangeKernel(queue, kernel, work_dim, offset, global, local,
 							  wait_count, wait_list, &own);
+	uintptr_t items = !error && !is_probe_kernel(kernel);
 
-	if (error)
-		return error;
-	for (cl_uint d = 0; global && d < work_dim; d++)
+	for (cl_uint d = 0; items && global && d < work_dim; d++)
 		items *= global[d];
-	if (!is_probe_kernel(kernel)) {
-		spy->enqueued++;
-		below.clSetEventCallback(own, CL_COMPLETE, on_complete,
-					 (void *)items); /* NOLINT(*-int-to-ptr) */
-	}
-	if (event)
-		*event = own;
-	else
-		below.clReleaseEvent(own);
-	return CL_SUCCESS;
+	return watch(error, &own, items, event);
+}
+
+static cl_int fill(FILL_PARAMETERS)
+{
+	cl_event own;
+
+	return watch(below.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, at, size, wait_count,
+					       wait_list, &own),
+		     &own, size > sizeof(cl_uint) ? size : 0, event);
+}
+
+static cl_int copy(COPY_PARAMETERS)
+{
+	cl_event own;
+
+	return watch(
+		below.clEnqueueCopyBuffer(queue, from, to, from_at, to_at, size, wait_count, wait_list, &own),
+		&own, size, event);
 }
 
 void test_layer_install(cl_icd_dispatch *table)
 {
 	spy = map_shared_file(getenv("SPY_FILE") ?: "SPY_FILE is not set/", sizeof(*spy));
 	table->clEnqueueNDRangeKernel = launch;
+	table->clEnqueueFillBuffer = fill;
+	table->clEnqueueCopyBuffer = copy;
 }

@@ -163,6 +163,29 @@ cl_uint *session_run(const struct session *session, cl_program program, const st
 	return result;
 }
 
+uint32_t settled_spy_count(void)
+{
+	assert_eventually(rig.spy->finished_entries == rig.spy->enqueued);
+	return rig.spy->finished_entries;
+}
+
+unsigned occurrences(const char *text, const char *part)
+{
+	const char *found = strstr(text, part);
+
+	return found ? 1 + occurrences(found + 1, part) : 0;
+}
+
+bool rig_runtime_is(const char *platform_name)
+{
+	cl_platform_id platform;
+	char name[128] = "";
+
+	assert_cl(clGetDeviceInfo(rig.device, CL_DEVICE_PLATFORM, sizeof(platform), &platform, NULL));
+	assert_cl(clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof(name), name, NULL));
+	return strstr(name, platform_name);
+}
+
 uint64_t launches_with(enum verdict verdict)
 {
 	uint64_t count = 0;

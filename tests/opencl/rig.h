@@ -56,6 +56,14 @@ cl_uint *session_read(const struct session *session, cl_mem buffer, size_t words
 cl_uint *session_run(const struct session *session, cl_program program, const struct grid *grid,
 		     size_t words);
 
+/* The number of entries in the spy's log, once every launch has one. */
+uint32_t settled_spy_count(void);
+
+unsigned occurrences(const char *text, const char *part);
+
+/* By a part of its platform's name. */
+bool rig_runtime_is(const char *platform_name);
+
 /* How many launches have had the verdict so far. */
 uint64_t launches_with(enum verdict verdict);
 

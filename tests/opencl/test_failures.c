@@ -10,13 +10,6 @@ static void note_status(cl_event event, cl_int status, void *seen)
 	*(_Atomic cl_int *)seen = status;
 }
 
-static unsigned occurrences(const char *text, const char *part)
-{
-	const char *found = strstr(text, part);
-
-	return found ? 1 + occurrences(found + 1, part) : 0;
-}
-
 static void check_wait(_Atomic int *fault, const char *name)
 {
 	const struct counter counter = counter_open(LAYERED, 0, name);
@@ -119,22 +112,87 @@ TEST(a_launch_whose_last_slice_is_refused_runs_whole)
 	counter_close(&counter);
 }
 
-TEST(an_ignored_error_is_reported_once_for_each_kernel)
+enum hearer {
+	A_CALLBACK,
+	ANOTHER_QUEUE,
+	A_LATER_QUEUE,
+	AN_EVENT_WAIT,
+	AN_EVENT_QUERY,
+	HEARER_COUNT,
+};
+
+static void fail_a_launch_and_let_hear(const struct counter *counter, enum hearer hearer)
 {
-	const struct counter first = counter_open(LAYERED, 0, "first"),
-			     second = counter_open(LAYERED, 0, "second");
+	cl_command_queue other = clCreateCommandQueue(counter->session.context, rig.device, 0, NULL);
+	_Atomic cl_int called_with = CL_QUEUED;
+	cl_event event;
+	cl_uint word;
+
+	rig.quirks->refuse_launch = A_MIDDLE_SLICE;
+	assert_cl(counter_launch(counter, NULL, &event));
+	if (hearer == A_CALLBACK) {
+		assert_cl(clSetEventCallback(event, CL_COMPLETE, note_status, &called_with));
+		assert_eventually(atomic_load(&called_with) < 0);
+	} else if (hearer == AN_EVENT_WAIT) {
+		assert_int_not_equal(clWaitForEvents(1, &event), CL_SUCCESS);
+	} else if (hearer != ANOTHER_QUEUE) {
+		assert_eventually(status_of(event) < 0);
+	}
+	if (hearer == A_LATER_QUEUE) {
+		assert_cl(clReleaseCommandQueue(other));
+		other = clCreateCommandQueue(counter->session.context, rig.device, 0, NULL);
+	}
+	if (hearer == ANOTHER_QUEUE || hearer == A_LATER_QUEUE)
+		assert_int_not_equal(clEnqueueReadBuffer(other, counter->buffer, CL_TRUE, 0, sizeof(word),
+							 &word, 1, &event, NULL),
+				     CL_SUCCESS);
+	assert_cl(clReleaseEvent(event) | clReleaseCommandQueue(other));
+}
+
+TEST(a_queue_hears_of_its_own_failure_whoever_heard_first)
+{
+	for (enum hearer hearer = 0; hearer < HEARER_COUNT; hearer++) {
+		const struct counter counter = counter_open(LAYERED, 0, "k");
+
+		fail_a_launch_and_let_hear(&counter, hearer);
+		assert_cl(counter_launch(&counter, NULL, NULL));
+		assert_int_not_equal(clFinish(counter.session.queue), CL_SUCCESS);
+		assert_cl(counter_launch(&counter, NULL, NULL) | clFinish(counter.session.queue));
+		counter_close(&counter);
+	}
+}
+
+TEST(a_refused_part_of_a_fill_fails_the_queue)
+{
+	const struct session session = session_open(LAYERED, 0);
+	cl_mem buffer = session_zeroed_buffer(&session, 1 << 20);
+
+	rig.quirks->refuse_fill = A_MIDDLE_SLICE;
+	assert_cl(clEnqueueFillBuffer(session.queue, buffer, "x", 1, 0, 4 << 20, 0, NULL, NULL));
+	assert_int_not_equal(clFinish(session.queue), CL_SUCCESS);
+	assert_cl(clReleaseMemObject(buffer));
+	session_close(&session);
+}
+
+TEST(an_ignored_error_is_reported_once_for_each_kernel_unless_it_is_an_autotuners)
+{
+	const struct counter tuned = counter_open(LAYERED, 0, "tuned"),
+			     other = counter_open(LAYERED, 0, "unset");
 	const struct grid too_wide = { 1, { 0 }, { 1 << 22 }, { 1 << 20 } };
+	cl_kernel unset = session_kernel(&other.session, other.program, "unset");
 
 	rig_stderr_begin();
 	for (int i = 0; i < 3; i++) {
-		session_launch(&first.session, first.kernel, &too_wide, NULL);
-		session_launch(&second.session, second.kernel, &too_wide, NULL);
+		assert_int_not_equal(session_launch(&tuned.session, tuned.kernel, &too_wide, NULL),
+				     CL_SUCCESS);
+		session_launch(&other.session, unset, &counter_grid, NULL);
 	}
 	AUTO_FREE char *messages = rig_stderr_end();
-	assert_int_equal(occurrences(messages, "kernel first with CL_INVALID_WORK_"), 1);
-	assert_int_equal(occurrences(messages, "kernel second with CL_INVALID_WORK_"), 1);
-	counter_close(&first);
-	counter_close(&second);
+	assert_int_equal(occurrences(messages, "kernel tuned"), 0);
+	assert_int_equal(occurrences(messages, "kernel unset with CL_INVALID_KERNEL_ARGS"), 1);
+	assert_cl(clReleaseKernel(unset));
+	counter_close(&tuned);
+	counter_close(&other);
 }
 
 int main(void)
@@ -146,7 +204,10 @@ int main(void)
 		cmocka_unit_test(a_read_that_does_not_block_shows_the_failure_in_its_event_and_callback),
 		cmocka_unit_test(a_later_launch_does_not_hide_a_failure_that_was_never_told),
 		cmocka_unit_test(a_launch_whose_last_slice_is_refused_runs_whole),
-		cmocka_unit_test(an_ignored_error_is_reported_once_for_each_kernel),
+		cmocka_unit_test(a_queue_hears_of_its_own_failure_whoever_heard_first),
+		cmocka_unit_test(a_refused_part_of_a_fill_fails_the_queue),
+		cmocka_unit_test(
+			an_ignored_error_is_reported_once_for_each_kernel_unless_it_is_an_autotuners),
 	};
 
 	rig_start("6");

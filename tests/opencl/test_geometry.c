@@ -9,16 +9,13 @@
  */
 static const char source[] =
 	"#define MIX(v) (sum = sum * 31 + (uint)(v) + (uint)((ulong)(v) >> 32))\n"
+	"#define STORE(d) { uint sum = 1; MIX(get_global_id(d)); MIX(get_group_id(d)); MIX(get_num_groups(d)); \\\n"
+	"  MIX(get_global_size(d)); MIX(get_global_offset(d)); MIX(get_local_id(d)); MIX(get_local_size(d)); out[d] += sum; }\n"
 	"kernel void k(global uint *out, ulong4 offset, ulong4 size) {\n"
 	"  ulong x = get_global_id(0) - offset.x, y = get_global_id(1) - offset.y, z = get_global_id(2) - offset.z;\n"
 	"  if (x >= size.x || y >= size.y || z >= size.z) return;\n"
 	"  out += 4 * ((z * size.y + y) * size.x + x);\n"
-	"  for (uint d = 0; d < 3; d++) {\n"
-	"    uint sum = 1;\n"
-	"    MIX(get_global_id(d)); MIX(get_group_id(d)); MIX(get_num_groups(d)); MIX(get_global_size(d));\n"
-	"    MIX(get_global_offset(d)); MIX(get_local_id(d)); MIX(get_local_size(d));\n"
-	"    out[d] += sum;\n"
-	"  }\n"
+	"#ifdef UNROLLED\n  STORE(0) STORE(1) STORE(2)\n#else\n  for (uint d = 0; d < 3; d++) STORE(d)\n#endif\n"
 	"  out[3] += get_work_dim();\n"
 	"}\n";
 
@@ -70,10 +67,7 @@ TEST(random_grids_give_the_same_ids)
 		for (unsigned d = 0; d < 3; d++) {
 			const size_t groups =
 				d == long_axis ? 2 + random_below(&seed, 700) : 1 + random_below(&seed, 5);
-			const size_t offset_limit = (size_t)1
-						    << random_below(&seed, d == 2		? 11
-									   : grid.work_dim == 1 ? 31
-												: 21);
+			const size_t offset_limit = (size_t)1 << random_below(&seed, 1 + 30 / grid.work_dim);
 
 			grid.local[d] = d < grid.work_dim ? local[d] : 1;
 			grid.global[d] = d < grid.work_dim ? groups * local[d] : 1;
@@ -101,24 +95,45 @@ TEST(a_local_size_left_to_the_runtime_is_the_runtimes_own)
 	assert_true(seen >= 4 || (rig.on_gpu && launches_with(WHOLE_LOCAL_SIZE) == unknown + 2));
 }
 
+/* These are wide, because on a narrow grid PoCL gets such offsets wrong by itself. */
+TEST(a_counter_may_be_the_offset_of_any_dimension)
+{
+	static const size_t offsets[] = {
+		1 << 20, 0x2a000000, 0x50000000, 0x7ffe0000, 0x80000000, 0xfff00000
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
+		for (unsigned work_dim = 1; work_dim <= 3; work_dim++) {
+			struct grid grid = {
+				work_dim, { 0 }, { 65536, work_dim > 1 ? 2 : 1, 1 }, { 32, 1, 1 }
+			};
+
+			grid.offset[i % work_dim] = offsets[i];
+			/* Intel's CPU runtime gets such ids wrong by itself. */
+			if (offsets[i] >> 31 && !rig.on_gpu && rig_runtime_is("Intel"))
+				continue;
+			/* Other runtimes may keep ids in signed registers. */
+			assert_true(compare(&grid) > 1 || (!rig_runtime_is("Portable") && offsets[i] >> 31));
+		}
+}
+
 TEST(offsets_that_do_not_fit_run_whole)
 {
 	const uint64_t before = launches_with(WHOLE_GEOMETRY);
 
-	assert_int_equal(compare(&(struct grid){ 2, { 1 << 20, 0, 0 }, { 30, 8, 1 }, { 3, 2, 1 } }), 1);
-	assert_int_equal(compare(&(struct grid){ 3, { 0, 0, 1 << 10 }, { 20, 4, 4 }, { 2, 1, 2 } }), 1);
-	assert_int_equal(launches_with(WHOLE_GEOMETRY), before + 2);
+	assert_int_equal(
+		compare(&(struct grid){ 3, { 1 << 29, 1 << 29, 1 << 29 }, { 65536, 1, 2 }, { 32, 1, 1 } }),
+		1);
+	assert_int_equal(launches_with(WHOLE_GEOMETRY), before + 1);
 }
 
-TEST(a_z_offset_that_looks_like_a_slice_is_not_taken_for_one)
+TEST(a_grid_of_few_planes_is_cut_within_them)
 {
-	static const size_t offsets[] = { 0x40000000, 0x4fffff00, 0x50000000,
-					  0x6400a001, 0x7c000123, 0x7ffffff0 };
+	const uint32_t first = settled_spy_count();
 
-	/* Wide, because on a narrow grid PoCL gets such offsets wrong by itself. */
-	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
-		assert_int_equal(
-			compare(&(struct grid){ 3, { 7, 9, offsets[i] }, { 65538, 1, 2 }, { 2, 1, 2 } }), 1);
+	compare(&(struct grid){ 3, { 0 }, { 6, 3, 4 }, { 2, 1, 2 } });
+	for (uint32_t i = first, end = settled_spy_count(); i < end; i++)
+		assert_true(rig.spy->entries[i].items < 6 * 3 * 2);
 }
 
 int main(void)
@@ -128,14 +143,19 @@ int main(void)
 		cmocka_unit_test(wide_grids_give_the_same_ids),
 		cmocka_unit_test(a_local_size_left_to_the_runtime_is_the_runtimes_own),
 		cmocka_unit_test(offsets_that_do_not_fit_run_whole),
-		cmocka_unit_test(a_z_offset_that_looks_like_a_slice_is_not_taken_for_one),
+		cmocka_unit_test(a_counter_may_be_the_offset_of_any_dimension),
+		cmocka_unit_test(a_grid_of_few_planes_is_cut_within_them),
 	};
 
 	rig_start("5");
+	/* PoCL 7.1 miscompiles its own built-ins when the dimension is not a constant. */
+	AUTO_FREE char *version = device_text(clGetDeviceInfo, rig.device, CL_DRIVER_VERSION);
+	const char *options = rig_runtime_is("Portable") && version[0] >= '7' ? "-DUNROLLED" : NULL;
+
 	for (enum side side = LAYERED; side <= NATIVE; side++) {
 		sessions[side] = session_open(side, 0);
 		kernels[side] =
-			session_kernel(&sessions[side], session_build(&sessions[side], source, NULL), "k");
+			session_kernel(&sessions[side], session_build(&sessions[side], source, options), "k");
 	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* The memory cap and the queue hints. */
 #include "tests/opencl/rig.h"
 
+#include <sys/wait.h>
+
 #define MIB ((size_t)1 << 20)
 #define CAP (16 * MIB)
 
@@ -40,6 +42,40 @@ TEST(allocations_past_the_cap_fail_until_the_last_reference_is_gone)
 	allocate(1, CL_MEM_OBJECT_ALLOCATION_FAILURE);
 	assert_cl(clReleaseMemObject(part));
 	assert_cl(clReleaseMemObject(allocate(10 * MIB, CL_SUCCESS)) | clReleaseMemObject(rest));
+	assert_int_equal(rig.page->memory_bytes, 0);
+}
+
+TEST(a_refusal_is_told_once_and_is_no_part_of_the_peak)
+{
+	cl_mem held = allocate(10 * MIB, CL_SUCCESS);
+
+	rig.page->refused_allocations = 0;
+	rig_stderr_begin();
+	for (int i = 0; i < 3; i++)
+		allocate(7 * MIB, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+	AUTO_FREE char *messages = rig_stderr_end();
+	assert_int_equal(occurrences(messages, "\n"), 1);
+	assert_non_null(strstr(messages, "7340032 bytes was refused: the job holds 10.0 MiB"));
+	assert_in_range(rig.page->peak_memory_bytes, 10 * MIB, CAP);
+	assert_cl(clReleaseMemObject(held));
+}
+
+TEST(a_forked_child_gets_no_refund_for_its_parents_buffer)
+{
+	cl_mem held = allocate(10 * MIB, CL_SUCCESS);
+	int status;
+
+	if (rig.on_gpu) {
+		assert_cl(clReleaseMemObject(held));
+		skip(); /* the child would close the parent's object in the kernel's driver */
+	}
+	const pid_t child = fork();
+	if (child == 0)
+		_exit(clReleaseMemObject(held));
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+	allocate(7 * MIB, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+	assert_cl(clReleaseMemObject(held));
 	assert_int_equal(rig.page->memory_bytes, 0);
 }
 
@@ -102,6 +138,9 @@ TEST(queues_get_low_hints_where_the_runtime_lists_and_takes_them)
 	assert_new_queue_has_hints(NULL, true);
 	assert_new_queue_has_hints(
 		(cl_queue_properties[]){ CL_QUEUE_PRIORITY_KHR, CL_QUEUE_PRIORITY_HIGH_KHR, 0 }, true);
+	/* The program's queues all keep the priority of its first. */
+	rig.page->settings.low_queues = LOW_QUEUES_SLICES;
+	assert_new_queue_has_hints(NULL, true);
 	rig.quirks->refuses_hints = true;
 	assert_new_queue_has_hints(NULL, false);
 	assert_new_queue_has_hints((cl_queue_properties[]){ 0 }, false);
@@ -113,6 +152,8 @@ int main(void)
 		cmocka_unit_test(the_cap_lowers_the_reported_memory),
 		cmocka_unit_test(allocations_past_the_cap_fail_until_the_last_reference_is_gone),
 		cmocka_unit_test(a_refused_allocation_costs_nothing),
+		cmocka_unit_test(a_refusal_is_told_once_and_is_no_part_of_the_peak),
+		cmocka_unit_test(a_forked_child_gets_no_refund_for_its_parents_buffer),
 		cmocka_unit_test(images_count),
 		cmocka_unit_test(shared_virtual_memory_counts),
 		cmocka_unit_test(queues_get_low_hints_where_the_runtime_lists_and_takes_them),
@@ -120,6 +161,7 @@ int main(void)
 
 	rig_start(NULL);
 	rig.page->settings.memory_max_bytes = CAP;
+	rig.page->settings.low_queues = LOW_QUEUES_ALL;
 	session = session_open(LAYERED, 0);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,15 +17,27 @@ static const char *include_option(void)
 	return option;
 }
 
+static bool builds(const char *source, const char *options)
+{
+	const struct session plain = session_open(NATIVE, 0);
+	cl_program program = CALL(&plain, clCreateProgramWithSource, plain.context, 1, &source, NULL, NULL);
+	const cl_int error = CALL(&plain, clBuildProgram, program, 0, NULL, options, NULL, NULL);
+
+	CALL(&plain, clReleaseProgram, program);
+	session_close(&plain);
+	return !error;
+}
+
 TEST(build_options_do_not_matter)
 {
 	static const char *const options[] = {
 		NULL, "-cl-std=CL1.1 -Werror", "-cl-std=CL1.2 -Werror", "-cl-opt-disable",
-		"-cl-fast-relaxed-math -cl-single-precision-constant -D d=5 -D x=6"
+		"-cl-fast-relaxed-math -cl-single-precision-constant -D word=5 -D rest=6"
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		assert_source_matches(KERNEL(IDS), options[i], &grid, VERDICT_SLICED);
+		if (!options[i] || builds(KERNEL(IDS), options[i]))
+			assert_source_matches(KERNEL(IDS), options[i], &grid, VERDICT_SLICED);
 }
 
 TEST(the_linear_id_is_that_of_the_whole_launch)
@@ -37,6 +49,68 @@ TEST(the_linear_id_is_that_of_the_whole_launch)
 	assert_source_matches(
 		"kernel void k(global uint *out) { out[get_global_linear_id()] = 1 + get_group_id(1); }",
 		"-cl-std=CL3.0", &(struct grid){ 2, { 3, 5 }, { 8, 40, 1 }, { 8, 1, 1 } }, VERDICT_SLICED);
+}
+
+TEST(every_dialect_that_has_the_linear_id_gets_it_right)
+{
+	static const char source[] =
+		"kernel void k(global uint *out) { out[get_global_linear_id()] = 1 + get_group_id(0); }";
+	static const char *const dialects[] = { "-cl-std=CL2.0", "-cl-std=CLC++", "-cl-std=CLC++2021" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(dialects); i++)
+		if (builds(source, dialects[i]))
+			assert_source_matches(source, dialects[i], &grid, VERDICT_SLICED);
+	if (builds(source, "-cl-std=CL1.2"))
+		assert_source_matches(source, "-cl-std=CL1.2", &grid, WHOLE_REDEFINES_IDS);
+	else
+		assert_source_matches(
+			"size_t get_global_linear_id(void) { return get_global_id(0); }\n" KERNEL(
+				"get_global_linear_id()"),
+			"-cl-std=CL1.2", &grid, VERDICT_SLICED);
+}
+
+TEST(a_program_with_variables_of_its_own_runs_whole)
+{
+	static const char source[] = "global uint seen[256];\n" KERNEL("seen[get_global_id(0)]++");
+
+	assert_source_matches("constant uint table[] = { 3, 4 };\n" KERNEL("table[get_group_id(0) & 1]"),
+			      builds(KERNEL("0"), "-cl-std=CL3.0") ? "-cl-std=CL3.0" : NULL, &grid,
+			      VERDICT_SLICED);
+	if (builds(source, "-cl-std=CL3.0"))
+		assert_source_matches(source, "-cl-std=CL3.0", &grid, WHOLE_PROGRAM_VARIABLES);
+}
+
+TEST(an_include_that_changes_after_the_build_does_not_reach_the_slices)
+{
+	const struct session session = session_open(LAYERED, 0);
+
+	scratch_file("changing.h", "#define N 5\n");
+	cl_program program =
+		session_build(&session, "#include \"changing.h\"\n" KERNEL("N"), include_option());
+	scratch_file("changing.h", "#define N 6\n");
+	assert_program_matches(&session, program, KERNEL("5"), NULL, &grid, VERDICT_SLICED);
+	clReleaseProgram(program);
+	session_close(&session);
+}
+
+TEST(a_kernel_is_sliced_after_its_program_was_released)
+{
+	const struct session session = session_open(LAYERED, 0);
+	cl_program program = session_build(&session, KERNEL(IDS), NULL);
+	cl_kernel kernel = session_kernel(&session, program, "k");
+	cl_mem buffer = session_zeroed_buffer(&session, 256);
+	const uint64_t sliced = launches_with(VERDICT_SLICED);
+
+	assert_cl(clReleaseProgram(program));
+	/* It may well get the handle of the first. */
+	program = session_build(&session, KERNEL("0"), NULL);
+	assert_cl(clSetKernelArg(kernel, 0, sizeof(buffer), &buffer) |
+		  session_launch(&session, kernel, &grid, NULL));
+	AUTO_FREE cl_uint *got = session_read(&session, buffer, 256);
+	assert_int_equal(got[255], 1 + 31 * 1000 + 32);
+	assert_int_equal(launches_with(VERDICT_SLICED), sliced + 1);
+	assert_cl(clReleaseKernel(kernel) | clReleaseProgram(program) | clReleaseMemObject(buffer));
+	session_close(&session);
 }
 
 TEST(ids_come_through_headers_macros_and_options)
@@ -90,6 +164,8 @@ TEST(groups_that_may_wait_are_cut_only_if_they_cannot_all_be_resident)
 	if (units > 1)
 		assert_source_matches(source, NULL, &(struct grid){ 1, { 0 }, { 16, 1, 1 }, { 8, 1, 1 } },
 				      WHOLE_GROUPS_MAY_WAIT);
+	assert_source_matches("kernel void other(global uint *out) { atomic_inc(out); }\n" KERNEL(IDS), NULL,
+			      &(struct grid){ 1, { 0 }, { 16, 1, 1 }, { 8, 1, 1 } }, VERDICT_SLICED);
 	assert_source_matches(source, NULL,
 			      &(struct grid){ 1, { 0 }, { units * 4096 + 8, 1, 1 }, { 8, 1, 1 } },
 			      VERDICT_SLICED);
@@ -143,7 +219,9 @@ TEST(a_linked_program_is_sliced_if_all_its_parts_may_be)
 static void check_binary(enum side saved_on, enum side loaded_on, enum verdict verdict)
 {
 	const struct session saver = session_open(saved_on, 0), loader = session_open(loaded_on, 0);
-	cl_program program = session_build(&saver, KERNEL(IDS), NULL);
+	/* Each way has a source of its own, as a twin is found by the binary alone. */
+	const char *source = saved_on == LAYERED ? KERNEL(IDS) : KERNEL("1 + " IDS);
+	cl_program program = session_build(&saver, source, NULL);
 	size_t size;
 
 	assert_cl(
@@ -157,12 +235,14 @@ static void check_binary(enum side saved_on, enum side loaded_on, enum verdict v
 		       NULL, NULL);
 	assert_cl(CALL(&loader, clBuildProgram, program, 0, NULL, NULL, NULL, NULL));
 	if (loaded_on == LAYERED) {
-		assert_program_matches(&loader, program, KERNEL(IDS), NULL, &grid, verdict);
+		assert_program_matches(&loader, program, source, NULL, &grid, verdict);
 	} else {
-		AUTO_FREE cl_uint *got = session_run(&loader, program, &grid, 256);
+		/* A kernel with a prelude would take these offsets for the geometry of a slice. */
+		const struct grid odd = { 3, { 0, 1, 0x50000020 }, { 248, 1, 1 }, { 8, 1, 1 } };
+		AUTO_FREE cl_uint *got = session_run(&loader, program, &odd, 256);
 
-		for (cl_uint i = 0; i < 256; i++)
-			assert_int_equal(got[i], 1 + i / 8 * 1000 + 32);
+		for (cl_uint i = 0; i < 248; i++)
+			assert_int_equal(got[i], 1 + i / 8 * 1000 + 31);
 	}
 	CALL(&loader, clReleaseProgram, program);
 	session_close(&saver);
@@ -241,6 +321,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(build_options_do_not_matter),
 		cmocka_unit_test(the_linear_id_is_that_of_the_whole_launch),
+		cmocka_unit_test(every_dialect_that_has_the_linear_id_gets_it_right),
+		cmocka_unit_test(a_program_with_variables_of_its_own_runs_whole),
+		cmocka_unit_test(an_include_that_changes_after_the_build_does_not_reach_the_slices),
+		cmocka_unit_test(a_kernel_is_sliced_after_its_program_was_released),
 		cmocka_unit_test(ids_come_through_headers_macros_and_options),
 		cmocka_unit_test(odd_beginnings_and_ends_are_sliced_and_keep_their_line_numbers),
 		cmocka_unit_test(a_redefinition_in_a_dead_branch_is_harmless),

@@ -89,6 +89,9 @@ TEST(shared_virtual_memory_and_cloned_kernels_are_sliced)
 
 TEST(a_launch_held_by_a_user_event_holds_up_no_other)
 {
+	/* Intel's GPU runtime and rusticl keep even such a queue in order, with or without the layer. */
+	if (!rig_runtime_is("Portable"))
+		skip();
 	const struct counter counter = counter_open(LAYERED, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, "k");
 	cl_event hold = clCreateUserEvent(counter.session.context, NULL), held, free_to_run;
 
@@ -137,7 +140,8 @@ TEST(a_failed_user_event_fails_the_launch_and_runs_none_of_it)
 	rig_stderr_begin();
 	assert_cl(counter_launch(&counter, hold, &event));
 	assert_cl(clSetUserEventStatus(hold, -1));
-	assert_eventually(status_of(event) < 0);
+	assert_eventually(status_of(event) <= CL_COMPLETE);
+	assert_true(status_of(event) < 0 || clWaitForEvents(1, &event) != CL_SUCCESS);
 	AUTO_FREE char *messages = rig_stderr_end();
 	assert_string_equal(messages, "");
 
@@ -190,8 +194,10 @@ TEST(profiling_stays_off_unless_the_program_asks)
 
 	assert_cl(counter_launch(&counter, NULL, &event));
 	assert_cl(clWaitForEvents(1, &event));
-	assert_int_equal(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof(time), &time, NULL),
-			 CL_PROFILING_INFO_NOT_AVAILABLE);
+	/* rusticl answers by itself, asked or not. */
+	assert_true(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof(time), &time, NULL) ==
+			    CL_PROFILING_INFO_NOT_AVAILABLE ||
+		    rig_runtime_is("rusticl"));
 	assert_cl(clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof(type), &type, NULL));
 	assert_int_equal(type, CL_COMMAND_NDRANGE_KERNEL);
 	assert_cl(clGetCommandQueueInfo(counter.session.queue, CL_QUEUE_PROPERTIES, sizeof(flags), &flags,

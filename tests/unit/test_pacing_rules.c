@@ -1,6 +1,7 @@
 /* The decisions behind pacing: the share clock, admission, costs and overlapping work. */
 #include "kernels/control/share.h"
 #include "kernels/layer/admission.h"
+#include "kernels/layer/compile_watch.h"
 #include "kernels/layer/cost.h"
 #include "kernels/layer/spans.h"
 #include "tests/unit/unit.h"
@@ -43,6 +44,7 @@ static const struct admission_facts tiny = {
 	.share = SHARE_FULL,
 	.estimate_ns = 1000,
 	.gate_load_ns = NO_GATE,
+	.shows_start = true,
 	.has_timestamps = true,
 };
 
@@ -74,6 +76,25 @@ TEST(long_and_unknown_launches_backlog_and_debt_need_a_gate)
 	assert_int_equal(ADMIT_WITH(facts.watched_for_hangs = facts.user_event_pending = true).route,
 			 ROUTE_GATED);
 	assert_int_equal(ADMIT_WITH(facts.has_timestamps = false; facts.share = 1000).route, ROUTE_GATED);
+}
+
+TEST(under_a_hang_timeout_work_that_cannot_be_seen_to_start_needs_a_gate)
+{
+	assert_int_equal(ADMIT_WITH(facts.shows_start = false).route, ROUTE_DIRECT);
+	assert_int_equal(ADMIT_WITH(facts.shows_start = false; facts.watched_for_hangs = true).route,
+			 ROUTE_GATED);
+}
+
+TEST(a_compiler_is_believed_while_it_takes_memory_but_not_for_ever)
+{
+	struct compile_watch quiet = { 0 }, busy = { 0 };
+
+	for (long second = 1; second < 100; second++) {
+		assert_int_equal(compile_watch_observe(&quiet, MIN(second, 20), second * NS_PER_S),
+				 second < 23);
+		assert_true(compile_watch_observe(&busy, second, second * NS_PER_S));
+	}
+	assert_false(compile_watch_observe(&busy, 1000, 1000 * NS_PER_S));
 }
 
 TEST(launches_ride_on_a_closed_gate_until_it_holds_a_slice)
@@ -186,6 +207,8 @@ int main(void)
 		cmocka_unit_test(idleness_earns_no_burst),
 		cmocka_unit_test(a_tiny_launch_goes_straight_through_and_is_only_sampled),
 		cmocka_unit_test(long_and_unknown_launches_backlog_and_debt_need_a_gate),
+		cmocka_unit_test(under_a_hang_timeout_work_that_cannot_be_seen_to_start_needs_a_gate),
+		cmocka_unit_test(a_compiler_is_believed_while_it_takes_memory_but_not_for_ever),
 		cmocka_unit_test(launches_ride_on_a_closed_gate_until_it_holds_a_slice),
 		cmocka_unit_test(a_launch_is_short_only_with_magnitudes_near_those_that_were),
 		cmocka_unit_test(many_kinds_of_short_launch_need_few_measurements),

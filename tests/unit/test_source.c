@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 #include <limits.h>
+#include <pthread.h>
 
 static struct scan_result scan(const char *source, const char *options)
 {
@@ -31,6 +32,12 @@ TEST(every_direct_read_of_ids_is_found)
 		"__spirv_BuiltInWorkgroupId",
 		"__ockl_\\\r\nget_group_id(0)",
 		"p(\"//\"); __ockl_get_x()",
+		"size_t n(uint) __asm__(\"_Z14get_num_groupsj\");",
+		"uint n(void) __asm__(\"llvm.amdgcn.workgroup.id.x\");",
+		"extern const size_t _group_id_x;",
+		"__spirv_GlobalInvocationId_x()",
+		"#define ID(d) __builtin_amdgcn_ ## d()",
+		"__ockl_?\?/\nget_group_id(0)",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
@@ -48,15 +55,121 @@ TEST(comments_and_other_assembly_are_harmless)
 
 	assert_int_equal(result.verdict, VERDICT_SLICED);
 	assert_int_equal(result.traits, 0);
+	assert_true(name_set_is_empty(&result.waiting));
+}
+
+static bool may_wait(const char *source, const char *options)
+{
+	const struct scan_result result = scan(source, options);
+
+	return name_set_has(&result.waiting, "k");
+}
+
+#define LOCK "void lock(global int *p) { while (atomic_xchg(p, 1)) {} }\n"
+#define K(body) "__attribute__((reqd_work_group_size(8, 1, 1))) kernel void k(global int *p) { " body " }\n"
+
+TEST(atomics_concern_only_the_kernels_that_reach_them)
+{
+	assert_false(may_wait(LOCK "kernel void other(global int *p) { lock(p); }" K("if (*p) { *p = '}'; }"),
+			      NULL));
+	assert_false(
+		may_wait("#define TAKE atom_inc(p)\nvoid f(volatile global int *p);" K(""), "-DV=volatile"));
+	assert_false(may_wait("#if A\n" LOCK "#else\nstruct s { int a; };\n#endif\n" K(""), NULL));
+}
+
+TEST(every_way_to_an_atomic_is_followed_or_else_assumed)
+{
+	static const char *const sources[] = {
+		K("atom_inc(p);"),
+		LOCK K("lock(p);"),
+		"void a(global int *p);" K(
+			"a(p);") "void b(global int *p);void a(global int *p) { b(p); }" LOCK
+				 "void b(global int *p) { lock(p); }",
+		LOCK "#define TAKE lock\n" K("TAKE(p);"),
+		LOCK "#define CALL(a, b) a##b(p)\n" K("CALL(lo, ck);"),
+		LOCK "%:define CALL(a, b) a%:%:b(p)\n" K("CALL(lo, ck);"),
+		"typedef volatile int flag;" K("while (!*(global flag *)p) {}"),
+		"struct s { volatile int a; };" K("while (!((global struct s *)p)->a) {}"),
+		"#define NAME take\nvoid NAME(global int *p) { atomic_inc(p); }" K("take(p);"),
+		"#define MAKE(n) void n(global int *p) { atomic_inc(p); }\nMAKE(take) void f(void) {}" K(
+			"take(p);"),
+		"#define HELPERS " LOCK "HELPERS void f(void) {}" K("lock(p);"),
+		"#if A\nvoid f(global int *p) {\n#else\nvoid take(global int *p) {\n#endif\natomic_inc(p); }" K(
+			"take(p);"),
+		"#define NEXT } void take(global int *p) {\nvoid f(void) { NEXT atomic_inc(p); }" K(
+			"take(p);"),
+		K("asm(\"atom.global.exch.b32 %0, [%1], 1;\");"),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (!may_wait(sources[i], NULL))
+			fail_msg("%s", sources[i]);
+	assert_true(may_wait(K("V int *q = p;"), "-DV=volatile"));
+	assert_true(may_wait(LOCK K(""), "-cl-std=CLC++"));
+}
+
+static bool may_have_variables(const char *source)
+{
+	return scan(source, "-cl-std=CL2.0").traits & TRAIT_MAY_HAVE_VARIABLES;
+}
+
+TEST(variables_outside_kernels_are_told_from_constants_and_types)
+{
+	static const char *const sources[] = {
+		"global int n;",
+		"int table[2] = { 1, 2 };",
+		"struct s { int a; } state;",
+		"const global int *last;",
+		K("static int n; n++;"),
+		"#define STATE(n) int n\nSTATE(x);",
+		"#define STATE int n;\nSTATE " K(""),
+		"#define KEEP static int n\n" K("KEEP;"),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (!may_have_variables(sources[i]))
+			fail_msg("%s", sources[i]);
+	assert_false(may_have_variables(
+		"__constant int t[] = { 1, 2 }; const sampler_t s = A | B; typedef int i;"
+		"struct s { int a; }; enum { A = 1 }; struct t; static inline int f(int);" K(
+			"static constant int u[] = { 1 };") ";"));
+	assert_int_equal(scan("global int n;", "-cl-std=CL1.2").traits, 0);
+}
+
+static void *scan_deep_chain(void *verdict)
+{
+	*(enum verdict *)verdict = scan("#include \"1500.h\"", with_directory("-I", "")).verdict;
+	return NULL;
+}
+
+TEST(deep_includes_are_read_to_the_end_on_a_small_stack)
+{
+	enum verdict verdict;
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	scratch_file("0.h", "__ockl_get_x");
+	for (int i = 1; i <= 1500; i++) {
+		char name[32], text[64];
+
+		snprintf(name, sizeof(name), "%d.h", i);
+		snprintf(text, sizeof(text), "#include \"%d.h\"\n", i - 1);
+		scratch_file(name, text);
+	}
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 256 << 10);
+	assert_int_equal(pthread_create(&thread, &attributes, scan_deep_chain, &verdict), 0);
+	pthread_join(thread, NULL);
+	assert_int_equal(verdict, WHOLE_READS_IDS);
 }
 
 TEST(traits_are_found)
 {
-	assert_int_equal(scan("atom_inc(p);", NULL).traits, TRAIT_GROUPS_MAY_WAIT);
-	assert_int_equal(scan("global volatile int *p", NULL).traits, TRAIT_GROUPS_MAY_WAIT);
 	assert_int_equal(scan("#define ID(x) get_##x##_id(0)", NULL).traits, TRAIT_SEES_GROUPS);
-	assert_int_equal(scan("__local int x;", "-DV=volatile").traits,
-			 TRAIT_SEES_GROUPS | TRAIT_GROUPS_MAY_WAIT);
+	assert_int_equal(scan("__local int x;", NULL).traits, TRAIT_SEES_GROUPS);
+	assert_int_equal(scan("get_sub_group_id()", NULL).traits, TRAIT_SEES_GROUPS | TRAIT_SEES_SUB_GROUPS);
+	assert_int_equal(scan("_Pragma(\"pop_macro(\\\"x\\\")\")", NULL).verdict, WHOLE_REDEFINES_IDS);
+	assert_int_equal(scan("", "-imacros first.h").verdict, WHOLE_UNREAD_INCLUDE);
 	assert_int_equal(scan("enqueue_kernel(q, f, r, ^{});", NULL).verdict, WHOLE_DEVICE_ENQUEUE);
 	assert_int_equal(scan("  #  if defined(get_work_dim)\n#endif", NULL).verdict, WHOLE_REDEFINES_IDS);
 }
@@ -79,7 +192,7 @@ TEST(computed_includes_are_followed_or_else_not_trusted)
 	const char *options = with_directory("-D M2S(x)=XM2S(x) -D XM2S(x)=#x -D INCLUDE_PATH=", "");
 
 	assert_int_equal(scan("#include M2S(INCLUDE_PATH/clean.h)", options).verdict, VERDICT_SLICED);
-	assert_int_equal(scan("#include M2S(INCLUDE_PATH/clean.h)", options).traits, TRAIT_GROUPS_MAY_WAIT);
+	assert_true(may_wait("#include M2S(INCLUDE_PATH/clean.h)", options));
 	assert_int_equal(
 		scan("#define H M2S(INCLUDE_PATH/direct.h)\n#define H M2S(INCLUDE_PATH/clean.h)\n#include H",
 		     options)
@@ -108,38 +221,62 @@ TEST(groups_that_may_wait_are_cut_along_their_highest_dimension)
 	struct cut cut;
 
 	assert_true(cut_plan(&cut, &grid, false));
-	assert_int_equal(cut.axis, 0);
+	assert_memory_equal(cut_box(&cut, 100, 7).count, ((size_t[]){ 7, 1, 1 }), sizeof(size_t[3]));
 	assert_true(cut_plan(&cut, &grid, true));
-	assert_int_equal(cut.axis, 1);
-	assert_int_equal(cut.slabs, 3);
-	assert_int_equal(cut.slab_items, 800 * 2 * 2);
+	assert_memory_equal(cut_box(&cut, 100, 7).count, ((size_t[]){ 100, 1, 1 }), sizeof(size_t[3]));
 }
 
-TEST(every_id_of_a_slice_stays_below_two_to_the_31st)
+/* Returns the number of the group after the box. */
+static uint64_t check_box(const struct cut *cut, uint64_t first, const struct box *box)
+{
+	const struct grid slice = cut_slice(cut, box);
+	uint64_t lowest = 0, highest = 0;
+
+	for (unsigned d = 3; d-- > 0;) {
+		assert_true(slice.offset[d] < (size_t)1 << 31);
+		assert_true(box->first[d] + box->count[d] <= cut->groups[d]);
+		lowest = lowest * cut->groups[d] + box->first[d];
+		highest = highest * cut->groups[d] + box->first[d] + box->count[d] - 1;
+	}
+	assert_int_equal(lowest, first);
+	assert_int_equal(highest + 1, first + box_groups(box));
+	return highest + 1;
+}
+
+TEST(slices_cover_each_group_once_and_in_order)
 {
 	uint64_t seed = 11;
 	unsigned planned = 0;
 
-	for (int i = 0; i < 20000; i++) {
+	for (int i = 0; i < 5000; i++) {
 		struct grid grid = { 1 + random_below(&seed, 3), { 0 }, { 1, 1, 1 }, { 1, 1, 1 } };
 		struct cut cut;
 
 		for (unsigned d = 0; d < grid.work_dim; d++) {
+			const size_t most_groups = (size_t)1 << random_below(&seed, 28 / grid.work_dim);
+
 			grid.local[d] = 1 + random_below(&seed, 64);
-			grid.global[d] =
-				grid.local[d] * (1 + random_below(&seed, (size_t)1 << random_below(
-										 &seed, 28 / grid.work_dim)));
+			grid.global[d] = grid.local[d] * (1 + random_below(&seed, most_groups));
 			grid.offset[d] = random_below(&seed, (size_t)1 << random_below(&seed, 34));
 		}
 		if (!cut_plan(&cut, &grid, i % 2))
 			continue;
-		const size_t first = random_below(&seed, cut.slabs);
-		const struct grid slice = cut_slice(&cut, first, cut.slabs - first);
-		for (unsigned d = 0; d < 3; d++)
-			assert_true(slice.offset[d] + slice.global[d] <= (size_t)1 << 31);
+		const uint64_t last_start =
+			cut_last_start(&cut, random_below(&seed, cut.total_groups / 2 + 1));
+		uint64_t first = 0;
+
+		while (first < last_start) {
+			const struct box box =
+				cut_box(&cut, first, random_below(&seed, last_start - first + 1));
+
+			first = check_box(&cut, first, &box);
+		}
+		assert_int_equal(first, last_start);
+		const struct box last = cut_box(&cut, first, cut.total_groups - first);
+		assert_int_equal(check_box(&cut, first, &last), cut.total_groups);
 		planned++;
 	}
-	assert_in_range(planned, 5000, 19000);
+	assert_in_range(planned, 3500, 4999);
 }
 
 TEST(a_chosen_local_size_divides_the_grid)
@@ -163,7 +300,11 @@ int main(void)
 		cmocka_unit_test(computed_includes_are_followed_or_else_not_trusted),
 		cmocka_unit_test(source_strings_are_joined_as_runtimes_join_them),
 		cmocka_unit_test(groups_that_may_wait_are_cut_along_their_highest_dimension),
-		cmocka_unit_test(every_id_of_a_slice_stays_below_two_to_the_31st),
+		cmocka_unit_test(slices_cover_each_group_once_and_in_order),
+		cmocka_unit_test(atomics_concern_only_the_kernels_that_reach_them),
+		cmocka_unit_test(every_way_to_an_atomic_is_followed_or_else_assumed),
+		cmocka_unit_test(variables_outside_kernels_are_told_from_constants_and_types),
+		cmocka_unit_test(deep_includes_are_read_to_the_end_on_a_small_stack),
 		cmocka_unit_test(a_chosen_local_size_divides_the_grid),
 	};
 

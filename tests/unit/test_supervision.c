@@ -44,7 +44,7 @@ TEST(each_way_around_the_layer_has_its_cause)
 	assert_int_equal(judge(usual, opencl, true), BYPASS_NONE);
 	assert_int_equal(judge(usual, opencl, false), BYPASS_LAYER_UNREADABLE);
 	assert_int_equal(judge(usual, "/opt/libamdocl64.so", false), BYPASS_NO_LOADER);
-	assert_int_equal(judge(usual, "/lib/libpocl.so.2 /x/libgpunice.so", false), BYPASS_SOCKET);
+	assert_int_equal(judge(usual, "/lib/libpocl.so.2 /x/libgpunice.so", false), BYPASS_NONE);
 	assert_int_equal(judge(usual, "/lib/libcuda.so.580.1", true), BYPASS_CUDA);
 	assert_int_equal(judge(usual, "/lib/libvulkan.so.1 /lib/libvulkan_radeon.so", true), BYPASS_VULKAN);
 	assert_int_equal(judge((struct bypass_signs){ .device_open = true }, "/lib/libGL.so.1", false),

@@ -1,0 +1,16 @@
+#include "kernels/layer/compile_watch.h"
+
+#include "kernels/common/base.h"
+
+#define QUIET_NS (3 * NS_PER_S)
+/* The program's other threads may fault for ever. */
+#define LONGEST_COMPILE_NS (120 * NS_PER_S)
+
+bool compile_watch_observe(struct compile_watch *watch, long faults, int64_t now_ns)
+{
+	watch->began_ns = watch->began_ns ?: now_ns;
+	if (faults != watch->faults)
+		watch->last_fault_ns = now_ns;
+	watch->faults = faults;
+	return now_ns - watch->last_fault_ns < QUIET_NS && now_ns - watch->began_ns < LONGEST_COMPILE_NS;
+}
