@@ -300,6 +300,9 @@ manages start it by themselves, as _gpunice-agent.service_. See _agent.md_.
 *GPUNICE_FORCE_SLICES*=_N_
 	For testing a program: cut every launch that can be cut into about _N_ slices, however short.
 
+*GPUNICE_TRUST_RUNTIME*=1
+	For testing: skip the checks of an OpenCL runtime, and keep no verdict.
+
 *NO_COLOR*
 	If it is not empty, *top* uses no colour.
 
@@ -308,7 +311,7 @@ _queue.md_ has the variables that a queued job gets, and _slurm.md_ those that a
 # FILES
 
 _~/.cache/gpunice/_
-	Verdicts of the runtime check, and hashes of binaries that can be sliced. It follows *XDG_CACHE_HOME*. If you delete
+	Verdicts of the runtime checks, and sliceable twins of programs' binaries. It follows *XDG_CACHE_HOME*. If you delete
 	it, also delete programs' own kernel caches, or their kernels run whole.
 
 _/var/log/gpunice/UID/_
