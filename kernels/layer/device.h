@@ -14,9 +14,9 @@ enum runtime {
 
 struct device {
 	struct page_device *_Atomic counters; /* from its first queue on */
+	uint64_t key;			      /* the same in every process */
+	char address[PCI_ADDRESS_SIZE];	      /* as running_device on the page */
 	unsigned index;
-	uint64_t key;			/* the same in every process */
-	char address[PCI_ADDRESS_SIZE]; /* as running_device on the page */
 	enum runtime runtime;
 	unsigned wave_items_per_unit; /* on a GPU; an upper bound */
 	unsigned units_per_group;     /* the compute units that one work-group can keep busy */

@@ -17,14 +17,12 @@ struct engine {
 	TAILQ_HEAD(, queue) queues; /* with launches ready; they take turns */
 	struct piece pieces[MAX_PIECES];
 	unsigned piece_count;
+	_Atomic bool compiled_piece_completed;
 	int64_t last_end_ns;
 
 	struct piece next; /* booked on the share clock, if it has a launch */
 	int64_t next_start_ns;
-
-	/* For the one piece that may be being compiled. */
-	struct compile_watch compile_watch;
-	_Atomic bool compiled_piece_completed;
+	struct compile_watch compile_watch; /* for the one piece that may be being compiled */
 };
 
 static struct engine engines[DEVICES_MAX];

@@ -62,6 +62,7 @@ static enum verdict place_last_slice(struct launch *launch, struct slicing *plan
 	struct sizer sizer = launch->sizer;
 
 	sizer_begin(&sizer, launch->items, launch->wave, launch->wave_is_exact);
+	const uint64_t count = equal_slices(launch);
 	uint64_t wanted = MAX(sizer.size / group_items, 1);
 
 	/* A GPU may hold fewer groups than its estimate. An earlier launch will have shown that when this
@@ -73,8 +74,8 @@ static enum verdict place_last_slice(struct launch *launch, struct slicing *plan
 		return WHOLE_ONE_WAVE;
 	else if (launch->estimate_ns == COST_UNKNOWN && !launch->wave_is_exact)
 		wanted = least_wave_groups;
-	else if (equal_slices(launch) > 0)
-		wanted *= MAX(total / equal_slices(launch) / wanted, 1);
+	else if (count > 0)
+		wanted *= MAX(total / count / wanted, 1);
 	plan->last_start = cut_last_start(&plan->cut, MIN(wanted, total / 2));
 	return plan->last_start > 0 ? VERDICT_SLICED : WHOLE_ONE_WAVE;
 }

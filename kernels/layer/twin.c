@@ -158,7 +158,7 @@ void twin_recall(struct twin *twin, const void *plain_binary, size_t size)
 	}
 	if (twin->code.verdict >= VERDICT_COUNT)
 		twin->code.verdict = WHOLE_FOREIGN_PROGRAM;
-	if (twin->binary_size > 0)
+	if (entry && twin->binary_size > 0)
 		twin->recipe = memmove(entry, entry + sizeof(twin->code), twin->binary_size);
 	else
 		free(entry);

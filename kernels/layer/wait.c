@@ -61,7 +61,7 @@ static cl_int wait_for_events(cl_uint count, const cl_event *events)
 	for (cl_uint i = 0; events && i < count; i++)
 		hold_sleep_for_event(events[i]);
 	cl_int error = driver.clWaitForEvents(count, events);
-	const bool waited = !error || error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+	const bool waited = events && (!error || error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 
 	worker_collect();
 	for (cl_uint i = 0; waited && i < count; i++)

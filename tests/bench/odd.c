@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 
 #define CL(name) ((typeof(name) *)dlsym(loader, #name))
 #define ITEMS 2048
@@ -89,7 +90,8 @@ static void print_into_closed_streams(const char *path)
 	begin(0, 1, source);
 	for (int i = 0; i < 1000; i++)
 		dprintf(1 + i % 2, "This line is for a stream that is closed.\n");
-	AUTO_FCLOSE FILE *first = fopen(path, "we"), *second = fopen(path, "we");
+	while (fcntl(STDERR_FILENO, F_GETFD) < 0)
+		check(open(path, O_WRONLY | O_CREAT, 0600) < 0);
 	CL(clCreateBuffer)(context, 0, 1 << 20, NULL, NULL);
 	launch(ITEMS);
 	check(CL(clFinish)(queue));

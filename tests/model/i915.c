@@ -262,13 +262,14 @@ EXPORT int ioctl(int fd, unsigned long command, ...)
 
 static void start_engine(void)
 {
+	const char *engine_path = getenv("I915_ENGINE_FILE"), *log_path = getenv("I915_LOG_FILE");
 	pthread_t thread;
 
 	wave_ns = strtol(getenv("I915_WAVE_US") ?: "100", NULL, 10) * NS_PER_US;
-	if (getenv("I915_ENGINE_FILE"))
-		engine_free_ns = map_shared_file(getenv("I915_ENGINE_FILE"), sizeof(*engine_free_ns));
-	if (getenv("I915_LOG_FILE"))
-		spy = map_shared_file(getenv("I915_LOG_FILE"), sizeof(*spy));
+	if (engine_path)
+		engine_free_ns = map_shared_file(engine_path, sizeof(*engine_free_ns));
+	if (log_path)
+		spy = map_shared_file(log_path, sizeof(*spy));
 	if (pthread_create(&thread, NULL, run_engine, NULL) != 0)
 		errx(EXIT_FAILURE, "no thread for the engine");
 }
