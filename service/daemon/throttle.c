@@ -13,6 +13,7 @@
 
 /* NVIDIA's driver takes one to six samples a second, and keeps the last 72. */
 #define SHORTEST_PERIOD_NS (NS_PER_S / 6)
+#define LONGEST_PERIOD_NS NS_PER_S
 #define SAMPLES_KEPT 72
 
 /* The driver also counts copies and submission, and books work at another moment than the layer. */
@@ -38,12 +39,15 @@ int64_t throttle_time_of_samples(struct sample_clock *clock, unsigned percent, i
 {
 	if (advance_ns <= 0)
 		return 0;
+	/* The very first sample follows no other, and the driver may have only begun to take them. */
+	const bool is_first = clock->period_ns == 0 && advance_ns > SAMPLES_KEPT * LONGEST_PERIOD_NS;
+
 	clock->newest_ns += MIN(advance_ns, now_ns - clock->newest_ns);
-	clock->period_ns = clamp(advance_ns, SHORTEST_PERIOD_NS, clock->period_ns ?: NS_PER_S);
+	clock->period_ns = clamp(advance_ns, SHORTEST_PERIOD_NS, clock->period_ns ?: LONGEST_PERIOD_NS);
 
 	const int64_t idle_ns = (now_ns - clock->newest_ns) / clock->period_ns * clock->period_ns;
-	return MIN(believable(advance_ns) + idle_ns, SAMPLES_KEPT * clock->period_ns) * MIN(percent, 100) /
-	       100;
+	const int64_t covered_ns = is_first ? SHORTEST_PERIOD_NS : believable(advance_ns) + idle_ns;
+	return MIN(covered_ns, SAMPLES_KEPT * clock->period_ns) * MIN(percent, 100) / 100;
 }
 
 void throttle_correct(struct throttle *throttle, struct throttle_reading *reading)
@@ -58,6 +62,9 @@ void throttle_correct(struct throttle *throttle, struct throttle_reading *readin
 			throttle->stood_still ? MAX(thawed_ns, counted_ns / 2) : elapsed_ns;
 
 		reading->used_ns = MIN(counted_ns, MIN(possible_ns, elapsed_ns));
+	} else if (throttle->accounting == GPU_COUNTS_SAMPLES) {
+		/* A GPU that has slept took no samples meanwhile, so their mean covers less than it seems. */
+		reading->used_ns = MIN(counted_ns, elapsed_ns + LONGEST_PERIOD_NS);
 	} else if (throttle->accounting == GPU_COUNTS_RESIDENCE) {
 		const int64_t possible_ns = believable(throttle->unbooked_ns + thawed_ns);
 

@@ -149,6 +149,17 @@ TEST(the_share_holds_with_samples_of_any_period)
 	assert_shares_hold((struct model){ GPU_COUNTS_SAMPLES, .sample_ms = 1000 }, INT_MAX);
 }
 
+TEST(a_sample_does_not_stand_for_time_in_which_none_were_taken)
+{
+	struct sample_clock clock = { 0 };
+	struct throttle_reading reading = { .elapsed_ns = THROTTLE_QUICKEST_NS };
+
+	assert_int_equal(throttle_time_of_samples(&clock, 100, INT64_MAX, NS_PER_S), NS_PER_S / 6);
+	reading.used_ns = throttle_time_of_samples(&clock, 100, 60 * NS_PER_S, 61 * NS_PER_S);
+	throttle_correct(&(struct throttle){ .accounting = GPU_COUNTS_SAMPLES }, &reading);
+	assert_int_equal(reading.used_ns, THROTTLE_QUICKEST_NS + NS_PER_S);
+}
+
 TEST(no_freeze_is_longer_than_the_bound)
 {
 	int64_t longest_ns;
@@ -274,6 +285,7 @@ int main(void)
 		cmocka_unit_test(the_share_holds_where_both_jobs_on_a_ring_are_counted),
 		cmocka_unit_test(the_share_holds_where_a_frozen_program_stays_on_the_engine),
 		cmocka_unit_test(the_share_holds_with_samples_of_any_period),
+		cmocka_unit_test(a_sample_does_not_stand_for_time_in_which_none_were_taken),
 		cmocka_unit_test(no_freeze_is_longer_than_the_bound),
 		cmocka_unit_test(time_that_was_presumed_but_only_waited_is_given_back),
 		cmocka_unit_test(an_idle_job_is_read_seldom_and_saves_up_little),

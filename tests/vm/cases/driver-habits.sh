@@ -11,9 +11,13 @@ start_shared() {
 	wait_for 30 is_frozen "$pid"
 }
 
+is_charged_for_its_work() {
+	job_is "$pid" ".counters.busy_ns | . > 0 and . < 1.5 * $(work_ns "$pid")"
+}
+
 expect_charge_for_its_work() {
 	wait_for 60 exceeds $(($(work_ns "$pid") + 1000000000)) work_ns "$pid"
-	expect_job "$pid" ".counters.busy_ns | . > 0 and . < 1.5 * $(work_ns "$pid")"
+	wait_for 30 is_charged_for_its_work
 	kill -KILL "$pid"
 }
 
