@@ -71,7 +71,7 @@ static bool fits_the_offsets(const struct cut *cut)
 	unsigned bits = WORK_DIM_BITS;
 
 	for (unsigned d = 0; d < cut->grid.work_dim; d++) {
-		if (group_width(cut, d) >> GROUP_WIDTH_BITS)
+		if (width(cut->groups[d] - 1) >> GROUP_WIDTH_BITS)
 			return false;
 		bits += GROUP_WIDTH_BITS + OFFSET_WIDTH_BITS + 2 * group_width(cut, d) +
 			width(cut->grid.offset[d]);
@@ -164,8 +164,8 @@ struct grid cut_slice(const struct cut *cut, const struct box *box)
 		append(&bits, group_width(cut, d), GROUP_WIDTH_BITS);
 		append(&bits, width(whole->offset[d]), OFFSET_WIDTH_BITS);
 		append(&bits, box->first[d], group_width(cut, d));
-		append(&bits, cut->groups[d] - box->count[d], group_width(cut, d));
 		append(&bits, whole->offset[d], width(whole->offset[d]));
+		append(&bits, cut->groups[d] - box->count[d], group_width(cut, d));
 	}
 	slice.work_dim = 3;
 	for (unsigned d = 0; d < 3; d++) {

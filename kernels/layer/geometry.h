@@ -6,7 +6,7 @@
  * drivers keep offsets in signed 32-bit registers. From the low bits of offset[0] up they hold work_dim
  * (2 bits), and then for each dimension:
  *
- *   w (5 bits), v (6), the slice's first group (w), the groups that it lacks (w), the launch's offset (v)
+ *   w (5 bits), v (6), the slice's first group (w), the launch's offset (v), the groups that it lacks (w)
  */
 #pragma once
 

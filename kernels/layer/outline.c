@@ -34,7 +34,8 @@ struct reader {
 	int braces, brackets;
 	int conditional_depths[MAX_CONDITIONALS];
 	unsigned conditionals;
-	bool in_static;
+	bool in_static, is_cplusplus;
+	bool file_declares, file_is_body; /* a file of statements is included into a function */
 };
 
 static const char *const wait_signs[] = {
@@ -146,6 +147,10 @@ static void read_directive(struct reader *reader, const char *text)
 		}
 	} else if (strncmp(text, "include", strlen("include")) == 0 || is_word(text, length, "import")) {
 		reader->is_obscure |= depth != 0 || reader->item.words > 0;
+	} else if (is_word(text, length, "end_of_file")) {
+		reader->is_obscure |= depth != 0 || reader->item.words > 0;
+		reader->outline.may_have_variables |= reader->file_declares && !reader->file_is_body;
+		reader->file_declares = reader->file_is_body = false;
 	}
 }
 
@@ -162,9 +167,8 @@ static void end_item(struct reader *reader)
 		mark(reader, item->name, MARK_WAITS);
 	else if (item->waits)
 		reader->is_obscure = true;
-	reader->outline.may_have_variables |= item->words > 0 && !item->is_function && !is_prototype &&
-					      !is_only_a_type && !item->is_constant &&
-					      !(item->is_const && !item->is_pointer);
+	reader->file_declares |= item->words > 0 && !item->is_function && !is_prototype && !is_only_a_type &&
+				 !item->is_constant && !(item->is_const && !item->is_pointer);
 	reader->item = (struct item){ 0 };
 }
 
@@ -189,7 +193,8 @@ static void read_outer_word(struct reader *reader, const char *word, size_t leng
 			   is_word(word, length, "enum") || is_word(word, length, "class");
 	item->is_constant |= says_constant(word, length) || is_word(word, length, "constexpr");
 	item->is_const |= is_word(word, length, "const");
-	reader->outline.may_have_variables |= (marks & MARK_DECLARES) || is_word(word, length, "namespace");
+	reader->outline.may_have_variables |=
+		(marks & MARK_DECLARES) || (reader->is_cplusplus && is_word(word, length, "namespace"));
 }
 
 static void read_token(struct reader *reader, const char *token, size_t length, unsigned marks)
@@ -198,12 +203,14 @@ static void read_token(struct reader *reader, const char *token, size_t length, 
 	const bool is_outer = reader->braces == 0 && reader->brackets == 0;
 
 	item->waits |= marks & MARK_WAITS;
-	if (is_outer && identifier_length(token) > 0)
+	if (is_outer && identifier_length(token) > 0 && (*token < '0' || *token > '9'))
 		read_outer_word(reader, token, length, marks);
 	if (is_outer && *token == '(' && !item->last_is_attribute && !item->is_assigned) {
 		item->name = item->last_word;
 		item->lists++;
 	}
+	reader->file_is_body |= is_outer && *token == '=' && item->words == 1 &&
+				!(reader->marks[item->last_word % NAME_SLOTS] & MARK_MACRO);
 	item->is_assigned |= is_outer && *token == '=';
 	item->is_pointer |= is_outer && *token == '*';
 	item->is_function |=
@@ -241,7 +248,9 @@ static void read_line(struct reader *reader, const char *line)
 struct outline outline_read(const char *code, bool is_cplusplus)
 {
 	AUTO_FREE unsigned char *marks = calloc(NAME_SLOTS, 1);
-	struct reader reader = { .marks = marks, .learnt = true, .is_obscure = is_cplusplus };
+	struct reader reader = {
+		.marks = marks, .learnt = true, .is_obscure = is_cplusplus, .is_cplusplus = is_cplusplus
+	};
 
 	/* A name may be used above its definition, so go on until a pass learns nothing. */
 	for (unsigned pass = 0; marks && reader.learnt && pass < MAX_PASSES; pass++) {

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* A line that follows the text of each file. */
-#define OUTLINE_FILE_END "#include\n"
+#define OUTLINE_FILE_END "#end_of_file\n"
 
 /* By hash, so it may hold a name too many, and never one too few. */
 struct name_set {

@@ -37,14 +37,15 @@ GPUNICE_INLINE unsigned gpunice_skip(unsigned gpunice_at)
 	return gpunice_at + 11 + 2 * (unsigned)gpunice_bits(gpunice_at, 5) + (unsigned)gpunice_bits(gpunice_at + 5, 6);
 }
 
-/* 0: the first group, 1: the groups that the slice lacks, 2: the offset. All are 0 past work_dim. */
+/* 0: the first group, 1: the offset, 2: the groups that the slice lacks. All are 0 past work_dim. */
 GPUNICE_INLINE size_t gpunice_field(unsigned gpunice_d, unsigned gpunice_index)
 {
 	unsigned gpunice_y = gpunice_skip(2), gpunice_z = gpunice_skip(gpunice_y);
 	unsigned gpunice_at = gpunice_d == 0 ? 2 : gpunice_d == 1 ? gpunice_y : gpunice_d == 2 ? gpunice_z : 96;
 	unsigned gpunice_w = (unsigned)gpunice_bits(gpunice_at, 5), gpunice_v = (unsigned)gpunice_bits(gpunice_at + 5, 6);
 
-	return (size_t)gpunice_bits(gpunice_at + 11 + gpunice_index * gpunice_w, gpunice_index < 2 ? gpunice_w : gpunice_v);
+	return (size_t)gpunice_bits(gpunice_at + 11 + (gpunice_index > 0) * gpunice_w + (gpunice_index > 1) * gpunice_v,
+				    gpunice_index == 1 ? gpunice_v : gpunice_w);
 }
 
 GPUNICE_INLINE unsigned gpunice_work_dim(void)
@@ -54,27 +55,27 @@ GPUNICE_INLINE unsigned gpunice_work_dim(void)
 
 GPUNICE_INLINE size_t gpunice_group_id(unsigned gpunice_d)
 {
-	return get_group_id(gpunice_d) + (unsigned)gpunice_field(gpunice_d, 0);
+	return (unsigned)get_group_id(gpunice_d) + (unsigned)gpunice_field(gpunice_d, 0);
 }
 
 GPUNICE_INLINE size_t gpunice_num_groups(unsigned gpunice_d)
 {
-	return get_num_groups(gpunice_d) + (unsigned)gpunice_field(gpunice_d, 1);
+	return get_num_groups(gpunice_d) + (unsigned)gpunice_field(gpunice_d, 2);
 }
 
 GPUNICE_INLINE size_t gpunice_global_offset(unsigned gpunice_d)
 {
-	return gpunice_field(gpunice_d, 2);
+	return gpunice_field(gpunice_d, 1);
 }
 
 GPUNICE_INLINE size_t gpunice_global_size(unsigned gpunice_d)
 {
-	return get_global_size(gpunice_d) + (unsigned)gpunice_field(gpunice_d, 1) * get_local_size(gpunice_d);
+	return get_global_size(gpunice_d) + (unsigned)gpunice_field(gpunice_d, 2) * get_local_size(gpunice_d);
 }
 
 GPUNICE_INLINE size_t gpunice_global_id(unsigned gpunice_d)
 {
-	return gpunice_global_offset(gpunice_d) + gpunice_group_id(gpunice_d) * get_local_size(gpunice_d) +
+	return gpunice_global_offset(gpunice_d) + gpunice_group_id(gpunice_d) * (unsigned)get_local_size(gpunice_d) +
 	       get_local_id(gpunice_d);
 }
 

@@ -133,6 +133,10 @@ TEST(variables_outside_kernels_are_told_from_constants_and_types)
 		"__constant int t[] = { 1, 2 }; const sampler_t s = A | B; typedef int i;"
 		"struct s { int a; }; enum { A = 1 }; struct t; static inline int f(int);" K(
 			"static constant int u[] = { 1 };") ";"));
+	scratch_file("body.h", "uint words[2];\nwords[0] = 1;\n");
+	assert_false(scan("void f(void) {\n#include \"body.h\"\n}", with_directory("-cl-std=CL2.0 -I", ""))
+			     .traits &
+		     TRAIT_MAY_HAVE_VARIABLES);
 	assert_int_equal(scan("global int n;", "-cl-std=CL1.2").traits, 0);
 }
 
