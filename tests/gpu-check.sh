@@ -25,7 +25,7 @@ check_same_results() {
 
 check_slice_lengths() {
 	local output longest mean
-	output=$("$gpunice" run --report-json /dev/stdout -- "$load" launch 0 "$ROUNDS" 10 1 | tr -d '",:') || return
+	output=$("$gpunice" run --report-json /dev/stdout -- "$load" launch 0 "$ROUNDS" 10 1 | tr '",:' ' ') || return
 	longest=$(field longest_slice_ns <<<"$output")
 	mean=$(($(field gpu_time_ns <<<"$output" | head -n 1) / $(field slices <<<"$output")))
 	row "mean slice (ms)" - "$(calc %.2f "$mean / 1e6")" "1 to 5" "$mean >= 1e6 && $mean <= 5e6"
@@ -110,10 +110,8 @@ check_all() {
 
 if [[ $report == --one ]]; then
 	"check_$3" "${@:4}" && ((missed == 0))
-	exit
+else
+	: >"$report" || exit
+	trap 'rm -rf "$scratch"; echo "This report is in $report"' EXIT
+	check_all 2>&1 | tee "$report"
 fi
-: >"$report" || exit
-check_all 2>&1 | tee "$report"
-status=${PIPESTATUS[0]}
-echo "This report is in $report"
-exit "$status"

@@ -20,8 +20,10 @@ test_a_kernel_that_spins_is_ended_in_its_first_launch_and_after_short_ones() {
 }
 
 test_a_slow_compiler_is_no_hang() {
+	local lines=150 # a second or two of compiling
+	[[ ${OCL_ICD_VENDORS:-} != *pocl* ]] || lines=100
 	go_cold
-	expect 0 "$gpunice" run --hang-timeout 1s --report -- "$odd" compile "${SLOW_KERNEL_LINES:-150}"
+	expect 0 "$gpunice" run --hang-timeout 500ms --report -- "$odd" compile "$lines"
 	has "$err" 'launches: 1 '
 }
 
