@@ -29,6 +29,7 @@ struct job_gpu {
 	uint64_t nvml_cursor_us;
 	struct sample_clock sample_clock;
 	int64_t read_ns, layer_busy_ns;
+	int64_t progress_ns;		    /* the last reading at which the counter had not stood still */
 	int64_t frozen_ns, frozen_since_ns; /* since the last reading; the second is 0 while it is thawed */
 	int64_t used_ns;		    /* in all its readings */
 	int usage_error;		    /* -ENODATA: the driver does not count */

@@ -156,6 +156,8 @@ static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struc
 	}
 	for (size_t i = 0; i < data->file_count; i++)
 		reading.has_work |= data->files[i].info.has_active_memory;
+	if (is_first || reading.used_ns != 0)
+		job_gpu->progress_ns = data->read_ns;
 	count_frozen_time(job_gpu, data->read_ns);
 	reading.frozen_ns = job_gpu->frozen_ns;
 	if (reading.used_ns != FDINFO_UNKNOWN)
@@ -243,7 +245,11 @@ void pacing_update(struct job_gpu *job_gpu)
 	 */
 	const bool depends_on_layer = job->paused || (settings_are_low(&job->settings) &&
 						      job_gpu->device->backend->demotion_risks_reset);
-	const bool needed = share < SHARE_FULL || (job->page && depends_on_layer) ||
+	/* The watchdog has to tell a lowered job that is starved from one that hangs. */
+	const bool may_starve = settings_are_low(&job->settings) &&
+				job_gpu->device->backend->demotion_risks_reset &&
+				!priority_is_withheld(job_gpu);
+	const bool needed = share < SHARE_FULL || may_starve || (job->page && depends_on_layer) ||
 			    job_may_be_hog(job, job_gpu->device) || yielding_needs_usage(job_gpu);
 
 	if (measuring && needed && yield_is_nudge((int)job_gpu->share, share)) {

@@ -70,11 +70,11 @@ static void note_processes(struct run *run)
 		note_process(run, (pid_t)strtol(line, NULL, 10), now);
 }
 
-static bool names_process(const struct run *run, const struct damage *damage)
+static bool names_process(const struct run *run, const struct damage *damage, bool as_starved)
 {
 	for (const struct damage_name *name = damage->names; name < damage->names + DAMAGE_NAMES; name++)
 		for (size_t i = 0; name->time_ns > run->started_ns && i < RUN_PIDS; i++)
-			if (name->pid == run->seen[i].pid &&
+			if (name->pid == run->seen[i].pid && name->was_starved == as_starved &&
 			    name->time_ns < run->seen[i].time_ns + AFTERMATH_NS)
 				return true;
 	return false;
@@ -85,9 +85,12 @@ static enum blame blame_of(struct run *run)
 	const struct stalled_work *stalled = &run->stalled;
 	const struct damage *damage = stalled->watch ? &stalled->watch->record.damage : NULL;
 	const struct watch *watch;
+	bool was_starved = false;
 
-	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link)
-		run->was_named |= names_process(run, &watch->record.damage);
+	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link) {
+		run->was_named |= names_process(run, &watch->record.damage, false);
+		was_starved |= names_process(run, &watch->record.damage, true);
+	}
 	if (run->was_named)
 		return run->was_sliced ? BLAME_GUILTY : BLAME_GUILTY_UNSLICED;
 
@@ -97,7 +100,7 @@ static enum blame blame_of(struct run *run)
 	if (loss != LOSS_NONE)
 		run->exposed = *stalled;
 	const bool has_seen_it_fail = run->exposed.watch && run->failed_kernels > run->exposed.failed_kernels;
-	return loss == LOSS_CERTAIN || has_seen_it_fail ? BLAME_INNOCENT : BLAME_NONE;
+	return loss == LOSS_CERTAIN || was_starved || has_seen_it_fail ? BLAME_INNOCENT : BLAME_NONE;
 }
 
 /* Returns whether there is more to it than was known. */

@@ -5,14 +5,14 @@
 
 #include <string.h>
 
-static void note_name(struct damage *damage, pid_t pid, int64_t time_ns)
+static void note_name(struct damage *damage, struct damage_name name)
 {
 	struct damage_name *oldest = damage->names;
 
 	for (size_t i = 1; i < DAMAGE_NAMES; i++)
 		if (damage->names[i].time_ns < oldest->time_ns)
 			oldest = &damage->names[i];
-	*oldest = (struct damage_name){ pid, time_ns };
+	*oldest = name;
 }
 
 void damage_note(struct damage *damage, const struct gpu_news *news, int64_t time_ns)
@@ -29,7 +29,7 @@ void damage_note(struct damage *damage, const struct gpu_news *news, int64_t tim
 		damage->last_was_reset =
 			(news->type != GPU_NEWS_FAULT && !news->is_symptom) || news->reach != GPU_RESET_NONE;
 	if (news->pid > 0 && damage->last_was_reset)
-		note_name(damage, news->pid, time_ns);
+		note_name(damage, (struct damage_name){ news->pid, time_ns, false });
 	/* Work that was sent during a reset may have waited for its end, and be healthy. */
 	if (is_fatal || (news->reach == GPU_RESET_WHOLE && news->type != GPU_NEWS_RECOVERED))
 		damage->whole_ns = time_ns;
@@ -37,6 +37,11 @@ void damage_note(struct damage *damage, const struct gpu_news *news, int64_t tim
 		damage->dead_ns = time_ns;
 	else if (news->type == GPU_NEWS_RECOVERED && news->reach == GPU_RESET_WHOLE)
 		damage->dead_ns = 0;
+}
+
+void damage_note_starved(struct damage *damage, pid_t pid, int64_t time_ns)
+{
+	note_name(damage, (struct damage_name){ pid, time_ns, true });
 }
 
 int64_t damage_named_ns(const struct damage *damage, pid_t pid)

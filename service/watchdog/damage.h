@@ -20,6 +20,7 @@ struct damage {
 	struct damage_name {
 		pid_t pid; /* or one of its threads */
 		int64_t time_ns;
+		bool was_starved; /* and so is not to blame */
 	} names[DAMAGE_NAMES];
 };
 
@@ -36,6 +37,7 @@ enum loss {
 };
 
 void damage_note(struct damage *damage, const struct gpu_news *news, int64_t time_ns);
+void damage_note_starved(struct damage *damage, pid_t pid, int64_t time_ns);
 
 /*
  * When the driver last named this process for a hang or reset. It may have meant an earlier one of the same

@@ -66,6 +66,9 @@ void watch_adopt_incident(struct watch *watch, struct watch *from);
 /* From a job's own counters. */
 void watch_take_stall(struct watch *watch, const struct client *client);
 
+/* starvation.c: returns whether the news is of a lowered job that has only waited, and so no incident. */
+bool starvation_take_news(struct watch *watch, const struct gpu_news *news, int64_t written_ns);
+
 /* memory.c */
 
 void watchdog_save(const struct manager *manager);
