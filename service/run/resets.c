@@ -46,6 +46,7 @@ static enum loss judge_on(sd_journal *journal, const struct gpu *gpu, const stru
 			  int64_t before_ns)
 {
 	struct damage damage = { 0 };
+	struct log_clock clock = { 0 };
 	struct gpu_news news;
 	bool has_others = false;
 	sd_id128_t boot;
@@ -60,7 +61,7 @@ static enum loss judge_on(sd_journal *journal, const struct gpu *gpu, const stru
 		return LOSS_NONE;
 	while (kernel_log_next(journal, &news, &time_ns) > 0 && time_ns <= before_ns)
 		if (is_about(&news, gpu, suspect))
-			damage_note(&damage, &news, log_time_written_ns(journal, time_ns));
+			damage_note(&damage, &news, log_time_written_ns(&clock, journal, time_ns));
 	return damage_judge(&damage, place,
 			    shares_kernels_pids() ? damage_named_ns(&damage, suspect->pid) : 0,
 			    suspect->running_since_ns);

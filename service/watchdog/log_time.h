@@ -4,5 +4,11 @@
 #include <stdint.h>
 #include <systemd/sd-journal.h>
 
+/* Starts as all zeroes. */
+struct log_clock {
+	int64_t usual_delay_ns; /* from the kernel's stamp to journald's, when journald is quick */
+	int64_t measured_ns;
+};
+
 /* Of the current entry, which journald read at read_ns. Both times are those of now_ns(). */
-int64_t log_time_written_ns(sd_journal *journal, int64_t read_ns);
+int64_t log_time_written_ns(struct log_clock *clock, sd_journal *journal, int64_t read_ns);

@@ -2,7 +2,6 @@
 #include "service/watchdog/watch.h"
 
 #include "service/watchdog/kernel_log.h"
-#include "service/watchdog/log_time.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,9 +74,11 @@ static void read_journal(void *owner)
 		struct watch *watch = find_watch(manager, &news, time_ns);
 
 		note_place(manager);
-		if (watch)
-			watch_take_news(watch, &news, time_ns,
-					log_time_written_ns(watchdog->journal, time_ns));
+
+		const int64_t written_ns =
+			log_time_written_ns(&watchdog->log_clock, watchdog->journal, time_ns);
+		if (watch && !starvation_take_news(watch, &news, written_ns))
+			watch_take_news(watch, &news, time_ns, written_ns);
 	}
 	if (since_ring_ns < LAST_LOOK_NS)
 		timer_set_by(&watchdog->journal_timer, now + MAX(since_ring_ns / 2, FIRST_LOOK_NS));

@@ -4,6 +4,7 @@
 #include "drm/gpu.h"
 #include "service/common/json.h"
 #include "service/daemon/timer.h"
+#include "service/watchdog/log_time.h"
 
 #include <sys/queue.h>
 #include <systemd/sd-device.h>
@@ -16,6 +17,7 @@ struct watchdog {
 	LIST_HEAD(, watch) watches;
 	sd_journal *journal;
 	struct timer journal_timer;
+	struct log_clock log_clock;
 	int64_t rung_ns; /* the kernel has logged nothing since */
 	char cursor[256];
 	bool machine_sleeps;

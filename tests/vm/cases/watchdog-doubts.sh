@@ -57,7 +57,8 @@ expect_job "$innocent" '.held | not'
 step 'A late journal does not make the launch after a reset look like the one that was lost'
 hang_unheard 1 "$pid"
 finishes_its_launch "$pid"
-expect_incident 1 hang recovered 'hold shorten'
+wait_for 60 has_entry 1 GPUNICE_EVENT=incident-closed GPUNICE_ENGINE=gfx
+expect_failure has_entry 1 GPUNICE_STEP={doubt,end}
 expect_incident 0 hang recovered 'hold shorten doubt'
 kill "$innocent" "$pid"
 ended_with 143 "$innocent"

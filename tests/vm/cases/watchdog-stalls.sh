@@ -15,6 +15,8 @@ EOF
 load_simgpu devices=7 display=1
 wait_for 30 gpu_is 6 ok
 canary=/usr/local/lib/gpunice/gpunice-canary
+# Emulation makes its first start so slow that it could pass for starved.
+"$canary" simgpu.0
 # Root is the compositor if it is master of a card with a display.
 sleep infinity <>/dev/dri/by-path/platform-simgpu.0-card &
 expect_job $! .compositor

@@ -11,6 +11,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+/* A program cannot use its context again after a reset, and has to build its kernels anew. */
+#define NEW_CONTEXT_NS (250 * NS_PER_MS)
+
 static const char usage[] =
 	"Usage: layered-client NODE MILLISECONDS [FAULT [stuck|exit|go-on]]\n"
 	"Runs jobs of that length for ever. After SIGUSR1 one job has the fault: hang, failed-reset, wedge,\n"
@@ -62,5 +65,7 @@ int main(int argc, char **argv)
 		while (failed && strcmp(after_failure, "stuck") == 0)
 			pause();
 		job_process->running_since_ns = 0;
+		if (failed)
+			sleep_ns(NEW_CONTEXT_NS);
 	}
 }
