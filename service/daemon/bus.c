@@ -53,6 +53,14 @@ int bus_find_caller(sd_bus_message *call, uid_t *ret)
 	return error;
 }
 
+struct reader bus_find_reader(sd_bus_message *call)
+{
+	struct caller caller = { .uid = NO_OWNER };
+
+	find_caller(call, &caller);
+	return reader_of(caller.uid, caller.pid);
+}
+
 int call_within_budget(bus_method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error)
 {
 	uid_t uid;
@@ -72,11 +80,8 @@ int call_within_budget(bus_method run, sd_bus_message *call, struct manager *man
 
 static int describe(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	struct caller caller = { 0 };
-
-	(void)error;
-	find_caller(call, &caller);
-	const struct reader reader = reader_of(uid, caller.pid);
+	(void)uid, (void)error;
+	const struct reader reader = bus_find_reader(call);
 	AUTO_PUT_JSON json_object *status = describe_manager(
 		manager, &reader, strcmp(sd_bus_message_get_path(call), BUS_BRIEF_PATH) == 0);
 	return status ? sd_bus_reply_method_return(

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "service/daemon/manager.h"
+#include "service/daemon/reader.h"
 
 #define TOO_MANY_REQUESTS "this user has sent too many requests; try again in a moment"
 
 typedef int (*bus_method)(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error);
 
 int bus_find_caller(sd_bus_message *call, uid_t *ret);
+struct reader bus_find_reader(sd_bus_message *call);
 int call_within_budget(bus_method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error);
 
 /* Enters an a{ss}, and reads it to its end. */

@@ -152,6 +152,14 @@ static int submit(struct manager *manager, sd_bus_message *call, uid_t uid, sd_b
 			  add_authorised_job);
 }
 
+static void hide_user(json_object *job, const struct reader *reader)
+{
+	if (reader_sees(reader, json_get_number(job, "uid")))
+		return;
+	json_put(job, "uid", NULL);
+	json_put(job, "user", NULL);
+}
+
 static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
 	struct queue *queue = manager->queue;
@@ -164,6 +172,11 @@ static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus
 						    : listing_describe(&queue->store, id, uid);
 	if (!answer)
 		return refuse_unknown(queue, error);
+
+	const struct reader reader = bus_find_reader(call);
+	const json_object *jobs = json_object_object_get(answer, "jobs");
+	for (size_t i = 0; i < (is_page ? json_length(jobs) : 1); i++)
+		hide_user(is_page ? json_object_array_get_idx(jobs, i) : answer, &reader);
 	return finish_reading(queue, NULL, NULL, error)
 		       ?: sd_bus_reply_method_return(
 				  call, is_page ? "st" : "s",

@@ -17,6 +17,8 @@ copy_client merger layered-client
 trap 'mount -o remount,hidepid=0,gid=0 /proc; systemctl stop "gpunice-incident-*"; end_service_case' EXIT
 busctl monitor --match type=signal,member=Notice >notices &
 
+in_session alice gpunice submit --device simgpu.1 --wait -- true
+
 # start_merger GPU
 start_merger() {
 	setpriv --reuid alice --regid alice --init-groups merger "$(simgpu_node "$1")" 20 hang go-on &
@@ -26,7 +28,8 @@ start_merger() {
 
 # all_shown_to USER
 all_shown_to() {
-	as_user "$1" sh -c 'gpunice status --json && gpunice status && gpunice status --prometheus' >shown
+	as_user "$1" sh -c 'gpunice status --json && gpunice status && gpunice status --prometheus &&
+		gpunice queue --json && gpunice queue && gpunice queue --json 1' >shown
 }
 
 step "Others see a program's name and share, and not its rules, other settings or kernels"
