@@ -215,7 +215,7 @@ void priority_update(struct job_gpu *job_gpu)
 		job_gpu->priority_interval_ns = 0;
 		job_gpu->priority_error = -EINPROGRESS;
 		task_submit(&job_gpu->priority_task);
-	} else if (hash == 0 && priority_is_withheld(job_gpu)) {
+	} else if (hash == 0 && job_gpu->job->page && priority_is_withheld(job_gpu)) {
 		/* The job may start to be sliced at any time, and nothing tells us. */
 		timer_set_by(&job_gpu->priority_timer, now_ns() + FIRST_INTERVAL_NS);
 	}
