@@ -20,6 +20,9 @@
 #define SHORTEST_ROUTINE_NS (60 * NS_PER_S)
 /* A crowd of new clients is taken in turns, between which the service answers others and thaws jobs. */
 #define TURN_NS (10 * NS_PER_MS)
+/* The service outranks its callers, so with a large crowd it also leaves them the core in between. */
+#define QUICK_TURNS 20
+#define TURN_REST_NS (3 * TURN_NS)
 
 struct scan_data {
 	size_t count;
@@ -70,7 +73,8 @@ static void take_some_findings(void *owner)
 
 	while (discovery->taken_count < discovery->finding_count) {
 		if (now_ns() > until_ns) {
-			timer_set(&discovery->taking_timer, until_ns);
+			timer_set(&discovery->taking_timer,
+				  now_ns() + (++discovery->turns > QUICK_TURNS ? TURN_REST_NS : 0));
 			return;
 		}
 		client_notice(manager, &discovery->findings[discovery->taken_count++], discovery->started_ns);
@@ -109,7 +113,7 @@ static void finish(void *owner, const void *shared)
 		return;
 	}
 	/* Holders of pages first, so that a job under gpunice run is there before its other processes. */
-	discovery->finding_count = discovery->taken_count = 0;
+	discovery->finding_count = discovery->taken_count = discovery->turns = 0;
 	for (int with_page = 1; with_page >= 0; with_page--)
 		for (size_t i = 0; i < data->count; i++)
 			if ((data->findings[i].use.page_inode != 0) == with_page)

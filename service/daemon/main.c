@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
@@ -72,6 +73,8 @@ static int serve(struct manager *manager)
 	};
 	struct device *device;
 
+	/* The kernel would fill the holes that a crowd leaves in the heap, to make huge pages. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	mkdir(SERVICE_DIRECTORY, 0755);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		const int error = parts[i].start(manager);

@@ -19,7 +19,7 @@ struct discovery {
 	struct task task;
 	struct timer timer;
 	struct finding *findings; /* of the last scan, until all have been taken */
-	size_t finding_count, taken_count;
+	size_t finding_count, taken_count, turns;
 	struct timer taking_timer;
 	sd_event_source *opens; /* inotify, on the GPUs' nodes */
 	sd_login_monitor *seats;

@@ -77,5 +77,5 @@ wait_for 300 exceeds 1000 pgrep --count ''
 systemctl restart gpunice
 sleep 15 # for its first scans
 echo "Idle, among $(pgrep --count '') processes: $(cpu_percent 60)% of a core (target: 0.1)," \
-	"$(private_kib) KiB of private memory (target: 2048)"
+	"$(private_kib) KiB of private memory (target: 1024)"
 print_latencies "among $(pgrep --count '') processes" 10
