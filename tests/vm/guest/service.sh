@@ -92,9 +92,9 @@ gpu_time_ns() {
 	fdinfo_value "$1" drm-engine-gfx | head -n 1
 }
 
-# exceeds NUMBER COMMAND...
+# exceeds NUMBER COMMAND...: nothing counts as 0, as for a program that has yet to open its GPU.
 exceeds() {
-	(($("${@:2}") > $1))
+	(($("${@:2}") + 0 > ${1:-0}))
 }
 
 # advances COMMAND...: waits until the number that it prints has grown, twice.
