@@ -104,7 +104,7 @@ const char *verdict_text(enum verdict verdict)
 		[WHOLE_REDEFINES_IDS] =
 			"its source redefines or tests for an id built-in, or does not compile once adapted",
 		[WHOLE_READS_IDS] = "its source reads work-group ids directly",
-		[WHOLE_UNREAD_INCLUDE] = "its source includes a file that could not be checked",
+		[WHOLE_UNREAD_INCLUDE] = "its source includes a file that could not be checked, or the time",
 		[WHOLE_DEVICE_ENQUEUE] = "it enqueues kernels from the device",
 		[WHOLE_RUNTIME_CHECK] = "the runtime failed the slicing check",
 		[WHOLE_PROGRAM_VARIABLES] =

@@ -36,20 +36,23 @@ static struct scan_result scan_build(const struct build *build, const char *sour
 		     : (struct scan_result){ .verdict = WHOLE_UNREAD_INCLUDE };
 }
 
-/* A twin would have its own copy of them. Other runtimes count constants too, or nothing, so the scan
- * decides. */
+/* A twin would have its own copy of them. */
 static bool has_variables(const struct build *build, const struct twin *twin)
 {
 	const struct device *device = device_get(twin->device);
+	const unsigned traits = twin->code.traits;
 	size_t bytes = 0;
 
-	if (!device || device->runtime == RUNTIME_OTHER)
-		return twin->code.traits & TRAIT_MAY_HAVE_VARIABLES;
-	if (build->compile_only)
-		return false; /* the link will tell */
-	driver.clGetProgramBuildInfo(build->handle, twin->device, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE,
-				     sizeof(bytes), &bytes, NULL);
-	return bytes > 0;
+	/* Of a compiled object, the link will tell. */
+	if (!build->compile_only)
+		driver.clGetProgramBuildInfo(build->handle, twin->device,
+					     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, sizeof(bytes),
+					     &bytes, NULL);
+	if (device && device->runtime != RUNTIME_OTHER)
+		return bytes > 0;
+	/* Others may count constants too, or nothing. ROCm counts data that every program has. */
+	return (traits & TRAIT_MAY_HAVE_VARIABLES) ||
+	       (bytes > 0 && (traits & TRAIT_ALLOWS_VARIABLES) && !(device && device->is_amd));
 }
 
 static void compile_twin(const struct build *build, const char *source, struct twin *twin)

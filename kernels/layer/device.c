@@ -5,6 +5,7 @@
 
 #include <fnmatch.h>
 
+#define VENDOR_AMD 0x1002
 #define VENDOR_INTEL 0x8086
 /* Intel counts each execution unit as a compute unit, and a work-group spreads over a subslice of them. */
 #define INTEL_MAX_THREADS_PER_UNIT 10
@@ -69,6 +70,7 @@ static void read_device(struct device *device, cl_device_id handle)
 	driver.clGetDeviceInfo(handle, CL_DEVICE_VENDOR_ID, sizeof(vendor), &vendor, NULL);
 	driver.clGetDeviceInfo(handle, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof(device->max_local_size),
 			       device->max_local_size, NULL);
+	device->is_amd = vendor == VENDOR_AMD;
 	device->is_cpu = type & CL_DEVICE_TYPE_CPU;
 	if (!device_pci_address(driver.clGetDeviceInfo, handle, device->address) && device->is_cpu)
 		snprintf(device->address, sizeof(device->address), "cpu");

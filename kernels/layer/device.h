@@ -21,7 +21,7 @@ struct device {
 	unsigned wave_items_per_unit; /* on a GPU; an upper bound */
 	unsigned units_per_group;     /* the compute units that one work-group can keep busy */
 	size_t max_local_size[3];
-	bool is_cpu;
+	bool is_cpu, is_amd;
 	bool breaks_on_gates;
 	bool dislikes_waiting; /* its runtime may spin, and allocate, for each command behind a closed gate */
 	bool tells_running;    /* work is CL_RUNNING from when it has been compiled until it ends */

@@ -165,7 +165,7 @@ static cl_int set_callback(cl_event handle, cl_int trigger, event_callback run, 
 	/* The last slice starts long after the launch has. The marker is what completes at that time. */
 	const bool on_marker = sliced && (trigger == CL_RUNNING || trigger == CL_SUBMITTED);
 
-	if (!run || (trigger != CL_COMPLETE && !on_marker) || driver.clRetainEvent(handle) != CL_SUCCESS)
+	if (!run || driver.clRetainEvent(handle) != CL_SUCCESS)
 		return driver.clSetEventCallback(handle, trigger, run, user_data);
 	struct callback *callback = malloc(sizeof(*callback));
 	if (!callback) {
@@ -175,7 +175,9 @@ static cl_int set_callback(cl_event handle, cl_int trigger, event_callback run, 
 
 	*callback = (struct callback){ handle, object_hold(sliced), run, user_data, trigger };
 	const cl_int error =
-		hold_set_callback(on_marker ? sliced->marker : handle, on_driver_callback, callback);
+		trigger == CL_COMPLETE || on_marker
+			? hold_set_callback(on_marker ? sliced->marker : handle, on_driver_callback, callback)
+			: driver.clSetEventCallback(handle, trigger, on_driver_callback, callback);
 	if (error)
 		free_callback(callback);
 	return error;

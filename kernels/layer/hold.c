@@ -139,7 +139,7 @@ void hold_sleep_for_queue(struct queue *queue)
 	for (uint32_t seen = gates_opened; queue->first_held_command - 1 < last; seen = gates_opened)
 		nap(seen, LONGEST_NAP_NS);
 	if (hold_may_block(queue) && !driver.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &marker)) {
-		hold_sleep_for_event(marker);
+		hold_sleep_for_events(1, &marker);
 		driver.clReleaseEvent(marker);
 	}
 }
@@ -149,21 +149,32 @@ static bool may_be_behind_gate(cl_event event)
 	return closed_gates > 0 && event_status(event) == CL_QUEUED;
 }
 
-void hold_sleep_for_event(cl_event event)
+static void sleep_for_event(cl_event event)
 {
-	cl_command_queue queue = NULL;
 	int64_t quiet_since_ns = now_ns();
 
-	if (closed_gates == 0 || event_in_callback())
-		return;
-	if (!driver.clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(queue), &queue, NULL) && queue)
-		driver.clFlush(queue);
 	/* Something other than a gate may set it free, most likely soon after one has opened. */
 	for (uint32_t seen = gates_opened; may_be_behind_gate(event); seen = gates_opened) {
 		nap(seen, MIN(MAX((now_ns() - quiet_since_ns) / 4, SHORTEST_NAP_NS), LONGEST_NAP_NS));
 		if (seen != gates_opened)
 			quiet_since_ns = now_ns();
 	}
+}
+
+void hold_sleep_for_events(cl_uint count, const cl_event *events)
+{
+	if (closed_gates == 0 || !events || event_in_callback())
+		return;
+	/* As the driver's wait would; all first, since one event may depend on another. */
+	for (cl_uint i = 0; i < count; i++) {
+		cl_command_queue queue = NULL;
+
+		if (!driver.clGetEventInfo(events[i], CL_EVENT_COMMAND_QUEUE, sizeof(queue), &queue, NULL) &&
+		    queue)
+			driver.clFlush(queue);
+	}
+	for (cl_uint i = 0; i < count; i++)
+		sleep_for_event(events[i]);
 }
 
 cl_int hold_set_callback(cl_event event, void (*run)(cl_event, cl_int, void *), void *data)

@@ -19,7 +19,7 @@ void hold_make_room(struct queue *queue, cl_uint wait_count);
 bool hold_may_block(const struct queue *queue);
 
 void hold_sleep_for_queue(struct queue *queue);
-void hold_sleep_for_event(cl_event event);
+void hold_sleep_for_events(cl_uint count, const cl_event *events);
 
 /* A clSetEventCallback that is put off while the event may be behind a gate. The caller keeps the event
  * alive. */

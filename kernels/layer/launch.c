@@ -51,7 +51,9 @@ void launch_forget_gate_locked(const struct launch *launch)
 
 bool launch_may_compile_locked(const struct device *device, const struct function *function, bool in_slices)
 {
-	return !function->has_run[in_slices] && !device->tells_running &&
+	const bool is_intels_cpu = device->is_cpu && device->runtime == RUNTIME_OTHER;
+
+	return !function->has_run[in_slices] && !is_intels_cpu && !device->tells_running &&
 	       device->runtime != RUNTIME_INTEL_GPU;
 }
 

@@ -14,13 +14,14 @@ enum mark {
 	MARK_MACRO = 2,
 	MARK_DECLARES = 4, /* a macro that ends a statement */
 	MARK_STATIC = 8,   /* a macro that says static */
+	MARK_CONSTANT = 16,
 };
 
 /* A declaration or a function, at the top level. */
 struct item {
 	uint64_t name, last_word;
 	unsigned words, lists; /* outside brackets: identifiers, and parameter lists */
-	bool waits, waits_in_macro, is_type, is_tagged, is_assigned, is_constant, is_const, is_pointer;
+	bool waits, waits_in_macro, is_type, is_tagged, is_assigned, is_constant;
 	bool is_function, last_is_attribute;
 	char last; /* of its last token */
 };
@@ -34,7 +35,7 @@ struct reader {
 	int braces, brackets;
 	int conditional_depths[MAX_CONDITIONALS];
 	unsigned conditionals;
-	bool in_static, is_cplusplus;
+	bool in_static, static_is_constant, is_cplusplus;
 	bool file_declares, file_is_body; /* a file of statements is included into a function */
 };
 
@@ -82,10 +83,12 @@ static void mark(struct reader *reader, uint64_t name, unsigned marks)
 static unsigned marks_of(struct reader *reader, const char *word, size_t length)
 {
 	const bool waits = starts_with_any(word, wait_signs, ARRAY_SIZE(wait_signs));
+	const bool is_constant = is_word(word, length, "const") || is_word(word, length, "constant") ||
+				 is_word(word, length, "__constant") || is_word(word, length, "constexpr");
 
 	reader->any_waits |= waits;
 	return reader->marks[hash_word(word, length) % NAME_SLOTS] | (waits ? MARK_WAITS : 0) |
-	       (is_word(word, length, "static") ? MARK_STATIC : 0);
+	       (is_constant ? MARK_CONSTANT : 0) | (is_word(word, length, "static") ? MARK_STATIC : 0);
 }
 
 /* A literal is one token for its brackets' sake, but the assembly in it may wait. */
@@ -113,6 +116,8 @@ static void read_macro(struct reader *reader, const char *text)
 		braces += (*at == '{') - (*at == '}');
 		brackets += (*at == '(') - (*at == ')');
 		reader->is_obscure |= braces < 0 || (at[0] == '#' && at[1] == '#');
+		if (*at == '*')
+			all_marks &= ~MARK_CONSTANT;
 		if (*at == ';' && braces == 0)
 			all_marks |= MARK_DECLARES;
 		at += token_length(reader, at, &marks);
@@ -161,23 +166,15 @@ static void end_item(struct reader *reader)
 			      !(reader->marks[item->name % NAME_SLOTS] & MARK_MACRO);
 	const bool is_only_a_type =
 		item->is_type || (item->is_tagged && (item->last == '}' || item->words <= 2));
-	const bool is_prototype = item->lists > 0 && !item->is_assigned && item->words > item->lists;
+	const bool is_prototype = is_named && item->last == ')';
 
 	if (item->waits && is_named && !item->waits_in_macro)
 		mark(reader, item->name, MARK_WAITS);
 	else if (item->waits)
 		reader->is_obscure = true;
 	reader->file_declares |= item->words > 0 && !item->is_function && !is_prototype && !is_only_a_type &&
-				 !item->is_constant && !(item->is_const && !item->is_pointer);
+				 !item->is_constant;
 	reader->item = (struct item){ 0 };
-}
-
-static bool says_constant(const char *word, size_t length)
-{
-	for (size_t at = 0; at + strlen("constant") <= length; at++)
-		if (strncasecmp(word + at, "constant", strlen("constant")) == 0)
-			return true;
-	return false;
 }
 
 static void read_outer_word(struct reader *reader, const char *word, size_t length, unsigned marks)
@@ -191,8 +188,7 @@ static void read_outer_word(struct reader *reader, const char *word, size_t leng
 	item->is_type |= is_word(word, length, "typedef") || is_word(word, length, "using");
 	item->is_tagged |= is_word(word, length, "struct") || is_word(word, length, "union") ||
 			   is_word(word, length, "enum") || is_word(word, length, "class");
-	item->is_constant |= says_constant(word, length) || is_word(word, length, "constexpr");
-	item->is_const |= is_word(word, length, "const");
+	item->is_constant |= (marks & MARK_CONSTANT) && !item->is_assigned;
 	reader->outline.may_have_variables |=
 		(marks & MARK_DECLARES) || (reader->is_cplusplus && is_word(word, length, "namespace"));
 }
@@ -212,17 +208,24 @@ static void read_token(struct reader *reader, const char *token, size_t length, 
 	reader->file_is_body |= is_outer && *token == '=' && item->words == 1 &&
 				!(reader->marks[item->last_word % NAME_SLOTS] & MARK_MACRO);
 	item->is_assigned |= is_outer && *token == '=';
-	item->is_pointer |= is_outer && *token == '*';
+	/* A pointer to constants is a variable. */
+	item->is_constant &= !is_outer || *token != '*' || item->is_assigned;
 	item->is_function |=
 		is_outer && *token == '{' && item->lists > 0 && !item->is_assigned && !item->is_type;
 
 	/* A static in a function is a variable, unless it turns out to be constant. */
 	reader->in_static |= reader->braces > 0 && (marks & MARK_STATIC);
-	reader->in_static &= !says_constant(token, length) && !is_word(token, length, "const");
-	reader->outline.may_have_variables |= reader->in_static && (*token == ';' || *token == '=');
+	reader->static_is_constant = (reader->static_is_constant || (marks & MARK_CONSTANT)) && *token != '*';
+	if (*token == ';' || *token == '=' || *token == '{') {
+		reader->outline.may_have_variables |= reader->in_static && !reader->static_is_constant;
+		reader->in_static = reader->static_is_constant = false;
+	}
 
 	reader->braces = MAX(reader->braces + (*token == '{') - (*token == '}'), 0) & INT16_MAX;
-	reader->brackets = MAX(reader->brackets + (*token == '(') - (*token == ')'), 0) & INT16_MAX;
+	reader->brackets =
+		MAX(reader->brackets + (*token == '(' || *token == '[') - (*token == ')' || *token == ']'),
+		    0) &
+		INT16_MAX;
 	if (*token != ';')
 		item->last = *token;
 	if (reader->braces == 0 && (*token == ';' || (*token == '}' && item->is_function)))

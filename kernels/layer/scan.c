@@ -147,6 +147,10 @@ static void scan_word(struct scan *scan, const char *word, size_t length, bool i
 {
 	if (reads_ids(word, length))
 		note(scan, WHOLE_READS_IDS);
+	if (starts_with_any(word, (const char *[]){ "__has_include", "__has_embed", "embed" }, 3))
+		scan->result.traits |= TRAIT_READS_FILES;
+	if (starts_with_any(word, (const char *[]){ "__TIME__", "__DATE__", "__TIMESTAMP__" }, 3))
+		note(scan, WHOLE_UNREAD_INCLUDE);
 	if (is_word(word, length, "enqueue_kernel"))
 		note(scan, WHOLE_DEVICE_ENQUEUE);
 	/* The first could hide an #undef from the epilogue, and a raw string could hide code from us. */
@@ -272,6 +276,8 @@ static void read_outline(struct scan *scan, const char *code)
 	const struct outline outline = outline_read(code, scan->is_cplusplus);
 
 	scan->result.waiting = outline.waiting;
+	if (scan->allows_variables)
+		scan->result.traits |= TRAIT_ALLOWS_VARIABLES;
 	if (outline.may_have_variables && scan->allows_variables)
 		scan->result.traits |= TRAIT_MAY_HAVE_VARIABLES;
 }

@@ -8,10 +8,11 @@
 #include "kernels/layer/outline.h"
 
 enum trait {
-	TRAIT_SEES_GROUPS = 1,	   /* its results may depend on the local size */
-	TRAIT_SEES_SUB_GROUPS = 2, /* or on the size of a sub-group */
-	TRAIT_READS_FILES = 4,	   /* it may build differently later */
-	TRAIT_MAY_HAVE_VARIABLES = 8,
+	TRAIT_SEES_GROUPS = 1,	    /* its results may depend on the local size */
+	TRAIT_SEES_SUB_GROUPS = 2,  /* or on the size of a sub-group */
+	TRAIT_READS_FILES = 4,	    /* it may build differently later */
+	TRAIT_ALLOWS_VARIABLES = 8, /* by its dialect */
+	TRAIT_MAY_HAVE_VARIABLES = 16,
 };
 
 struct scan_result {

@@ -122,8 +122,12 @@ static enum verdict plan_transfer(struct launch *launch, const struct transfer *
 				  struct slicing *plan)
 {
 	const uint64_t part = transfer_part_bytes(transfer);
-	enum verdict verdict =
-		judge_circumstances(launch, transfer->is_divisible ? VERDICT_SLICED : WHOLE_INDIVISIBLE);
+	/* rusticl 25 takes the offset into the buffer for one in pixels, which is right only for 0. */
+	const bool is_misplaced =
+		launch->queue->device->runtime == RUNTIME_RUSTICL &&
+		(transfer->kind == TRANSFER_IMAGE_TO_BUFFER || transfer->kind == TRANSFER_BUFFER_TO_IMAGE);
+	enum verdict verdict = judge_circumstances(
+		launch, transfer->is_divisible && !is_misplaced ? VERDICT_SLICED : WHOLE_INDIVISIBLE);
 
 	if (verdict != VERDICT_SLICED)
 		return verdict;

@@ -1,11 +1,13 @@
 #include "kernels/layer/snapshot.h"
 
+#include "kernels/layer/device.h"
 #include "kernels/layer/memory.h"
 
 /* Kept with the program's kernel, as making one costs milliseconds on some runtimes. */
 struct twin_kernel {
 	struct twin_kernel *next;
 	cl_device_id device;
+	bool keeps_arguments;	/* alive, as rusticl 22 does */
 	cl_kernel handles[2];	/* by_worker is the index */
 	size_t max_group_items; /* 0: it cannot stand in */
 };
@@ -67,6 +69,7 @@ static const struct twin_kernel *find_twin_kernel(struct kernel *kernel, const s
 		own = own->next;
 	if (!own && (own = malloc(sizeof(*own)))) {
 		*own = (struct twin_kernel){ .next = kernel->twin_kernels, .device = device };
+		own->keeps_arguments = device_get(device)->runtime == RUNTIME_RUSTICL;
 		kernel->twin_kernels = own;
 		open_twin_kernel(own, kernel, twin, program);
 	}
@@ -157,6 +160,9 @@ cl_int snapshot_launch(const struct snapshot *snapshot, bool by_worker, cl_comma
 		error = driver.clEnqueueNDRangeKernel(queue, handle, slice->work_dim, slice->offset,
 						      slice->global, slice->local, wait_count, wait_list,
 						      event);
+	for (cl_uint i = 0; snapshot->twin_kernel->keeps_arguments && i < snapshot->count; i++)
+		if (snapshot->kept[i].retained.memory)
+			driver.clSetKernelArg(handle, snapshot->kept[i].argument.key, sizeof(cl_mem), NULL);
 	if (!by_worker)
 		pthread_mutex_unlock(&snapshot->kernel->twin_lock);
 	return error;

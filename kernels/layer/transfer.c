@@ -29,11 +29,14 @@ uint64_t transfer_part_bytes(const struct transfer *transfer)
 			 : transfer_bytes(transfer) / transfer->region[axis];
 }
 
-static void move_end(struct transfer_end *end, const struct transfer *whole, size_t first)
+static void move_end(struct transfer_end *end, const struct transfer *whole, bool is_packed, size_t first)
 {
 	const unsigned axis = divided_axis(whole);
 
-	end->at[axis] += axis == 0 ? first * RANGE_PART : first;
+	if (is_packed)
+		end->at[0] += first * transfer_part_bytes(whole);
+	else
+		end->at[axis] += axis == 0 ? first * RANGE_PART : first;
 	/* A pitch that is left out follows from the region, which is about to shrink. */
 	end->row_pitch = end->row_pitch ?: whole->region[0];
 	end->slice_pitch = end->slice_pitch ?: whole->region[1] * end->row_pitch;
@@ -45,8 +48,8 @@ struct transfer transfer_parts(const struct transfer *whole, size_t first, size_
 	const size_t step = axis == 0 ? RANGE_PART : 1;
 	struct transfer part = *whole;
 
-	move_end(&part.from, whole, first);
-	move_end(&part.to, whole, first);
+	move_end(&part.from, whole, whole->kind == TRANSFER_BUFFER_TO_IMAGE, first);
+	move_end(&part.to, whole, whole->kind == TRANSFER_IMAGE_TO_BUFFER, first);
 	part.region[axis] = MIN(count * step, whole->region[axis] - first * step);
 	return part;
 }

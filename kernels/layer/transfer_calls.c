@@ -54,9 +54,6 @@ static bool is_divisible(const struct transfer *transfer)
 
 	if (!is_plain(from, transfer->region) || !is_plain(to, transfer->region))
 		return false;
-	/* rusticl 25 takes the offset into the buffer for one in pixels, which is right only for 0. */
-	if (transfer->kind == TRANSFER_IMAGE_TO_BUFFER || transfer->kind == TRANSFER_BUFFER_TO_IMAGE)
-		return false;
 	if (from->svm)
 		return (uintptr_t)MAX(from->svm, to->svm) - (uintptr_t)MIN(from->svm, to->svm) >=
 		       transfer->region[0];

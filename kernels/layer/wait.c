@@ -33,7 +33,7 @@ cl_int wait_for_command(cl_command_queue queue, cl_event event)
 {
 	worker_resume();
 	driver.clFlush(queue);
-	hold_sleep_for_event(event);
+	hold_sleep_for_events(1, &event);
 	return driver.clWaitForEvents(1, &event);
 }
 
@@ -58,8 +58,7 @@ static cl_int finish(cl_command_queue handle)
 static cl_int wait_for_events(cl_uint count, const cl_event *events)
 {
 	worker_resume();
-	for (cl_uint i = 0; events && i < count; i++)
-		hold_sleep_for_event(events[i]);
+	hold_sleep_for_events(count, events);
 	cl_int error = driver.clWaitForEvents(count, events);
 	const bool waited = events && (!error || error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 

@@ -89,7 +89,7 @@ static void print_into_closed_streams(const char *path)
 {
 	begin(0, 1, source);
 	for (int i = 0; i < 1000; i++)
-		dprintf(1 + i % 2, "This line is for a stream that is closed.\n");
+		check(write(1 + i % 2, source, sizeof(source)) >= 0);
 	while (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		check(open(path, O_WRONLY | O_CREAT, 0600) < 0);
 	CL(clCreateBuffer)(context, 0, 1 << 20, NULL, NULL);

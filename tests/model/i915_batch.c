@@ -111,7 +111,6 @@ void batch_run(const struct batch *batch, int64_t start_ns, int64_t wave_ns)
 		const int64_t time_ns = sleep_until(start_ns + (int64_t)step->waves_before * wave_ns);
 		const uint64_t value = step->is_timer ? timer_at(time_ns) : step->value;
 
-		__atomic_thread_fence(__ATOMIC_RELEASE);
 		memcpy(step->place, &value, step->size);
 	}
 	sleep_until(start_ns + (int64_t)batch->waves * wave_ns);

@@ -74,8 +74,7 @@ TEST(a_program_with_variables_of_its_own_runs_whole)
 	static const char source[] = "global uint seen[256];\n" KERNEL("seen[get_global_id(0)]++");
 
 	assert_source_matches("constant uint table[] = { 3, 4 };\n" KERNEL("table[get_group_id(0) & 1]"),
-			      builds(KERNEL("0"), "-cl-std=CL3.0") ? "-cl-std=CL3.0" : NULL, &grid,
-			      VERDICT_SLICED);
+			      rig_runtime_is("Portable") ? "-cl-std=CL3.0" : NULL, &grid, VERDICT_SLICED);
 	if (builds(source, "-cl-std=CL3.0"))
 		assert_source_matches(source, "-cl-std=CL3.0", &grid, WHOLE_PROGRAM_VARIABLES);
 }

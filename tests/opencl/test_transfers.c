@@ -69,6 +69,7 @@ static void compare(transfer_call call, enum verdict verdict)
 		assert_eventually(rig.page->slices >= slices + 3);
 }
 
+#define MIXED_COPY (rig_runtime_is("rusticl") ? WHOLE_INDIVISIBLE : VERDICT_SLICED)
 #define CASE(name, verdict, ...)                                                                             \
 	static cl_int name##_call(const struct place *place)                                                 \
 	{                                                                                                    \
@@ -93,9 +94,9 @@ CASE(an_image_is_filled, VERDICT_SLICED, clEnqueueFillImage, place->images[0], (
      origin, area)
 CASE(an_image_is_copied, VERDICT_SLICED, clEnqueueCopyImage, place->images[0], place->images[1], origin,
      other_origin, area)
-CASE(an_image_is_copied_to_a_buffer, WHOLE_INDIVISIBLE, clEnqueueCopyImageToBuffer, place->images[0],
+CASE(an_image_is_copied_to_a_buffer, MIXED_COPY, clEnqueueCopyImageToBuffer, place->images[0],
      place->buffers[1], origin, area, 64)
-CASE(a_buffer_is_copied_to_an_image, WHOLE_INDIVISIBLE, clEnqueueCopyBufferToImage, place->buffers[0],
+CASE(a_buffer_is_copied_to_an_image, MIXED_COPY, clEnqueueCopyBufferToImage, place->buffers[0],
      place->images[1], 64, origin, area)
 CASE(a_migration_is_counted, WHOLE_INDIVISIBLE, clEnqueueMigrateMemObjects, 2, place->buffers, 0)
 CASE(an_overlap_is_refused, VERDICT_COUNT, clEnqueueCopyBuffer, place->buffers[0], place->buffers[0], 0,

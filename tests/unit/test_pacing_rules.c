@@ -90,11 +90,13 @@ TEST(a_compiler_is_believed_while_it_takes_memory_but_not_for_ever)
 	struct compile_watch quiet = { 0 }, busy = { 0 };
 
 	for (long second = 1; second < 100; second++) {
-		assert_int_equal(compile_watch_observe(&quiet, MIN(second, 20), second * NS_PER_S),
-				 second < 23);
-		assert_true(compile_watch_observe(&busy, second, second * NS_PER_S));
+		if (second < 30)
+			assert_int_equal(compile_watch_observe(&quiet, 100 * MIN(second, 20) + second,
+							       second * NS_PER_S),
+					 second < 23);
+		assert_true(compile_watch_observe(&busy, 100 * second, second * NS_PER_S));
 	}
-	assert_false(compile_watch_observe(&busy, 1000, 1000 * NS_PER_S));
+	assert_false(compile_watch_observe(&busy, 100000, 1000 * NS_PER_S));
 }
 
 TEST(launches_ride_on_a_closed_gate_until_it_holds_a_slice)

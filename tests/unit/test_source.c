@@ -116,6 +116,12 @@ static bool may_have_variables(const char *source)
 TEST(variables_outside_kernels_are_told_from_constants_and_types)
 {
 	static const char *const sources[] = {
+		"global int t[(3 + 1) * 2];",
+		"#define ARRAY(n, size) n[size]\nglobal int ARRAY(t, 4);",
+		"global int constants[4];",
+		"constant int *p;",
+		"global int (*p)[4];",
+		K("static const int *p;"),
 		"global int n;",
 		"int table[2] = { 1, 2 };",
 		"struct s { int a; } state;",
@@ -173,6 +179,8 @@ TEST(traits_are_found)
 	assert_int_equal(scan("__local int x;", NULL).traits, TRAIT_SEES_GROUPS);
 	assert_int_equal(scan("get_sub_group_id()", NULL).traits, TRAIT_SEES_GROUPS | TRAIT_SEES_SUB_GROUPS);
 	assert_int_equal(scan("_Pragma(\"pop_macro(\\\"x\\\")\")", NULL).verdict, WHOLE_REDEFINES_IDS);
+	assert_int_equal(scan("#if __has_include(\"a.h\")\n#endif", NULL).traits, TRAIT_READS_FILES);
+	assert_int_equal(scan("__TIME__", NULL).verdict, WHOLE_UNREAD_INCLUDE);
 	assert_int_equal(scan("", "-imacros first.h").verdict, WHOLE_UNREAD_INCLUDE);
 	assert_int_equal(scan("enqueue_kernel(q, f, r, ^{});", NULL).verdict, WHOLE_DEVICE_ENQUEUE);
 	assert_int_equal(scan("  #  if defined(get_work_dim)\n#endif", NULL).verdict, WHOLE_REDEFINES_IDS);
