@@ -54,7 +54,7 @@ static struct page *map_page(int fd, size_t size)
 	return NULL;
 }
 
-int handover_create_page(struct page **ret_page)
+int handover_create_page(const char *name, struct page **ret_page)
 {
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
@@ -64,7 +64,7 @@ int handover_create_page(struct page **ret_page)
 	if (size < SHORTEST_PAGE)
 		return -EFBIG;
 
-	const int fd = memfd_create("gpunice", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	const int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return -errno;
 	/* Unsealed, a job could shrink the file and kill its supervisor with SIGBUS. */

@@ -28,7 +28,7 @@
 const char *handover_service_socket(void);
 
 /* Return a descriptor. */
-int handover_create_page(struct page **ret_page);
+int handover_create_page(const char *name, struct page **ret_page);
 int handover_listen(const char *socket_name);
 int handover_connect(const char *socket_name, int64_t patience_ns);
 

@@ -22,6 +22,7 @@ struct item {
 	uint64_t name, last_word;
 	unsigned words, lists; /* outside brackets: identifiers, and parameter lists */
 	bool waits, waits_in_macro, is_type, is_tagged, is_assigned, is_constant;
+	bool has_parameter; /* two words in a row in its list, unlike the arguments of a macro */
 	bool is_function, last_is_attribute;
 	char last; /* of its last token */
 };
@@ -166,7 +167,8 @@ static void end_item(struct reader *reader)
 			      !(reader->marks[item->name % NAME_SLOTS] & MARK_MACRO);
 	const bool is_only_a_type =
 		item->is_type || (item->is_tagged && (item->last == '}' || item->words <= 2));
-	const bool is_prototype = is_named && item->last == ')';
+	const bool is_prototype =
+		(is_named || (item->has_parameter && !item->is_assigned)) && item->last == ')';
 
 	if (item->waits && is_named && !item->waits_in_macro)
 		mark(reader, item->name, MARK_WAITS);
@@ -207,6 +209,8 @@ static void read_token(struct reader *reader, const char *token, size_t length, 
 	}
 	reader->file_is_body |= is_outer && *token == '=' && item->words == 1 &&
 				!(reader->marks[item->last_word % NAME_SLOTS] & MARK_MACRO);
+	item->has_parameter |= reader->brackets == 1 && identifier_length(token) > 0 &&
+			       identifier_length((char[]){ item->last, 0 }) > 0;
 	item->is_assigned |= is_outer && *token == '=';
 	/* A pointer to constants is a variable. */
 	item->is_constant &= !is_outer || *token != '*' || item->is_assigned;

@@ -3,8 +3,6 @@
 
 #include "kernels/control/handover.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -58,20 +56,13 @@ void job_take_page(struct job *job, struct page *page, int page_fd)
 
 int job_make_page(struct job *job)
 {
-	const uint32_t version = PAGE_VERSION;
 	struct page *page;
 	char name[32];
 
 	snprintf(name, sizeof(name), PAGE_NAME_START "%u", job->owner);
-	const int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (fd < 0 || ftruncate(fd, sizeof(*page)) < 0 ||
-	    pwrite(fd, &version, sizeof(version), offsetof(struct page, version)) < 0 ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0 ||
-	    handover_map_page(fd, &page) < 0) {
-		close_indirect(&fd);
-		return -ENOMEM;
-	}
-	page_init(page);
+	const int fd = handover_create_page(name, &page);
+	if (fd < 0)
+		return fd;
 	job_take_page(job, page, fd);
 	return 0;
 }

@@ -16,7 +16,7 @@ int members_open(struct members *members)
 	if (getrandom(&random, sizeof(random), 0) < 0)
 		return -errno;
 	snprintf(members->socket_name, sizeof(members->socket_name), "gpunice/%016" PRIx64, random);
-	members->page_fd = handover_create_page(&members->page);
+	members->page_fd = handover_create_page("gpunice", &members->page);
 	if (members->page_fd < 0)
 		return members->page_fd;
 	members->listen_fd = handover_listen(members->socket_name);

@@ -119,7 +119,7 @@ TEST(a_page_is_found_again_but_not_one_that_could_shrink)
 	assert_true(scan_process(getpid(), &finding));
 	assert_int_equal(scan_open_page(&finding, &found), -EPROTO);
 
-	AUTO_CLOSE const int fd = handover_create_page(&made);
+	AUTO_CLOSE const int fd = handover_create_page("gpunice", &made);
 	assert_int_equal(dup2(fd, unsealed), unsealed);
 	assert_int_equal(scan_open_page(&finding, &found), -ESTALE);
 	close(unsealed);

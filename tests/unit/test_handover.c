@@ -26,7 +26,7 @@ static _Noreturn void serve(int ready_fd, int backlog, void (*pass_time)(int64_t
 {
 	struct pollfd waiting = { .fd = handover_listen(socket_name), .events = POLLIN };
 	struct page *page;
-	const int page_fd = handover_create_page(&page);
+	const int page_fd = handover_create_page("gpunice", &page);
 
 	/* The name stands before the state in /proc. */
 	prctl(PR_SET_NAME, "a) R (b");

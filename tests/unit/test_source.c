@@ -135,10 +135,11 @@ TEST(variables_outside_kernels_are_told_from_constants_and_types)
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
 		if (!may_have_variables(sources[i]))
 			fail_msg("%s", sources[i]);
-	assert_false(may_have_variables(
-		"__constant int t[] = { 1, 2 }; const sampler_t s = A | B; typedef int i;"
-		"struct s { int a; }; enum { A = 1 }; struct t; static inline int f(int);" K(
-			"static constant int u[] = { 1 };") ";"));
+	assert_false(
+		may_have_variables("__constant int t[] = { 1, 2 }; const sampler_t s = A | B; typedef int i;"
+				   "struct s { int a; }; enum { A = 1 }; struct t; static inline int f(int);"
+				   "\n#if CUDA\n#define g(x) 0\n#endif\nint g(const int x);" K(
+					   "static constant int u[] = { 1 };") ";"));
 	scratch_file("body.h", "uint words[2];\nwords[0] = 1;\n");
 	assert_false(scan("void f(void) {\n#include \"body.h\"\n}", with_directory("-cl-std=CL2.0 -I", ""))
 			     .traits &
