@@ -41,6 +41,12 @@ struct top {
 	struct task command_task;
 	struct command command;
 	int64_t message_until_ns;
+
+	/* The next key goes on from here, as a survey that began before the change may yet arrive. */
+	struct {
+		pid_t pid;
+		int64_t share, until_ns;
+	} last_set;
 };
 
 __attribute__((format(printf, 2, 3))) static void tell(struct top *top, const char *format, ...)
@@ -88,11 +94,13 @@ static void finish_command(void *owner, const void *shared)
 	}
 	const char *said = strchr(command->said, ' ') ?: " ";
 	tell(top, "%.*s", (int)strcspn(said + 1, "\n"), said + 1);
-	/* The next key goes on from here, and may come before the next survey. */
-	if (row && command->exit_status == EXIT_SUCCESS && command->run == command_set)
+	if (row && command->exit_status == EXIT_SUCCESS && command->run == command_set) {
 		parse_percent(command->share.text, &row->job.share);
-	else if (row && command->exit_status == EXIT_SUCCESS)
+		top->last_set =
+			(typeof(top->last_set)){ row->job.pid, row->job.share, now_ns() + 3 * ROUND_NS };
+	} else if (row && command->exit_status == EXIT_SUCCESS) {
 		row->job.is_paused = command->run == command_pause;
+	}
 }
 
 static const struct row *find_target(struct top *top)
@@ -122,7 +130,9 @@ static void start_command(struct top *top, int (*run)(int, char **), const char 
 static void step_share(struct top *top, int direction)
 {
 	const struct row *row = find_target(top);
-	const int64_t share = row ? row->job.share : 0;
+	const bool was_just_set =
+		row && row->job.pid == top->last_set.pid && now_ns() < top->last_set.until_ns;
+	const int64_t shown = row ? row->job.share : 0, share = was_just_set ? top->last_set.share : shown;
 	const int64_t steps = direction > 0 ? share / SHARE_STEP + 1 : howmany(share, SHARE_STEP) - 1;
 	const int64_t lowest = MIN(share, SHARE_FULL / 100);
 
