@@ -145,6 +145,16 @@ static cl_int replay(cl_kernel handle, const struct argument *argument)
 	}
 }
 
+/* Only a buffer may be set to null; for an image rusticl crashes. */
+static bool is_buffer(cl_mem memory)
+{
+	cl_mem_object_type type = 0;
+
+	if (memory)
+		driver.clGetMemObjectInfo(memory, CL_MEM_TYPE, sizeof(type), &type, NULL);
+	return type == CL_MEM_OBJECT_BUFFER;
+}
+
 cl_int snapshot_launch(const struct snapshot *snapshot, bool by_worker, cl_command_queue queue,
 		       const struct grid *slice, cl_uint wait_count, const cl_event *wait_list,
 		       cl_event *event)
@@ -161,7 +171,7 @@ cl_int snapshot_launch(const struct snapshot *snapshot, bool by_worker, cl_comma
 						      slice->global, slice->local, wait_count, wait_list,
 						      event);
 	for (cl_uint i = 0; snapshot->twin_kernel->keeps_arguments && i < snapshot->count; i++)
-		if (snapshot->kept[i].retained.memory)
+		if (is_buffer(snapshot->kept[i].retained.memory))
 			driver.clSetKernelArg(handle, snapshot->kept[i].argument.key, sizeof(cl_mem), NULL);
 	if (!by_worker)
 		pthread_mutex_unlock(&snapshot->kernel->twin_lock);

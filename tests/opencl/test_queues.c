@@ -58,6 +58,47 @@ TEST(local_null_and_released_arguments_reach_every_slice)
 	session_close(&session);
 }
 
+static void note_destruction(cl_mem memory, void *destroyed)
+{
+	(void)memory;
+	*(_Atomic bool *)destroyed = true;
+}
+
+TEST(an_image_reaches_every_slice_and_no_slice_keeps_a_buffer_alive)
+{
+	const struct session session = session_open(LAYERED, 0);
+	cl_program program = session_build(
+		&session,
+		"kernel void k(global uint *out, read_only image2d_t in) { out[get_global_id(0)] = read_imageui(in, (int2)(0, 0)).y; }",
+		NULL);
+	const cl_image_desc shape = { .image_type = CL_MEM_OBJECT_IMAGE2D,
+				      .image_width = 1,
+				      .image_height = 1 };
+	cl_mem image = clCreateImage(session.context, CL_MEM_COPY_HOST_PTR,
+				     &(cl_image_format){ CL_RGBA, CL_UNSIGNED_INT8 }, &shape,
+				     (cl_uchar[]){ 6, 7, 8, 9 }, NULL);
+	cl_mem out = session_zeroed_buffer(&session, COUNTER_ITEMS);
+	cl_kernel kernel = session_kernel(&session, program, "k");
+	const uint64_t sliced = launches_with(VERDICT_SLICED);
+	static _Atomic bool destroyed;
+
+	assert_cl(clSetKernelArg(kernel, 0, sizeof(out), &out) |
+		  clSetKernelArg(kernel, 1, sizeof(image), &image));
+	assert_cl(session_launch(&session, kernel, &counter_grid, NULL));
+	AUTO_FREE cl_uint *got = session_read(&session, out, COUNTER_ITEMS);
+	for (size_t i = 0; i < COUNTER_ITEMS; i++)
+		assert_int_equal(got[i], 7);
+	assert_int_equal(launches_with(VERDICT_SLICED), sliced + 1);
+
+	assert_cl(clSetMemObjectDestructorCallback(out, note_destruction, &destroyed));
+	assert_cl(clSetKernelArg(kernel, 0, sizeof(cl_mem), NULL) | clReleaseMemObject(out));
+	/* A runtime may keep its last commands until their queue is gone. */
+	assert_cl(clReleaseCommandQueue(session.queue));
+	assert_eventually(atomic_load(&destroyed));
+	assert_cl(clReleaseKernel(kernel) | clReleaseProgram(program) | clReleaseMemObject(image) |
+		  clReleaseContext(session.context));
+}
+
 TEST(shared_virtual_memory_and_cloned_kernels_are_sliced)
 {
 	const struct counter counter = counter_open(LAYERED, 0, "k");
@@ -354,6 +395,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(arguments_are_those_at_the_time_of_the_call),
 		cmocka_unit_test(local_null_and_released_arguments_reach_every_slice),
+		cmocka_unit_test(an_image_reaches_every_slice_and_no_slice_keeps_a_buffer_alive),
 		cmocka_unit_test(shared_virtual_memory_and_cloned_kernels_are_sliced),
 		cmocka_unit_test(a_launch_held_by_a_user_event_holds_up_no_other),
 		cmocka_unit_test(barriers_and_wait_lists_order_an_out_of_order_queue),
