@@ -25,11 +25,11 @@ struct device {
 	bool breaks_on_gates;
 	bool dislikes_waiting; /* its runtime may spin, and allocate, for each command behind a closed gate */
 	bool tells_running;    /* work is CL_RUNNING from when it has been compiled until it ends */
+	_Atomic bool has_timestamps; /* its profiling times have been seen to make sense */
 
 	/* See runtime_check.h. Each is 0 until it is known. */
 	_Atomic int id_bits, takes_gates;
-	_Atomic bool has_timestamps; /* its profiling times have been seen to make sense */
-	int64_t backlog_ns;	     /* ungated work that has not been seen to finish; under layer_lock */
+	int64_t backlog_ns; /* ungated work that has not been seen to finish; under layer_lock */
 };
 
 const struct device_list *device_list(void);

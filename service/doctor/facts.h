@@ -32,14 +32,14 @@ struct gpu_facts {
 	char model[128]; /* may be empty */
 	bool is_asleep;	 /* and is to be left so */
 	bool drives_display;
-	const char *missing_modeset_option;
 	struct node_facts render_node, own_node;
 	bool lacks_second_node; /* see struct gpu_compute */
 	bool module_is_loaded;
-	char module_version[32]; /* may be empty */
-	struct gpu_obstacle obstacle;
 	bool runtime_is_elsewhere; /* the vendor's is installed, but a variable keeps the loader from it */
-	const char *hider;	   /* a variable that is set and may hide it */
+	char module_version[32];   /* may be empty */
+	struct gpu_obstacle obstacle;
+	const char *missing_modeset_option;
+	const char *hider; /* a variable that is set and may hide it */
 
 	struct kfd_state kfd;
 	char refusal[256]; /* the kernel's line, if it refused such a GPU for want of atomics */

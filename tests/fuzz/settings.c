@@ -8,7 +8,7 @@ static char *normalise(const void *data, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("settings", MFD_CLOEXEC);
 	AUTO_FREE_POLICY struct policy *policy = NULL;
-	struct policy_error error = { "" };
+	struct policy_error error = { .text = "" };
 	char path[64], *text = NULL;
 
 	REQUIRE(write(fd, data, size) == (ssize_t)size && FORMAT_INTO(path, "/proc/self/fd/%d", fd));
