@@ -86,11 +86,21 @@ static const char *add_value(char **kept, const char *flag, const char *placehol
 	return *kept = all;
 }
 
+/* A command line can take several calls, between its operands. */
+static char *values[SETTING_COUNT + MAX_OWN_OPTIONS];
+
+void options_start_anew(void)
+{
+	optind = 1;
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		free(values[i]);
+		values[i] = NULL;
+	}
+}
+
 static bool read_flag(const struct command_line *line, int found, const char *argument,
 		      struct settings *settings)
 {
-	/* A command line can take several calls, between its operands. */
-	static char *values[SETTING_COUNT + MAX_OWN_OPTIONS];
 	const int setting = found - FIRST_SETTING;
 
 	if (found < FIRST_OWN)

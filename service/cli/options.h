@@ -33,3 +33,6 @@ enum options_result {
  */
 enum options_result options_read(const struct command_line *line, int argc, char **argv,
 				 struct settings *settings);
+
+/* For a process that reads a second command line. */
+void options_start_anew(void);

@@ -41,12 +41,6 @@ struct top {
 	struct task command_task;
 	struct command command;
 	int64_t message_until_ns;
-
-	/* The next key goes on from here, as a survey that began before the change may yet arrive. */
-	struct {
-		pid_t pid;
-		int64_t share, until_ns;
-	} last_set;
 };
 
 __attribute__((format(printf, 2, 3))) static void tell(struct top *top, const char *format, ...)
@@ -77,7 +71,7 @@ static void run_command(void *shared)
 	helper_leave_terminal();
 	AUTO_FCLOSE FILE *said = fmemopen(command->said, sizeof(command->said) - 1, "w");
 	stderr = said ?: stderr;
-	optind = 1;
+	options_start_anew();
 	command->exit_status = *command->share.text ? command->run(4, set_argv) : command->run(3, pause_argv);
 	stderr = real_stderr;
 }
@@ -94,13 +88,11 @@ static void finish_command(void *owner, const void *shared)
 	}
 	const char *said = strchr(command->said, ' ') ?: " ";
 	tell(top, "%.*s", (int)strcspn(said + 1, "\n"), said + 1);
-	if (row && command->exit_status == EXIT_SUCCESS && command->run == command_set) {
+	/* The next key goes on from here, and may come before the next survey. */
+	if (row && command->exit_status == EXIT_SUCCESS && command->run == command_set)
 		parse_percent(command->share.text, &row->job.share);
-		top->last_set =
-			(typeof(top->last_set)){ row->job.pid, row->job.share, now_ns() + 3 * ROUND_NS };
-	} else if (row && command->exit_status == EXIT_SUCCESS) {
+	else if (row && command->exit_status == EXIT_SUCCESS)
 		row->job.is_paused = command->run == command_pause;
-	}
 }
 
 static const struct row *find_target(struct top *top)
@@ -130,9 +122,7 @@ static void start_command(struct top *top, int (*run)(int, char **), const char 
 static void step_share(struct top *top, int direction)
 {
 	const struct row *row = find_target(top);
-	const bool was_just_set =
-		row && row->job.pid == top->last_set.pid && now_ns() < top->last_set.until_ns;
-	const int64_t shown = row ? row->job.share : 0, share = was_just_set ? top->last_set.share : shown;
+	const int64_t share = row ? row->job.share : 0;
 	const int64_t steps = direction > 0 ? share / SHARE_STEP + 1 : howmany(share, SHARE_STEP) - 1;
 	const int64_t lowest = MIN(share, SHARE_FULL / 100);
 
