@@ -170,7 +170,7 @@ void piece_record(const struct piece *piece, const struct measurement *measureme
 
 	if (launch->wave > 0 && is_telling &&
 	    !(piece->overlaps && timing == TIMED_BY_HOST && took_ns < piece->estimate_ns))
-		sizer_record(&launch->sizer, (struct sample){ piece->items, took_ns, timing },
+		sizer_record(&launch->sizer, (struct sample){ piece->items, took_ns, timing, piece->is_last },
 			     slicing_target_ns());
 	if (launch->slicing)
 		record_slice(piece, measurement);

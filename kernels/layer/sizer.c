@@ -152,7 +152,8 @@ void sizer_record(struct sizer *sizer, struct sample sample, int64_t target_ns)
 	const uint64_t items = sample.items;
 
 	sample.took_ns = MAX(sample.took_ns, 1);
-	learn_overhead(sizer, sample);
+	if (sample.timing != TIMED_BY_HOST || !sample.was_submitted_early)
+		learn_overhead(sizer, sample);
 	/* What was left of a row or a launch says little, unless even that was too long. */
 	if (items <= sizer->size / 2 && sample.took_ns < target_ns && sizer->ns_per_item > 0)
 		return;

@@ -60,6 +60,7 @@ struct sample {
 	uint64_t items;
 	int64_t took_ns;
 	enum timing timing;
+	bool was_submitted_early; /* behind a gate, so the host did not time its submission */
 };
 
 /* Begins a launch, at one wave at most, since the kernel's cost may have changed. Keeps what was learnt. */

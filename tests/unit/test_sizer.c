@@ -28,7 +28,7 @@ static int64_t run_slices(struct sizer *sizer, struct gpu gpu, int count)
 		longest_ns = MAX(longest_ns, took_ns);
 		sizer_record(sizer,
 			     (struct sample){ sizer->size, took_ns,
-					      gpu.submission_ns > 0 ? TIMED_BY_HOST : TIMED_BY_GPU },
+					      gpu.submission_ns > 0 ? TIMED_BY_HOST : TIMED_BY_GPU, false },
 			     TARGET_NS);
 	}
 	return longest_ns;
@@ -130,7 +130,7 @@ static int64_t run_uneven_launch(struct sizer *sizer)
 		const int64_t took_ns = 5000 + 2000 * (int64_t)(MAX(end, dear_from) - MAX(at, dear_from));
 
 		longest_ns = MAX(longest_ns, took_ns);
-		sizer_record(sizer, (struct sample){ end - at, took_ns, TIMED_BY_GPU }, TARGET_NS);
+		sizer_record(sizer, (struct sample){ end - at, took_ns, TIMED_BY_GPU, false }, TARGET_NS);
 	}
 	return longest_ns;
 }
@@ -149,7 +149,7 @@ TEST(one_disturbed_slice_does_not_shorten_all_of_the_next_launch)
 	const struct gpu gpu = { ESTIMATED_WAVE, 40 * NS_PER_US, 0 };
 	struct sizer sizer = fresh(false);
 
-	sizer_record(&sizer, (struct sample){ sizer.size, 3 * TARGET_NS, TIMED_BY_GPU }, TARGET_NS);
+	sizer_record(&sizer, (struct sample){ sizer.size, 3 * TARGET_NS, TIMED_BY_GPU, false }, TARGET_NS);
 	run_slices(&sizer, gpu, 10);
 	sizer_begin(&sizer, HUGE_LAUNCH, ESTIMATED_WAVE, false);
 	assert_in_range(run_slices(&sizer, gpu, 10), TARGET_NS * 3 / 4, TARGET_NS);
@@ -163,6 +163,12 @@ TEST(it_grows_where_each_submission_is_dear)
 			const struct gpu gpu = { ESTIMATED_WAVE, 20 * NS_PER_US, submission_ns };
 			struct sizer sizer = fresh(exact);
 
+			/* The last slice of a launch was submitted long before, and shows none of that cost.
+			 */
+			sizer_record(&sizer,
+				     (struct sample){ ESTIMATED_WAVE, gpu.wave_ns, TIMED_BY_HOST, true },
+				     TARGET_NS);
+			sizer_begin(&sizer, HUGE_LAUNCH, ESTIMATED_WAVE, exact);
 			run_slices(&sizer, gpu, 10);
 			const int64_t work_ns = time_of(gpu, sizer.size) - submission_ns;
 			assert_in_range(work_ns, MAX(submission_ns, TARGET_NS) * 9 / 10,
@@ -202,9 +208,10 @@ TEST(a_busy_host_does_not_shred_a_launch)
 
 			size = MIN(sizer.size, items - at);
 			assert_true(time_of(gpu, size) < 2 * TARGET_NS);
-			sizer_record(&sizer,
-				     (struct sample){ size, time_of(gpu, size) + delay_ns, TIMED_BY_HOST },
-				     TARGET_NS);
+			sizer_record(
+				&sizer,
+				(struct sample){ size, time_of(gpu, size) + delay_ns, TIMED_BY_HOST, false },
+				TARGET_NS);
 		}
 	}
 	assert_in_range(slices, 1000, 1700);
