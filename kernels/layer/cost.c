@@ -18,23 +18,18 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 29;
 }
 
-static unsigned magnitude(uint64_t value)
-{
-	return value ? 64 - __builtin_clzll(value) : 0;
-}
-
 /* Small numbers by their length in bits, and others as floats, by factors of four. */
 static uint64_t magnitude_bit(uint64_t value, unsigned exponent_shift)
 {
 	const unsigned large = MAX_MAGNITUDE + (value >> (exponent_shift + 1)) % (64 - MAX_MAGNITUDE);
 
-	return UINT64_C(1) << (magnitude(value) < MAX_MAGNITUDE ? magnitude(value) : large);
+	return UINT64_C(1) << (bit_width(value) < MAX_MAGNITUDE ? bit_width(value) : large);
 }
 
 struct launch_signature cost_sign_grid(const struct grid *grid, unsigned device_index)
 {
 	const uint64_t key = mix(HASH_START, grid_group_items(grid) << 16 | device_index << 8 |
-						     magnitude(grid_items(grid)));
+						     bit_width(grid_items(grid)));
 
 	return (struct launch_signature){ key, { [GRID_SLOT] = UINT64_C(1) << key % 64 } };
 }
@@ -55,7 +50,7 @@ struct signature cost_sign_argument(unsigned index, const void *value, size_t si
 		uint32_t word = 0;
 
 		memcpy(&word, (const char *)value + at, MIN(size - at, sizeof(word)));
-		signature.key = mix(signature.key, MIN(magnitude(word), MAX_MAGNITUDE));
+		signature.key = mix(signature.key, MIN(bit_width(word), MAX_MAGNITUDE));
 		signature.magnitudes |= magnitude_bit(word, FLOAT_EXPONENT_SHIFT);
 	}
 	return signature;

@@ -7,11 +7,6 @@
 #define GROUP_WIDTH_BITS 5
 #define OFFSET_WIDTH_BITS 6
 
-static unsigned width(uint64_t value)
-{
-	return value ? 64 - __builtin_clzll(value) : 0;
-}
-
 bool grid_read(struct grid *ret, unsigned work_dim, const size_t *offset, const size_t *global,
 	       const size_t *local)
 {
@@ -58,12 +53,12 @@ unsigned grid_id_bits(const struct grid *grid)
 
 	for (unsigned d = 0; d < 3; d++)
 		all |= grid->offset[d] | grid->global[d] | (grid->offset[d] + grid->global[d] - 1);
-	return width(all);
+	return bit_width(all);
 }
 
 static unsigned group_width(const struct cut *cut, unsigned axis)
 {
-	return axis < cut->lowest_axis ? 0 : width(cut->groups[axis] - 1);
+	return axis < cut->lowest_axis ? 0 : bit_width(cut->groups[axis] - 1);
 }
 
 static bool fits_the_offsets(const struct cut *cut)
@@ -71,10 +66,10 @@ static bool fits_the_offsets(const struct cut *cut)
 	unsigned bits = WORK_DIM_BITS;
 
 	for (unsigned d = 0; d < cut->grid.work_dim; d++) {
-		if (width(cut->groups[d] - 1) >> GROUP_WIDTH_BITS)
+		if (bit_width(cut->groups[d] - 1) >> GROUP_WIDTH_BITS)
 			return false;
 		bits += GROUP_WIDTH_BITS + OFFSET_WIDTH_BITS + 2 * group_width(cut, d) +
-			width(cut->grid.offset[d]);
+			bit_width(cut->grid.offset[d]);
 	}
 	return bits <= 3 * WORD_BITS;
 }
@@ -162,9 +157,9 @@ struct grid cut_slice(const struct cut *cut, const struct box *box)
 
 	for (unsigned d = 0; d < whole->work_dim; d++) {
 		append(&bits, group_width(cut, d), GROUP_WIDTH_BITS);
-		append(&bits, width(whole->offset[d]), OFFSET_WIDTH_BITS);
+		append(&bits, bit_width(whole->offset[d]), OFFSET_WIDTH_BITS);
 		append(&bits, box->first[d], group_width(cut, d));
-		append(&bits, whole->offset[d], width(whole->offset[d]));
+		append(&bits, whole->offset[d], bit_width(whole->offset[d]));
 		append(&bits, cut->groups[d] - box->count[d], group_width(cut, d));
 	}
 	slice.work_dim = 3;

@@ -32,6 +32,11 @@ struct box {
 	size_t first[3], count[3]; /* in groups */
 };
 
+static inline unsigned bit_width(uint64_t value)
+{
+	return value ? 64 - __builtin_clzll(value) : 0;
+}
+
 /* False for arguments that describe no work; the driver then gives its own answer. */
 bool grid_read(struct grid *ret, unsigned work_dim, const size_t *offset, const size_t *global,
 	       const size_t *local);

@@ -206,18 +206,21 @@ cl_command_queue queue_create_with_properties(cl_context context, cl_device_id d
 }
 
 /* It may differ in priority from the program's, as the worker waits on the host for each hand-over. */
+static cl_command_queue create_slice_queue(const struct queue *queue)
+{
+	return create_adapted(queue->context, queue->device_handle, 0, job_page->settings.low_queues);
+}
+
 bool queue_open_slice_queue(struct queue *queue)
 {
 	if (!queue->slice_queue)
-		queue->slice_queue = create_adapted(queue->context, queue->device_handle, 0,
-						    job_page->settings.low_queues);
+		queue->slice_queue = create_slice_queue(queue);
 	return queue->slice_queue;
 }
 
 void queue_renew_slice_queue(struct queue *queue)
 {
-	cl_command_queue fresh =
-		create_adapted(queue->context, queue->device_handle, 0, job_page->settings.low_queues);
+	cl_command_queue fresh = create_slice_queue(queue);
 
 	if (fresh)
 		driver.clReleaseCommandQueue(atomic_exchange(&queue->slice_queue, fresh));
