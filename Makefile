@@ -26,10 +26,9 @@ LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o %.a,$^)
 LIBRARIES = -lOpenCL $(shell pkg-config --libs $(PACKAGES) ncursesw)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
-MAINS := $(call objects,service/*/main.c)
-LAYER_OBJECTS := $(call objects,kernels/common/*.c kernels/control/*.c kernels/layer/*.c)
-CORE_OBJECTS := $(filter-out $(MAINS),$(call objects,service/*/*.c drm/*.c kernels/*/*.c))
-C_FILES := $(wildcard $(addsuffix /*.[ch],service/* drm kernels/* tests/* tests/vm/*))
+sources_in = $(wildcard $(addsuffix /*.c,$1) $(addsuffix /*/*.c,$1))
+parts_of = $(call objects,$(filter-out %/main.c $2,$(call sources_in,$1)))
+C_FILES := $(wildcard $(foreach top,cli service lib drm kernels base tests,$(top)/*.[ch] $(top)/*/*.[ch] $(top)/*/*/*.[ch]))
 MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
 SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
 	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with \
@@ -52,32 +51,39 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 # The compiler does not see what EMBED_TEXT reads.
-$(call objects,kernels/layer/source.c kernels/layer/probe.c kernels/demo/workload.c): $(wildcard kernels/*/*.cl)
+$(call objects,kernels/opencl/source.c kernels/opencl/probe.c kernels/workload/workload.c): $(wildcard kernels/*/*.cl)
 $(call objects,service/queue/store_file.c tests/unit/test_queue_files.c): $(wildcard service/queue/*.sql tests/unit/*.sql)
 
 # So that "make; make install PREFIX=/usr" installs programs that look in the right place.
-$(call objects,service/policy/load.c service/run/environment.c service/cli/agent.c service/watchdog/canary.c): \
-	$(BUILD)/obj/layer-directory
+$(call objects,$(shell grep -rlE --include='*.c' '(LAYER|BINARY)_DIRECTORY' cli service lib)): $(BUILD)/obj/layer-directory
 $(BUILD)/obj/layer-directory: FORCE
 	@mkdir -p $(@D)
 	@echo '$(PREFIX) $(LAYER_DIRECTORY)' | cmp -s - $@ || echo '$(PREFIX) $(LAYER_DIRECTORY)' >$@
-$(call objects,service/queue/unit.c): $(BUILD)/obj/layer-directory
 
-$(BUILD)/obj/core.a: $(CORE_OBJECTS)
+# An archive for each part. A program lists its own, and those below it.
+$(BUILD)/obj/cli.a: $(call parts_of,cli)
+$(BUILD)/obj/service.a: $(call parts_of,service,service/agent/%)
+$(BUILD)/obj/agent.a: $(call parts_of,service/agent)
+$(BUILD)/obj/lib.a: $(call parts_of,lib)
+$(BUILD)/obj/drm.a: $(call parts_of,drm)
+$(BUILD)/obj/kernels.a: $(call parts_of,kernels/workload kernels/icd kernels/control)
+$(BUILD)/obj/opencl.a: $(call parts_of,kernels/opencl)
+SHARED_PARTS := $(patsubst %,$(BUILD)/obj/%.a,lib drm kernels)
+ALL_PARTS := $(patsubst %,$(BUILD)/obj/%.a,cli service agent opencl) $(SHARED_PARTS)
+
+$(BUILD)/obj/%.a:
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/gpunice: $(BUILD)/obj/service/cli/main.o $(BUILD)/obj/core.a
-	$(LINK) $(LIBRARIES)
-
-$(BUILD)/gpuniced: $(BUILD)/obj/service/daemon/main.o $(BUILD)/obj/core.a
-	$(LINK) $(LIBRARIES)
-
-$(BUILD)/gpunice-agent $(BUILD)/gpunice-canary: $(BUILD)/gpunice-%: $(BUILD)/obj/service/%/main.o $(BUILD)/obj/core.a
+$(BUILD)/gpunice: $(BUILD)/obj/cli/main.o $(BUILD)/obj/cli.a $(SHARED_PARTS)
+$(BUILD)/gpuniced: $(BUILD)/obj/service/main.o $(BUILD)/obj/service.a $(SHARED_PARTS)
+$(BUILD)/gpunice-agent: $(BUILD)/obj/service/agent/main.o $(BUILD)/obj/agent.a $(SHARED_PARTS)
+$(BUILD)/gpunice-canary: $(BUILD)/obj/service/canary/main.o $(SHARED_PARTS)
+$(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary):
 	$(LINK) $(LIBRARIES)
 
 # Its thread and the driver's callbacks outlive a dlclose.
-$(BUILD)/libgpunice.so: $(LAYER_OBJECTS)
+$(BUILD)/libgpunice.so: $(call parts_of,kernels/opencl kernels/icd kernels/control)
 	$(LINK) -shared -Wl,-z,nodelete $(if $(SANITIZE),,-Wl,-z,defs)
 
 $(BUILD)/man/%.in: man/%.scd
@@ -114,19 +120,17 @@ TEST_SUPPORT := $(call objects,$(filter-out tests/unit/test_% tests/opencl/test_
 	$(wildcard tests/unit/*.c tests/opencl/*.c)))
 
 $(BUILD)/obj/test-support.a: $(TEST_SUPPORT)
-	$(RM) $@
-	$(AR) qcs $@ $^
 
-$(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-support.a $(BUILD)/obj/core.a
+$(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-support.a $(ALL_PARTS)
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES) -lcmocka
 
 $(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd $(BUILD)/tests/package/list-keys $(VM_PROGRAMS): \
-		$(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/core.a
+		$(BUILD)/%: $(BUILD)/obj/%.o $(ALL_PARTS)
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES)
 
-$(TEST_LAYERS): $(BUILD)/%.so: $(BUILD)/obj/%.o $(call objects,tests/model/test_layer.c kernels/common/*.c)
+$(TEST_LAYERS): $(BUILD)/%.so: $(BUILD)/obj/%.o $(call objects,tests/model/test_layer.c kernels/icd/*.c)
 	@mkdir -p $(@D)
 	$(LINK) -shared
 
@@ -262,7 +266,7 @@ test-desktops:
 
 FUZZERS := $(basename $(wildcard tests/fuzz/*.c))
 
-$(addprefix $(BUILD)/,$(FUZZERS)): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/core.a
+$(addprefix $(BUILD)/,$(FUZZERS)): $(BUILD)/%: $(BUILD)/obj/%.o $(ALL_PARTS)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $(LIBRARIES)
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "kernels/common/base.h"
-#include "kernels/common/devices.h"
+#include "base/base.h"
+#include "kernels/icd/devices.h"
 
 #include <stdatomic.h>
 

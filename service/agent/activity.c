@@ -1,6 +1,6 @@
 #include "service/agent/activity.h"
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 void activity_set(struct activity *activity, bool is_idle)
 {

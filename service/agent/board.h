@@ -1,7 +1,7 @@
 /* Which notices the desktop gets to see, and when. */
 #pragma once
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #define BOARD_SIZE 16
 #define BOARD_FRESH_MAX 4 /* notifications of their own in a window; later notices share one */

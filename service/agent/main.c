@@ -1,7 +1,7 @@
 /* gpunice-agent, which "gpunice agent" becomes: the service's part in a desktop session. */
+#include "lib/text/message.h"
 #include "service/agent/notifier.h"
 #include "service/agent/reporter.h"
-#include "service/common/message.h"
 
 #include <errno.h>
 #include <locale.h>

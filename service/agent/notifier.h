@@ -1,9 +1,9 @@
 /* Shows the service's notices through org.freedesktop.Notifications. */
 #pragma once
 
+#include "lib/bus/timer.h"
 #include "service/agent/board.h"
 #include "service/agent/peer.h"
-#include "service/daemon/timer.h"
 
 struct notifier {
 	const struct peer *service;

@@ -1,6 +1,6 @@
 #include "service/agent/peer.h"
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Follows who owns a name on a bus. */
 #pragma once
 
-#include "service/common/bus_names.h"
+#include "lib/bus/names.h"
 
 #include <stdbool.h>
 #include <systemd/sd-bus.h>

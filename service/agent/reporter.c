@@ -1,6 +1,6 @@
 #include "service/agent/reporter.h"
 
-#include "service/common/message.h"
+#include "lib/text/message.h"
 
 #include <string.h>
 

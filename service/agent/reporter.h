@@ -1,9 +1,9 @@
 /* Tells the service whether the session is in use. The service does the waiting for AwayAfter=. */
 #pragma once
 
+#include "lib/bus/timer.h"
+#include "lib/policy/presence.h"
 #include "service/agent/activity.h"
-#include "service/daemon/timer.h"
-#include "service/yield/presence.h"
 
 struct reporter {
 	const struct peer *service;

@@ -1,7 +1,7 @@
 /*
  * KDE, sway and most other compositors: by ext-idle-notify-v1, or by the protocol of KDE's that it grew from.
  */
-#include "kernels/common/base.h"
+#include "base/base.h"
 #include "service/agent/activity.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Any desktop on X11, by alarms on the server's IDLETIME counter. */
-#include "kernels/common/base.h"
+#include "base/base.h"
 #include "service/agent/activity.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* gpunice-canary GPU: sends a tiny kernel to the GPU, and tells the service how that goes. */
 #include "drm/compute.h"
-#include "kernels/common/devices.h"
 #include "kernels/control/handover.h"
-#include "kernels/demo/workload.h"
-#include "service/common/message.h"
+#include "kernels/icd/devices.h"
+#include "kernels/workload/workload.h"
+#include "lib/text/message.h"
 #include "service/watchdog/canary.h"
 
 /* The first launch also loads the kernel, so only the last is a measure of the wait. */

@@ -1,5 +1,5 @@
 /* A uid can pass from a deleted user to a new one. The name tells them apart. */
-#include "service/daemon/log.h"
+#include "service/jobs/log.h"
 #include "service/queue/private.h"
 
 #include <pwd.h>

@@ -1,5 +1,5 @@
 /* What the watchdog knows of the resets that have destroyed a run's work. In doubt, they have not. */
-#include "service/daemon/cgroup.h"
+#include "lib/process/cgroup.h"
 #include "service/queue/private.h"
 #include "service/watchdog/watch.h"
 

@@ -1,7 +1,7 @@
 /* Which jobs of the ledger wait for which. Call these within a transaction. */
 #pragma once
 
-#include "service/queue/fate.h"
+#include "lib/queue/outcome.h"
 #include "service/queue/store.h"
 
 /* What a part of the job is to be, by the jobs that it comes after: queued, waiting or skipped. */

@@ -1,7 +1,7 @@
 #include "service/queue/intake.h"
 
-#include "service/daemon/bus.h"
-#include "service/queue/ticket.h"
+#include "lib/queue/ticket.h"
+#include "service/bus.h"
 
 #include <errno.h>
 

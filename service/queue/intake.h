@@ -1,7 +1,7 @@
 /* Reads the arguments of a Submit call. */
 #pragma once
 
-#include "service/queue/submission.h"
+#include "lib/queue/submission.h"
 
 #include <systemd/sd-bus.h>
 

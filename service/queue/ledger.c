@@ -1,7 +1,7 @@
 #include "service/queue/ledger.h"
 
+#include "lib/queue/ranges.h"
 #include "service/queue/dependencies.h"
-#include "service/queue/ranges.h"
 
 #define SELECTED "job = ?1 AND part BETWEEN ?2 AND ?3 AND (part - ?2) % ?4 = 0"
 

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "service/common/json.h"
-#include "service/queue/fate.h"
+#include "lib/queue/outcome.h"
+#include "lib/queue/submission.h"
+#include "lib/text/json.h"
 #include "service/queue/store.h"
-#include "service/queue/submission.h"
 
 /* Finished jobs count until they are cleaned away. */
 #define PARTS_PER_USER 20000

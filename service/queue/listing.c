@@ -1,5 +1,5 @@
+#include "lib/queue/ranges.h"
 #include "service/queue/ledger.h"
-#include "service/queue/ranges.h"
 
 /* They bound the time and memory that one call takes. */
 #define PAGE_JOBS 100

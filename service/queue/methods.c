@@ -1,10 +1,10 @@
 /* The D-Bus API of the queue; see docs/dbus.md. */
-#include "service/daemon/bus.h"
-#include "service/daemon/cgroup.h"
-#include "service/daemon/polkit.h"
+#include "lib/process/cgroup.h"
+#include "lib/queue/ranges.h"
+#include "service/bus.h"
+#include "service/jobs/polkit.h"
 #include "service/queue/intake.h"
 #include "service/queue/private.h"
-#include "service/queue/ranges.h"
 
 #include <errno.h>
 #include <fnmatch.h>

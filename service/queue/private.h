@@ -1,8 +1,8 @@
 /* What the service's parts of the queue share. Every event ends in queue_advance(). */
 #pragma once
 
+#include "lib/queue/names.h"
 #include "service/queue/ledger.h"
-#include "service/queue/names.h"
 #include "service/queue/placement.h"
 #include "service/queue/queue.h"
 

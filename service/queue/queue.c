@@ -1,4 +1,4 @@
-#include "service/daemon/log.h"
+#include "service/jobs/log.h"
 #include "service/queue/private.h"
 
 #include <errno.h>

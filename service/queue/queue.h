@@ -1,7 +1,7 @@
 /* The queue, as the rest of the service sees it. docs/queue.md describes it. */
 #pragma once
 
-#include "service/daemon/job.h"
+#include "service/jobs/job.h"
 
 int queue_start(struct manager *manager);
 void queue_stop(struct manager *manager);

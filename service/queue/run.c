@@ -1,6 +1,6 @@
-#include "service/daemon/log.h"
+#include "lib/queue/ranges.h"
+#include "service/jobs/log.h"
 #include "service/queue/private.h"
-#include "service/queue/ranges.h"
 
 #include <inttypes.h>
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #define STORE_VERSION 2
 

@@ -2,9 +2,9 @@
  * --gpu-fraction auto. The first jobs of a program on a GPU make a trial, which has that GPU to itself and
  * runs as many of them as the search asks for. Its answer is kept in the store.
  */
-#include "service/daemon/log.h"
+#include "lib/tune/search.h"
+#include "service/jobs/log.h"
 #include "service/queue/private.h"
-#include "service/tune/search.h"
 
 #define COUNT_LIMIT 8
 #define SAME_PROGRAM "jobs.uid = ?1 AND jobs.fraction = 0 AND program = :program"

@@ -2,7 +2,7 @@
  * A run's transient unit. It is over when systemd no longer knows it, which is when its last process has
  * gone.
  */
-#include "service/daemon/log.h"
+#include "service/jobs/log.h"
 #include "service/queue/private.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "service/tune/hold.h"
 
-#include "service/daemon/polkit.h"
-#include "service/tune/search.h"
+#include "lib/tune/search.h"
+#include "service/jobs/polkit.h"
 
 /* A lease on the page, so that it ends whatever becomes of the caller or of the service. */
 #define HOLD_NS NS_PER_S

@@ -1,8 +1,8 @@
 /* The service's side of gpunice tune: short holds through the layer, and the counters to measure them by. */
 #pragma once
 
-#include "service/common/json.h"
-#include "service/daemon/job.h"
+#include "lib/text/json.h"
+#include "service/jobs/job.h"
 
 /* The method Hold; see docs/dbus.md. */
 int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error);

@@ -1,12 +1,12 @@
 /* Tells of incidents: the journal, the desktop and the administrator's command. */
 #include "service/watchdog/watch.h"
 
-#include "service/common/bus_names.h"
-#include "service/common/message.h"
-#include "service/daemon/reader.h"
-#include "service/daemon/transient.h"
-#include "service/watchdog/explain.h"
-#include "service/watchdog/message_ids.h"
+#include "lib/bus/names.h"
+#include "lib/incident/explain.h"
+#include "lib/incident/message_ids.h"
+#include "lib/text/message.h"
+#include "service/jobs/reader.h"
+#include "service/jobs/transient.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 #include "service/watchdog/canary.h"
 
-#include "service/common/bus_names.h"
-#include "service/daemon/transient.h"
+#include "lib/bus/names.h"
+#include "service/jobs/transient.h"
 
 #include <fcntl.h>
 

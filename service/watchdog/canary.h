@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "service/daemon/timer.h"
+#include "lib/bus/timer.h"
 #include "service/watchdog/recovery.h"
 
 #include <systemd/sd-bus.h>

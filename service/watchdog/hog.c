@@ -1,7 +1,7 @@
 #include "service/watchdog/hog.h"
 
-#include "service/daemon/reader.h"
-#include "service/watchdog/message_ids.h"
+#include "lib/incident/message_ids.h"
+#include "service/jobs/reader.h"
 #include "service/watchdog/watch.h"
 
 #include <ctype.h>

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "service/daemon/job.h"
-#include "service/daemon/throttle.h"
+#include "service/jobs/job.h"
+#include "service/jobs/throttle.h"
 
 #define HOG_RULE_SIZE 320
 

@@ -1,7 +1,7 @@
 /* The programs that an incident touches. */
 #include "service/watchdog/watch.h"
 
-#include "service/daemon/job_gpu.h"
+#include "service/jobs/job_gpu.h"
 #include "service/watchdog/hog.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "service/watchdog/watch.h"
 
-#include "service/daemon/job_gpu.h"
-#include "service/watchdog/message_ids.h"
+#include "lib/incident/message_ids.h"
+#include "service/jobs/job_gpu.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

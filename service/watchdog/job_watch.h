@@ -2,9 +2,9 @@
 #pragma once
 
 #include "kernels/control/page.h"
-#include "service/common/process.h"
-#include "service/daemon/timer.h"
-#include "service/policy/settings.h"
+#include "lib/bus/timer.h"
+#include "lib/policy/settings.h"
+#include "lib/process/process.h"
 
 struct client;
 struct job;

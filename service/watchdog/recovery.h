@@ -1,8 +1,8 @@
 /* What to do next about one GPU, as pure decisions. docs/watchdog.md describes the steps. */
 #pragma once
 
-#include "service/policy/policy.h"
-#include "service/watchdog/incident.h"
+#include "lib/incident/incident.h"
+#include "lib/policy/policy.h"
 
 /* The lines that name the process follow the first one within this. */
 #define GATHER_NS (20 * NS_PER_MS)

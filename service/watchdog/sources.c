@@ -1,7 +1,7 @@
 /* Where the watchdog hears from the kernel and from logind. */
 #include "service/watchdog/watch.h"
 
-#include "service/watchdog/kernel_log.h"
+#include "lib/incident/kernel_log.h"
 
 #include <errno.h>
 #include <fcntl.h>

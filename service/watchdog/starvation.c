@@ -1,7 +1,7 @@
 /* i915 cancels a request 20 s after it was ready, even if it has never had the engine. That is no hang. */
 #include "service/watchdog/watch.h"
 
-#include "service/daemon/job_gpu.h"
+#include "service/jobs/job_gpu.h"
 
 /* With GuC a context's time is booked as it leaves the engine, which three heartbeats of 2.5 s bring about.
  */

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "drm/uevent.h"
-#include "service/daemon/job.h"
-#include "service/daemon/log.h"
+#include "lib/incident/damage.h"
+#include "service/jobs/job.h"
+#include "service/jobs/log.h"
 #include "service/watchdog/canary.h"
-#include "service/watchdog/damage.h"
 
 /* All that outlasts a restart of the service. Holds no pointer. */
 struct watch_record {

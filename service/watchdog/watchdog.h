@@ -2,9 +2,9 @@
 #pragma once
 
 #include "drm/gpu.h"
-#include "service/common/json.h"
-#include "service/daemon/timer.h"
-#include "service/watchdog/log_time.h"
+#include "lib/bus/timer.h"
+#include "lib/incident/log_time.h"
+#include "lib/text/json.h"
 
 #include <sys/queue.h>
 #include <systemd/sd-device.h>

@@ -1,6 +1,6 @@
 #include "service/yield/battery.h"
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <dirent.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* What gpunice status says about yielding. */
-#include "service/daemon/job_gpu.h"
+#include "service/jobs/job_gpu.h"
 
 #define WHY_SIZE 192
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #define GOVERNOR_INTERVAL_NS NS_PER_S
 

@@ -1,6 +1,6 @@
 #include "service/yield/seats.h"
 
-#include "service/policy/value.h"
+#include "lib/policy/value.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Who is at each seat by logind, and what their agents have reported. */
 #pragma once
 
-#include "service/yield/presence.h"
+#include "lib/policy/presence.h"
 
 #include <sys/queue.h>
 #include <systemd/sd-bus.h>

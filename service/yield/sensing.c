@@ -1,6 +1,6 @@
 #include "service/yield/sensing.h"
 
-#include "service/daemon/job_gpu.h"
+#include "service/jobs/job_gpu.h"
 
 #include <errno.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "drm/sensors.h"
-#include "service/daemon/helper.h"
-#include "service/policy/settings.h"
+#include "lib/policy/settings.h"
+#include "lib/process/helper.h"
 #include "service/yield/governor.h"
 
 struct job_gpu;

@@ -1,6 +1,6 @@
 #include "service/yield/yielding.h"
 
-#include "service/daemon/job_gpu.h"
+#include "service/jobs/job_gpu.h"
 #include "service/yield/battery.h"
 
 #define BATTERY_INTERVAL_NS (3 * NS_PER_S)

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "service/common/json.h"
-#include "service/common/process.h"
-#include "service/daemon/control.h"
-#include "service/daemon/helper.h"
-#include "service/yield/decision.h"
+#include "lib/policy/yield.h"
+#include "lib/process/helper.h"
+#include "lib/process/process.h"
+#include "lib/text/json.h"
+#include "service/jobs/control.h"
 #include "service/yield/seats.h"
 
 struct job_gpu;

@@ -1,6 +1,6 @@
 /* Loads for the benchmark and the command-line tests: plain OpenCL programs that print one figure a line. */
-#include "kernels/common/devices.h"
-#include "kernels/demo/frames.h"
+#include "kernels/icd/devices.h"
+#include "kernels/workload/frames.h"
 #include "tests/model/spy.h"
 
 #include <err.h>

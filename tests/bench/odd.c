@@ -1,7 +1,7 @@
 /* Programs that are odd but lawful, for the command-line tests. OpenCL is loaded by hand, so it can be
  * unloaded. */
-#include "kernels/common/base.h"
-#include "kernels/common/opencl.h"
+#include "base/base.h"
+#include "kernels/icd/opencl.h"
 
 #include <dlfcn.h>
 #include <err.h>

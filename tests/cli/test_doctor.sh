@@ -364,7 +364,7 @@ test_the_manual_lists_every_finding() {
 	while read -r id; do
 		has "$top/docs/doctor.md" "^\| .*\`$id\`"
 		count=$((count + 1))
-	done < <(grep -hozP 'FOUND\(findings,[^,]*' "$top"/service/doctor/*.c |
+	done < <(grep -hozP 'FOUND\(findings,[^,]*' "$top"/cli/doctor/*.c |
 		grep -aoP '(?<=")[a-z2-]+(?=")')
 	((count > 50))
 }

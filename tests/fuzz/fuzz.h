@@ -1,7 +1,7 @@
 /* What libFuzzer calls. A fuzzer reports a broken promise with abort(). */
 #pragma once
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "service/watchdog/explain.h"
-#include "service/watchdog/fields.h"
-#include "service/watchdog/log_file.h"
-#include "service/watchdog/log_line.h"
+#include "lib/incident/explain.h"
+#include "lib/incident/fields.h"
+#include "lib/incident/log_file.h"
+#include "lib/incident/log_line.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check(const struct incident *incident, const struct log_place *place, void *context)

@@ -1,4 +1,4 @@
-#include "service/policy/policy.h"
+#include "lib/policy/policy.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/mman.h>

@@ -8,8 +8,8 @@
  *
  * A signature is made of s, u, t, b, and v for a text in a variant.
  */
-#include "kernels/common/base.h"
-#include "service/common/bus_names.h"
+#include "base/base.h"
+#include "lib/bus/names.h"
 
 #include <err.h>
 #include <string.h>

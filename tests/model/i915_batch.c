@@ -1,6 +1,6 @@
 #include "tests/model/i915_batch.h"
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <err.h>
 #include <string.h>

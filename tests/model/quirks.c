@@ -8,7 +8,7 @@
  *   shared-ring one whose blocked command blocks every fourth queue too, as ROCm's direct dispatch can
  */
 #include "tests/model/quirks.h"
-#include "kernels/common/devices.h"
+#include "kernels/icd/devices.h"
 #include "tests/model/test_layer.h"
 
 #define FIRST_BUS 3

@@ -2,7 +2,7 @@
  * An OpenCL runtime with no platform, which misbehaves as the name of its copy says: hang, spin, crash, exit
  * or chatter. It leaves FILE.loaded beside itself.
  */
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

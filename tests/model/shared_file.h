@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <err.h>
 #include <fcntl.h>

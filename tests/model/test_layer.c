@@ -1,6 +1,6 @@
 #include "tests/model/test_layer.h"
 
-#include "kernels/common/devices.h"
+#include "kernels/icd/devices.h"
 
 #define EXPORT __attribute__((visibility("default")))
 

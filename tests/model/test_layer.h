@@ -1,7 +1,7 @@
 /* The frame of the OpenCL layers that tests put between gpunice and the driver. */
 #pragma once
 
-#include "kernels/common/opencl.h"
+#include "kernels/icd/opencl.h"
 #include "tests/model/shared_file.h"
 
 #define LAUNCH_PARAMETERS                                                                                    \

@@ -1,7 +1,7 @@
 #include "tests/opencl/rig.h"
 
-#include "service/run/environment.h"
-#include "service/run/members.h"
+#include "cli/run/environment.h"
+#include "lib/supervision/members.h"
 
 #include <fcntl.h>
 #include <libgen.h>

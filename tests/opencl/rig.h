@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/control/page.h"
-#include "kernels/layer/geometry.h"
+#include "kernels/opencl/geometry.h"
 #include "tests/model/quirks.h"
 #include "tests/model/spy.h"
 #include "tests/unit/unit.h"

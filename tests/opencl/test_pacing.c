@@ -1,5 +1,5 @@
 /* The layer as it runs by default: it measures, sizes and paces. Lengths are left to `make bench`. */
-#include "kernels/demo/workload.h"
+#include "kernels/workload/workload.h"
 #include "tests/opencl/counter.h"
 
 #define LONG_NS (150 * NS_PER_MS)

@@ -1,5 +1,5 @@
 /* The ways in which programs are written, built and cached, and those that must not be sliced. */
-#include "kernels/layer/source.h"
+#include "kernels/opencl/source.h"
 #include "tests/opencl/rig.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* What the layer still sends after the service has lowered the share. */
-#include "kernels/demo/workload.h"
-#include "service/yield/decision.h"
+#include "kernels/workload/workload.h"
+#include "lib/policy/yield.h"
 #include "tests/opencl/rig.h"
 
 #define LOWEST_SHARE (SHARE_FULL / 100)

@@ -1,5 +1,5 @@
 /* Prints each INI key as "SECTION KEY [FLAG]", for the test of the manual. */
-#include "service/policy/private.h"
+#include "lib/policy/private.h"
 
 int main(void)
 {

@@ -1,4 +1,4 @@
-#include "service/common/child.h"
+#include "lib/process/child.h"
 #include "tests/unit/unit.h"
 
 #include <poll.h>

@@ -1,8 +1,8 @@
 /* What status says of each control, and what the service believes of a page. */
 #include "kernels/control/handover.h"
-#include "service/common/request.h"
-#include "service/daemon/control.h"
-#include "service/daemon/scan.h"
+#include "lib/bus/request.h"
+#include "lib/process/scan.h"
+#include "service/jobs/control.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

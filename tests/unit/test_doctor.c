@@ -1,5 +1,5 @@
 /* Judgements on facts that tests/cli/test_doctor.sh cannot stage. */
-#include "service/doctor/judge.h"
+#include "cli/doctor/judge.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Helpers, with tasks that answer, hang and crash. */
-#include "service/daemon/helper.h"
+#include "lib/process/helper.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

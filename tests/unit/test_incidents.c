@@ -1,7 +1,7 @@
-#include "service/watchdog/explain.h"
-#include "service/watchdog/fields.h"
-#include "service/watchdog/log_file.h"
-#include "service/watchdog/moment.h"
+#include "lib/incident/explain.h"
+#include "lib/incident/fields.h"
+#include "lib/incident/log_file.h"
+#include "lib/incident/timestamp.h"
 #include "tests/unit/unit.h"
 
 #define AMD "amdgpu 0000:03:00.0: "

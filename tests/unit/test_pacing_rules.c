@@ -1,9 +1,9 @@
 /* The decisions behind pacing: the share clock, admission, costs and overlapping work. */
 #include "kernels/control/share.h"
-#include "kernels/layer/admission.h"
-#include "kernels/layer/compile_watch.h"
-#include "kernels/layer/cost.h"
-#include "kernels/layer/spans.h"
+#include "kernels/opencl/admission.h"
+#include "kernels/opencl/compile_watch.h"
+#include "kernels/opencl/cost.h"
+#include "kernels/opencl/spans.h"
 #include "tests/unit/unit.h"
 
 #define MS NS_PER_MS

@@ -1,4 +1,4 @@
-#include "service/policy/policy.h"
+#include "lib/policy/policy.h"
 #include "tests/unit/unit.h"
 
 #include <sys/stat.h>

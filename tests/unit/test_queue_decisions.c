@@ -1,7 +1,7 @@
-#include "service/queue/fate.h"
+#include "lib/queue/outcome.h"
+#include "lib/queue/ranges.h"
+#include "lib/queue/submission.h"
 #include "service/queue/placement.h"
-#include "service/queue/ranges.h"
-#include "service/queue/submission.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* The search for the best job count, against a model of jobs that take turns on a CPU and on one GPU. */
-#include "service/tune/search.h"
+#include "lib/tune/search.h"
 #include "tests/unit/unit.h"
 
 #define TICK_MS 10

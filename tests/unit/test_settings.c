@@ -1,4 +1,4 @@
-#include "service/policy/settings.h"
+#include "lib/policy/settings.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

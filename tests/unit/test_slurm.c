@@ -1,7 +1,7 @@
-#include "service/slurm/allotment.h"
-#include "service/slurm/client.h"
-#include "service/slurm/hooks.h"
-#include "service/slurm/sbatch.h"
+#include "cli/slurm/client.h"
+#include "cli/slurm/hooks.h"
+#include "cli/slurm/sbatch.h"
+#include "lib/process/slurm.h"
 #include "tests/unit/unit.h"
 
 #include <argz.h>

@@ -1,7 +1,7 @@
 /* What is decided from a program's text and a launch's grid, before any runtime is asked. */
-#include "kernels/layer/geometry.h"
-#include "kernels/layer/scan.h"
-#include "kernels/layer/source.h"
+#include "kernels/opencl/geometry.h"
+#include "kernels/opencl/scan.h"
+#include "kernels/opencl/source.h"
 #include "tests/unit/unit.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* What the supervisor decides: hangs, use of a GPU without the layer, the layer list, safe text. */
-#include "service/common/message.h"
-#include "service/run/bypass.h"
-#include "service/run/environment.h"
+#include "cli/run/bypass.h"
+#include "cli/run/environment.h"
+#include "lib/text/message.h"
 #include "tests/unit/unit.h"
 
 #include <locale.h>

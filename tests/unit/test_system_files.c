@@ -1,7 +1,7 @@
 /* dmem and the drivers' timeouts, on stand-in trees: no kernel that the tests run on has them. */
-#include "service/daemon/cgroup.h"
-#include "service/daemon/state.h"
-#include "service/daemon/timeouts.h"
+#include "lib/process/cgroup.h"
+#include "service/jobs/state.h"
+#include "service/jobs/timeouts.h"
 #include "tests/unit/fake_sysfs.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 /* The coarse share against a modelled GPU that cannot preempt, and the users' budgets. */
 #include "kernels/control/page.h"
-#include "service/daemon/budget.h"
-#include "service/daemon/throttle.h"
+#include "service/jobs/budget.h"
+#include "service/jobs/throttle.h"
 #include "tests/unit/unit.h"
 
 #include <limits.h>

@@ -1,5 +1,5 @@
-#include "service/top/figures.h"
-#include "service/top/view.h"
+#include "cli/top/figures.h"
+#include "cli/top/view.h"
 #include "tests/unit/unit.h"
 
 #define NONE GPU_SENSOR_UNKNOWN

@@ -1,5 +1,5 @@
-#include "service/tune/app_config.h"
-#include "service/tune/tasks.h"
+#include "cli/tune/app_config.h"
+#include "cli/tune/tasks.h"
 #include "tests/unit/unit.h"
 
 #include <sys/stat.h>

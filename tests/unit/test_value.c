@@ -1,4 +1,4 @@
-#include "service/policy/value.h"
+#include "lib/policy/value.h"
 #include "tests/unit/unit.h"
 
 typedef const char *parser(const char *text, int64_t *ret);

@@ -1,6 +1,6 @@
 /* What the watchdog decides: whose work is lost, the next step, rate limits, uevents and taming rules. */
 #include "drm/uevent.h"
-#include "service/watchdog/damage.h"
+#include "lib/incident/damage.h"
 #include "service/watchdog/hog.h"
 #include "service/watchdog/recovery.h"
 #include "tests/unit/unit.h"

@@ -1,6 +1,6 @@
 #include "kernels/control/share.h"
+#include "lib/policy/yield.h"
 #include "service/yield/battery.h"
-#include "service/yield/decision.h"
 #include "tests/unit/unit.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* cmocka, with the headers that it needs first. */
 #pragma once
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Takes turns on the test driver and off it, and counts them on its job's page as the layer counts work. */
-#include "kernels/layer/job.h"
+#include "kernels/opencl/job.h"
 #include "tests/vm/simgpu/simgpu.h"
 
 #include <err.h>

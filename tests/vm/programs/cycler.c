@@ -1,5 +1,5 @@
 /* A task that takes turns on the GPU and off it, and adds a byte to a file for each turn. */
-#include "kernels/demo/workload.h"
+#include "kernels/workload/workload.h"
 
 #include <dlfcn.h>
 #include <err.h>

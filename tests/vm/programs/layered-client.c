@@ -2,7 +2,7 @@
  * Stands in for an OpenCL program with the layer on the test driver, which no runtime knows: it joins its job
  * with the layer's own code, obeys a pause, and shows its work in flight on the page.
  */
-#include "kernels/layer/job.h"
+#include "kernels/opencl/job.h"
 #include "tests/vm/simgpu/simgpu.h"
 
 #include <err.h>

@@ -2,7 +2,7 @@
  * A notification server that prints "NUMBER|REPLACES|SUMMARY|BODY" for what it gets. --markup makes it claim
  * markup.
  */
-#include "kernels/common/base.h"
+#include "base/base.h"
 
 #include <err.h>
 #include <string.h>

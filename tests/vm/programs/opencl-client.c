@@ -1,5 +1,5 @@
 /* An OpenCL program that knows nothing of gpunice, unless it is asked to spoil its page. */
-#include "kernels/demo/workload.h"
+#include "kernels/workload/workload.h"
 #include "tests/vm/simgpu/simgpu.h"
 
 #include <err.h>

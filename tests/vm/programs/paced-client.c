@@ -3,7 +3,7 @@
  * the page's share clock, and counts there the time that they run, as a runtime's profiling gives it.
  */
 #include "kernels/control/share.h"
-#include "kernels/layer/job.h"
+#include "kernels/opencl/job.h"
 #include "tests/vm/simgpu/runtime.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Makes a nuisance of itself to the service, in one way, until it is killed. */
 #include "kernels/control/handover.h"
-#include "service/common/bus_names.h"
+#include "lib/bus/names.h"
 
 #include <err.h>
 #include <fcntl.h>

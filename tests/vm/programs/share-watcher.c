@@ -2,7 +2,7 @@
  * Joins its job with the layer's own code, and prints the share that the layer would obey whenever that
  * changes.
  */
-#include "kernels/layer/job.h"
+#include "kernels/opencl/job.h"
 
 #include <err.h>
 

@@ -1,5 +1,5 @@
 /* Fills the queue, without a process for each job. */
-#include "service/cli/queue_client.h"
+#include "cli/queue_client.h"
 
 #include <err.h>
 

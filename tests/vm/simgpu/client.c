@@ -1,5 +1,5 @@
 /* Runs jobs on the test driver, one after the other, and prints what they took as JSON. */
-#include "kernels/common/base.h"
+#include "base/base.h"
 #include "tests/vm/simgpu/runtime.h"
 
 #include <err.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "kernels/common/base.h"
+#include "base/base.h"
 #include "tests/vm/simgpu/simgpu.h"
 
 #include <err.h>

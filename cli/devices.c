@@ -1,0 +1,29 @@
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/run/inventory.h"
+#include "lib/text/message.h"
+
+int command_devices(int argc, char **argv)
+{
+	const struct command_line line = {
+		.usage = "Usage: gpunice devices\n"
+			 "List the OpenCL devices, with the index and the PCI address that --device takes.",
+		.example = "gpunice devices",
+	};
+	const enum options_result result = options_read(&line, argc, argv, NULL);
+	struct inventory inventory;
+
+	if (result != OPTIONS_READ)
+		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	if (!inventory_read(&inventory))
+		return EXIT_FAILURE;
+	printf("INDEX  TYPE   PCI ADDRESS   NAME\n");
+	for (unsigned i = 0; i < inventory.count; i++) {
+		const struct inventory_entry *entry = &inventory.devices[i];
+		AUTO_FREE char *name = printable(entry->name);
+
+		printf("%-5u  %-5s  %-12s  %s\n", i, entry->is_gpu ? "GPU" : "other",
+		       entry->pci_address[0] ? entry->pci_address : "-", name ? name : "");
+	}
+	return EXIT_SUCCESS;
+}

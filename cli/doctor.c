@@ -1,0 +1,70 @@
+#include "cli/commands.h"
+#include "cli/doctor/gather.h"
+#include "cli/doctor/judge.h"
+#include "cli/options.h"
+#include "lib/text/message.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#define LONGEST_TIMEOUT_NS (3600 * NS_PER_S)
+
+static void print_json(json_object *findings)
+{
+	AUTO_PUT_JSON json_object *report = json_object_new_object();
+
+	json_put_text(report, "version", VERSION);
+	json_put(report, "broken", json_object_new_boolean(findings_count(findings, SEVERITY_BROKEN) > 0));
+	json_put(report, "findings", json_object_get(findings));
+	puts(json_object_to_json_string_ext(report, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+							    JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+static int examine(const struct gather_options *options, bool as_json)
+{
+	__attribute__((cleanup(facts_clear))) struct facts facts;
+	const int error = facts_gather(options, &facts);
+	AUTO_PUT_JSON json_object *findings = error ? NULL : judge(&facts);
+	struct winsize terminal = { 0 };
+
+	if (!findings) {
+		say("cannot examine the machine: %s", strerror(error ? -error : ENOMEM));
+		return EXIT_FAILURE;
+	}
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+	if (as_json)
+		print_json(findings);
+	else
+		findings_print(findings, terminal.ws_col, stdout);
+	return findings_count(findings, SEVERITY_BROKEN) > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int command_doctor(int argc, char **argv)
+{
+	const char *as_json = NULL, *wake = NULL, *timeout = "10s";
+	const struct own_option own_options[] = {
+		{ "json", NULL, "print JSON", &as_json },
+		{ "wake", NULL, "check sleeping GPUs too, which wakes them", &wake },
+		{ "timeout", "TIME", "how long a runtime may take to list its devices (10s)", &timeout },
+		{ 0 },
+	};
+	const struct command_line line = {
+		.usage =
+			"Usage: gpunice doctor [OPTION]...\n"
+			"Check the GPUs, the OpenCL runtimes, the layer and the service, and say how to fix\n"
+			"what is wrong. The exit status is 1 if something is broken.",
+		.example = "gpunice doctor",
+		.own_options = own_options,
+	};
+	const enum options_result result = options_read(&line, argc, argv, NULL);
+	struct gather_options options = { .may_wake = wake };
+
+	if (result != OPTIONS_READ)
+		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	const char *cause = parse_duration(timeout, &options.timeout_ns);
+	if (cause || options.timeout_ns <= 0 || options.timeout_ns > LONGEST_TIMEOUT_NS) {
+		say("--timeout '%s' %s", timeout, cause ?: "must be more than 0, and 1h at most");
+		return EXIT_USAGE;
+	}
+	return examine(&options, as_json);
+}

@@ -1,0 +1,204 @@
+/*
+ * Loads each runtime alone in a child, so that one that hangs or crashes is known by name. Then each device
+ * runs a tiny kernel, first as it is and then in slices. The children of each round run side by side.
+ */
+#include "cli/doctor/gather.h"
+#include "cli/run/environment.h"
+#include "kernels/control/handover.h"
+#include "kernels/workload/workload.h"
+#include "lib/policy/value.h"
+#include "lib/supervision/members.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <poll.h>
+#include <pthread.h>
+
+/* Microseconds of work, which the layer cuts only because it is told to. */
+#define KERNEL_GROUPS 64
+#define KERNEL_ROUNDS 16
+#define FORCED_SLICES 4
+
+struct errand {
+	struct runtime_facts *runtime;
+	const char *layer_path; /* NULL: without slicing */
+	unsigned device;
+	int64_t counting_ns;
+	struct listing listing;
+	struct attempt attempt;
+	struct child child; /* last, as all before it goes to the child and back */
+};
+
+static void start(struct errand *errand, int (*function)(void *errand), int64_t timeout_ns)
+{
+	child_start(&errand->child, function, errand, offsetof(struct errand, child), timeout_ns);
+}
+
+/*
+ * ocl-icd takes a file in the first variable. The Khronos loader then finds no directory, and reads the
+ * second.
+ */
+static void choose_runtime(const struct runtime_facts *runtime)
+{
+	setenv("OCL_ICD_VENDORS", runtime->file, 1);
+	setenv("OCL_ICD_FILENAMES", runtime->library, 1);
+	unsetenv(SOCKET_VARIABLE);
+	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
+}
+
+static int is_layer(struct dl_phdr_info *library, size_t size, void *data)
+{
+	(void)size, (void)data;
+	return strcmp(basename(library->dlpi_name), LAYER_FILE_NAME) == 0;
+}
+
+/* Loaders pass over a library that they cannot use, and keep the reason to themselves. */
+static const char *find_load_error(const char *library)
+{
+	void *handle = dlopen(library, RTLD_LAZY);
+
+	if (!handle)
+		return dlerror();
+	return dlsym(handle, "clGetExtensionFunctionAddress") ? "" : "its library is no OpenCL runtime";
+}
+
+/* As in "libnvidia-opencl.so.550.90.07". */
+static void find_version(const char *library, struct listing *listing)
+{
+	void *handle = dlopen(library, RTLD_LAZY);
+	struct link_map *map = NULL;
+	AUTO_FREE char *path =
+		handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
+	const char *suffix = path ? strstr(basename(path), ".so.") : NULL;
+
+	if (suffix && strchr(suffix + strlen(".so."), '.'))
+		snprintf(listing->version, sizeof(listing->version), "%s", suffix + strlen(".so."));
+}
+
+static int list_devices(void *data)
+{
+	struct errand *errand = data;
+	struct listing *listing = &errand->listing;
+
+	choose_runtime(errand->runtime);
+	inventory_fill(&listing->inventory);
+	listing->has_layer = dl_iterate_phdr(is_layer, NULL);
+	if (listing->inventory.count > 0)
+		return 0;
+	snprintf(listing->load_error, sizeof(listing->load_error), "%s",
+		 find_load_error(errand->runtime->library));
+	find_version(errand->runtime->library, listing);
+	return 0;
+}
+
+/* Nothing is released: the child is about to end, and a sick runtime might hang in that too. */
+static cl_int run_kernel(struct errand *errand)
+{
+	struct workload workload;
+	const cl_int error = workload_open(&workload, errand->device);
+
+	workload.groups = KERNEL_GROUPS;
+	return error ?: workload_set_rounds(&workload, KERNEL_ROUNDS) ?: workload_run(&workload, KERNEL_GROUPS, NULL)
+		?: workload_checksum(&workload, &errand->attempt.checksum);
+}
+
+static void *hand_over_page(void *data)
+{
+	struct members *members = data;
+
+	while (poll(&(struct pollfd){ .fd = members->listen_fd, .events = POLLIN }, 1, -1) >= 0 ||
+	       errno == EINTR)
+		members_accept(members);
+	return NULL;
+}
+
+/* The child is its own supervisor, so the layer comes in just as under gpunice run. */
+static cl_int run_kernel_sliced(struct errand *errand)
+{
+	static struct members members;
+	struct attempt *attempt = &errand->attempt;
+	pthread_t thread;
+
+	if (members_open(&members) < 0 || !environment_enter_job(errand->layer_path, members.socket_name) ||
+	    setenv("GPUNICE_FORCE_SLICES", format_whole_number(FORCED_SLICES).text, 1) < 0 ||
+	    pthread_create(&thread, NULL, hand_over_page, &members) != 0)
+		return CL_OUT_OF_HOST_MEMORY;
+
+	const cl_int error = run_kernel(errand);
+	attempt->layer_joined = members.page->joined > 0;
+	attempt->verdict = 0;
+	while (attempt->verdict < VERDICT_COUNT && members.page->kernels[0].launches[attempt->verdict] == 0)
+		attempt->verdict++;
+	/* The layer's thread counts a slice a moment after the program has seen it end. */
+	for (const int64_t end_ns = now_ns() + errand->counting_ns;
+	     attempt->verdict == VERDICT_SLICED && members.page->slices < FORCED_SLICES && now_ns() < end_ns;)
+		sleep_ns(NS_PER_MS);
+	attempt->slices = members.page->slices;
+	return error;
+}
+
+static int attempt_kernel(void *data)
+{
+	struct errand *errand = data;
+
+	choose_runtime(errand->runtime);
+	return errand->layer_path ? run_kernel_sliced(errand) : run_kernel(errand);
+}
+
+static void list_all(struct facts *facts, struct errand *errands, int64_t timeout_ns)
+{
+	struct errand *end = errands;
+
+	for (size_t i = 0; i < facts->runtime_count; i++) {
+		struct runtime_facts *runtime = &facts->runtimes[i];
+
+		if (runtime->spared || !runtime->library[0])
+			continue;
+		*end = (struct errand){ .runtime = runtime };
+		start(end++, list_devices, timeout_ns);
+	}
+	for (struct errand *errand = errands; errand < end; errand++) {
+		errand->runtime->result = child_finish(&errand->child);
+		errand->runtime->listing = errand->listing;
+	}
+}
+
+static void attempt_all(struct facts *facts, struct errand *errands, const char *layer_path,
+			int64_t timeout_ns)
+{
+	struct errand *end = errands;
+
+	for (size_t i = 0; i < facts->runtime_count; i++) {
+		struct runtime_facts *runtime = &facts->runtimes[i];
+
+		for (unsigned device = 0; device < runtime->listing.inventory.count; device++) {
+			if (is_sleeping_gpu(facts, &runtime->listing.inventory.devices[device]) ||
+			    (layer_path && !attempt_succeeded(&runtime->plain[device])))
+				continue;
+			*end = (struct errand){ .runtime = runtime,
+						.layer_path = layer_path,
+						.device = device,
+						.counting_ns = facts->timeout_ns };
+			start(end++, attempt_kernel, timeout_ns);
+		}
+	}
+	for (struct errand *errand = errands; errand < end; errand++) {
+		errand->attempt.result = child_finish(&errand->child);
+		(layer_path ? errand->runtime->sliced : errand->runtime->plain)[errand->device] =
+			errand->attempt;
+	}
+}
+
+int try_runtimes(struct facts *facts)
+{
+	AUTO_FREE struct errand *errands = calloc(facts->runtime_count * DEVICES_MAX + 1, sizeof(*errands));
+
+	if (!errands)
+		return -ENOMEM;
+	list_all(facts, errands, facts->timeout_ns);
+	attempt_all(facts, errands, NULL, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
+	if (facts->layer_path)
+		attempt_all(facts, errands, facts->layer_path, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
+	return 0;
+}

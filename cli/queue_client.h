@@ -1,0 +1,70 @@
+/* What the queue's commands share. As in service.h, each returns an exit status and tells the user why. */
+#pragma once
+
+#include "cli/options.h"
+#include "lib/bus/client.h"
+#include "lib/queue/names.h"
+#include "lib/queue/ranges.h"
+
+#define NO_PART (-1)
+
+/* Makes a call's arguments, anew for each try. */
+typedef void (*queue_filler)(sd_bus_message *call, const void *data);
+
+/* While the user is over their share of the service's time, it waits and tries again. */
+int queue_call(sd_bus *bus, const char *method, queue_filler fill, const void *data, const char *failure,
+	       sd_bus_message **ret_reply);
+
+/* As an a{ss}. Errors stick to the message. */
+void append_settings(sd_bus_message *call, const struct settings *settings);
+
+/* What gpunice queue --json prints. */
+int queue_list(sd_bus *bus, json_object **ret);
+int queue_describe(sd_bus *bus, int64_t id, json_object **ret);
+
+/* Tells the user nothing. NULL if there is no such job, or no answer. */
+json_object *queue_peek(sd_bus *bus, int64_t id);
+
+/* Cancel, Retry, Pause, Resume or Forget. `parts` may be NULL. */
+int queue_control(sd_bus *bus, const char *method, int64_t id, const char *parts);
+int queue_set_paused(sd_bus *bus, bool paused);
+
+bool queue_job_is_own(const json_object *job);
+bool queue_job_has_ended(const json_object *job);
+
+/* In order; NO_PART alone for a job that is no array. Returns their count. */
+size_t queue_job_parts(const json_object *job, int64_t ret[PARTS_PER_JOB]);
+
+/*
+ * Waits until a job has finished, through restarts of the service and the bus, and gives its last
+ * description. `meanwhile` may be NULL; it is called several times a second, and ends the wait by returning
+ * false.
+ */
+int queue_await(sd_bus **bus, int64_t id, bool (*meanwhile)(void *data), void *data, json_object **ret);
+
+/* Waits, says why if the job did not succeed, and returns its exit status. */
+int queue_wait(sd_bus **bus, int64_t id);
+
+struct id_list {
+	int64_t *ids;
+	size_t count;
+};
+
+#define AUTO_FREE_IDS __attribute__((cleanup(id_list_clear)))
+
+static inline void id_list_clear(struct id_list *list)
+{
+	free(list->ids);
+}
+
+/* Reads ids and flags in any order. Returns -1 to go on. */
+int queue_read_arguments(const struct command_line *line, int argc, char **argv, struct id_list *ret);
+
+/* For a value of --parts, or NULL. */
+bool queue_parts_are_valid(const char *parts);
+
+struct log_path {
+	char text[96];
+};
+
+struct log_path queue_log_path(uid_t uid, int64_t id, int64_t part);

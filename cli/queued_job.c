@@ -1,0 +1,251 @@
+/* What a queued job's unit runs, as the job's user. Its standard input is a ticket; see ticket.h. */
+#include "cli/commands.h"
+#include "cli/queue_client.h"
+#include "cli/run/rules.h"
+#include "drm/isolation.h"
+#include "kernels/control/handover.h"
+#include "lib/queue/ticket.h"
+#include "lib/text/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define SHORTEST_SLICE_NS (250 * NS_PER_US)
+#define LOG_ROOM 4096
+
+struct ticket {
+	char *entries;
+	size_t size;
+};
+
+static bool read_ticket(struct ticket *ret)
+{
+	struct stamp stamp;
+	struct stat status;
+
+	if (fstat(STDIN_FILENO, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) != O_RDWR ||
+	    pread(STDIN_FILENO, &stamp, sizeof(stamp), 0) != sizeof(stamp) || stamp.state != TICKET_ISSUED)
+		return false;
+	ret->size = status.st_size - sizeof(stamp);
+	return (ret->entries = calloc(1, ret->size + 1)) &&
+	       pread(STDIN_FILENO, ret->entries, ret->size, sizeof(stamp)) == (ssize_t)ret->size;
+}
+
+static bool write_stamp(enum ticket_state state, int wait_status)
+{
+	const struct stamp stamp = { state, wait_status, time(NULL) };
+
+	return pwrite(STDIN_FILENO, &stamp, sizeof(stamp), 0) == sizeof(stamp);
+}
+
+/* The next value of a key after this one, or its first after NULL. */
+static char *next_value(const struct ticket *ticket, const char *key, char *value)
+{
+	for (char *entry = value ? value + strlen(value) + 1 : ticket->entries;
+	     entry < ticket->entries + ticket->size; entry += strlen(entry) + 1)
+		if (strncmp(entry, key, strlen(key)) == 0)
+			return entry + strlen(key);
+	return NULL;
+}
+
+static int64_t number_of(const struct ticket *ticket, const char *key, int base)
+{
+	return strtoll(next_value(ticket, key, NULL) ?: "-1", NULL, base);
+}
+
+static char **list_of(const struct ticket *ticket, const char *key)
+{
+	size_t count = 0;
+
+	for (char *value = NULL; (value = next_value(ticket, key, value));)
+		count++;
+	char **list = calloc(count + 1, sizeof(*list));
+	for (size_t i = 0; list && i < count; i++)
+		list[i] = next_value(ticket, key, i > 0 ? list[i - 1] : NULL);
+	return list;
+}
+
+static void set_variable(const char *name, const char *value)
+{
+	if (value && *value)
+		setenv(name, value, 1);
+	else
+		unsetenv(name);
+}
+
+/* The layer goes by GPU_VARIABLE, since the others change the numbers of OpenCL's devices. */
+static void keep_to_gpu(const char *name)
+{
+	AUTO_FREE struct gpu *gpus = NULL;
+	struct gpu_variable variables[GPU_VARIABLES_MAX];
+	const int count = gpu_discover(&gpu_system_roots, &gpus);
+	size_t length = 0;
+
+	set_variable(GPU_VARIABLE, name);
+	for (int i = 0; i < count; i++)
+		if (strcmp(gpus[i].name, name) == 0)
+			length = gpu_isolating_variables(&gpu_system_roots, gpus, count, &gpus[i], variables);
+	for (size_t i = 0; i < length; i++)
+		if (variables[i].is_set)
+			setenv(variables[i].name, variables[i].value, 1);
+		else
+			unsetenv(variables[i].name);
+}
+
+static bool enter_surroundings(const struct ticket *ticket)
+{
+	const char *directory = next_value(ticket, ENTRY_DIRECTORY, NULL) ?: "";
+
+	environ = list_of(ticket, ENTRY_VARIABLE);
+	set_variable("GPUNICE_JOB", next_value(ticket, ENTRY_JOB, NULL));
+	set_variable("GPUNICE_PART", next_value(ticket, ENTRY_PART, NULL));
+	set_variable("GPUNICE_ATTEMPT", next_value(ticket, ENTRY_ATTEMPT, NULL));
+	keep_to_gpu(next_value(ticket, ENTRY_GPU, NULL) ?: "");
+	umask(number_of(ticket, ENTRY_UMASK, 8));
+	if (chdir(directory) == 0)
+		return true;
+	say("cannot enter %s: %s", directory, strerror(errno));
+	return false;
+}
+
+static void read_settings(const struct ticket *ticket, struct settings *settings)
+{
+	char cause[SETTING_CAUSE_SIZE];
+
+	for (char *entry = NULL; (entry = next_value(ticket, ENTRY_SETTING, entry));) {
+		AUTO_FREE char *key = strndup(entry, strcspn(entry, "="));
+		const int setting = key && entry[strlen(key)] ? setting_find(key) : -ENOENT;
+
+		if (setting < 0 || !settings_assign(settings, setting, entry + strlen(key) + 1,
+						    &(struct origin){ ORIGIN_FLAG, "gpunice submit" }, cause))
+			say("%s is left out, as this version does not take it", entry);
+	}
+}
+
+static bool shorten_slices(struct run_job *job, int64_t resets)
+{
+	const int64_t slice_ns = job->settings.values[SETTING_TIME_SLICE];
+
+	if (resets <= 0)
+		return true;
+	job->request.flags.values[SETTING_TIME_SLICE] =
+		MAX(slice_ns >> 2 * resets, MIN(slice_ns, SHORTEST_SLICE_NS));
+	job->request.flags.origins[SETTING_TIME_SLICE].kind = ORIGIN_FLAG;
+	say("the job has hung its GPU, so its slices are now %s long",
+	    format_duration(job->request.flags.values[SETTING_TIME_SLICE]).text);
+	return rules_resolve(job);
+}
+
+static int run_job(const struct ticket *ticket)
+{
+	static struct run_job job = { .device = ALL_DEVICES, .lasts_to_last_process = true };
+
+	job.request.flags = settings_default();
+	job.command = list_of(ticket, ENTRY_ARGUMENT);
+	read_settings(ticket, &job.request.flags);
+	if (!freopen("/dev/null", "r", stdin) || !job.command || !*job.command ||
+	    !enter_surroundings(ticket) || !rules_resolve(&job) ||
+	    !shorten_slices(&job, number_of(ticket, ENTRY_RESETS, 10)))
+		return EXIT_OWN_FAILURE;
+	return supervise(&job);
+}
+
+/* An empty file takes no block, so a full disk lets it be made. */
+static bool is_out_of_room(int fd)
+{
+	return fallocate(fd, FALLOC_FL_KEEP_SIZE, lseek(fd, 0, SEEK_END), LOG_ROOM) < 0 &&
+	       (errno == ENOSPC || errno == EDQUOT);
+}
+
+static int open_log(const struct ticket *ticket)
+{
+	const struct log_path path =
+		queue_log_path(getuid(), number_of(ticket, ENTRY_JOB, 10), number_of(ticket, ENTRY_PART, 10));
+	const int64_t attempt = number_of(ticket, ENTRY_ATTEMPT, 10);
+	AUTO_CLOSE const int fd = open(
+		path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (attempt == 1 ? O_TRUNC : 0), 0600);
+
+	if (fd < 0 || is_out_of_room(fd) || dup2(fd, STDOUT_FILENO) < 0 || dup2(fd, STDERR_FILENO) < 0) {
+		const int error = errno;
+
+		say("cannot open %s: %s", path.text, strerror(error));
+		return -error;
+	}
+	if (attempt > 1)
+		say("attempt %d", (int)attempt);
+	return 0;
+}
+
+/*
+ * systemd kills what is left when we end. The supervisor outlives the job's processes, unless it is killed or
+ * has given up on killing them.
+ */
+static enum ticket_state await_job(pid_t supervisor, const sigset_t *signals, int *ret_wait_status)
+{
+	enum ticket_state state = TICKET_ENDED;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) >= 0;) {
+		if (pid == 0 && sigwaitinfo(signals, NULL) == SIGTERM) {
+			state = TICKET_STOPPED;
+			if (supervisor)
+				kill(supervisor, SIGTERM);
+			else
+				signal_descendants(SIGTERM, false);
+			/* If the job does not end in time, systemd kills us with it. */
+			write_stamp(state, 0);
+		} else if (pid > 0 && pid == supervisor) {
+			supervisor = 0;
+			*ret_wait_status = status;
+			if (WIFEXITED(status))
+				break;
+		}
+	}
+	return state;
+}
+
+/* The supervisor is a process of its own, since it ends as its job did and the watchdog may kill it. */
+static bool run_and_stamp(const struct ticket *ticket)
+{
+	sigset_t signals, inherited;
+	int wait_status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, &inherited);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	const pid_t child = fork();
+	if (child == 0) {
+		/* A job's "kill 0" is not systemd's stop. */
+		setpgid(0, 0);
+		sigprocmask(SIG_SETMASK, &inherited, NULL);
+		exit(run_job(ticket));
+	}
+	if (child < 0)
+		say("cannot start the job: %s", strerror(errno));
+	const enum ticket_state state = await_job(child, &signals, &wait_status);
+	return write_stamp(state, wait_status) && fdatasync(STDIN_FILENO) == 0;
+}
+
+int command_queued_job(int argc, char **argv)
+{
+	static struct ticket ticket;
+
+	(void)argv;
+	if (argc != 1 || !read_ticket(&ticket)) {
+		say("this command is for the service alone; see gpunice submit --help");
+		return EXIT_USAGE;
+	}
+
+	const int error = open_log(&ticket);
+	if (error == -ENOSPC || error == -EDQUOT)
+		write_stamp(TICKET_NO_ROOM, 0);
+	return error == 0 && write_stamp(TICKET_STARTED, 0) && run_and_stamp(&ticket) ? EXIT_SUCCESS
+										      : EXIT_FAILURE;
+}

@@ -1,0 +1,205 @@
+#include "cli/run/bypass.h"
+
+#include "kernels/control/handover.h"
+#include "lib/text/message.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <limits.h>
+
+#define FIRST_SCANS 8
+#define FIRST_SCANS_INTERVAL_NS (250 * NS_PER_MS)
+#define SCAN_INTERVAL_NS (2 * NS_PER_S)
+/* Loaders bring up all runtimes before any layer, and that can take this long. */
+#define STARTING_NS (1900 * NS_PER_MS)
+
+#define OPENCL_ONLY "gpunice run limits only OpenCL, so choose the program's OpenCL back end if it has one"
+#define WITH_SERVICE                                                                                         \
+	"uses a GPU other than through OpenCL, which is not sliced; gpunice status shows what holds"
+
+static const char *const explanations[] = {
+	[BYPASS_ENVIRONMENT] =
+		"uses OpenCL without gpunice: its environment was cleared, as sudo and sandboxes do; "
+		"pass on OPENCL_LAYERS and " SOCKET_VARIABLE ", or start gpunice run inside",
+	[BYPASS_LOADER] = "uses OpenCL without gpunice: it has its own OpenCL loader, with no layer support; "
+			  "remove that copy, or name the system's libOpenCL.so.1 in LD_PRELOAD",
+	[BYPASS_NO_LOADER] =
+		"uses OpenCL without gpunice: it calls a runtime directly, or through a built-in loader "
+		"with no layer support; link it to the system's libOpenCL.so.1",
+	[BYPASS_LAYER_UNREADABLE] =
+		"uses OpenCL without gpunice: its loader did not load " LAYER_FILE_NAME ", as in "
+		"a sandbox or a 32-bit program; let it read that file, or start gpunice run inside",
+	[BYPASS_CUDA] = "uses CUDA, and that work is neither sliced nor limited; " OPENCL_ONLY,
+	[BYPASS_HIP] = "uses HIP, and that work is neither sliced nor limited; " OPENCL_ONLY,
+	[BYPASS_VULKAN] = "uses Vulkan, and that work is neither sliced nor limited; " OPENCL_ONLY,
+	[BYPASS_OTHER_API] =
+		"has a GPU open but not through OpenCL, and that work is neither sliced nor limited; " OPENCL_ONLY,
+};
+
+static bool matches(const char *path, const char *pattern)
+{
+	return fnmatch(pattern, basename(path), FNM_EXTMATCH) == 0;
+}
+
+void bypass_note_library(struct bypass_signs *signs, const char *path)
+{
+	signs->layer |= matches(path, LAYER_FILE_NAME "*");
+	signs->loader |= matches(path, "libOpenCL[.-]*");
+	signs->nvidia_opencl |= matches(path, "libnvidia-opencl.*");
+	signs->opencl_runtime |= matches(
+		path, "lib@(pocl|RusticlOpenCL|MesaOpenCL|igdrcl*|intelocl|amdocl*|nvidia-opencl).so*");
+	signs->cuda_driver |= matches(path, "libcuda.so*");
+	signs->cuda_runtime |= matches(path, "lib@(cudart|nvrtc)[.-]*");
+	signs->hip |= matches(path, "libamdhip64.*");
+	signs->vulkan_loader |= matches(path, "libvulkan.so*");
+	signs->vulkan_driver |= matches(path, "@(libvulkan_*|amdvlk*)");
+	signs->nvidia_graphics |= matches(path, "libnvidia-glcore.*");
+}
+
+static enum bypass judge_opencl(const struct bypass_signs *signs, bool starting)
+{
+	if (!signs->has_variables)
+		return BYPASS_ENVIRONMENT;
+	if (signs->loader && !signs->loader_has_layers && !signs->layer)
+		return BYPASS_LOADER;
+	/* A layer that cannot reach us says so itself. */
+	if (starting || signs->layer)
+		return BYPASS_NONE;
+	return signs->loader ? BYPASS_LAYER_UNREADABLE : BYPASS_NO_LOADER;
+}
+
+enum bypass bypass_judge(const struct bypass_signs *signs, bool starting)
+{
+	const enum bypass opencl =
+		signs->opencl_runtime && !signs->joined ? judge_opencl(signs, starting) : BYPASS_NONE;
+
+	if (opencl != BYPASS_NONE)
+		return opencl;
+	/* NVIDIA's OpenCL runtime loads the CUDA driver itself. */
+	if (signs->cuda_driver && (signs->cuda_runtime || !signs->nvidia_opencl))
+		return BYPASS_CUDA;
+	if (signs->vulkan_driver || (signs->vulkan_loader && signs->nvidia_graphics))
+		return BYPASS_VULKAN;
+	if (signs->hip && signs->device_open)
+		return BYPASS_HIP;
+	return signs->device_open && !signs->opencl_runtime && !signs->joined && !starting ? BYPASS_OTHER_API
+											   : BYPASS_NONE;
+}
+
+static bool loader_has_layers(pid_t pid, const char *path)
+{
+	AUTO_FREE char *text = NULL;
+	char own_view[PATH_MAX];
+	size_t size = 0;
+	AUTO_FCLOSE FILE *file =
+		FORMAT_INTO(own_view, "/proc/%d/root%s", pid, path) ? fopen(own_view, "re") : NULL;
+
+	while (file && getdelim(&text, &size, '\0', file) > 0)
+		if (strstr(text, "OPENCL_LAYERS"))
+			return true;
+	return !file; /* what cannot be read is not blamed */
+}
+
+static void read_maps(pid_t pid, struct bypass_signs *signs)
+{
+	AUTO_FCLOSE FILE *maps = process_open(pid, "maps");
+	AUTO_FREE char *line = NULL;
+	size_t size = 0;
+
+	while (maps && getline(&line, &size, maps) > 0) {
+		char *path = strchr(line, '/');
+		const bool had_loader = signs->loader;
+
+		if (!path || !strstr(line, " r-xp "))
+			continue;
+		path[strcspn(path, "\n")] = '\0';
+		bypass_note_library(signs, path);
+		if (signs->loader && !had_loader)
+			signs->loader_has_layers = signs->joined || loader_has_layers(pid, path);
+	}
+}
+
+static bool has_device_open(pid_t pid)
+{
+	char pattern[64];
+	glob_t links = { 0 };
+	bool found = false;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/fd/*", pid);
+	glob(pattern, GLOB_NOSORT, NULL, &links);
+	for (size_t i = 0; !found && i < links.gl_pathc; i++) {
+		char target[64] = "";
+
+		found = readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
+			fnmatch("/dev/@(dri/renderD*|kfd|nvidia[0-9]*)", target, FNM_EXTMATCH) == 0;
+	}
+	globfree(&links);
+	return found;
+}
+
+/* A clock that stands still while the process waits for a core. */
+static int64_t own_time_ns(pid_t pid, int64_t now)
+{
+	AUTO_FCLOSE FILE *file = process_open(pid, "schedstat");
+	char line[128] = "";
+
+	return file && fgets(line, sizeof(line), file) ? now - strtoll(line + strcspn(line, " "), NULL, 10)
+						       : now;
+}
+
+static bool is_starting(struct bypass_watch *watch, pid_t pid)
+{
+	struct suspect *suspect = &watch->suspects[pid % ARRAY_SIZE(watch->suspects)];
+	const int64_t now = now_ns();
+
+	/* An entry is not given up before its time, or two processes could displace each other for ever. */
+	if (suspect->pid != pid &&
+	    (suspect->pid == 0 || now - suspect->seen_ns > STARTING_NS + 2 * SCAN_INTERVAL_NS))
+		*suspect = (struct suspect){ pid, now, own_time_ns(pid, now) };
+	return suspect->pid != pid || own_time_ns(pid, now) - suspect->own_time_ns < STARTING_NS;
+}
+
+static enum bypass examine(struct bypass_watch *watch, const struct members *members,
+			   const struct process *process)
+{
+	AUTO_FREE char *socket_name = process_variable(process->pid, SOCKET_VARIABLE);
+	AUTO_FREE char *layers = process_variable(process->pid, "OPENCL_LAYERS");
+	struct bypass_signs signs = {
+		.joined = members_include(members, process),
+		.has_variables = socket_name && layers && strstr(layers, LAYER_FILE_NAME),
+		.device_open = has_device_open(process->pid),
+	};
+
+	if (socket_name && strcmp(socket_name, members->socket_name) != 0)
+		return BYPASS_NONE; /* it belongs to a gpunice run inside this one */
+	read_maps(process->pid, &signs);
+	/*
+	 * A forked child has its parent's page. A new title can overwrite what /proc shows of the variables.
+	 */
+	signs.joined |= signs.layer && members_include(members, &(struct process){ .pid = process->parent });
+	signs.has_variables |= signs.layer;
+	if (bypass_judge(&signs, false) == BYPASS_NONE)
+		return BYPASS_NONE;
+	return bypass_judge(&signs, is_starting(watch, process->pid));
+}
+
+void bypass_scan(struct bypass_watch *watch, const struct members *members, int64_t now)
+{
+	AUTO_FREE struct process *processes = NULL;
+
+	if (now < watch->next_scan_ns)
+		return;
+	watch->next_scan_ns =
+		now + (watch->scans++ < FIRST_SCANS ? FIRST_SCANS_INTERVAL_NS : SCAN_INTERVAL_NS);
+
+	const size_t count = process_descendants(getpid(), &processes);
+	for (size_t i = 0; i < count; i++) {
+		const enum bypass bypass = examine(watch, members, &processes[i]);
+
+		if (bypass != BYPASS_NONE && !(watch->told & 1u << bypass))
+			say("%s (pid %d) %s", processes[i].name, processes[i].pid,
+			    watch->has_service && bypass >= BYPASS_CUDA ? WITH_SERVICE
+									: explanations[bypass]);
+		watch->told |= 1u << bypass;
+	}
+}

@@ -1,0 +1,13 @@
+/* What gpunice run takes from the rules, and what it asks of the service. */
+#pragma once
+
+#include "cli/run/supervisor.h"
+
+/* Completes the job's request and works out its settings. False after telling the user why not. */
+bool rules_resolve(struct run_job *job);
+
+/*
+ * Has the service look at this process and its child, and tells the user of limits that do not hold.
+ * Returns whether the service answered.
+ */
+bool rules_announce(const struct run_job *job);

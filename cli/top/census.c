@@ -1,0 +1,175 @@
+#include "cli/top/census.h"
+
+#include "lib/bus/request.h"
+#include "lib/process/identity.h"
+
+#include <dirent.h>
+#include <sys/mman.h>
+
+/* What a round may spend on processes that are not new. */
+#define TURN_NS (2 * NS_PER_MS)
+
+struct round {
+	const struct survey_gpus *gpus;
+	struct survey *survey;
+	ino_t pages[SURVEY_JOBS]; /* of each job; 0 for none */
+	size_t client_count;
+	struct census_client clients[SURVEY_JOBS];
+};
+
+static pid_t read_newest_pid(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/loadavg", "re");
+	char line[128];
+
+	return file && fgets(line, sizeof(line), file) ? (pid_t)strtol(strrchr(line, ' ') ?: "", NULL, 10)
+						       : 0;
+}
+
+/* Pids wrap round. */
+static bool is_between(pid_t pid, pid_t after, pid_t last)
+{
+	return after <= last ? pid > after && pid <= last : pid > after || pid <= last;
+}
+
+static int compare_with_client(const void *pid, const void *client)
+{
+	return *(const pid_t *)pid - ((const struct census_client *)client)->finding.process.pid;
+}
+
+/* Returns whether the process is the job's gpunice run. */
+static bool read_page(const struct census_client *client, struct survey_job *job)
+{
+	struct page *page;
+	struct request request;
+	AUTO_CLOSE const int fd = scan_open_page(&client->finding, &page);
+
+	if (fd < 0)
+		return false;
+	const int32_t share = page->settings.share;
+	uint64_t busy_ns = 0;
+
+	request_read(page, &request);
+	job->is_managed = page->settings.managed;
+	job->is_paused = page->settings.paused_until_ns > now_ns();
+	job->share = MIN(MAX(share, 0), SHARE_FULL);
+	(void)FORMAT_INTO(job->priority, "%s", page->settings.low_queues ? "low" : "normal");
+	for (unsigned i = 0; i < DEVICES_MAX; i++)
+		busy_ns += page->devices[i].busy_ns;
+	if (job->is_managed && page->joined > 0)
+		job->busy_ns = (int64_t)(busy_ns & INT64_MAX);
+	if (page->slices > 0)
+		job->longest_slice_ns = page->longest_slice_ns;
+	munmap(page, sizeof(*page));
+	return request.supervisor == client->own_pid;
+}
+
+/* Processes that share a control page are one job. */
+static void add_client(struct round *round, const struct census_client *client)
+{
+	const struct finding *finding = &client->finding;
+	struct survey *survey = round->survey;
+	size_t index = finding->use.page_inode ? 0 : survey->job_count;
+
+	while (index < survey->job_count && round->pages[index] != finding->use.page_inode)
+		index++;
+	struct survey_job *job = &survey->jobs[index];
+	if (index == survey->job_count) {
+		round->pages[survey->job_count++] = finding->use.page_inode;
+		*job = (struct survey_job){
+			.share = SHARE_FULL,
+			.busy_ns = SURVEY_UNKNOWN,
+			.longest_slice_ns = SURVEY_UNKNOWN,
+		};
+	}
+	const bool is_supervisor = finding->use.page_inode && read_page(client, job);
+	if (job->pid == 0 || (!is_supervisor && job->process_count == 0)) {
+		job->pid = finding->process.pid;
+		memcpy(job->name, finding->process.name, sizeof(job->name));
+		memcpy(job->user, client->user, sizeof(job->user));
+	}
+	if (is_supervisor)
+		job->supervisor = finding->process.pid;
+	else if (job->process_count < SURVEY_JOB_PROCESSES)
+		job->processes[job->process_count++] = finding->process.pid;
+	for (size_t i = 0; i < round->gpus->count; i++)
+		if (use_includes(&finding->use, &round->gpus->items[i]))
+			job->gpus |= 1u << i;
+}
+
+/* False if the process is no client. */
+static bool examine(pid_t pid, struct census_client *ret)
+{
+	__attribute__((cleanup(identity_clear))) struct identity identity = { 0 };
+
+	if (!scan_process(pid, &ret->finding) || use_is_none(&ret->finding.use) ||
+	    !identity_read(pid, &identity))
+		return false;
+	ret->own_pid = identity.pids[identity.own_level];
+	if (identity.user)
+		(void)FORMAT_INTO(ret->user, "%s", identity.user);
+	else
+		(void)FORMAT_INTO(ret->user, "%u", identity.uid);
+	return true;
+}
+
+/* False if it was no client in the last round, or has ended. */
+static bool recall(const struct census *census, pid_t pid, struct census_client *ret)
+{
+	const struct census_client *known =
+		bsearch(&pid, census->clients, census->client_count, sizeof(*known), compare_with_client);
+
+	if (!known)
+		return false;
+	*ret = *known;
+	return process_read(pid, &ret->finding.process) &&
+	       ret->finding.process.start_ticks == known->finding.process.start_ticks;
+}
+
+void census_take(struct census *census, const struct survey_gpus *gpus, struct survey *ret)
+{
+	static struct round round; /* too large to clear each time */
+	const pid_t newest = read_newest_pid();
+	pid_t *new_after = &census->newest[census->rounds % CENSUS_NEW_ROUNDS];
+	int64_t spent_ns = 0;
+	DIR *directory = opendir("/proc");
+
+	round.gpus = gpus;
+	round.survey = ret;
+	round.client_count = 0;
+	memset(ret, 0, offsetof(struct survey, jobs));
+	for (size_t i = 0; census->rounds == 0 && i < CENSUS_NEW_ROUNDS; i++)
+		census->newest[i] = newest;
+
+	/* /proc lists pids in ascending order, which the cursor and the search of the clients rely on. */
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		struct census_client *client = &round.clients[round.client_count];
+		bool is_client;
+
+		if (pid <= 0 || round.client_count == SURVEY_JOBS)
+			continue;
+		if (census->rounds == 0 || is_between(pid, *new_after, newest)) {
+			is_client = examine(pid, client);
+		} else if (pid > census->cursor && spent_ns < TURN_NS) {
+			const int64_t start_ns = now_ns();
+
+			is_client = examine(pid, client);
+			census->cursor = pid;
+			spent_ns += now_ns() - start_ns;
+		} else {
+			is_client = recall(census, pid, client);
+		}
+		if (is_client)
+			add_client(&round, &round.clients[round.client_count++]);
+	}
+	if (directory)
+		closedir(directory);
+	if (spent_ns < TURN_NS)
+		census->cursor = 0;
+	census->client_count = round.client_count;
+	memcpy(census->clients, round.clients, round.client_count * sizeof(*round.clients));
+	*new_after = newest;
+	census->rounds++;
+	ret->time_ns = now_ns();
+}

@@ -1,6 +1,0 @@
-/* Launches and transfers: gathers the facts for admission.c, and sends each on its route. */
-#pragma once
-
-#include "kernels/layer/launch.h"
-
-cl_int enqueue(const struct call *call);

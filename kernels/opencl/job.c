@@ -1,0 +1,157 @@
+#include "kernels/opencl/job.h"
+
+#include "base/streams.h"
+#include "kernels/control/handover.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+
+/* Long enough for the desktop to stutter, and for a hiccup of the machine not to be the cause. */
+#define NOTICEABLE_NS (100 * NS_PER_MS)
+#define BEYOND_A_HICCUP_NS (2 * NS_PER_S)
+#define LONGER_THAN_A_COMPILE_NS (10 * NS_PER_S)
+
+static _Atomic pid_t joined_pid;
+static bool has_stderr; /* if not, descriptor 2 may by now be a file of the program's */
+
+struct page *job_page;
+struct page_process *job_process;
+unsigned job_forced_slices;
+bool job_sliceable;
+
+/* Cut off from its supervisor, a program still should not freeze the desktop: slice by default. */
+static bool make_private_page(void)
+{
+	job_page = calloc(1, sizeof(*job_page));
+	if (job_page)
+		page_init(job_page);
+	job_warn(
+		"process %d cannot reach gpunice run, as in a sandbox without network access, so it is sliced but "
+		"not limited; share the network namespace, or start gpunice run inside",
+		getpid());
+	return job_page;
+}
+
+/* Asks gpunice run, or else the service. Returns a descriptor of the page. */
+static int ask_for_page(struct page **ret_page, uint32_t *ret_slot)
+{
+	const char *supervisor = secure_getenv(SOCKET_VARIABLE);
+	const char *socket_name = supervisor ?: handover_service_socket();
+	const bool has_limits = supervisor || secure_getenv(SHARE_VARIABLE);
+
+	if (!*socket_name)
+		return -ENOENT;
+	const unsigned filled = streams_fill();
+	const int fd = handover_receive(socket_name, has_limits ? JOB_PATIENCE_NS : SERVICE_PATIENCE_NS,
+					ret_page, ret_slot);
+	streams_vacate(filled);
+	return fd;
+}
+
+static void take_slot(uint32_t slot)
+{
+	job_process = slot < PAGE_PROCESSES ? &job_page->processes[slot] : &job_page->other_processes;
+	job_page->joined_unsliceable += !job_sliceable;
+	job_page->joined++;
+}
+
+bool job_join(void)
+{
+	const char *forced_slices = secure_getenv("GPUNICE_FORCE_SLICES");
+	uint32_t slot = PAGE_PROCESSES;
+
+	has_stderr = fcntl(STDERR_FILENO, F_GETFD) >= 0;
+	/* The descriptor stays open, for a service that starts later to find. */
+	if (ask_for_page(&job_page, &slot) < 0 && !(secure_getenv(SOCKET_VARIABLE) && make_private_page()))
+		return false;
+	job_sliceable = job_page->settings.sliceable;
+	if (forced_slices && job_sliceable)
+		job_forced_slices = strtoul(forced_slices, NULL, 10);
+	take_slot(slot);
+	joined_pid = getpid();
+	return true;
+}
+
+void job_rejoin_after_fork(void)
+{
+	const pid_t pid = getpid();
+	struct page *second_view;
+	uint32_t slot;
+	AUTO_CLOSE const int fd =
+		atomic_exchange(&joined_pid, pid) == pid ? -1 : ask_for_page(&second_view, &slot);
+
+	if (fd < 0)
+		return;
+	munmap(second_view, sizeof(*second_view));
+	take_slot(slot);
+}
+
+int64_t job_slice_ns(void)
+{
+	const int64_t slice_ns = job_page->settings.slice_ns;
+
+	return MAX(slice_ns, 1);
+}
+
+bool job_is_supervised(int64_t now_ns)
+{
+	return now_ns - job_page->settings.heartbeat_ns < HEARTBEAT_STALE_NS;
+}
+
+int job_share(int64_t now_ns)
+{
+	const int share = job_page->settings.share;
+
+	return share > 0 && share < SHARE_FULL && job_is_supervised(now_ns) ? share : SHARE_FULL;
+}
+
+bool job_is_paused(int64_t now_ns)
+{
+	return now_ns < job_page->settings.paused_until_ns || now_ns < job_page->settings.held_until_ns;
+}
+
+bool job_is_managed(void)
+{
+	return job_page->settings.managed;
+}
+
+void job_warn(const char *format, ...)
+{
+	char text[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	for (char *c = text; *c; c++)
+		if ((unsigned char)*c < ' ' || (unsigned char)*c > '~')
+			*c = '?';
+	if (has_stderr)
+		dprintf(STDERR_FILENO, "gpunice: %s\n", text);
+}
+
+void job_report_failure(struct page_kernel *kernel, cl_int error)
+{
+	if (job_is_managed() && !atomic_exchange(&kernel->failure_reported, true))
+		job_warn("the driver failed %s%.*s with %s (%d); its results are not valid",
+			 kernel->is_transfer ? "a transfer " : "a launch of kernel ", PAGE_NAME_SIZE,
+			 kernel->name, opencl_error_name(error), error);
+}
+
+void job_note_whole_launch(struct page_kernel *kernel, enum verdict verdict, int64_t took_ns, bool is_sure)
+{
+	const bool was_expected = verdict != WHOLE_SHORT;
+
+	if (!is_sure && took_ns < LONGER_THAN_A_COMPILE_NS)
+		return;
+	counter_raise_to(&kernel->longest_whole_ns, took_ns);
+	if (job_sliceable &&
+	    took_ns > MAX(was_expected ? NOTICEABLE_NS : BEYOND_A_HICCUP_NS, 4 * job_slice_ns()) &&
+	    !atomic_exchange(&kernel->length_reported, true))
+		job_warn("%s%.*s ran whole for %.0f ms, which can stall the desktop: %s",
+			 kernel->is_transfer ? "" : "kernel ", PAGE_NAME_SIZE, kernel->name,
+			 (double)took_ns / NS_PER_MS,
+			 was_expected ? verdict_text(verdict) : "it had been short until then");
+}

@@ -1,0 +1,68 @@
+/*
+ * A launch that the worker follows to its end.
+ *
+ * A gated launch is two commands on the program's queue: a marker, which completes when the launch's
+ * dependencies have, and the kernel, which waits for the marker and for a user event, the gate. If the
+ * launch is cut, that kernel is only its last slice, and the worker runs the others on a private queue
+ * before it opens the gate. So the program's queue keeps its order, and its event is a real kernel's.
+ */
+#pragma once
+
+#include "kernels/opencl/event.h"
+#include "kernels/opencl/kernel.h"
+#include "kernels/opencl/queue.h"
+#include "kernels/opencl/transfer.h"
+
+/* The arguments of clEnqueueNDRangeKernel, or of a transfer. */
+struct call {
+	cl_command_queue queue;
+	cl_kernel kernel;
+	cl_uint work_dim;
+	const size_t *offset, *global, *local;
+	cl_uint wait_count;
+	const cl_event *wait_list;
+	cl_event *event;
+	bool is_task;
+	const struct transfer *transfer; /* in place of the kernel and its grid */
+};
+
+struct launch {
+	struct object object;
+	TAILQ_ENTRY(launch) link;
+	struct queue *queue;
+	struct function *function;
+	struct launch_signature signature;
+	uint64_t items;
+	int64_t estimate_ns;
+	bool is_transfer; /* then its items are bytes */
+	enum verdict verdict;
+	cl_event event;
+
+	/* An ungated launch. */
+	int64_t backlog_ns; /* its own estimate and those of the untracked launches before it */
+	int64_t on_device_since_ns;
+
+	/* A gated launch. */
+	cl_event marker, gate;
+	bool marker_wakes_worker;
+	TAILQ_ENTRY(launch) closed_link;
+	uint64_t command_number;
+	int64_t load_ns, riders_ns; /* under layer_lock: all work behind the gate, and the part that rides */
+	struct sizer sizer;
+	bool is_steady;		 /* launches like it have kept to their estimate */
+	bool follows_unmeasured; /* an earlier launch of its kernel has yet to be measured */
+	uint64_t wave;		 /* 0: not known, so the sizer learns nothing */
+	struct slicing *slicing; /* NULL: it runs whole */
+	bool wave_is_exact;
+	unsigned pieces_out;
+	bool begun, failed;
+};
+
+/* Both need layer_lock. Finished launches are kept for reuse, so that the fast path does not allocate. */
+struct launch *launch_new_locked(struct queue *queue, struct function *function);
+void launch_forget_gate_locked(const struct launch *launch);
+
+/* Whether the runtime may yet have to compile the kernel, with no way of telling when it has. */
+bool launch_may_compile_locked(const struct device *device, const struct function *function, bool in_slices);
+
+cl_int call_driver(const struct call *call);

@@ -1,0 +1,67 @@
+/* One thing that went wrong on a GPU, made of all the lines and signals that tell of it. No I/O here. */
+#pragma once
+
+#include "base/base.h"
+#include "drm/log.h"
+#include "kernels/control/page.h"
+
+/* After so long with no news, a further hang or fault is a new incident. */
+#define INCIDENT_QUIET_NS (30 * NS_PER_S)
+/* The verdict on a reset, and more of the same from a dead GPU, can take this long. */
+#define INCIDENT_PATIENCE_NS (90 * NS_PER_S)
+
+enum incident_kind {
+	INCIDENT_HANG,
+	INCIDENT_FAULT,
+	INCIDENT_LOST,
+};
+
+enum incident_outcome {
+	OUTCOME_UNKNOWN,
+	OUTCOME_RECOVERED,
+	OUTCOME_FAILED,
+};
+
+/* Holds no pointer. A text that is not known is empty, and a number 0. */
+struct incident {
+	enum incident_kind kind;
+	enum incident_outcome outcome;
+	enum gpu_reset_reach reach;
+	enum gpu_blame blame; /* by its first line, unless a later one points to the hardware */
+	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE];
+	char engine[GPU_ENGINE_NAME_SIZE];
+	char process[GPU_PROCESS_NAME_SIZE];
+	pid_t pid;
+	unsigned xid;
+	unsigned resets;
+	int64_t first_ns, last_ns;	  /* on the clock of whoever supplies the news */
+	int64_t reset_ns;		  /* when the latest of the resets began */
+	enum gpu_reset_reach reset_reach; /* and how far that one went */
+
+	/* Only the service knows these. */
+	char id[33];
+	char kernel[PAGE_NAME_SIZE]; /* OpenCL's */
+	char holders[256];	     /* who had the GPU open, as "name (pid 1), name (pid 2)" */
+	char steps[256];	     /* what gpunice did, as "hold shorten end" */
+	char dump[256];		     /* the path of the saved device dump */
+};
+
+/* False for news that starts no incident by itself, as a process's name or a success does not. */
+bool incident_begin(struct incident *ret, const struct gpu_news *news, int64_t time_ns);
+
+/* Whether it can be that GPU. Many lines name no device, or not even a driver. */
+bool incident_is_on(const struct incident *incident, const char *driver, const char *device);
+
+/* Whether the news tells more of this incident, and not of another. */
+bool incident_is_continued_by(const struct incident *incident, const struct gpu_news *news, int64_t time_ns);
+
+/*
+ * The first process that was named stays. News of a further hang or reset counts in `resets`; the several
+ * lines of one hang and its reset count once.
+ */
+void incident_add(struct incident *incident, const struct gpu_news *news, int64_t time_ns);
+
+bool incident_has_step(const struct incident *incident, const char *word);
+
+const char *incident_kind_name(enum incident_kind kind);
+const char *incident_outcome_name(enum incident_outcome outcome);

@@ -1,0 +1,77 @@
+#include "lib/policy/private.h"
+
+#include <string.h>
+
+#define ELLIPSIS "..."
+
+static enum evidence match_list(enum condition condition, const struct pattern_list *list,
+				const struct process_facts *facts, enum evidence found)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const enum evidence evidence = condition_table[condition].match(list->patterns[i], facts);
+
+		found = MAX(found, evidence);
+	}
+	return found;
+}
+
+/* Every key that the rule has must match, and the strongest of them speaks for the rule. */
+static enum evidence match_rule(const struct rule *rule, const struct process_facts *facts)
+{
+	enum evidence strongest = EVIDENCE_NONE;
+
+	for (enum condition i = 0; i < CONDITION_COUNT; i++) {
+		const struct pattern_list *list = &rule->conditions[i];
+		enum evidence found = match_list(i, list, facts, EVIDENCE_NONE);
+
+		if (i == CONDITION_EXECUTABLE)
+			found = match_list(i, &rule->link_targets, facts, found);
+		if (list->count > 0 && found == EVIDENCE_NONE)
+			return EVIDENCE_NONE;
+		strongest = MAX(strongest, found);
+	}
+	return strongest;
+}
+
+static void append_name(char names[RULE_NAMES_SIZE], const char *name)
+{
+	const size_t length = strlen(names);
+	const char *separator = length > 0 ? ", " : "";
+	const bool fits =
+		length + strlen(separator) + strlen(name) + sizeof(", " ELLIPSIS) <= RULE_NAMES_SIZE;
+	const bool is_cut = length >= strlen(", " ELLIPSIS) &&
+			    strcmp(names + length - strlen(", " ELLIPSIS), ", " ELLIPSIS) == 0;
+
+	if (!is_cut)
+		snprintf(names + length, RULE_NAMES_SIZE - length, "%s%s", separator, fits ? name : ELLIPSIS);
+}
+
+bool policy_match(const struct policy *policy, const struct process_facts *facts, struct policy_match *ret)
+{
+	uint64_t ranks[SETTING_COUNT] = { 0 };
+
+	*ret = (struct policy_match){ .settings = settings_default() };
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct rule *rule = &policy->rules[i];
+		const enum evidence evidence = match_rule(rule, facts);
+		bool gives_something = false;
+
+		for (enum setting j = 0; evidence != EVIDENCE_NONE && j < SETTING_COUNT; j++) {
+			const bool raises =
+				j == SETTING_PRIORITY && rule->settings.values[j] == PRIORITY_HIGH;
+
+			if (!settings_has(&rule->settings, j) || (raises && evidence != EVIDENCE_STRONG) ||
+			    (j == SETTING_HANG_TIMEOUT && policy->is_flawed))
+				continue;
+			gives_something = true;
+			if (rule->ranks[j] > ranks[j]) {
+				ranks[j] = rule->ranks[j];
+				ret->settings.values[j] = rule->settings.values[j];
+				ret->settings.origins[j] = rule->settings.origins[j];
+			}
+		}
+		if (gives_something)
+			append_name(ret->rules, rule->name);
+	}
+	return ret->rules[0] != '\0';
+}

@@ -1,0 +1,338 @@
+/* The D-Bus API; see docs/dbus.md. */
+#include "service/bus.h"
+
+#include "lib/bus/names.h"
+#include "lib/queue/names.h"
+#include "service/describe.h"
+#include "service/jobs/control.h"
+#include "service/jobs/log.h"
+#include "service/jobs/polkit.h"
+#include "service/queue/queue.h"
+#include "service/tune/hold.h"
+
+#include <errno.h>
+
+#define KNOWN_CALLERS 64
+#define AUTO_UNREF_CREDS __attribute__((cleanup(sd_bus_creds_unrefp)))
+
+struct caller {
+	char name[32];
+	uid_t uid;
+	pid_t pid;
+};
+
+/* Asking the bus costs a round trip, which a flood must not get for each call. Its names are never reused. */
+static int find_caller(sd_bus_message *call, struct caller *ret)
+{
+	static struct caller known[KNOWN_CALLERS];
+	const char *name = sd_bus_message_get_sender(call) ?: "?";
+	struct caller *caller = &known[hash_bytes(HASH_START, name, strlen(name)) % KNOWN_CALLERS];
+	AUTO_UNREF_CREDS sd_bus_creds *creds = NULL;
+	int error;
+
+	if (strcmp(caller->name, name) == 0) {
+		*ret = *caller;
+		return 0;
+	}
+	if ((error = sd_bus_query_sender_creds(call, SD_BUS_CREDS_EUID | SD_BUS_CREDS_PID, &creds)) < 0 ||
+	    (error = sd_bus_creds_get_euid(creds, &ret->uid)) < 0)
+		return error;
+	sd_bus_creds_get_pid(creds, &ret->pid);
+	*caller = *ret;
+	if (!FORMAT_INTO(caller->name, "%s", name))
+		caller->name[0] = '\0';
+	return 0;
+}
+
+int bus_find_caller(sd_bus_message *call, uid_t *ret)
+{
+	struct caller caller = { .uid = NO_OWNER };
+	const int error = find_caller(call, &caller);
+
+	*ret = caller.uid;
+	return error;
+}
+
+struct reader bus_find_reader(sd_bus_message *call)
+{
+	struct caller caller = { .uid = NO_OWNER };
+
+	find_caller(call, &caller);
+	return reader_of(caller.uid, caller.pid);
+}
+
+int call_within_budget(bus_method run, sd_bus_message *call, struct manager *manager, sd_bus_error *error)
+{
+	uid_t uid;
+	int result = bus_find_caller(call, &uid);
+
+	if (result < 0)
+		return result;
+	if (uid != 0 && !budget_admits(&manager->budget, uid, now_ns()))
+		return sd_bus_error_set_const(error, SD_BUS_ERROR_LIMITS_EXCEEDED, TOO_MANY_REQUESTS);
+
+	const int64_t start_ns = budget_clock_ns();
+	result = run(manager, call, uid, error);
+	if (uid != 0)
+		budget_charge(&manager->budget, uid, budget_clock_ns() - start_ns, now_ns());
+	return result;
+}
+
+static int describe(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	(void)uid, (void)error;
+	const struct reader reader = bus_find_reader(call);
+	AUTO_PUT_JSON json_object *status = describe_manager(
+		manager, &reader, strcmp(sd_bus_message_get_path(call), BUS_BRIEF_PATH) == 0);
+	return status ? sd_bus_reply_method_return(
+				call, "s",
+				json_object_to_json_string_ext(status, JSON_C_TO_STRING_NOSLASHESCAPE))
+		      : -ENOMEM;
+}
+
+static int reload(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	if (uid != 0)
+		return sd_bus_error_set_const(error, SD_BUS_ERROR_ACCESS_DENIED,
+					      "use systemctl reload gpunice");
+	if (manager_reload(manager) == 0)
+		return sd_bus_reply_method_return(call, "");
+
+	AUTO_PUT_JSON json_object *text = json_text(manager->policy_error.text);
+	return sd_bus_error_set(error, BUS_ERROR_BAD_CONFIGURATION, json_object_get_string(text));
+}
+
+static struct job *read_job(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+{
+	uint32_t pid = 0;
+
+	sd_bus_message_read(call, "u", &pid);
+	const struct client *client = client_find_fresh(manager, (pid_t)pid);
+	if (!client)
+		sd_bus_error_setf(error, BUS_ERROR_NO_SUCH_JOB,
+				  "process %u is no GPU client; see gpunice status", pid);
+	else if (job_has_been_compositor(client->job))
+		sd_bus_error_setf(
+			error, SD_BUS_ERROR_NOT_SUPPORTED,
+			"process %u is a compositor, which only the [Compositor] section applies to", pid);
+	else
+		return client->job;
+	return NULL;
+}
+
+int bus_read_settings(sd_bus_message *call, struct settings *ret, sd_bus_error *error)
+{
+	const char *key, *value;
+	char cause[SETTING_CAUSE_SIZE];
+	int result = sd_bus_message_enter_container(call, 'a', "{ss}");
+
+	*ret = settings_default();
+	/* The texts may be of any length, and cutting them could leave an error message that is not UTF-8. */
+	while (result > 0 && (result = sd_bus_message_read(call, "{ss}", &key, &value)) > 0) {
+		const int setting = setting_find(key);
+
+		if (setting < 0 || settings_has(ret, setting))
+			return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS,
+						      "a key is no setting, or is repeated");
+		if (!settings_assign(ret, setting, value, &origin_of_owner, cause))
+			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
+						 "the value of %s= is not valid", setting_table[setting].key);
+	}
+	return result;
+}
+
+static int set_pause(struct job *job, enum authority authority, sd_bus_error *error)
+{
+	job_review(job);
+
+	const struct situation situation = job_situation(job);
+	const struct control control = control_judge_pause(&situation);
+
+	if (authority && control.state == CONTROL_UNAVAILABLE)
+		return sd_bus_error_setf(error, SD_BUS_ERROR_NOT_SUPPORTED,
+					 "it has no OpenCL layer to hold it, and cannot be frozen: %s",
+					 control.reason);
+
+	const bool was_paused = job->paused;
+	if (!authority)
+		job->watch.is_in_doubt = false;
+	if (queue_owns(job)) {
+		const char *refusal = queue_set_pause(job, authority);
+
+		if (refusal)
+			return sd_bus_error_set(error, QUEUE_ERROR_REFUSED, refusal);
+	} else {
+		job->paused = authority ? MAX(job->paused, authority) : BY_NOBODY;
+		job_update(job);
+	}
+	if (!authority != !was_paused)
+		log_event(LOG_INFO, authority ? "paused" : "resumed",
+			  ABOUT_PROCESS(&job_leader(job)->process), "%s",
+			  authority ? "is paused" : "goes on");
+	return 0;
+}
+
+/* What SetSettings, Pause or Resume asks for. */
+struct change {
+	struct job *job;
+	struct settings settings;
+};
+
+static int read_change(struct manager *manager, sd_bus_message *call, struct change *ret, sd_bus_error *error)
+{
+	if (!(ret->job = read_job(manager, call, error)))
+		return -ESRCH;
+	return sd_bus_message_is_method_call(call, NULL, "SetSettings")
+		       ? bus_read_settings(call, &ret->settings, error)
+		       : 0;
+}
+
+static int make_change(sd_bus_message *call, const struct change *change, enum authority authority,
+		       sd_bus_error *error)
+{
+	int result = 0;
+
+	if (sd_bus_message_is_method_call(call, NULL, "SetSettings"))
+		job_set(change->job, &change->settings, authority);
+	else
+		result = set_pause(change->job,
+				   sd_bus_message_is_method_call(call, NULL, "Pause") ? authority : BY_NOBODY,
+				   error);
+	return result < 0 ? result : sd_bus_reply_method_return(call, "");
+}
+
+static int change_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+{
+	struct change change;
+	const int result = read_change(manager, call, &change, error);
+
+	return result < 0 ? result : make_change(call, &change, BY_ADMINISTRATOR, error);
+}
+
+static int change_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	char cause[SETTING_CAUSE_SIZE];
+	const char *action = ACTION_RAISE, *refusal = NULL;
+	struct change change;
+	const int result = read_change(manager, call, &change, error);
+
+	if (result < 0)
+		return result;
+	if (uid == 0)
+		return make_change(call, &change, BY_ADMINISTRATOR, error);
+	if (uid != change.job->owner) {
+		action = ACTION_MANAGE_OTHERS;
+		refusal = "it is another user's program";
+	} else if (sd_bus_message_is_method_call(call, NULL, "SetSettings")) {
+		refusal = job_allows(change.job, &change.settings, cause) ? NULL : cause;
+	} else if (sd_bus_message_is_method_call(call, NULL, "Resume") &&
+		   change.job->paused == BY_ADMINISTRATOR) {
+		refusal = "an administrator has paused it";
+	}
+	if (!refusal)
+		return make_change(call, &change, BY_OWNER, error);
+	return polkit_ask(manager, call, uid, action, refusal, &job_leader(change.job)->process,
+			  change_as_administrator);
+}
+
+static int resume_device_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+{
+	const struct device *device;
+	const char *name = "";
+
+	sd_bus_message_read(call, "s", &name);
+	LIST_FOREACH (device, &manager->devices, link)
+		if (strcmp(device->gpu.name, name) == 0) {
+			watchdog_resume(device);
+			return sd_bus_reply_method_return(call, "");
+		}
+	return sd_bus_error_set_const(error, BUS_ERROR_NO_SUCH_DEVICE,
+				      "there is no such GPU; see gpunice status");
+}
+
+static int resume_device(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	if (uid == 0)
+		return resume_device_as_administrator(manager, call, error);
+	return polkit_ask(manager, call, uid, ACTION_RESUME_DEVICE,
+			  "that is for an administrator; try it with sudo", NULL,
+			  resume_device_as_administrator);
+}
+
+static int on_resume_device(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(resume_device, call, manager, error);
+}
+
+static int report_presence(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	return seats_take_report(&manager->yielding.seats, call, uid, error);
+}
+
+static int on_report_presence(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(report_presence, call, manager, error);
+}
+
+static int on_describe(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(describe, call, manager, error);
+}
+
+static int on_change(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(change_job, call, manager, error);
+}
+
+static int on_hold(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(hold_jobs, call, manager, error);
+}
+
+static int on_reload(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return call_within_budget(reload, call, manager, error);
+}
+
+static const sd_bus_vtable methods[] = {
+	SD_BUS_VTABLE_START(0),
+	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_describe,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("SetSettings", SD_BUS_ARGS("u", pid, "a{ss}", settings), SD_BUS_NO_RESULT,
+				on_change, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Pause", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_change,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Resume", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_change,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Hold", SD_BUS_ARGS("a{ub}", jobs), SD_BUS_NO_RESULT, on_hold,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("ResumeDevice", SD_BUS_ARGS("s", name), SD_BUS_NO_RESULT, on_resume_device,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_SIGNAL_WITH_ARGS("Notice", SD_BUS_ARGS("s", id, "s", summary, "s", body), 0),
+	SD_BUS_METHOD_WITH_ARGS("ReportPresence", SD_BUS_ARGS("s", state, "t", idle_usec), SD_BUS_NO_RESULT,
+				on_report_presence, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD("Reload", "", "", on_reload, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_VTABLE_END,
+};
+
+static const sd_bus_vtable brief_methods[] = {
+	SD_BUS_VTABLE_START(0),
+	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_describe,
+				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_VTABLE_END,
+};
+
+int bus_start(struct manager *manager)
+{
+	int error;
+
+	if ((error = sd_bus_open_system(&manager->bus)) < 0 ||
+	    (error = sd_bus_attach_event(manager->bus, manager->event, SD_EVENT_PRIORITY_NORMAL)) < 0 ||
+	    (error = sd_bus_set_exit_on_disconnect(manager->bus, true)) < 0 ||
+	    (error = sd_bus_add_object_vtable(manager->bus, NULL, BUS_PATH, BUS_INTERFACE, methods,
+					      manager)) < 0 ||
+	    (error = sd_bus_add_object_vtable(manager->bus, NULL, BUS_BRIEF_PATH, BUS_INTERFACE,
+					      brief_methods, manager)) < 0)
+		return error;
+	return sd_bus_request_name(manager->bus, BUS_NAME, 0);
+}

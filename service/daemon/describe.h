@@ -1,9 +1,0 @@
-/* The service's state as JSON, which docs/dbus.md describes. */
-#pragma once
-
-#include "service/common/json.h"
-#include "service/daemon/job.h"
-#include "service/daemon/reader.h"
-
-/* In a brief one, each job has only what differs from the job before it. */
-json_object *describe_manager(struct manager *manager, const struct reader *reader, bool is_brief);

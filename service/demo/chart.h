@@ -1,6 +1,0 @@
-/* Draws frame waits over time as a bar chart with a logarithmic scale. */
-#pragma once
-
-#include "kernels/demo/frames.h"
-
-void chart_print(FILE *out, const struct frames *frames);

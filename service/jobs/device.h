@@ -1,0 +1,44 @@
+/* A GPU, for as long as it is there. */
+#pragma once
+
+#include "service/jobs/manager.h"
+
+struct device {
+	LIST_ENTRY(device) link;
+	struct manager *manager;
+	struct gpu gpu;
+	const struct gpu_backend *backend;
+	struct helper helper;
+	struct watch *watch;
+
+	struct task timeouts_task;
+	int timeout_errors[GPU_TIMEOUT_COUNT];
+
+	struct task compositor_task;
+	struct client *compositor;
+	int64_t display_asked_ns; /* when NVML was last asked whether it has one */
+	int protection_error;
+
+	struct rivalry rivalry;
+};
+
+/* Sets the policy's scheduler timeouts. */
+void device_apply_timeouts(struct device *device);
+
+/* Tries again those that had to wait for the GPU to wake. */
+void device_retry_timeouts(struct device *device);
+
+void compositor_init(struct device *device);
+
+/* Whether a client that has those nodes open could be the GPU's compositor. */
+bool compositor_is_candidate(const struct device *device, const struct client *client,
+			     const struct gpu_use *use);
+
+/* Finds out, in the background, who is the compositor now. */
+void compositor_look(struct device *device);
+
+/* Takes NULL for none. Also applies the policy's protection of its memory. */
+void compositor_set(struct device *device, struct client *client);
+
+/* Lifts the protection that is noted under a GPU's name. */
+void compositor_unprotect(const char *dmem_root, const char *gpu_name);

@@ -1,0 +1,211 @@
+/* A job's control page. The job can write all of it, so what is read here never concerns another job. */
+#include "service/jobs/job.h"
+
+#include "kernels/control/handover.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* Well below the 640 ms after which i915 resets a context that does not yield. */
+#define HARMLESS_WHOLE_LAUNCH_NS (200 * NS_PER_MS)
+
+/* Nobody can change a memfd's name, so it tells a later service whom a page of root's was made for. */
+#define PAGE_NAME_START "gpunice-for-"
+
+static uid_t owner_of_page(int fd)
+{
+	static const char named[] = "/memfd:" PAGE_NAME_START;
+	char link[32], name[64] = "";
+	struct stat status;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (fstat(fd, &status) < 0 || readlink(link, name, sizeof(name) - 1) < 0)
+		return NO_OWNER;
+	return status.st_uid == 0 && strncmp(name, named, strlen(named)) == 0
+		       ? strtoul(name + strlen(named), NULL, 10)
+		       : status.st_uid;
+}
+
+int job_open_page(const struct finding *finding, uid_t owner, struct page **ret_page)
+{
+	struct page *page;
+	const int fd = owner == NO_OWNER ? -EPERM : scan_open_page(finding, &page);
+
+	if (fd < 0)
+		return fd;
+	if (owner_of_page(fd) != owner) {
+		munmap(page, sizeof(*page));
+		close(fd);
+		return -EPERM;
+	}
+	*ret_page = page;
+	return fd;
+}
+
+void job_take_page(struct job *job, struct page *page, int page_fd)
+{
+	struct stat status = { 0 };
+
+	fstat(page_fd, &status);
+	job->page = page;
+	job->page_fd = page_fd;
+	job->page_inode = status.st_ino;
+	/* gpunice run writes the pids that it sees, and may be in a container. */
+	job->slot_level = page->request[0] ? UNKNOWN_LEVEL : 0;
+}
+
+int job_make_page(struct job *job)
+{
+	struct page *page;
+	char name[32];
+
+	snprintf(name, sizeof(name), PAGE_NAME_START "%u", job->owner);
+	const int fd = handover_create_page(name, &page);
+	if (fd < 0)
+		return fd;
+	job_take_page(job, page, fd);
+	return 0;
+}
+
+void job_close_page(struct job *job)
+{
+	if (!job->page)
+		return;
+	/* A forked child that we have not seen may still use it. */
+	page_copy_limits(&job->page->settings, &job->page->without_service);
+	munmap(job->page, sizeof(*job->page));
+	close(job->page_fd);
+}
+
+/* Slots are taken from the start, and reading further would make the kernel allocate the rest of the page. */
+static unsigned slots_used(const struct page *page)
+{
+	const unsigned joined = page->joined;
+
+	return MIN(joined, PAGE_PROCESSES);
+}
+
+static pid_t pid_on_page(const struct job *job, const struct client *client)
+{
+	return job->slot_level == UNKNOWN_LEVEL ? 0 : client->identity.pids[job->slot_level];
+}
+
+unsigned job_find_slot(const struct job *job, const struct client *client)
+{
+	const pid_t pid = pid_on_page(job, client);
+
+	for (unsigned slot = 0; pid != 0 && slot < slots_used(job->page); slot++)
+		if (job->page->processes[slot].pid == pid)
+			return slot;
+	return NO_SLOT;
+}
+
+unsigned job_give_slot(struct job *job, struct client *client)
+{
+	/* The same process again has replaced its program. */
+	if (client->slot != NO_SLOT)
+		page_forget_process(job->page, client->slot);
+	for (client->slot = 0; client->slot < NO_SLOT; client->slot++)
+		if (job->page->processes[client->slot].pid == 0) {
+			job->page->processes[client->slot].pid = pid_on_page(job, client) ?: -1;
+			break;
+		}
+	return client->slot;
+}
+
+/* Returns whether the job needs another. gpunice run keeps the heartbeat of its own job. */
+static bool beat(struct job *job, int64_t now)
+{
+	const bool halted = job->paused || job->scope.frozen || job_is_held(job);
+	const bool paced = !job->supervisor && job->yield.share < SHARE_FULL;
+	const bool watched = job_is_touched(job);
+
+	if (!job->page)
+		return false;
+	job->page->settings.paused_until_ns = halted ? now + HEARTBEAT_STALE_NS : 0;
+	job->page->settings.watched_until_ns = watched ? now + HEARTBEAT_STALE_NS : 0;
+	job->page->settings.frozen = job->scope.frozen;
+	if (paced)
+		job->page->settings.heartbeat_ns = now;
+	if (watched)
+		job_watch_progress(job, now);
+	return halted || paced || watched;
+}
+
+void jobs_beat(void *data)
+{
+	struct manager *manager = data;
+	const int64_t now = now_ns();
+	struct job *job;
+
+	LIST_FOREACH (job, &manager->jobs, link)
+		if (beat(job, now))
+			timer_set_by(&manager->heartbeat, now + HEARTBEAT_NS);
+}
+
+void job_write_page(struct job *job)
+{
+	const int64_t *values = job->settings.values;
+	const int64_t now = now_ns();
+
+	if (!job->page)
+		return;
+	struct page_settings *page = &job->page->settings;
+	const int old_share = page->share;
+	const bool low = settings_are_low(&job->settings);
+	const bool sliced = job->supervisor || low || values[SETTING_SHARE] < SHARE_FULL ||
+			    yield_applies(&job->settings) || settings_has(&job->settings, SETTING_TIME_SLICE);
+
+	settings_write_page(&job->settings, job->yield.share, page);
+	page->sliceable = sliced;
+	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0 ||
+			settings_has(&job->settings, SETTING_RECOVERY);
+	if (old_share != job->yield.share && yield_applies(&job->settings))
+		yield_reprice_page(job->page, old_share, job->yield.share, values[SETTING_TIME_SLICE], now);
+	else if (old_share != job->yield.share)
+		page_forgive_debts(job->page, now);
+	if (beat(job, now))
+		timer_set_by(&job->manager->heartbeat, now + HEARTBEAT_NS);
+}
+
+bool job_has_layer(const struct job *job)
+{
+	return job->page && job->page->joined > 0;
+}
+
+bool job_was_built_for_slices(const struct job *job)
+{
+	return job_has_layer(job) && job->page->joined_unsliceable == 0;
+}
+
+bool job_is_sliced(const struct job *job)
+{
+	if (!job_was_built_for_slices(job) || job_escapes_layer(job) || job_layer_busy_ns(job) == 0)
+		return false;
+	for (unsigned i = 0; i < PAGE_KERNELS && job->page->kernels[i].name_hash != 0; i++)
+		if (job->page->kernels[i].longest_whole_ns > HARMLESS_WHOLE_LAUNCH_NS)
+			return false;
+	return job_layer_running_ns(job, now_ns()) <= HARMLESS_WHOLE_LAUNCH_NS;
+}
+
+int64_t job_layer_busy_ns(const struct job *job)
+{
+	uint64_t sum_ns = 0;
+
+	for (unsigned i = 0; job->page && i < DEVICES_MAX; i++)
+		sum_ns += job->page->devices[i].busy_ns;
+	return (int64_t)(sum_ns & INT64_MAX);
+}
+
+int64_t job_layer_running_ns(const struct job *job, int64_t now_ns)
+{
+	int64_t oldest_ns = now_ns;
+
+	for (unsigned slot = 0; job->page && slot < slots_used(job->page); slot++) {
+		const int64_t since_ns = job->page->processes[slot].running_since_ns;
+
+		if (since_ns > 0)
+			oldest_ns = MIN(oldest_ns, since_ns);
+	}
+	return now_ns - oldest_ns;
+}

@@ -1,0 +1,74 @@
+/* The service as a whole. Each part that takes the manager keeps its own fields in it. */
+#pragma once
+
+#include "lib/policy/policy.h"
+#include "lib/process/helper.h"
+#include "lib/process/scan.h"
+#include "service/jobs/budget.h"
+#include "service/watchdog/watchdog.h"
+#include "service/yield/yielding.h"
+
+#include <systemd/sd-bus.h>
+#include <systemd/sd-device.h>
+#include <systemd/sd-login.h>
+
+#define SEAT_MANAGERS 8
+
+struct discovery {
+	struct helper helper;
+	struct task task;
+	struct timer timer;
+	struct finding *findings; /* of the last scan, until all have been taken */
+	size_t finding_count, taken_count, turns;
+	struct timer taking_timer;
+	sd_event_source *opens; /* inotify, on the GPUs' nodes */
+	sd_login_monitor *seats;
+	int64_t started_ns, rest_until_ns;
+	bool look_again;
+	struct process seat_managers[SEAT_MANAGERS];
+	size_t seat_manager_count;
+};
+
+struct manager {
+	sd_event *event;
+	sd_bus *bus;
+	struct policy *policy;
+	struct policy_error policy_error; /* of the last reload; empty if that worked */
+	bool has_had_good_policy;
+	int64_t links_rest_until_ns;
+	size_t next_review; /* see describe.c */
+	const char *dmem_root;
+
+	LIST_HEAD(, device) devices;
+	LIST_HEAD(, client) clients;
+	LIST_HEAD(, job) jobs;
+	LIST_HEAD(, question) questions; /* that polkit has yet to answer */
+
+	sd_device_monitor *device_monitor;
+	struct discovery discovery;
+	struct watchdog watchdog;
+	struct yielding yielding;
+	struct timer heartbeat, scope_turns;
+	struct budget budget;
+	struct queue *queue;
+};
+
+/* A failure keeps the last good policy if there is one, marks it as flawed, and fills in policy_error. */
+int manager_reload(struct manager *manager);
+
+/* For a new program, as an upgrade can change a rule's symbolic link at any time. */
+void manager_follow_links(struct manager *manager);
+
+/* Each starts one part of the service, and returns negative errno. */
+int bus_start(struct manager *manager);
+int devices_start(struct manager *manager);
+int discovery_start(struct manager *manager);
+int entrance_start(struct manager *manager);
+int scopes_start(struct manager *manager);
+
+/* Looks for GPU clients soon. */
+void discovery_request(struct manager *manager);
+void discovery_watch_nodes(struct manager *manager);
+
+/* Undoes all that a service has changed, whether it is this process or one that crashed. */
+void release_everything(const char *dmem_root);
