@@ -1,7 +1,7 @@
 #include "cli/change.h"
 
 #include "cli/commands.h"
-#include "cli/queue_client.h"
+#include "lib/queue/client.h"
 #include "lib/text/message.h"
 
 #include <inttypes.h>

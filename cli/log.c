@@ -1,6 +1,7 @@
 /* gpunice log. The files are the user's own, so they are read without the service. */
 #include "cli/commands.h"
-#include "cli/queue_client.h"
+#include "cli/job_ids.h"
+#include "lib/queue/client.h"
 #include "lib/text/message.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* gpunice pause and resume, for programs, queued jobs and GPUs. */
 #include "cli/change.h"
 #include "cli/commands.h"
-#include "cli/queue_client.h"
+#include "lib/queue/client.h"
 #include "lib/queue/submission.h"
 #include "lib/text/message.h"
 

@@ -1,6 +1,7 @@
 /* gpunice wait, cancel, retry and clean. */
 #include "cli/commands.h"
-#include "cli/queue_client.h"
+#include "cli/job_ids.h"
+#include "lib/queue/client.h"
 #include "lib/queue/outcome.h"
 #include "lib/text/message.h"
 

@@ -1,9 +1,9 @@
 /* What a queued job's unit runs, as the job's user. Its standard input is a ticket; see ticket.h. */
 #include "cli/commands.h"
-#include "cli/queue_client.h"
 #include "cli/run/rules.h"
 #include "drm/isolation.h"
 #include "kernels/control/handover.h"
+#include "lib/queue/client.h"
 #include "lib/queue/ticket.h"
 #include "lib/text/message.h"
 

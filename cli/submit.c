@@ -1,7 +1,8 @@
 #include "cli/commands.h"
-#include "cli/queue_client.h"
+#include "cli/options.h"
 #include "cli/run/rules.h"
 #include "cli/slurm/sbatch.h"
+#include "lib/queue/client.h"
 #include "lib/queue/submission.h"
 #include "lib/text/message.h"
 
@@ -88,7 +89,7 @@ static int submit(struct submission *submission, bool waits, bool to_slurm)
 	}
 	submission->directory = directory;
 	if (to_slurm)
-		return sbatch_submit(submission, waits);
+		return sbatch_submit(submission, waits) == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
 	if (!rules_resolve(&job) || !can_be_run(&job, submission))
 		return EXIT_USAGE;
 	submission->umask = umask(0);

@@ -1,6 +1,5 @@
 #include "cli/slurm/sbatch.h"
 
-#include "cli/commands.h"
 #include "cli/slurm/client.h"
 #include "lib/queue/ranges.h"
 #include "lib/text/message.h"
@@ -127,7 +126,7 @@ int sbatch_submit(const struct submission *submission, bool wait)
 
 	if (!gres) {
 		say("cannot ask sinfo how many shards a GPU has");
-		return EXIT_FAILURE;
+		return -EIO;
 	}
 	snprintf(script_path, sizeof(script_path), "/proc/self/fd/%d", script_fd);
 	const struct sbatch_facts facts = { self ?: "gpunice", script_path, slurm_shards_per_gpu(gres),
@@ -135,7 +134,7 @@ int sbatch_submit(const struct submission *submission, bool wait)
 	const char *refusal = sbatch_arguments(submission, &facts, &list, &size);
 	if (refusal) {
 		say("%s", refusal);
-		return EXIT_USAGE;
+		return -EINVAL;
 	}
 
 	AUTO_FREE char **argv = calloc(argz_count(list, size) + 1, sizeof(*argv));
@@ -144,5 +143,5 @@ int sbatch_submit(const struct submission *submission, bool wait)
 		execvp(argv[0], argv);
 	}
 	say("cannot run sbatch: %s", strerror(errno));
-	return EXIT_FAILURE;
+	return -EIO;
 }

@@ -3,9 +3,7 @@
 
 #include "lib/queue/submission.h"
 
-/*
- * Becomes sbatch, which prints the job's id. It returns only to refuse, with an exit status, having said why.
- */
+/* Becomes sbatch, which prints the job's id. Otherwise it says why; -EINVAL means that a flag is at fault. */
 int sbatch_submit(const struct submission *submission, bool wait);
 
 struct sbatch_facts {

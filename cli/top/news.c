@@ -1,8 +1,8 @@
 #include "cli/top/news.h"
 
-#include "cli/queue_client.h"
 #include "cli/top/in_helper.h"
 #include "lib/incident/history.h"
+#include "lib/queue/client.h"
 #include "lib/queue/outcome.h"
 
 #include <errno.h>

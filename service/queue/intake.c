@@ -1,7 +1,7 @@
 #include "service/queue/intake.h"
 
 #include "lib/queue/ticket.h"
-#include "service/bus.h"
+#include "service/jobs/caller.h"
 
 #include <errno.h>
 

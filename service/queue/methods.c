@@ -1,7 +1,7 @@
 /* The D-Bus API of the queue; see docs/dbus.md. */
 #include "lib/process/cgroup.h"
 #include "lib/queue/ranges.h"
-#include "service/bus.h"
+#include "service/jobs/caller.h"
 #include "service/jobs/polkit.h"
 #include "service/queue/intake.h"
 #include "service/queue/private.h"

@@ -1,5 +1,5 @@
 /* Fills the queue, without a process for each job. */
-#include "cli/queue_client.h"
+#include "lib/queue/client.h"
 
 #include <err.h>
 

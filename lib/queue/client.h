@@ -1,8 +1,8 @@
-/* What the queue's commands share. As in service.h, each returns an exit status and tells the user why. */
+/* Calls to the queue. As in lib/bus/client.h, each returns an exit status and tells the user why. */
 #pragma once
 
-#include "cli/options.h"
 #include "lib/bus/client.h"
+#include "lib/policy/settings.h"
 #include "lib/queue/names.h"
 #include "lib/queue/ranges.h"
 
@@ -44,24 +44,6 @@ int queue_await(sd_bus **bus, int64_t id, bool (*meanwhile)(void *data), void *d
 
 /* Waits, says why if the job did not succeed, and returns its exit status. */
 int queue_wait(sd_bus **bus, int64_t id);
-
-struct id_list {
-	int64_t *ids;
-	size_t count;
-};
-
-#define AUTO_FREE_IDS __attribute__((cleanup(id_list_clear)))
-
-static inline void id_list_clear(struct id_list *list)
-{
-	free(list->ids);
-}
-
-/* Reads ids and flags in any order. Returns -1 to go on. */
-int queue_read_arguments(const struct command_line *line, int argc, char **argv, struct id_list *ret);
-
-/* For a value of --parts, or NULL. */
-bool queue_parts_are_valid(const char *parts);
 
 struct log_path {
 	char text[96];

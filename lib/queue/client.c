@@ -1,13 +1,10 @@
-#include "cli/queue_client.h"
+#include "lib/queue/client.h"
 
-#include "cli/commands.h"
 #include "lib/queue/outcome.h"
-#include "lib/queue/submission.h"
 #include "lib/text/message.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 
 #define BUDGET_WAIT_NS (100 * NS_PER_MS)
@@ -291,36 +288,6 @@ int queue_wait(sd_bus **bus, int64_t id)
 	if (queue_job_is_own(job) && !json_get_flag(job, "reported"))
 		acknowledge(*bus, id);
 	return (int)json_get_number(job, "exit_status") ?: EXIT_FAILURE;
-}
-
-int queue_read_arguments(const struct command_line *line, int argc, char **argv, struct id_list *ret)
-{
-	*ret = (struct id_list){ .ids = calloc(argc, sizeof(*ret->ids)) };
-	while (ret->ids) {
-		const enum options_result result = options_read(line, argc, argv, NULL);
-
-		if (result != OPTIONS_READ)
-			return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
-		do {
-			if (optind == argc)
-				return -1;
-			const char *cause = parse_job_id(argv[optind], &ret->ids[ret->count++]);
-			if (cause) {
-				say("'%s' %s", argv[optind], cause);
-				return EXIT_USAGE;
-			}
-		} while (++optind == argc || strncmp(argv[optind], "--", 2) != 0);
-	}
-	return EXIT_FAILURE;
-}
-
-bool queue_parts_are_valid(const char *parts)
-{
-	const char *cause = parts ? ranges_check(parts) : NULL;
-
-	if (cause)
-		say("--parts '%s' %s", parts, cause);
-	return !cause;
 }
 
 struct log_path queue_log_path(uid_t uid, int64_t id, int64_t part)
