@@ -144,7 +144,7 @@ static int list_journal(struct request *request)
 {
 	struct history_query query = { .directory = request->directory, .suspects = &request->suspects };
 
-	if (request->since && !moment_parse(request->since, time(NULL), &query.since_us)) {
+	if (request->since && !timestamp_parse(request->since, time(NULL), &query.since_us)) {
 		say("--since '%s' is not a time; try \"2h ago\", yesterday or \"2026-01-31 18:00\"",
 		    request->since);
 		return EXIT_USAGE;

@@ -2,10 +2,10 @@
 #include "drm/backend.h"
 
 static const struct log_signature signatures[] = {
-	{ "** GPU timeout nya", GPU_NEWS_HANG, GPU_RESET_NONE, 0 },
-	{ "GPU fault nya", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
-	{ "GPU firmware crashed", GPU_NEWS_FAILED, GPU_RESET_NONE, 0 },
-	{ "Attempting recovery", GPU_NEWS_RESET_BEGUN, GPU_RESET_CONTEXT, LOG_SEQUEL },
+	{ "** GPU timeout nya", GPU_EVENT_HANG, GPU_RESET_NONE, 0 },
+	{ "GPU fault nya", GPU_EVENT_FAULT, GPU_RESET_NONE, 0 },
+	{ "GPU firmware crashed", GPU_EVENT_FAILED, GPU_RESET_NONE, 0 },
+	{ "Attempting recovery", GPU_EVENT_RESET_BEGUN, GPU_RESET_CONTEXT, LOG_FOLLOW_UP },
 	DETAIL_LINE("Timeout count: "),
 	DETAIL_LINE("Halted: "),
 	DETAIL_LINE("Fault info: "),

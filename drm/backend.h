@@ -45,7 +45,7 @@ struct gpu_backend {
 	int (*set_priority)(int fd, int master_fd, enum gpu_priority priority);
 	bool priority_needs_master;
 	bool priority_is_weak;
-	bool close_blocks_owner;   /* so its files are borrowed only within gpu_run_borrower() */
+	bool close_blocks_owner;   /* so its files are borrowed only within gpu_run_in_subprocess() */
 	bool demotion_risks_reset; /* a long, uncut kernel of a demoted program can be reset as hung */
 	const char *priority_note; /* for the user: how far priorities hold, or why there are none */
 

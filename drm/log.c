@@ -15,9 +15,9 @@ struct prefix {
 };
 
 static const struct log_signature core_signatures[] = {
-	{ "device wedged, but recovered through reset", GPU_NEWS_RECOVERED, GPU_RESET_NONE, LOG_UNIQUE },
-	{ "device wedged, but no recovery needed", GPU_NEWS_RECOVERED, GPU_RESET_NONE, LOG_UNIQUE },
-	{ "device wedged, needs recovery", GPU_NEWS_FAILED, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "device wedged, but recovered through reset", GPU_EVENT_RECOVERED, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "device wedged, but no recovery needed", GPU_EVENT_RECOVERED, GPU_RESET_NONE, LOG_UNIQUE },
+	{ "device wedged, needs recovery", GPU_EVENT_FAILED, GPU_RESET_NONE, LOG_UNIQUE },
 	{ 0 },
 };
 
@@ -132,26 +132,26 @@ static enum gpu_blame blame_of(const struct log_signature *signature)
 		return GPU_BLAME_REQUEST_LIMIT;
 	if (signature->flags & LOG_DRIVER)
 		return GPU_BLAME_DRIVER;
-	if (signature->flags & LOG_HARDWARE || signature->type == GPU_NEWS_LOST)
+	if (signature->flags & LOG_HARDWARE || signature->type == GPU_EVENT_LOST)
 		return GPU_BLAME_HARDWARE;
-	return signature->type == GPU_NEWS_FAILED ? GPU_BLAME_DRIVER : GPU_BLAME_PROGRAM;
+	return signature->type == GPU_EVENT_FAILED ? GPU_BLAME_DRIVER : GPU_BLAME_PROGRAM;
 }
 
-static bool match_signature(const struct log_signature *signature, const char *text, struct gpu_news *ret)
+static bool match_signature(const struct log_signature *signature, const char *text, struct gpu_event *ret)
 {
 	if (signature->pattern[0] != '%' && signature->pattern[0] != text[0])
 		return false;
-	*ret = (struct gpu_news){ .type = signature->type,
-				  .reach = signature->reach,
-				  .blame = blame_of(signature),
-				  .is_over = signature->flags & LOG_RECOVERED,
-				  .is_symptom = signature->flags & LOG_SYMPTOM,
-				  .is_sequel = signature->flags & LOG_SEQUEL };
+	*ret = (struct gpu_event){ .type = signature->type,
+				   .reach = signature->reach,
+				   .blame = blame_of(signature),
+				   .is_over = signature->flags & LOG_RECOVERED,
+				   .is_symptom = signature->flags & LOG_SYMPTOM,
+				   .is_follow_up = signature->flags & LOG_FOLLOW_UP };
 	return log_pattern_match(signature->pattern, text, ret);
 }
 
 static const struct log_signature *find_signature(const struct log_signature *list, const char *text,
-						  struct gpu_news *ret)
+						  struct gpu_event *ret)
 {
 	for (; list && list->pattern; list++)
 		if (match_signature(list, text, ret))
@@ -175,7 +175,7 @@ static void list_uniques(void)
 				uniques[count++] = (struct unique){ one, *backend };
 }
 
-static const struct unique *find_unique(const char *text, struct gpu_news *ret)
+static const struct unique *find_unique(const char *text, struct gpu_event *ret)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -201,7 +201,7 @@ static bool begins_with_process(const char *message)
 }
 
 /* Leaves in `ret` what the line's pattern has taken from it, and the driver. */
-static const struct log_signature *identify(const char *message, struct prefix *prefix, struct gpu_news *ret)
+static const struct log_signature *identify(const char *message, struct prefix *prefix, struct gpu_event *ret)
 {
 	const char *text = skip_prefix(message, prefix);
 	const struct gpu_backend *author = prefix->backend;
@@ -225,8 +225,8 @@ static const struct log_signature *identify(const char *message, struct prefix *
 	return found;
 }
 
-static void complete_news(const struct log_signature *found, const struct prefix *prefix,
-			  struct gpu_news *ret)
+static void complete_event(const struct log_signature *found, const struct prefix *prefix,
+			   struct gpu_event *ret)
 {
 	/* amdkfd names itself in place of the GPU. */
 	if (!ret->device[0] && !(found->flags & LOG_NO_DEVICE) && strchr(prefix->device, '.'))
@@ -247,14 +247,14 @@ static void complete_news(const struct log_signature *found, const struct prefix
 	}
 }
 
-bool gpu_log_parse(const char *message, struct gpu_news *ret)
+bool gpu_log_parse(const char *message, struct gpu_event *ret)
 {
 	struct prefix prefix;
 	const struct log_signature *found = identify(message, &prefix, ret);
 
 	if (!found || found->flags & (LOG_HARMLESS | LOG_DETAIL | LOG_UNKNOWN))
 		return false;
-	complete_news(found, &prefix, ret);
+	complete_event(found, &prefix, ret);
 	return true;
 }
 
@@ -266,7 +266,7 @@ const char *gpu_log_wording(const char *message)
 	return prefix.backend || prefix.has_drm_tag ? text : NULL;
 }
 
-enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_news *ret)
+enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_event *ret)
 {
 	struct prefix prefix;
 	const struct log_signature *found = identify(message, &prefix, ret);
@@ -274,8 +274,8 @@ enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_news *ret)
 	if (found && found->flags & (LOG_HARMLESS | LOG_DETAIL))
 		return found->flags & LOG_DETAIL ? GPU_LOG_DETAIL : GPU_LOG_NOTHING;
 	if (found && !(found->flags & LOG_UNKNOWN)) {
-		complete_news(found, &prefix, ret);
-		return GPU_LOG_NEWS;
+		complete_event(found, &prefix, ret);
+		return GPU_LOG_EVENT;
 	}
 
 	const bool is_about_gpu = prefix.backend || prefix.has_drm_tag || log_words_name_a_gpu(message);
@@ -286,9 +286,9 @@ enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_news *ret)
 
 bool gpu_log_is_pci_address(const char *device)
 {
-	struct gpu_news news = { 0 };
+	struct gpu_event event = { 0 };
 
-	return log_pattern_match("%D", device, &news) && strcmp(news.device, device) == 0;
+	return log_pattern_match("%D", device, &event) && strcmp(event.device, device) == 0;
 }
 
 const struct gpu_xid *gpu_log_find_xid(unsigned number)

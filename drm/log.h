@@ -9,14 +9,14 @@
 #define GPU_ENGINE_NAME_SIZE 32
 #define GPU_LOG_LINE_SIZE 1024 /* the kernel cuts its messages there */
 
-enum gpu_news_type {
-	GPU_NEWS_HANG,
-	GPU_NEWS_FAULT,
-	GPU_NEWS_LOST,
-	GPU_NEWS_CULPRIT, /* only names a process, for what was reported just before */
-	GPU_NEWS_RESET_BEGUN,
-	GPU_NEWS_RECOVERED,
-	GPU_NEWS_FAILED,
+enum gpu_event_type {
+	GPU_EVENT_HANG,
+	GPU_EVENT_FAULT,
+	GPU_EVENT_LOST,
+	GPU_EVENT_CULPRIT, /* only names a process, for what was reported just before */
+	GPU_EVENT_RESET_BEGUN,
+	GPU_EVENT_RECOVERED,
+	GPU_EVENT_FAILED,
 };
 
 /* How much of the GPU's work a reset has thrown away. */
@@ -35,8 +35,8 @@ enum gpu_blame {
 };
 
 /* A text that is not known is empty, and a number 0. */
-struct gpu_news {
-	enum gpu_news_type type;
+struct gpu_event {
+	enum gpu_event_type type;
 	enum gpu_reset_reach reach;
 	enum gpu_blame blame;
 	char driver[GPU_NAME_SIZE], device[GPU_NAME_SIZE]; /* as in struct gpu */
@@ -44,23 +44,23 @@ struct gpu_news {
 	char process[GPU_PROCESS_NAME_SIZE];
 	pid_t pid; /* some drivers give that of a thread */
 	unsigned xid;
-	bool is_over;	 /* a hang that the same line calls recovered */
-	bool is_symptom; /* of a hang; it is repeated while that lasts, and is no reset */
-	bool is_sequel;	 /* counts only within an incident, as the driver prints it at other times too */
+	bool is_over;	   /* a hang that the same line calls recovered */
+	bool is_symptom;   /* of a hang; it is repeated while that lasts, and is no reset */
+	bool is_follow_up; /* counts only within an incident, as the driver prints it at other times too */
 };
 
 enum gpu_log_verdict {
 	GPU_LOG_NOTHING,
 	GPU_LOG_DETAIL,	 /* of an incident that other lines report */
 	GPU_LOG_SUSPECT, /* looks like a GPU's error, and is not understood */
-	GPU_LOG_NEWS,
+	GPU_LOG_EVENT,
 };
 
-/* Takes the kernel's own text, with no time or host before it. `ret` is of use only for news. */
-enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_news *ret);
+/* Takes the kernel's own text, with no time or host before it. `ret` is of use only for an event. */
+enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_event *ret);
 
-/* The same, but quicker where only news matters. */
-bool gpu_log_parse(const char *message, struct gpu_news *ret);
+/* The same, but quicker where only events matter. */
+bool gpu_log_parse(const char *message, struct gpu_event *ret);
 
 /* What follows a GPU driver's prefix, such as "i915 0000:00:02.0: [drm] ". NULL if there is no such prefix.
  */
@@ -83,7 +83,7 @@ bool gpu_log_is_pci_address(const char *device);
 /* One of NVIDIA's error numbers. */
 struct gpu_xid {
 	unsigned number;
-	enum gpu_news_type type;
+	enum gpu_event_type type;
 	enum gpu_reset_reach reach;
 	enum gpu_blame blame;
 	const char *meaning;

@@ -42,13 +42,13 @@ static const char *take_address(const char *text, char ret[GPU_NAME_SIZE])
 	return bus + (has_function ? 8 : 6);
 }
 
-static bool match_name_of_length(const char *rest, const char *text, size_t length, struct gpu_news *news)
+static bool match_name_of_length(const char *rest, const char *text, size_t length, struct gpu_event *event)
 {
 	/* A paste may have lost one of the two spaces around an empty name. */
 	rest += length == 0 && *rest == ' ' && *text != ' ';
-	if (!log_pattern_match(rest, text + length, news))
+	if (!log_pattern_match(rest, text + length, event))
 		return false;
-	copy_span(news->process, sizeof(news->process), text, length);
+	copy_span(event->process, sizeof(event->process), text, length);
 	return true;
 }
 
@@ -56,38 +56,38 @@ static bool match_name_of_length(const char *rest, const char *text, size_t leng
  * The kernel's names are too short to reach from one pid to the next, so the last fit among those is the true
  * one, whatever a thread further on calls itself. Longer ones come from escapes and from edited logs.
  */
-static bool match_name(const char *rest, const char *text, bool is_longest, struct gpu_news *news)
+static bool match_name(const char *rest, const char *text, bool is_longest, struct gpu_event *event)
 {
-	const size_t limit = strnlen(text, sizeof(news->process) - 1);
+	const size_t limit = strnlen(text, sizeof(event->process) - 1);
 	const size_t tried = is_longest ? MIN(limit, LOG_KERNEL_NAME_LENGTH) + 1 : 0;
 
 	for (size_t length = tried; length-- > 0;)
-		if (match_name_of_length(rest, text, length, news))
+		if (match_name_of_length(rest, text, length, event))
 			return true;
 	for (size_t length = tried; length <= limit; length++)
-		if (match_name_of_length(rest, text, length, news))
+		if (match_name_of_length(rest, text, length, event))
 			return true;
 	return false;
 }
 
-static bool match_anything(const char *rest, const char *text, struct gpu_news *news)
+static bool match_anything(const char *rest, const char *text, struct gpu_event *event)
 {
 	for (; (text = strchr(text, *rest)) && *text; text++)
-		if (log_pattern_match(rest, text, news))
+		if (log_pattern_match(rest, text, event))
 			return true;
 	return false;
 }
 
-static bool match_optional(const char *rest, const char *text, struct gpu_news *news)
+static bool match_optional(const char *rest, const char *text, struct gpu_event *event)
 {
-	struct gpu_news more = *news;
+	struct gpu_event more = *event;
 
 	if (log_pattern_match(rest, text, &more))
-		*news = more;
+		*event = more;
 	return true;
 }
 
-static const char *take_field(const char *directive, const char *text, struct gpu_news *news)
+static const char *take_field(const char *directive, const char *text, struct gpu_event *event)
 {
 	int unused;
 
@@ -97,15 +97,15 @@ static const char *take_field(const char *directive, const char *text, struct gp
 	case 'x':
 		return take_number(text, HEX_DIGITS, &unused);
 	case 'p':
-		return take_number(text, DIGITS, &news->pid);
+		return take_number(text, DIGITS, &event->pid);
 	case 'X':
-		return take_number(text, DIGITS, (int *)&news->xid);
+		return take_number(text, DIGITS, (int *)&event->xid);
 	case 'w':
 		return take_word(text, directive[1], NULL, 0);
 	case 'e':
-		return take_word(text, directive[1], news->engine, sizeof(news->engine));
+		return take_word(text, directive[1], event->engine, sizeof(event->engine));
 	case 'D':
-		return take_address(text, news->device);
+		return take_address(text, event->device);
 	case '$':
 		return *text ? NULL : text;
 	default:
@@ -113,11 +113,11 @@ static const char *take_field(const char *directive, const char *text, struct gp
 	}
 }
 
-bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *news)
+bool log_pattern_match(const char *pattern, const char *text, struct gpu_event *event)
 {
 	for (; *pattern; pattern++) {
 		if (*pattern == '|')
-			return match_optional(pattern + 1, text, news);
+			return match_optional(pattern + 1, text, event);
 		if (*pattern != '%') {
 			if (*text++ != *pattern)
 				return false;
@@ -125,10 +125,10 @@ bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *n
 		}
 		pattern++;
 		if (*pattern == 's')
-			return match_anything(pattern + 1, text, news);
+			return match_anything(pattern + 1, text, event);
 		if (*pattern == 'n' || *pattern == 'N')
-			return match_name(pattern + 1, text, *pattern == 'n', news);
-		text = take_field(pattern, text, news);
+			return match_name(pattern + 1, text, *pattern == 'n', event);
+		text = take_field(pattern, text, event);
 		if (!text)
 			return false;
 	}

@@ -14,24 +14,24 @@ enum log_signature_flag {
 	LOG_UNIQUE = 1 << 0,
 	LOG_RECOVERED = 1 << 1, /* the line also says that it is over */
 	LOG_NO_DEVICE = 1 << 2, /* the prefix names another device than the one with the DRM nodes */
-	LOG_SYMPTOM = 1 << 3,	/* see struct gpu_news */
-	LOG_SEQUEL = 1 << 4,
+	LOG_SYMPTOM = 1 << 3,	/* see struct gpu_event */
+	LOG_FOLLOW_UP = 1 << 4,
 
 	/* The cause, where it is not the program. A GPU that is lost or given up needs none of these. */
 	LOG_DRIVER = 1 << 5,
 	LOG_HARDWARE = 1 << 6,
 	LOG_REQUEST_LIMIT = 1 << 7,
 
-	/* No news, and kept from later patterns. */
+	/* No event, and kept from later patterns. */
 	LOG_HARMLESS = 1 << 8,
 	LOG_DETAIL = 1 << 9,
 	LOG_UNKNOWN = 1 << 10, /* judged by its words, as if no pattern had matched */
 };
 
 /* clang-format off */
-#define HARMLESS_LINE(pattern) { pattern, GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_HARMLESS }
-#define DETAIL_LINE(pattern) { pattern, GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_DETAIL }
-#define UNKNOWN_LINE(pattern) { pattern, GPU_NEWS_CULPRIT, GPU_RESET_NONE, LOG_UNKNOWN }
+#define HARMLESS_LINE(pattern) { pattern, GPU_EVENT_CULPRIT, GPU_RESET_NONE, LOG_HARMLESS }
+#define DETAIL_LINE(pattern) { pattern, GPU_EVENT_CULPRIT, GPU_RESET_NONE, LOG_DETAIL }
+#define UNKNOWN_LINE(pattern) { pattern, GPU_EVENT_CULPRIT, GPU_RESET_NONE, LOG_UNKNOWN }
 /* clang-format on */
 
 /*
@@ -45,13 +45,13 @@ enum log_signature_flag {
  */
 struct log_signature {
 	const char *pattern; /* NULL ends a list, in which the first match wins */
-	enum gpu_news_type type;
+	enum gpu_event_type type;
 	enum gpu_reset_reach reach;
 	unsigned flags;
 };
 
 /* Fills in the fields that the pattern names; leaves rubbish in them if it does not match. */
-bool log_pattern_match(const char *pattern, const char *text, struct gpu_news *news);
+bool log_pattern_match(const char *pattern, const char *text, struct gpu_event *event);
 
 /* Whether a text has a word such as "hang" or "failed". */
 bool log_words_tell_of_trouble(const char *text);

@@ -200,7 +200,7 @@ bool pci_path_is_built_in(const struct pci_path *path)
 	       (port->vendor == VENDOR_AMD_PROCESSORS && strstr(port->address, ":00:08.1"));
 }
 
-const struct pci_device *pci_path_atomics_obstacle(const struct pci_path *path)
+const struct pci_device *pci_path_atomics_blocker(const struct pci_path *path)
 {
 	for (size_t i = 0; i + 1 < path->count; i++)
 		if (path->devices[i].atomics != PCI_ATOMICS_PASS &&

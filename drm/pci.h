@@ -54,7 +54,7 @@ size_t pci_path_card(const struct pci_path *path);
 bool pci_path_is_built_in(const struct pci_path *path);
 
 /* The first bridge that stops atomic operations, or NULL. */
-const struct pci_device *pci_path_atomics_obstacle(const struct pci_path *path);
+const struct pci_device *pci_path_atomics_blocker(const struct pci_path *path);
 
 /* Whether a bridge could not be read, so that there may be an obstacle all the same. */
 bool pci_path_has_unread_bridge(const struct pci_path *path);

@@ -1,8 +1,8 @@
 #include "drm/priority.h"
 
-#include "drm/borrower.h"
 #include "drm/clients.h"
 #include "drm/private.h"
+#include "drm/subprocess.h"
 
 struct request {
 	const struct gpu_roots *roots;
@@ -81,5 +81,6 @@ int gpu_set_priority(const struct gpu_roots *roots, const struct gpu *gpu, const
 		return -ENOENT;
 
 	struct request request = { roots, gpu, process, master, &clients, priority, &ret->files };
-	return backend->close_blocks_owner ? gpu_run_borrower(set_clients, &request) : set_clients(&request);
+	return backend->close_blocks_owner ? gpu_run_in_subprocess(set_clients, &request)
+					   : set_clients(&request);
 }

@@ -37,7 +37,7 @@ int gpu_process_borrow(const struct gpu_roots *roots, const struct gpu_process *
 		       const struct gpu_descriptor *descriptor, int64_t client_id);
 
 /*
- * Only for use within gpu_run_borrower(), as it leaves open what it has tried.
+ * Only for use within gpu_run_in_subprocess(), as it leaves open what it has tried.
  * Returns a copy of the GPU's current master file, or -ENXIO if the process does not hold it. PID 1 and
  * logind hold it along with the compositor, and whoever first opens a card that has no master becomes it.
  */

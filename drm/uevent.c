@@ -13,29 +13,29 @@ static bool lists(const char *list, const char *word)
 	return false;
 }
 
-bool gpu_uevent_parse(const struct gpu_uevent *uevent, struct gpu_signal *ret)
+bool gpu_uevent_parse(const struct gpu_uevent_properties *uevent, struct gpu_uevent *ret)
 {
 	int64_t pid;
 
-	*ret = (struct gpu_signal){ .counts_as_reset = true };
+	*ret = (struct gpu_uevent){ .counts_as_reset = true };
 	if (*uevent->wedged) {
 		/* "none" follows a ring's reset and a whole one alike. */
-		ret->news.type = lists(uevent->wedged, "none") ? GPU_NEWS_RECOVERED : GPU_NEWS_FAILED;
+		ret->event.type = lists(uevent->wedged, "none") ? GPU_EVENT_RECOVERED : GPU_EVENT_FAILED;
 		ret->may_rebind = lists(uevent->wedged, "rebind");
 		ret->may_reset_bus = lists(uevent->wedged, "bus-reset");
 	} else if (strcmp(uevent->reset, "1") == 0) {
 		/* i915 sends ERROR=1, RESET=1 and, after a success, ERROR=0, for any one of its GTs. */
-		ret->news.type = GPU_NEWS_RESET_BEGUN;
+		ret->event.type = GPU_EVENT_RESET_BEGUN;
 	} else if (strcmp(uevent->error, "0") == 0) {
-		ret->news.type = GPU_NEWS_RECOVERED;
-		ret->news.reach = GPU_RESET_WHOLE;
+		ret->event.type = GPU_EVENT_RECOVERED;
+		ret->event.reach = GPU_RESET_WHOLE;
 		ret->counts_as_reset = false;
 	} else {
 		return false;
 	}
 	if (attribute_parse_number(uevent->pid, &pid) && pid <= INT_MAX) {
-		ret->news.pid = (pid_t)pid;
-		snprintf(ret->news.process, sizeof(ret->news.process), "%s", uevent->task);
+		ret->event.pid = (pid_t)pid;
+		snprintf(ret->event.process, sizeof(ret->event.process), "%s", uevent->task);
 	}
 	return true;
 }

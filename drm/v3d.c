@@ -1,9 +1,9 @@
 #include "drm/backend.h"
 
 static const struct log_signature signatures[] = {
-	{ "Resetting GPU for hang", GPU_NEWS_RESET_BEGUN, GPU_RESET_WHOLE, LOG_UNIQUE },
-	{ "MMU error from client ", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
-	{ "GMP %siolation", GPU_NEWS_FAULT, GPU_RESET_NONE, 0 },
+	{ "Resetting GPU for hang", GPU_EVENT_RESET_BEGUN, GPU_RESET_WHOLE, LOG_UNIQUE },
+	{ "MMU error from client ", GPU_EVENT_FAULT, GPU_RESET_NONE, 0 },
+	{ "GMP %siolation", GPU_EVENT_FAULT, GPU_RESET_NONE, 0 },
 	DETAIL_LINE("V3D_ERR_STAT: "),
 	{ 0 },
 };

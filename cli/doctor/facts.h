@@ -5,7 +5,7 @@
 #include "drm/backend.h"
 #include "drm/compute.h"
 #include "drm/generation.h"
-#include "drm/obstacle.h"
+#include "drm/probe_error.h"
 #include "kernels/control/page.h"
 #include "lib/incident/incident.h"
 #include "lib/incident/log_suspects.h"
@@ -37,7 +37,7 @@ struct gpu_facts {
 	bool module_is_loaded;
 	bool runtime_is_elsewhere; /* the vendor's is installed, but a variable keeps the loader from it */
 	char module_version[32];   /* may be empty */
-	struct gpu_obstacle obstacle;
+	struct gpu_probe_error obstacle;
 	const char *missing_modeset_option;
 	const char *hider; /* a variable that is set and may hide it */
 

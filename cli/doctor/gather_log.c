@@ -39,7 +39,7 @@ static void note_message(struct facts *facts, const char *message)
 			snprintf(gpu->refusal, sizeof(gpu->refusal), "%.*s", (int)sizeof(gpu->refusal) - 1,
 				 line);
 		if (driver_of(gpu)[0])
-			gpu_obstacle_note(&gpu->obstacle, line, &gpu->gpu, chip_of(gpu), driver_of(gpu));
+			gpu_probe_error_note(&gpu->obstacle, line, &gpu->gpu, chip_of(gpu), driver_of(gpu));
 	}
 }
 

@@ -16,7 +16,7 @@ static struct phrase describe_obstacle(const struct pci_device *bridge)
 static struct phrase describe_path(const struct gpu_facts *gpu)
 {
 	const struct pci_path *path = &gpu->path;
-	const struct pci_device *obstacle = pci_path_atomics_obstacle(path);
+	const struct pci_device *obstacle = pci_path_atomics_blocker(path);
 	const struct phrase slot =
 		path->slot[0] ? phrase("It is in slot %s, and", path->slot) : phrase("On its path,");
 	struct phrase suspects = { "" };
@@ -35,7 +35,7 @@ static struct phrase describe_path(const struct gpu_facts *gpu)
 
 bool is_refused_for_atomics(const struct gpu_facts *gpu)
 {
-	const bool has_obstacle = pci_path_atomics_obstacle(&gpu->path);
+	const bool has_obstacle = pci_path_atomics_blocker(&gpu->path);
 
 	/* The kernel's line may be about another card of the same kind. */
 	if (!gpu->kfd.is_left_out ||
@@ -62,7 +62,7 @@ void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_o
 	const struct phrase start =
 		phrase("%s cannot see %s: the kernel's amdkfd",
 		       severity == SEVERITY_BROKEN ? "OpenCL" : "ROCm", gpu_title(gpu).text);
-	const bool can_learn_more = !pci_path_atomics_obstacle(&gpu->path) &&
+	const bool can_learn_more = !pci_path_atomics_blocker(&gpu->path) &&
 				    pci_path_has_unread_bridge(&gpu->path) &&
 				    (!facts->is_root || gpu->is_asleep);
 
@@ -77,12 +77,13 @@ void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_o
 				     : "A newer kernel and firmware do without atomics on this chip. ",
 			     rusticl.text[0] ? " Or use Mesa's rusticl, which needs no atomics:" : ""),
 		      command);
-	else if (gpu->obstacle.kind == OBSTACLE_NO_ROCM ||
+	else if (gpu->obstacle.kind == PROBE_ERROR_NO_ROCM ||
 		 (inquiry->generation->support == GPU_SUPPORT_MESA && gpu->kfd.need == KFD_NEEDS_NO_ATOMICS))
 		FOUND(findings, "gpu-refused", severity, gpu->gpu.name,
 		      PHRASE("%s does not support the chip%s.", start.text,
-			     gpu->obstacle.kind == OBSTACLE_NO_ROCM ? PHRASE(" (\"%s\")", gpu->obstacle.line)
-								    : ""),
+			     gpu->obstacle.kind == PROBE_ERROR_NO_ROCM
+				     ? PHRASE(" (\"%s\")", gpu->obstacle.line)
+				     : ""),
 		      rusticl.text[0] ? "Use Mesa's rusticl, which does without amdkfd:"
 				      : "A newer Mesa, which does without amdkfd, may support it.",
 		      command);
@@ -95,7 +96,7 @@ void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_o
 	else
 		FOUND(findings, "gpu-refused", severity, gpu->gpu.name,
 		      PHRASE("%s has left it out. %s%s", start.text, describe_path(gpu).text,
-			     pci_path_atomics_obstacle(&gpu->path)
+			     pci_path_atomics_blocker(&gpu->path)
 				     ? PHRASE(" %s", describe_need(gpu->kfd.need))
 				     : ""),
 		      is_for_mesa
@@ -106,7 +107,7 @@ void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_o
 
 void judge_atomics(const struct gpu_facts *gpu, json_object *findings)
 {
-	if (gpu->kfd.lacks_atomics || (gpu->kfd.is_taken && pci_path_atomics_obstacle(&gpu->path)))
+	if (gpu->kfd.lacks_atomics || (gpu->kfd.is_taken && pci_path_atomics_blocker(&gpu->path)))
 		FOUND(findings, "link-no-atomics", SEVERITY_NOTE, gpu->gpu.name,
 		      PHRASE("The driver has taken it without PCIe atomics, which only some ROCm programs need. %s",
 			     describe_path(gpu).text));

@@ -225,7 +225,8 @@ void judge_presence(const struct facts *facts, const struct gpu_facts *gpu, json
 	if (is_seen && is_refused_for_atomics(gpu) && inquiry.vendors)
 		judge_refusal(&inquiry, SEVERITY_WARNING, findings);
 	/* A dead GPU can still be listed. */
-	if (is_seen && gpu->obstacle.kind == OBSTACLE_DIED && !gpu->is_asleep && fails_kernels(facts, gpu)) {
+	if (is_seen && gpu->obstacle.kind == PROBE_ERROR_DIED && !gpu->is_asleep &&
+	    fails_kernels(facts, gpu)) {
 		inquiry.unseen = phrase("OpenCL cannot use %s", gpu_title(gpu).text);
 		judge_obstacle(&inquiry, findings);
 	}

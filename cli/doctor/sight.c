@@ -38,7 +38,7 @@ static unsigned count_lookalikes(const struct facts *facts, const struct invento
 /* How much speaks against its being among those that a runtime lists. */
 static int suspicion(const struct gpu_facts *gpu)
 {
-	return gpu->kfd.is_left_out ? 1 + (pci_path_atomics_obstacle(&gpu->path) != NULL) : 0;
+	return gpu->kfd.is_left_out ? 1 + (pci_path_atomics_blocker(&gpu->path) != NULL) : 0;
 }
 
 static enum sight sight_by(const struct facts *facts, const struct inventory *inventory,

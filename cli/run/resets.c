@@ -1,8 +1,8 @@
 #include "cli/run/resets.h"
 
-#include "lib/incident/damage.h"
 #include "lib/incident/kernel_log.h"
 #include "lib/incident/log_time.h"
+#include "lib/incident/lost_work.h"
 #include "lib/process/scan.h"
 #include "lib/text/message.h"
 
@@ -31,7 +31,7 @@ static bool shares_kernels_pids(void)
 }
 
 /* A line that names no device is about this GPU only if it can be about no other. */
-static bool is_about(const struct gpu_news *news, const struct gpu *gpu, const struct suspect *suspect)
+static bool is_about(const struct gpu_event *news, const struct gpu *gpu, const struct suspect *suspect)
 {
 	if (*news->device)
 		return strcmp(news->device, gpu->name) == 0;
@@ -45,9 +45,9 @@ static bool is_about(const struct gpu_news *news, const struct gpu *gpu, const s
 static enum loss judge_on(sd_journal *journal, const struct gpu *gpu, const struct suspect *suspect,
 			  int64_t before_ns)
 {
-	struct damage damage = { 0 };
+	struct lost_work damage = { 0 };
 	struct log_clock clock = { 0 };
-	struct gpu_news news;
+	struct gpu_event news;
 	bool has_others = false;
 	sd_id128_t boot;
 	int64_t time_ns;
@@ -61,10 +61,10 @@ static enum loss judge_on(sd_journal *journal, const struct gpu *gpu, const stru
 		return LOSS_NONE;
 	while (kernel_log_next(journal, &news, &time_ns) > 0 && time_ns <= before_ns)
 		if (is_about(&news, gpu, suspect))
-			damage_note(&damage, &news, log_time_written_ns(&clock, journal, time_ns));
-	return damage_judge(&damage, place,
-			    shares_kernels_pids() ? damage_named_ns(&damage, suspect->pid) : 0,
-			    suspect->running_since_ns);
+			lost_work_note(&damage, &news, log_time_written_ns(&clock, journal, time_ns));
+	return lost_work_judge(&damage, place,
+			       shares_kernels_pids() ? lost_work_named_ns(&damage, suspect->pid) : 0,
+			       suspect->running_since_ns);
 }
 
 static enum loss judge(sd_journal *journal, const struct members *members, int slot, int64_t before_ns)

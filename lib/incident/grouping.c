@@ -18,22 +18,23 @@ static void emit_oldest(struct grouping *grouping)
 }
 
 /* The service makes one incident of a storm, so as to act on it once. A log's reader wants each hang. */
-static bool is_another_event(const struct incident *incident, const struct gpu_news *news, int64_t time_ns,
+static bool is_another_event(const struct incident *incident, const struct gpu_event *event, int64_t time_ns,
 			     bool is_timed)
 {
 	const bool is_later = time_ns - incident->last_ns >= BURST_GAP_NS;
 
-	if (news->type != GPU_NEWS_HANG && news->type != GPU_NEWS_FAULT && news->type != GPU_NEWS_RESET_BEGUN)
+	if (event->type != GPU_EVENT_HANG && event->type != GPU_EVENT_FAULT &&
+	    event->type != GPU_EVENT_RESET_BEGUN)
 		return false;
 	if (incident->outcome == OUTCOME_RECOVERED)
-		return is_later ||
-		       (news->type == GPU_NEWS_HANG && news->reach == GPU_RESET_NONE && !news->is_symptom);
-	return incident->outcome == OUTCOME_UNKNOWN && incident->pid && news->pid &&
-	       incident->pid != news->pid && (is_later || (!is_timed && incident->xid == news->xid));
+		return is_later || (event->type == GPU_EVENT_HANG && event->reach == GPU_RESET_NONE &&
+				    !event->is_symptom);
+	return incident->outcome == OUTCOME_UNKNOWN && incident->pid && event->pid &&
+	       incident->pid != event->pid && (is_later || (!is_timed && incident->xid == event->xid));
 }
 
 /* A line that names no device belongs to the incident that was last heard of. */
-static struct grouped_incident *find_open(struct grouping *grouping, const struct gpu_news *news,
+static struct grouped_incident *find_open(struct grouping *grouping, const struct gpu_event *event,
 					  int64_t time_ns)
 {
 	struct grouped_incident *best = NULL;
@@ -41,7 +42,7 @@ static struct grouped_incident *find_open(struct grouping *grouping, const struc
 	for (size_t i = 0; i < grouping->count; i++) {
 		struct grouped_incident *entry = entry_at(grouping, i);
 
-		if (entry->is_closed || !incident_is_continued_by(&entry->incident, news, time_ns))
+		if (entry->is_closed || !incident_is_continued_by(&entry->incident, event, time_ns))
 			continue;
 		if (!best || entry->incident.last_ns >= best->incident.last_ns)
 			best = entry;
@@ -49,17 +50,18 @@ static struct grouped_incident *find_open(struct grouping *grouping, const struc
 	return best;
 }
 
-void grouping_add(struct grouping *grouping, const struct gpu_news *news, int64_t time_ns,
+void grouping_add(struct grouping *grouping, const struct gpu_event *event, int64_t time_ns,
 		  const struct log_place *place)
 {
-	struct grouped_incident *open = find_open(grouping, news, time_ns);
+	struct grouped_incident *open = find_open(grouping, event, time_ns);
 	struct incident incident;
 
-	if (open && !is_another_event(&open->incident, news, time_ns, place->time[0] || place->realtime_us)) {
-		incident_add(&open->incident, news, time_ns);
+	if (open &&
+	    !is_another_event(&open->incident, event, time_ns, place->time[0] || place->realtime_us)) {
+		incident_add(&open->incident, event, time_ns);
 		return;
 	}
-	if (!incident_begin(&incident, news, time_ns))
+	if (!incident_begin(&incident, event, time_ns))
 		return;
 	if (open)
 		open->is_closed = true;

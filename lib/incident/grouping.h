@@ -1,4 +1,4 @@
-/* Sorts the news of a whole log, from any number of GPUs, into incidents. No I/O here. */
+/* Sorts the events of a whole log, from any number of GPUs, into incidents. No I/O here. */
 #pragma once
 
 #include "lib/incident/incident.h"
@@ -29,7 +29,7 @@ struct grouping {
 };
 
 /* The time never goes back. For a line with no time of its own, pass that of the line before. */
-void grouping_add(struct grouping *grouping, const struct gpu_news *news, int64_t time_ns,
+void grouping_add(struct grouping *grouping, const struct gpu_event *event, int64_t time_ns,
 		  const struct log_place *place);
 
 /* At the end of a log or of a boot. The time may then start anew. */

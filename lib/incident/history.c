@@ -117,16 +117,16 @@ static void add_kernel_line(struct history *history, sd_journal *journal, int64_
 			    int64_t realtime_us)
 {
 	char message[GPU_LOG_LINE_SIZE];
-	struct gpu_news news;
+	struct gpu_event event;
 
 	if (!kernel_log_read(journal, message))
 		return;
 
-	const enum gpu_log_verdict verdict = gpu_log_judge(message, &news);
+	const enum gpu_log_verdict verdict = gpu_log_judge(message, &event);
 	if (history->query->suspects && realtime_us >= history->query->since_us)
-		log_suspects_note(history->query->suspects, verdict, &news, message, 0);
-	if (verdict == GPU_LOG_NEWS)
-		grouping_add(&history->grouping, &news, time_ns,
+		log_suspects_note(history->query->suspects, verdict, &event, message, 0);
+	if (verdict == GPU_LOG_EVENT)
+		grouping_add(&history->grouping, &event, time_ns,
 			     &(struct log_place){ .realtime_us = realtime_us });
 }
 

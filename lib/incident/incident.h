@@ -5,7 +5,7 @@
 #include "drm/log.h"
 #include "kernels/control/page.h"
 
-/* After so long with no news, a further hang or fault is a new incident. */
+/* After so long with no event, a further hang or fault is a new incident. */
 #define INCIDENT_QUIET_NS (30 * NS_PER_S)
 /* The verdict on a reset, and more of the same from a dead GPU, can take this long. */
 #define INCIDENT_PATIENCE_NS (90 * NS_PER_S)
@@ -34,7 +34,7 @@ struct incident {
 	pid_t pid;
 	unsigned xid;
 	unsigned resets;
-	int64_t first_ns, last_ns;	  /* on the clock of whoever supplies the news */
+	int64_t first_ns, last_ns;	  /* on the clock of whoever supplies the event */
 	int64_t reset_ns;		  /* when the latest of the resets began */
 	enum gpu_reset_reach reset_reach; /* and how far that one went */
 
@@ -46,20 +46,21 @@ struct incident {
 	char dump[256];		     /* the path of the saved device dump */
 };
 
-/* False for news that starts no incident by itself, as a process's name or a success does not. */
-bool incident_begin(struct incident *ret, const struct gpu_news *news, int64_t time_ns);
+/* False for an event that starts no incident by itself, as a process's name or a success does not. */
+bool incident_begin(struct incident *ret, const struct gpu_event *event, int64_t time_ns);
 
 /* Whether it can be that GPU. Many lines name no device, or not even a driver. */
 bool incident_is_on(const struct incident *incident, const char *driver, const char *device);
 
-/* Whether the news tells more of this incident, and not of another. */
-bool incident_is_continued_by(const struct incident *incident, const struct gpu_news *news, int64_t time_ns);
+/* Whether the event tells more of this incident, and not of another. */
+bool incident_is_continued_by(const struct incident *incident, const struct gpu_event *event,
+			      int64_t time_ns);
 
 /*
- * The first process that was named stays. News of a further hang or reset counts in `resets`; the several
+ * The first process that was named stays. A further hang or reset counts in `resets`; the several
  * lines of one hang and its reset count once.
  */
-void incident_add(struct incident *incident, const struct gpu_news *news, int64_t time_ns);
+void incident_add(struct incident *incident, const struct gpu_event *event, int64_t time_ns);
 
 bool incident_has_step(const struct incident *incident, const char *word);
 

@@ -74,7 +74,7 @@ bool kernel_log_read(sd_journal *journal, char ret[GPU_LOG_LINE_SIZE])
 }
 
 /* The time is that at which journald read the line. The kernel's own stamp is on a clock that drifts. */
-int kernel_log_next(sd_journal *journal, struct gpu_news *ret, int64_t *ret_time_ns)
+int kernel_log_next(sd_journal *journal, struct gpu_event *ret, int64_t *ret_time_ns)
 {
 	int result;
 

@@ -9,8 +9,8 @@
 /* Follows this boot: from after the cursor, or from now on if that is NULL. */
 int kernel_log_open(const char *cursor, sd_journal **ret);
 
-/* Returns 1 for news, with its time on CLOCK_MONOTONIC, and 0 at the end. Other lines are passed over. */
-int kernel_log_next(sd_journal *journal, struct gpu_news *ret, int64_t *ret_time_ns);
+/* Returns 1 for an event, with its time on CLOCK_MONOTONIC, and 0 at the end. Other lines are passed over. */
+int kernel_log_next(sd_journal *journal, struct gpu_event *ret, int64_t *ret_time_ns);
 
 /* Narrows a journal that is open to the kernel's lines or to a boot, and reads the one at which it stands. */
 int kernel_log_add_matches(sd_journal *journal);

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* So much news waits until the log's direction is known. A longer log is turned round batch by batch. */
+/* So many events wait until the log's direction is known. A longer log is turned round batch by batch. */
 #define BATCH_SIZE 4096
 #define LINE_SIZE 65536
 
@@ -15,7 +15,7 @@
 #define LONG_GAP_NS (10 * NS_PER_MINUTE) /* longer ones are all alike */
 
 struct item {
-	struct gpu_news news;
+	struct gpu_event event;
 	struct log_place place;
 	int64_t step_ns; /* since the item before it in the file */
 };
@@ -32,7 +32,7 @@ struct reader {
 	struct log_wrap wrap;
 
 	struct log_stamp last_seconds, last_day;
-	int64_t seconds_step_ns, day_step_ns; /* since the last news */
+	int64_t seconds_step_ns, day_step_ns; /* since the last event */
 	bool has_gap;			      /* of unknown length and direction */
 	int64_t forward_steps;		      /* less those backward */
 
@@ -42,11 +42,11 @@ struct reader {
 	struct grouping grouping;
 };
 
-static bool is_sequel(enum gpu_news_type first, enum gpu_news_type then)
+static bool is_follow_up(enum gpu_event_type first, enum gpu_event_type then)
 {
-	if (then == GPU_NEWS_CULPRIT)
-		return first == GPU_NEWS_HANG || first == GPU_NEWS_FAULT;
-	return first == GPU_NEWS_RESET_BEGUN && (then == GPU_NEWS_RECOVERED || then == GPU_NEWS_FAILED);
+	if (then == GPU_EVENT_CULPRIT)
+		return first == GPU_EVENT_HANG || first == GPU_EVENT_FAULT;
+	return first == GPU_EVENT_RESET_BEGUN && (then == GPU_EVENT_RECOVERED || then == GPU_EVENT_FAILED);
 }
 
 /* Where the stamps do not tell, the order of causes and effects does. */
@@ -55,12 +55,13 @@ static bool is_newest_first(const struct reader *reader)
 	int64_t forward = reader->forward_steps;
 
 	for (size_t i = 1; reader->forward_steps == 0 && i < reader->count; i++) {
-		const enum gpu_news_type a = reader->batch[i - 1].news.type, b = reader->batch[i].news.type;
+		const enum gpu_event_type a = reader->batch[i - 1].event.type,
+					  b = reader->batch[i].event.type;
 
-		forward += is_sequel(a, b) - is_sequel(b, a);
+		forward += is_follow_up(a, b) - is_follow_up(b, a);
 	}
 	if (forward == 0 && reader->forward_steps == 0 && reader->count > 1)
-		return is_sequel(reader->batch[reader->count - 1].news.type, reader->batch[0].news.type);
+		return is_follow_up(reader->batch[reader->count - 1].event.type, reader->batch[0].event.type);
 	return forward < 0;
 }
 
@@ -68,7 +69,7 @@ static bool is_newest_first(const struct reader *reader)
 static void replay(struct reader *reader, const struct item *item, int64_t step_ns)
 {
 	reader->clock_ns += step_ns < -INCIDENT_QUIET_NS ? LONG_GAP_NS : MAX(step_ns, 0);
-	grouping_add(&reader->grouping, &item->news, reader->clock_ns, &item->place);
+	grouping_add(&reader->grouping, &item->event, reader->clock_ns, &item->place);
 }
 
 static void replay_backward(struct reader *reader, bool is_last)
@@ -168,12 +169,12 @@ static void read_message(const struct log_message *message, void *context)
 	if (line->is_gpus || line->sender != SENDER_UNNAMED || !reader->wrap.names_kernel)
 		follow_time(reader, line);
 	reader->has_gap |= line->sender != SENDER_OTHER && is_new_boot(line->message);
-	log_suspects_note(&reader->totals.suspects, message->verdict, &message->news, line->message,
+	log_suspects_note(&reader->totals.suspects, message->verdict, &message->event, line->message,
 			  message->number);
-	if (message->verdict != GPU_LOG_NEWS)
+	if (message->verdict != GPU_LOG_EVENT)
 		return;
 
-	*item = (struct item){ message->news, { .line = message->number }, take_step(reader) };
+	*item = (struct item){ message->event, { .line = message->number }, take_step(reader) };
 	memcpy(item->place.time, line->stamp, sizeof(line->stamp));
 	if (++reader->count == BATCH_SIZE)
 		replay_batch(reader, false);

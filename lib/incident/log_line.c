@@ -274,9 +274,9 @@ static void note_word(const char *word, const char *end, struct scan *scan)
 static bool take_gpu_message(const char *text, const struct scan *scan)
 {
 	struct log_line *line = scan->line;
-	struct gpu_news news;
+	struct gpu_event event;
 
-	if (!gpu_log_wording(text) && !gpu_log_parse(text, &news))
+	if (!gpu_log_wording(text) && !gpu_log_parse(text, &event))
 		return false;
 	line->message = text;
 	line->is_gpus = true;

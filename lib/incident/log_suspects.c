@@ -30,9 +30,9 @@ static void add(struct suspect_list *list, const char *message, uint64_t line)
 }
 
 void log_suspects_note(struct log_suspects *suspects, enum gpu_log_verdict verdict,
-		       const struct gpu_news *news, const char *message, uint64_t line)
+		       const struct gpu_event *event, const char *message, uint64_t line)
 {
-	if (verdict == GPU_LOG_NOTHING || (verdict == GPU_LOG_NEWS && news->is_sequel))
+	if (verdict == GPU_LOG_NOTHING || (verdict == GPU_LOG_EVENT && event->is_follow_up))
 		return;
 	add(&suspects->all, message, line);
 	if (verdict == GPU_LOG_SUSPECT)

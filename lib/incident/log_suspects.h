@@ -23,7 +23,7 @@ struct log_suspects {
 };
 
 void log_suspects_note(struct log_suspects *suspects, enum gpu_log_verdict verdict,
-		       const struct gpu_news *news, const char *message, uint64_t line);
+		       const struct gpu_event *event, const char *message, uint64_t line);
 
 /* What only adds to an incident is a sign of trouble too, if the log has none. */
 const struct suspect_list *log_suspects_to_show(const struct log_suspects *suspects, bool has_incidents);

@@ -47,10 +47,10 @@ static void judge(const struct log_wrap *wrap, struct log_message *message)
 {
 	const enum log_sender sender = message->line.sender;
 
-	message->verdict = gpu_log_judge(message->line.message, &message->news);
+	message->verdict = gpu_log_judge(message->line.message, &message->event);
 	/* It may be a forgery, or a program that passes the kernel's lines on. */
 	if (sender == SENDER_OTHER || (sender == SENDER_AMBIGUOUS && wrap->names_kernel))
-		message->verdict = message->verdict == GPU_LOG_NEWS ? GPU_LOG_SUSPECT : GPU_LOG_NOTHING;
+		message->verdict = message->verdict == GPU_LOG_EVENT ? GPU_LOG_SUSPECT : GPU_LOG_NOTHING;
 }
 
 static bool ends_in_hyphen(const char *text)
@@ -97,14 +97,14 @@ static bool may_continue(const struct log_line *so_far, const struct log_piece *
 	return so_far->is_gpus && !gpu_log_wording(line->message);
 }
 
-static bool is_same_news(const struct gpu_news *a, const struct gpu_news *b)
+static bool is_same_event(const struct gpu_event *a, const struct gpu_event *b)
 {
 	return a->type == b->type && a->reach == b->reach && a->pid == b->pid && a->xid == b->xid &&
 	       strcmp(a->engine, b->engine) == 0 && strcmp(a->process, b->process) == 0;
 }
 
-/* Returns how many pieces it takes to tell all their news, or 0 if they have none. */
-static size_t find_news(struct log_wrap *wrap, enum breaks breaks, struct log_message *ret)
+/* Returns how many pieces it takes to tell all of their event, or 0 if they have none. */
+static size_t find_event(struct log_wrap *wrap, enum breaks breaks, struct log_message *ret)
 {
 	struct log_message joined;
 	size_t needed = 0;
@@ -114,10 +114,10 @@ static size_t find_news(struct log_wrap *wrap, enum breaks breaks, struct log_me
 				  (!joined.line.is_gpus && count > PIECES_OF_PREFIX)))
 			break;
 		join(wrap, count, breaks, &joined);
-		if (joined.verdict != GPU_LOG_NEWS || (needed && is_same_news(&joined.news, &ret->news)))
+		if (joined.verdict != GPU_LOG_EVENT || (needed && is_same_event(&joined.event, &ret->event)))
 			continue;
 		/* A name at the end of its line has swallowed the next. */
-		if (needed && ret->news.process[0] && strlen(joined.news.process) > PROCESS_NAME_LENGTH)
+		if (needed && ret->event.process[0] && strlen(joined.event.process) > PROCESS_NAME_LENGTH)
 			continue;
 		*ret = joined;
 		ret->line.message = ret->text + (joined.line.message - joined.text);
@@ -127,13 +127,13 @@ static size_t find_news(struct log_wrap *wrap, enum breaks breaks, struct log_me
 }
 
 /* A wrong join loses facts, or gives some that the kernel would not write. */
-static int count_facts(const struct gpu_news *news)
+static int count_facts(const struct gpu_event *event)
 {
-	const int facts = !!news->device[0] + gpu_log_is_pci_address(news->device) + !!news->engine[0] +
-			  !!news->process[0] + !!news->pid + news->is_over;
+	const int facts = !!event->device[0] + gpu_log_is_pci_address(event->device) + !!event->engine[0] +
+			  !!event->process[0] + !!event->pid + event->is_over;
 
-	return facts - (strlen(news->process) > PROCESS_NAME_LENGTH) -
-	       (news->type == GPU_NEWS_FAULT && news->xid && !gpu_log_find_xid(news->xid));
+	return facts - (strlen(event->process) > PROCESS_NAME_LENGTH) -
+	       (event->type == GPU_EVENT_FAULT && event->xid && !gpu_log_find_xid(event->xid));
 }
 
 /* With no wording to go by, a piece that begins like a message is taken for one, unless it lacks a stamp. */
@@ -153,10 +153,10 @@ static size_t emit_joined(struct log_wrap *wrap)
 {
 	struct log_message cut, spaced, *message = &cut;
 	const size_t likely = count_likely_pieces(wrap);
-	const size_t used_spaced = find_news(wrap, BREAKS_BETWEEN_WORDS, &spaced);
-	size_t used = find_news(wrap, BREAKS_AT_MARGIN, &cut);
+	const size_t used_spaced = find_event(wrap, BREAKS_BETWEEN_WORDS, &spaced);
+	size_t used = find_event(wrap, BREAKS_AT_MARGIN, &cut);
 
-	if (used_spaced && (!used || count_facts(&spaced.news) > count_facts(&cut.news))) {
+	if (used_spaced && (!used || count_facts(&spaced.event) > count_facts(&cut.event))) {
 		message = &spaced;
 		used = used_spaced;
 	}
@@ -182,7 +182,7 @@ static void emit_first(struct log_wrap *wrap)
 		used = emit_joined(wrap);
 	} else {
 		judge(wrap, &head->alone);
-		if (head->is_judged && head->alone.verdict != GPU_LOG_NEWS)
+		if (head->is_judged && head->alone.verdict != GPU_LOG_EVENT)
 			head->alone.verdict = GPU_LOG_NOTHING;
 		wrap->callback(&head->alone, wrap->context);
 	}

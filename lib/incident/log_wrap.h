@@ -13,7 +13,7 @@ struct log_message {
 	uint64_t number; /* of its first line */
 	struct log_line line;
 	enum gpu_log_verdict verdict;
-	struct gpu_news news;
+	struct gpu_event event;
 	char text[LOG_PIECE_SIZE]; /* joined, with single spaces */
 };
 

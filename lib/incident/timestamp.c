@@ -101,7 +101,7 @@ static bool parse_seconds(char *text, time_t now, time_t *ret)
 	return true;
 }
 
-bool moment_parse(const char *text, time_t now, int64_t *ret_us)
+bool timestamp_parse(const char *text, time_t now, int64_t *ret_us)
 {
 	char trimmed[64];
 	time_t seconds;

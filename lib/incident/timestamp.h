@@ -6,4 +6,4 @@
 #include <time.h>
 
 /* Microseconds on CLOCK_REALTIME. Dates are in the local time zone unless they name another. */
-bool moment_parse(const char *text, time_t now, int64_t *ret_us);
+bool timestamp_parse(const char *text, time_t now, int64_t *ret_us);

@@ -17,12 +17,12 @@ static uint64_t hash_sender(sd_bus_message *message)
 	return hash_bytes(HASH_START, sender, strlen(sender));
 }
 
-/* What is waiting is tried again when there is news, so a desktop with no server costs nothing. */
+/* What is waiting is tried again at the next notice, so a desktop with no server costs nothing. */
 static int give_up_for_now(struct notifier *notifier, const char *cause)
 {
 	say("cannot show a notification: %s", cause);
 	notifier->is_calling = false;
-	if (notifier->has_news)
+	if (notifier->has_update)
 		send_next(notifier);
 	return 0;
 }
@@ -70,7 +70,7 @@ static int on_capabilities(sd_bus_message *reply, void *data, sd_bus_error *erro
 {
 	struct notifier *notifier = data;
 	int64_t due_ns;
-	struct notice *notice = board_next(&notifier->board, now_ns(), &due_ns);
+	struct notice *notice = notice_queue_next(&notifier->queue, now_ns(), &due_ns);
 
 	(void)error;
 	if (failure_of(reply) || !notice)
@@ -84,7 +84,7 @@ static int on_capabilities(sd_bus_message *reply, void *data, sd_bus_error *erro
 		notice->server_hash == hash_sender(reply) ? notice->number : 0, "dialog-warning",
 		notice->summary, body ?: "", 0, 1, "category", "s", "device.error", SERVERS_OWN_TIMEOUT);
 
-	board_note_sent(&notifier->board, notice, now_ns());
+	notice_queue_note_sent(&notifier->queue, notice, now_ns());
 	notifier->sending = notice;
 	notifier->sending_first_ns = notice->first_ns;
 	return result < 0 ? give_up_for_now(notifier, strerror(-result)) : 0;
@@ -95,8 +95,8 @@ static void send_next(void *data)
 	struct notifier *notifier = data;
 	int64_t due_ns;
 
-	notifier->has_news = notifier->is_calling;
-	if (notifier->is_calling || !board_next(&notifier->board, now_ns(), &due_ns))
+	notifier->has_update = notifier->is_calling;
+	if (notifier->is_calling || !notice_queue_next(&notifier->queue, now_ns(), &due_ns))
 		return;
 	if (due_ns > now_ns()) {
 		timer_set(&notifier->timer, due_ns);
@@ -116,7 +116,7 @@ static int on_notice(sd_bus_message *signal, void *data, sd_bus_error *error)
 	(void)error;
 	if (peer_has_sent(notifier->service, signal) &&
 	    sd_bus_message_read(signal, "sss", &id, &summary, &body) > 0) {
-		board_post(&notifier->board, id, summary, body, now_ns());
+		notice_queue_post(&notifier->queue, id, summary, body, now_ns());
 		send_next(notifier);
 	}
 	return 0;

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "lib/bus/timer.h"
-#include "service/agent/board.h"
+#include "service/agent/notice_queue.h"
 #include "service/agent/peer.h"
 
 struct notifier {
 	const struct peer *service;
 	struct peer server;
-	struct board board;
+	struct notice_queue queue;
 	struct timer timer;
 	bool is_calling;	/* one call at a time, as a replacement needs the answer to the last */
-	bool has_news;		/* since that call began: a notice, or another server */
+	bool has_update;	/* since that call began: a notice, or another server */
 	struct notice *sending; /* to which the answer belongs */
 	int64_t sending_first_ns;
 };

@@ -9,9 +9,9 @@
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
 
-#include "drm/borrower.h"
 #include "drm/nvml.h"
 #include "drm/process.h"
+#include "drm/subprocess.h"
 
 #include <errno.h>
 #include <linux/kcmp.h>
@@ -149,7 +149,7 @@ static int find_master(const struct compositor_data *data)
 
 		if ((found == NOBODY ||
 		     candidate->process.start_ticks < data->candidates[found].process.start_ticks) &&
-		    gpu_run_borrower(try_candidate, &(struct trial){ data, candidate }) == 0)
+		    gpu_run_in_subprocess(try_candidate, &(struct trial){ data, candidate }) == 0)
 			found = (int)i;
 	}
 	return found;

@@ -2,7 +2,7 @@
 #include "service/jobs/job_gpu.h"
 
 #include "drm/nvml.h"
-#include "service/watchdog/hog.h"
+#include "service/watchdog/unmanaged.h"
 
 #include <errno.h>
 
@@ -174,8 +174,8 @@ static int64_t steer(struct job_gpu *job_gpu, const struct throttle_reading *rea
 {
 	const struct job *job = job_gpu->job;
 
-	if (job_may_be_hog(job, job_gpu->device)) {
-		hog_take_reading(job_gpu->job, job_gpu->device, reading);
+	if (job_may_starve_desktop(job, job_gpu->device)) {
+		unmanaged_take_reading(job_gpu->job, job_gpu->device, reading);
 		return IDLE_WATCHING_NS;
 	}
 	if (job_has_layer(job))
@@ -250,7 +250,7 @@ void pacing_update(struct job_gpu *job_gpu)
 				job_gpu->device->backend->demotion_risks_reset &&
 				!priority_is_withheld(job_gpu);
 	const bool needed = share < SHARE_FULL || may_starve || (job->page && depends_on_layer) ||
-			    job_may_be_hog(job, job_gpu->device) || yielding_needs_usage(job_gpu);
+			    job_may_starve_desktop(job, job_gpu->device) || yielding_needs_usage(job_gpu);
 
 	if (measuring && needed && yield_is_nudge((int)job_gpu->share, share)) {
 		job_gpu->share = share;

@@ -70,9 +70,10 @@ static void note_processes(struct run *run)
 		note_process(run, (pid_t)strtol(line, NULL, 10), now);
 }
 
-static bool names_process(const struct run *run, const struct damage *damage, bool as_starved)
+static bool names_process(const struct run *run, const struct lost_work *damage, bool as_starved)
 {
-	for (const struct damage_name *name = damage->names; name < damage->names + DAMAGE_NAMES; name++)
+	for (const struct lost_work_name *name = damage->names; name < damage->names + LOST_WORK_NAMES;
+	     name++)
 		for (size_t i = 0; name->time_ns > run->started_ns && i < RUN_PIDS; i++)
 			if (name->pid == run->seen[i].pid && name->was_starved == as_starved &&
 			    name->time_ns < run->seen[i].time_ns + AFTERMATH_NS)
@@ -83,19 +84,19 @@ static bool names_process(const struct run *run, const struct damage *damage, bo
 static enum blame blame_of(struct run *run)
 {
 	const struct stalled_work *stalled = &run->stalled;
-	const struct damage *damage = stalled->watch ? &stalled->watch->record.damage : NULL;
+	const struct lost_work *damage = stalled->watch ? &stalled->watch->record.lost_work : NULL;
 	const struct watch *watch;
 	bool was_starved = false;
 
 	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link) {
-		run->was_named |= names_process(run, &watch->record.damage, false);
-		was_starved |= names_process(run, &watch->record.damage, true);
+		run->was_named |= names_process(run, &watch->record.lost_work, false);
+		was_starved |= names_process(run, &watch->record.lost_work, true);
 	}
 	if (run->was_named)
 		return run->was_sliced ? BLAME_GUILTY : BLAME_GUILTY_UNSLICED;
 
 	const enum loss loss = damage && damage->whole_ns < stalled->seen_ns + 2 * HEARTBEAT_NS
-				       ? damage_judge(damage, PLACE_HERE, 0, stalled->since_ns)
+				       ? lost_work_judge(damage, PLACE_HERE, 0, stalled->since_ns)
 				       : LOSS_NONE;
 	if (loss != LOSS_NONE)
 		run->exposed = *stalled;

@@ -184,7 +184,7 @@ void announce_incident(struct watch *watch)
 void announce_close(struct watch *watch)
 {
 	/* One that nothing could mend is worth a line even in a storm. */
-	if (!watch->record.is_muted || watch->record.recovery.standing == STANDING_DEAD ||
+	if (!watch->record.is_muted || watch->record.recovery.health == HEALTH_DEAD ||
 	    incident_has_step(&watch->record.incident, "give-up"))
 		tell(watch, "incident-closed", MESSAGE_ID_INCIDENT_CLOSED);
 }

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* udev or journald can pass news on long after the other has told the same. */
-#define LATE_NEWS_NS (30 * NS_PER_S)
+/* udev or journald can pass an event on long after the other has told the same. */
+#define LATE_EVENT_NS (30 * NS_PER_S)
 
 static void open_incident(struct watch *watch)
 {
@@ -14,7 +14,7 @@ static void open_incident(struct watch *watch)
 	memcpy(incident->device, record->gpu.name, sizeof(incident->device));
 	if (*record->gpu.driver)
 		memcpy(incident->driver, record->gpu.driver, sizeof(incident->driver));
-	record->logged_resets = record->signalled_resets = 0;
+	record->logged_resets = record->uevent_resets = 0;
 	record->recovery.is_open = true;
 	record->recovery.is_announced = record->recovery.concerns_gpu = false;
 	record->recovery.opened_ns = now_ns();
@@ -23,7 +23,7 @@ static void open_incident(struct watch *watch)
 /* The log and the uevents tell of the same resets, and either may miss one. */
 static void count_resets(struct watch_record *record, unsigned counted, int64_t time_ns)
 {
-	for (; counted < MAX(record->logged_resets, record->signalled_resets); counted++)
+	for (; counted < MAX(record->logged_resets, record->uevent_resets); counted++)
 		recovery_count_reset(&record->recovery, time_ns);
 	record->incident.resets = counted;
 }
@@ -38,23 +38,23 @@ static void raise_to_hang(struct watch_record *record)
 	record->recovery.is_announced &= !record->is_muted;
 }
 
-static void follow_news(struct watch *watch, const struct gpu_news *news)
+static void follow_event(struct watch *watch, const struct gpu_event *event)
 {
 	struct watch_record *record = &watch->record;
 	struct recovery_state *recovery = &record->recovery;
-	const bool is_trouble = news->type == GPU_NEWS_HANG || news->type == GPU_NEWS_RESET_BEGUN;
-	const bool is_fatal = news->type == GPU_NEWS_FAILED || news->type == GPU_NEWS_LOST;
+	const bool is_trouble = event->type == GPU_EVENT_HANG || event->type == GPU_EVENT_RESET_BEGUN;
+	const bool is_fatal = event->type == GPU_EVENT_FAILED || event->type == GPU_EVENT_LOST;
 
 	/* amdgpu has its dump only when the reset is over. */
-	if (!*record->incident.dump && recovery->dump == ERRAND_NONE)
-		recovery->dump = ERRAND_DUE;
+	if (!*record->incident.dump && recovery->dump == REPAIR_NONE)
+		recovery->dump = REPAIR_DUE;
 	if (is_trouble)
 		raise_to_hang(record);
 	recovery->concerns_gpu = true;
 	recovery->needs_containing |= is_trouble;
 	recovery->heard_ns = now_ns();
 	if (is_fatal && *record->gpu.name && !watch_is_log_only(watch))
-		watch_set_standing(watch, STANDING_DEAD);
+		watch_set_health(watch, HEALTH_DEAD);
 	/* An earlier answer says nothing of this. */
 	if (is_trouble && !canary_is_out(watch->canary.state))
 		canary_reset(&watch->canary);
@@ -62,12 +62,12 @@ static void follow_news(struct watch *watch, const struct gpu_news *news)
 }
 
 /* Returns whether the GPU is still dead. xe can call a wedged GPU recovered, but not by a whole reset. */
-static bool stays_dead(struct watch *watch, const struct gpu_news *news)
+static bool stays_dead(struct watch *watch, const struct gpu_event *event)
 {
-	if (watch->record.recovery.standing == STANDING_DEAD && news->type == GPU_NEWS_RECOVERED &&
-	    (news->reach == GPU_RESET_WHOLE || news->xid != 0))
-		watch_set_standing(watch, STANDING_OK);
-	return watch->record.recovery.standing == STANDING_DEAD;
+	if (watch->record.recovery.health == HEALTH_DEAD && event->type == GPU_EVENT_RECOVERED &&
+	    (event->reach == GPU_RESET_WHOLE || event->xid != 0))
+		watch_set_health(watch, HEALTH_OK);
+	return watch->record.recovery.health == HEALTH_DEAD;
 }
 
 static void reopen_incident(struct watch *watch)
@@ -89,27 +89,28 @@ void watch_adopt_incident(struct watch *watch, struct watch *from)
 	record->is_muted = from->record.is_muted;
 	record->logged_resets = from->record.logged_resets;
 	count_resets(record, 0, record->incident.first_ns);
-	memcpy(record->damage.names, from->record.damage.names, sizeof(record->damage.names));
+	memcpy(record->lost_work.names, from->record.lost_work.names, sizeof(record->lost_work.names));
 	from->record.recovery.is_open = from->record.recovery.needs_containing = false;
-	from->record.damage = (struct damage){ 0 };
+	from->record.lost_work = (struct lost_work){ 0 };
 }
 
-static void take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns)
+static void take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns,
+		       int64_t written_ns)
 {
 	struct watch_record *record = &watch->record;
 	struct incident *incident = &record->incident;
-	const bool is_related = incident->first_ns != 0 && incident_is_continued_by(incident, news, time_ns);
+	const bool is_related = incident->first_ns != 0 && incident_is_continued_by(incident, event, time_ns);
 
 	/* As when the lines of hours are read at once, after a restart. */
-	if (record->recovery.is_open && !is_related && record->recovery.rebind != ERRAND_RUNNING)
+	if (record->recovery.is_open && !is_related && record->recovery.rebind != REPAIR_RUNNING)
 		watch_close_incident(watch);
-	damage_note(&record->damage, news, written_ns);
-	if (stays_dead(watch, news) && !record->recovery.is_open && is_related) {
+	lost_work_note(&record->lost_work, event, written_ns);
+	if (stays_dead(watch, event) && !record->recovery.is_open && is_related) {
 		incident->last_ns = time_ns; /* it goes on complaining */
 		return;
 	}
-	if (!record->recovery.is_open && record->signalled_resets > 0 && record->logged_resets == 0 &&
-	    time_ns - incident->last_ns < LATE_NEWS_NS)
+	if (!record->recovery.is_open && record->uevent_resets > 0 && record->logged_resets == 0 &&
+	    time_ns - incident->last_ns < LATE_EVENT_NS)
 		reopen_incident(watch);
 
 	const unsigned counted = record->recovery.is_open ? incident->resets : 0;
@@ -118,55 +119,55 @@ static void take_news(struct watch *watch, const struct gpu_news *news, int64_t 
 		if (!record->recovery.concerns_gpu)
 			incident->pid = 0, incident->process[0] = incident->kernel[0] = '\0';
 		incident->resets = record->logged_resets;
-		incident_add(incident, news, time_ns);
-	} else if (incident_begin(incident, news, time_ns)) {
+		incident_add(incident, event, time_ns);
+	} else if (incident_begin(incident, event, time_ns)) {
 		open_incident(watch);
 	} else {
 		return;
 	}
 	record->logged_resets = incident->resets;
 	count_resets(record, counted, time_ns);
-	follow_news(watch, news);
+	follow_event(watch, event);
 }
 
 /* Calls go on failing on a dead NVIDIA GPU, in lines that name none. A neighbour's fault must not get them.
  */
-static bool may_be_of_another_gpu(const struct watch *watch, const struct gpu_news *news)
+static bool may_be_of_another_gpu(const struct watch *watch, const struct gpu_event *event)
 {
 	const struct watch *other;
 
-	if (*news->device || !*news->driver || news->reach != GPU_RESET_NONE || news->is_sequel ||
-	    (news->type != GPU_NEWS_FAILED && news->type != GPU_NEWS_LOST) ||
-	    watch->record.recovery.standing == STANDING_DEAD)
+	if (*event->device || !*event->driver || event->reach != GPU_RESET_NONE || event->is_follow_up ||
+	    (event->type != GPU_EVENT_FAILED && event->type != GPU_EVENT_LOST) ||
+	    watch->record.recovery.health == HEALTH_DEAD)
 		return false;
 	LIST_FOREACH (other, &watch->manager->watchdog.watches, link)
-		if (other != watch && strcmp(other->record.gpu.driver, news->driver) == 0)
+		if (other != watch && strcmp(other->record.gpu.driver, event->driver) == 0)
 			return true;
 	return false;
 }
 
-void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns)
+void watch_take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns, int64_t written_ns)
 {
-	if (may_be_of_another_gpu(watch, news))
+	if (may_be_of_another_gpu(watch, event))
 		watch = watch_get(watch->manager, "");
 	if (watch)
-		take_news(watch, news, time_ns, written_ns);
+		take_event(watch, event, time_ns, written_ns);
 }
 
-void watch_take_signal(struct watch *watch, const struct gpu_signal *signal)
+void watch_take_uevent(struct watch *watch, const struct gpu_uevent *signal)
 {
 	struct watch_record *record = &watch->record;
 	const int64_t now = now_ns();
 	const bool asks_for_rebind = signal->may_rebind || signal->may_reset_bus;
-	const bool is_known = record->signalled_resets < record->logged_resets &&
-			      now - record->incident.last_ns < LATE_NEWS_NS;
+	const bool is_known = record->uevent_resets < record->logged_resets &&
+			      now - record->incident.last_ns < LATE_EVENT_NS;
 
-	if (stays_dead(watch, &signal->news) && !asks_for_rebind)
+	if (stays_dead(watch, &signal->event) && !asks_for_rebind)
 		return;
-	if (!record->recovery.is_open && is_known && signal->news.type == GPU_NEWS_FAILED) {
+	if (!record->recovery.is_open && is_known && signal->event.type == GPU_EVENT_FAILED) {
 		reopen_incident(watch);
 	} else if (!record->recovery.is_open && (is_known || !signal->counts_as_reset)) {
-		record->signalled_resets += signal->counts_as_reset;
+		record->uevent_resets += signal->counts_as_reset;
 		return;
 	} else if (!record->recovery.is_open) {
 		record->incident = (struct incident){ .kind = INCIDENT_HANG, .first_ns = now };
@@ -175,15 +176,15 @@ void watch_take_signal(struct watch *watch, const struct gpu_signal *signal)
 	const unsigned counted = record->incident.resets;
 	/* A uevent has no time, and the named process may have begun healthy work since. The log has one. */
 	if (!is_known)
-		damage_note(&record->damage,
-			    &(struct gpu_news){ .type = signal->news.type, .reach = signal->news.reach },
-			    now);
-	incident_add(&record->incident, &signal->news, now);
-	record->signalled_resets += signal->counts_as_reset;
+		lost_work_note(
+			&record->lost_work,
+			&(struct gpu_event){ .type = signal->event.type, .reach = signal->event.reach }, now);
+	incident_add(&record->incident, &signal->event, now);
+	record->uevent_resets += signal->counts_as_reset;
 	count_resets(record, counted, now);
-	follow_news(watch, &signal->news);
-	if (asks_for_rebind && record->recovery.rebind == ERRAND_NONE) {
-		record->recovery.rebind = ERRAND_DUE;
+	follow_event(watch, &signal->event);
+	if (asks_for_rebind && record->recovery.rebind == REPAIR_NONE) {
+		record->recovery.rebind = REPAIR_DUE;
 		record->may_reset_bus = signal->may_reset_bus;
 		record->needs_bus_reset = !signal->may_rebind;
 	}

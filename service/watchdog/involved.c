@@ -2,7 +2,7 @@
 #include "service/watchdog/watch.h"
 
 #include "service/jobs/job_gpu.h"
-#include "service/watchdog/hog.h"
+#include "service/watchdog/unmanaged.h"
 
 #include <string.h>
 
@@ -33,7 +33,7 @@ enum place client_place(const struct client *client, const struct watch *watch)
 /* When the driver named this very process during the open incident, or 0. */
 static int64_t named_ns(const struct client *client, const struct watch *watch)
 {
-	const int64_t time_ns = damage_named_ns(&watch->record.damage, client->process.pid);
+	const int64_t time_ns = lost_work_named_ns(&watch->record.lost_work, client->process.pid);
 
 	return time_ns >= watch->record.incident.first_ns && process_started_before(&client->process, time_ns)
 		       ? time_ns
@@ -106,8 +106,8 @@ void involved_describe(struct watch *watch)
 		if (work && !*incident->kernel)
 			snprintf(incident->kernel, sizeof(incident->kernel), "%.*s", PAGE_NAME_SIZE - 1,
 				 work->running_kernel);
-		if (incident->kind == INCIDENT_HANG && device && job_may_be_hog(client->job, device))
-			hog_name(client, watch, "has hung it");
+		if (incident->kind == INCIDENT_HANG && device && job_may_starve_desktop(client->job, device))
+			unmanaged_report(client, watch, "has hung it");
 	}
 }
 
@@ -136,13 +136,13 @@ static enum loss judge_loss(const struct client *client, const struct watch *wat
 	const enum place place = client_place(client, watch);
 
 	if (client_work(client))
-		return damage_judge(&record->damage, place,
-				    damage_named_ns(&record->damage, client->process.pid),
-				    running_since_ns(client));
+		return lost_work_judge(&record->lost_work, place,
+				       lost_work_named_ns(&record->lost_work, client->process.pid),
+				       running_since_ns(client));
 	/*
 	 * With no layer to ask: its job timed out, and the only GPU that it has will never finish anything.
 	 */
-	return record->recovery.standing == STANDING_DEAD && place == PLACE_HERE && named_ns(client, watch)
+	return record->recovery.health == HEALTH_DEAD && place == PLACE_HERE && named_ns(client, watch)
 		       ? LOSS_CERTAIN
 		       : LOSS_NONE;
 }
@@ -150,14 +150,14 @@ static enum loss judge_loss(const struct client *client, const struct watch *wat
 /* A program gets as long to notice the reset by itself as work gets to count as stalled. */
 static bool has_had_its_time(const struct client *client, const struct watch *watch, int64_t now_ns)
 {
-	const struct damage *damage = &watch->record.damage;
+	const struct lost_work *lost = &watch->record.lost_work;
 	const int64_t grace_ns = watch_setting(watch, GLOBAL_STALL_TIMEOUT);
 	struct process process;
 
 	if (client_work(client))
 		return client->stall.stalled_ns >= grace_ns && now_ns - client->lost_work_ns >= grace_ns;
-	return now_ns - MAX(damage->whole_ns, client->lost_work_ns) >= grace_ns &&
-	       !client->job->scope.frozen && process_read(client->process.pid, &process) && !process.stopped;
+	return now_ns - MAX(lost->whole_ns, client->lost_work_ns) >= grace_ns && !client->job->scope.frozen &&
+	       process_read(client->process.pid, &process) && !process.stopped;
 }
 
 bool involved_judge(struct client *client, struct watch *watch, int64_t now_ns)

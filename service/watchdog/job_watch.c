@@ -53,9 +53,9 @@ bool job_is_held(const struct job *job)
 		return !job_is_ending(job) && job_allows_recovery(job, RECOVERY_HOLD);
 	LIST_FOREACH (job_gpu, &job->gpus, link) {
 		const struct watch *watch = job_gpu->device->watch;
-		const enum standing standing = watch->record.recovery.standing;
+		const enum health health = watch->record.recovery.health;
 
-		if ((standing == STANDING_HELD || standing == STANDING_GIVEN_UP) && works_on(job, watch))
+		if ((health == HEALTH_HELD || health == HEALTH_GIVEN_UP) && works_on(job, watch))
 			return job->settings.values[SETTING_PRIORITY] <= PRIORITY_LOW &&
 			       !job_is_ending(job) && job_allows_recovery(job, RECOVERY_HOLD);
 	}

@@ -14,8 +14,8 @@ struct job_watch {
 	int64_t last_tick_ns;
 	int64_t quiet_until_ns; /* no further stall is logged before */
 	unsigned unlogged_stalls;
-	unsigned busy_readings; /* in a row; see hog.c */
-	bool is_named_as_hog;
+	unsigned busy_readings; /* in a row; see unmanaged.c */
+	bool is_reported_as_unmanaged;
 	int64_t named_ns; /* when a driver last named one of its threads for a hang or reset */
 
 	int64_t longest_slice_ns; /* 0: not shortened */

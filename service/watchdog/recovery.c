@@ -30,14 +30,14 @@ static bool has_too_many_resets(const struct recovery_state *state, const struct
 
 static bool wants_rebind(const struct recovery_state *state, const struct recovery_facts *facts)
 {
-	return state->rebind == ERRAND_DUE && facts->may_rebind && !facts->is_log_only &&
+	return state->rebind == REPAIR_DUE && facts->may_rebind && !facts->is_log_only &&
 	       !has_too_many_resets(state, facts);
 }
 
 static bool is_in_doubt(const struct recovery_state *state, const struct recovery_facts *facts)
 {
 	if (!state->is_open)
-		return state->standing == STANDING_HELD;
+		return state->health == HEALTH_HELD;
 	return state->concerns_gpu && facts->kind == INCIDENT_HANG && facts->outcome == OUTCOME_UNKNOWN;
 }
 
@@ -53,14 +53,14 @@ static bool may_close(const struct recovery_state *state, const struct recovery_
 {
 	const int64_t quiet_ns = now_ns - state->heard_ns;
 
-	if (state->rebind == ERRAND_RUNNING || state->dump == ERRAND_RUNNING)
+	if (state->rebind == REPAIR_RUNNING || state->dump == REPAIR_RUNNING)
 		return false;
 	if (now_ns - state->opened_ns >= LONGEST_INCIDENT_NS)
 		return true;
 	/* Only a uevent can tell that a rebind would help. */
 	const bool may_be_mended =
 		wants_rebind(state, facts) ||
-		(state->standing == STANDING_DEAD && facts->kind == INCIDENT_HANG && !facts->has_had_uevent);
+		(state->health == HEALTH_DEAD && facts->kind == INCIDENT_HANG && !facts->has_had_uevent);
 	return quiet_ns >= MIN(facts->stall_timeout_ns, VERDICT_PATIENCE_NS) && !facts->jobs_are_unsettled &&
 	       !awaits_verdict(state, facts, quiet_ns) && !(may_be_mended && quiet_ns < VERDICT_PATIENCE_NS);
 }
@@ -69,7 +69,7 @@ enum recovery_step recovery_next(const struct recovery_state *state, const struc
 				 int64_t now_ns)
 {
 	const int64_t quiet_ns = now_ns - state->heard_ns;
-	const bool is_in_service = state->standing == STANDING_OK || state->standing == STANDING_HELD;
+	const bool is_in_service = state->health == HEALTH_OK || state->health == HEALTH_HELD;
 
 	if (state->is_open && !state->is_announced)
 		return now_ns - state->opened_ns >= GATHER_NS ? STEP_ANNOUNCE : STEP_WAIT;
@@ -78,15 +78,15 @@ enum recovery_step recovery_next(const struct recovery_state *state, const struc
 	if (state->is_open && facts->resets > 0 && is_in_service && !facts->is_log_only &&
 	    has_too_many_resets(state, facts))
 		return STEP_GIVE_UP;
-	if (state->dump == ERRAND_DUE && (quiet_ns >= LULL_NS || facts->outcome != OUTCOME_UNKNOWN))
+	if (state->dump == REPAIR_DUE && (quiet_ns >= LULL_NS || facts->outcome != OUTCOME_UNKNOWN))
 		return STEP_SAVE_DUMP;
 	/* A rebind would take the dump with it, and needs every file of the device closed. */
-	if (wants_rebind(state, facts) && state->dump == ERRAND_NONE && !facts->is_in_use &&
+	if (wants_rebind(state, facts) && state->dump == REPAIR_NONE && !facts->is_in_use &&
 	    now_ns - state->opened_ns < LONGEST_INCIDENT_NS)
 		return STEP_REBIND;
 	if (is_in_doubt(state, facts) && facts->canary == CANARY_IDLE && quiet_ns >= LULL_NS)
 		return STEP_ASK_CANARY;
-	if (state->standing == STANDING_HELD &&
+	if (state->health == HEALTH_HELD &&
 	    (facts->is_log_only || (quiet_ns >= LULL_NS && !awaits_verdict(state, facts, quiet_ns))))
 		return STEP_RELEASE;
 	return state->is_open && may_close(state, facts, now_ns) ? STEP_CLOSE : STEP_WAIT;

@@ -6,18 +6,18 @@
 
 /* The lines that name the process follow the first one within this. */
 #define GATHER_NS (20 * NS_PER_MS)
-/* After this long without news, a driver that announces no success is probably done. */
+/* After this long without an event, a driver that announces no success is probably done. */
 #define LULL_NS (500 * NS_PER_MS)
 /* How long the end of a reset, a uevent or the last clients of a wedged GPU are waited for. */
 #define VERDICT_PATIENCE_NS (10 * NS_PER_S)
 /* An incident is reported as it stands by then, even in a storm that goes on. */
 #define LONGEST_INCIDENT_NS (30 * NS_PER_S)
 
-enum standing {
-	STANDING_OK,
-	STANDING_HELD,
-	STANDING_GIVEN_UP, /* too many resets: held until somebody resumes it */
-	STANDING_DEAD,	   /* nothing is held, since its programs can only fail, and should get to do so */
+enum health {
+	HEALTH_OK,
+	HEALTH_HELD,
+	HEALTH_GIVEN_UP, /* too many resets: held until somebody resumes it */
+	HEALTH_DEAD,	 /* nothing is held, since its programs can only fail, and should get to do so */
 };
 
 enum canary_state {
@@ -33,22 +33,22 @@ static inline bool canary_is_out(enum canary_state state)
 	return state == CANARY_WAITING || state == CANARY_STARVED;
 }
 
-enum errand {
-	ERRAND_NONE,
-	ERRAND_DUE,
-	ERRAND_RUNNING,
+enum repair_state {
+	REPAIR_NONE,
+	REPAIR_DUE,
+	REPAIR_RUNNING,
 };
 
 /* Starts as all zeroes, and holds no pointer. */
 struct recovery_state {
-	enum standing standing;
+	enum health health;
 	int64_t reset_times_ns[RESET_LIMIT_MAX];
 
 	/* The rest is about the open incident. */
 	bool is_open, is_announced;
 	bool needs_containing;
 	bool concerns_gpu; /* the kernel or the canary says so, and not just a job's own counters */
-	enum errand dump, rebind;
+	enum repair_state dump, rebind;
 	int64_t opened_ns, heard_ns;
 };
 

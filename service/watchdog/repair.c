@@ -66,7 +66,7 @@ static void finish_dump(void *owner, const void *shared)
 	else if (error != -ENOENT)
 		log_event(LOG_WARNING, "dump-failed", ABOUT_GPU(watch->record.gpu.name),
 			  "Cannot save the dump of GPU %s: %s", watch->record.gpu.name, strerror(-error));
-	watch->record.recovery.dump = ERRAND_NONE;
+	watch->record.recovery.dump = REPAIR_NONE;
 	watch_wake(watch);
 }
 
@@ -98,7 +98,7 @@ static void finish_rebind(void *owner, const void *shared)
 	struct watch_record *record = &watch->record;
 	const int error = shared ? ((const struct repair_data *)shared)->error : -ETIMEDOUT;
 
-	record->recovery.rebind = error == -EUSERS ? ERRAND_DUE : ERRAND_NONE;
+	record->recovery.rebind = error == -EUSERS ? REPAIR_DUE : REPAIR_NONE;
 	if (error == -EUSERS) {
 		discovery_request(watch->manager);
 		return;
@@ -110,7 +110,7 @@ static void finish_rebind(void *owner, const void *shared)
 		announce_step(watch, "rebind", NULL, "Rebound GPU %s, and its driver has taken it again",
 			      record->gpu.name);
 		record->incident.outcome = OUTCOME_RECOVERED;
-		watch_set_standing(watch, STANDING_OK);
+		watch_set_health(watch, HEALTH_OK);
 	}
 	watch_wake(watch);
 }
@@ -126,9 +126,9 @@ bool repair_may_rebind(const struct watch *watch)
 	       !(device->compositor || device->gpu.is_boot_display || gpu_drives_display(&device->gpu));
 }
 
-const char *repair_obstacle(const struct watch *watch)
+const char *repair_refusal(const struct watch *watch)
 {
-	if (watch->record.recovery.rebind != ERRAND_DUE)
+	if (watch->record.recovery.rebind != REPAIR_DUE)
 		return "";
 	if (!repair_may_rebind(watch))
 		return " and needs a rebind, which [Watchdog] does not allow for it";

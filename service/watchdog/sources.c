@@ -11,36 +11,36 @@
 #define FIRST_LOOK_NS (5 * NS_PER_MS)
 #define LAST_LOOK_NS (250 * NS_PER_MS)
 
-static bool goes_on_with(const struct watch *watch, const struct gpu_news *news, int64_t time_ns)
+static bool goes_on_with(const struct watch *watch, const struct gpu_event *event, int64_t time_ns)
 {
 	const struct watch_record *record = &watch->record;
 
 	return record->recovery.is_open && record->recovery.concerns_gpu &&
-	       incident_is_continued_by(&record->incident, news, time_ns);
+	       incident_is_continued_by(&record->incident, event, time_ns);
 }
 
 /* Many lines name no device. They belong to an open incident, or else to the only GPU that they can mean. */
-static struct watch *find_watch(struct manager *manager, const struct gpu_news *news, int64_t time_ns)
+static struct watch *find_watch(struct manager *manager, const struct gpu_event *event, int64_t time_ns)
 {
 	struct watch *watch, *only = NULL;
 	unsigned candidates = 0;
 
-	if (*news->device) {
+	if (*event->device) {
 		struct watch *nameless = watch_get(manager, "");
 
-		watch = watch_get(manager, news->device);
+		watch = watch_get(manager, event->device);
 		if (watch && nameless && !watch->record.recovery.is_open &&
-		    goes_on_with(nameless, news, time_ns))
+		    goes_on_with(nameless, event, time_ns))
 			watch_adopt_incident(watch, nameless);
 		return watch;
 	}
 	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
 		const struct watch_record *record = &watch->record;
 
-		if (goes_on_with(watch, news, time_ns))
+		if (goes_on_with(watch, event, time_ns))
 			return watch;
-		if (record->is_present && (!*news->driver || strncmp(news->driver, record->gpu.driver,
-								     strlen(news->driver)) == 0)) {
+		if (record->is_present && (!*event->driver || strncmp(event->driver, record->gpu.driver,
+								      strlen(event->driver)) == 0)) {
 			only = watch;
 			candidates++;
 		}
@@ -62,7 +62,7 @@ static void read_journal(void *owner)
 	struct manager *manager = owner;
 	struct watchdog *watchdog = &manager->watchdog;
 	const int64_t now = now_ns(), since_ring_ns = now - watchdog->rung_ns;
-	struct gpu_news news;
+	struct gpu_event event;
 	int64_t time_ns;
 
 	/* What happened while no service ran can be judged only once its programs have been found. */
@@ -70,15 +70,15 @@ static void read_journal(void *owner)
 		timer_set(&watchdog->journal_timer, now + GATHER_NS);
 		return;
 	}
-	while (kernel_log_next(watchdog->journal, &news, &time_ns) > 0) {
-		struct watch *watch = find_watch(manager, &news, time_ns);
+	while (kernel_log_next(watchdog->journal, &event, &time_ns) > 0) {
+		struct watch *watch = find_watch(manager, &event, time_ns);
 
 		note_place(manager);
 
 		const int64_t written_ns =
 			log_time_written_ns(&watchdog->log_clock, watchdog->journal, time_ns);
-		if (watch && !starvation_take_news(watch, &news, written_ns))
-			watch_take_news(watch, &news, time_ns, written_ns);
+		if (watch && !starvation_take_event(watch, &event, written_ns))
+			watch_take_event(watch, &event, time_ns, written_ns);
 	}
 	if (since_ring_ns < LAST_LOOK_NS)
 		timer_set_by(&watchdog->journal_timer, now + MAX(since_ring_ns / 2, FIRST_LOOK_NS));
@@ -174,18 +174,18 @@ static struct watch *watch_of_node(struct manager *manager, sd_device *node)
 void watchdog_take_uevent(struct manager *manager, sd_device *node)
 {
 	struct watch *watch = watch_of_node(manager, node);
-	const struct gpu_uevent uevent = {
+	const struct gpu_uevent_properties uevent = {
 		.wedged = property(node, "WEDGED"),
 		.reset = property(node, "RESET"),
 		.error = property(node, "ERROR"),
 		.pid = property(node, "PID"),
 		.task = property(node, "TASK"),
 	};
-	struct gpu_signal signal;
+	struct gpu_uevent signal;
 
 	if (!watch || !gpu_uevent_parse(&uevent, &signal))
 		return;
 	/* The log came first, and says more. */
 	read_journal(manager);
-	watch_take_signal(watch, &signal);
+	watch_take_uevent(watch, &signal);
 }

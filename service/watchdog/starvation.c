@@ -28,15 +28,15 @@ static const struct client *find_named(const struct manager *manager, pid_t thre
 	return NULL;
 }
 
-bool starvation_take_news(struct watch *watch, const struct gpu_news *news, int64_t written_ns)
+bool starvation_take_event(struct watch *watch, const struct gpu_event *event, int64_t written_ns)
 {
-	const struct client *client = news->blame == GPU_BLAME_REQUEST_LIMIT && news->pid > 0
-					      ? find_named(watch->manager, news->pid, written_ns)
+	const struct client *client = event->blame == GPU_BLAME_REQUEST_LIMIT && event->pid > 0
+					      ? find_named(watch->manager, event->pid, written_ns)
 					      : NULL;
 
 	if (!client || !has_only_waited(client, watch))
 		return false;
-	damage_note_starved(&watch->record.damage, news->pid, written_ns);
+	lost_work_note_starved(&watch->record.lost_work, event->pid, written_ns);
 	log_event(
 		LOG_WARNING, "starved",
 		(struct log_subject){ .process = &client->process, .gpu = watch->record.gpu.name },

@@ -47,10 +47,10 @@ static void restore(struct manager *manager, const struct watch_record *record)
 	watch->record = *record;
 
 	struct recovery_state *recovery = &watch->record.recovery;
-	if (recovery->dump == ERRAND_RUNNING)
-		recovery->dump = ERRAND_DUE;
+	if (recovery->dump == REPAIR_RUNNING)
+		recovery->dump = REPAIR_DUE;
 	/* The GPU may have been left with no driver. */
-	if (recovery->rebind == ERRAND_RUNNING)
+	if (recovery->rebind == REPAIR_RUNNING)
 		task_submit(&watch->rebind_task);
 	/* The jobs have yet to be found, and to show whether they are stuck. */
 	recovery->opened_ns = recovery->heard_ns = now_ns();

@@ -1,6 +1,6 @@
 #include "service/watchdog/watch.h"
 
-#include "service/watchdog/hog.h"
+#include "service/watchdog/unmanaged.h"
 
 #include <string.h>
 
@@ -33,12 +33,12 @@ void watch_wake(struct watch *watch)
 	timer_set_by(&watch->timer, now_ns());
 }
 
-void watch_set_standing(struct watch *watch, enum standing standing)
+void watch_set_health(struct watch *watch, enum health health)
 {
-	if (watch->record.recovery.standing == standing)
+	if (watch->record.recovery.health == health)
 		return;
-	watch->record.recovery.standing = standing;
-	watch->standing_changed = true;
+	watch->record.recovery.health = health;
+	watch->health_changed = true;
 	watch_wake(watch);
 }
 
@@ -56,7 +56,7 @@ void watch_suspect(struct watch *watch, const struct client *client)
 {
 	const struct recovery_state *recovery = &watch->record.recovery;
 
-	if (recovery->is_open || recovery->standing != STANDING_OK || canary_is_out(watch->canary.state) ||
+	if (recovery->is_open || recovery->health != HEALTH_OK || canary_is_out(watch->canary.state) ||
 	    now_ns() < watch->canary_rest_until_ns)
 		return;
 	watch->suspect = client->process;
@@ -72,7 +72,7 @@ static void judge_suspect(struct watch *watch)
 	    watch->canary.state == CANARY_UNAVAILABLE)
 		return;
 	if (!job_is_touched(client->job)) {
-		hog_judge(client, watch);
+		unmanaged_judge(client, watch);
 	} else if (watch->canary.state == CANARY_STARVED) {
 		watch_take_stall(watch, client);
 		recovery->concerns_gpu = recovery->needs_containing = true;
@@ -100,8 +100,8 @@ static void contain(struct watch *watch)
 	recovery->needs_containing = false;
 	if (watch_is_log_only(watch))
 		return;
-	if (recovery->standing == STANDING_OK && watch->record.is_present) {
-		watch_set_standing(watch, STANDING_HELD);
+	if (recovery->health == HEALTH_OK && watch->record.is_present) {
+		watch_set_health(watch, HEALTH_HELD);
 		announce_step(watch, "hold", NULL, "Holding low-priority work on GPU %s until it answers",
 			      watch->record.gpu.name);
 	}
@@ -113,7 +113,7 @@ static void give_up(struct watch *watch)
 	const int64_t window_ns = watch_setting(watch, GLOBAL_RESET_WINDOW);
 	const char *name = watch->record.gpu.name;
 
-	watch_set_standing(watch, STANDING_GIVEN_UP);
+	watch_set_health(watch, HEALTH_GIVEN_UP);
 	announce_step(
 		watch, "give-up", NULL,
 		"GPU %s has hung %u times within %s; its low-priority work is held until: gpunice resume --device %s",
@@ -126,7 +126,7 @@ static void release(struct watch *watch)
 	const bool has_answered =
 		watch->canary.state == CANARY_ANSWERED || watch->record.incident.outcome == OUTCOME_RECOVERED;
 
-	watch_set_standing(watch, STANDING_OK);
+	watch_set_health(watch, HEALTH_OK);
 	announce_step(watch, "release", NULL,
 		      has_answered ? "GPU %s answers again; held work goes on"
 				   : "There is no telling whether GPU %s answers again; held work goes on",
@@ -140,14 +140,14 @@ void watch_close_incident(struct watch *watch)
 	if (!record->recovery.is_announced)
 		announce_incident(watch);
 	task_cancel(&watch->dump_task);
-	if (record->recovery.standing == STANDING_DEAD && record->is_present)
+	if (record->recovery.health == HEALTH_DEAD && record->is_present)
 		announce_step(
 			watch, "give-up", NULL,
 			"GPU %s is out of order%s; it gets no low-priority work until its driver is bound again, or: "
 			"gpunice resume --device %s",
-			record->gpu.name, repair_obstacle(watch), record->gpu.name);
+			record->gpu.name, repair_refusal(watch), record->gpu.name);
 	record->recovery.is_open = record->recovery.needs_containing = false;
-	record->recovery.dump = record->recovery.rebind = ERRAND_NONE;
+	record->recovery.dump = record->recovery.rebind = REPAIR_NONE;
 	announce_close(watch);
 }
 
@@ -166,11 +166,11 @@ static void take_step(struct watch *watch, enum recovery_step step)
 		give_up(watch);
 		break;
 	case STEP_SAVE_DUMP:
-		recovery->dump = ERRAND_RUNNING;
+		recovery->dump = REPAIR_RUNNING;
 		task_submit(&watch->dump_task);
 		break;
 	case STEP_REBIND:
-		recovery->rebind = ERRAND_RUNNING;
+		recovery->rebind = REPAIR_RUNNING;
 		task_submit(&watch->rebind_task);
 		break;
 	case STEP_ASK_CANARY:
@@ -196,9 +196,9 @@ static enum recovery_step decide(struct watch *watch, int64_t now)
 		.resets = record->incident.resets,
 		.canary = watch->canary.state,
 		.is_log_only = watch_is_log_only(watch),
-		.may_rebind = record->recovery.rebind == ERRAND_DUE && repair_may_rebind(watch),
-		.is_in_use = record->recovery.rebind == ERRAND_DUE && involved_use_gpu(watch),
-		.has_had_uevent = record->signalled_resets > 0,
+		.may_rebind = record->recovery.rebind == REPAIR_DUE && repair_may_rebind(watch),
+		.is_in_use = record->recovery.rebind == REPAIR_DUE && involved_use_gpu(watch),
+		.has_had_uevent = record->uevent_resets > 0,
 		.jobs_are_unsettled = record->recovery.is_open && record->recovery.is_announced &&
 				      involved_settle(watch, now),
 		.stall_timeout_ns = watch_setting(watch, GLOBAL_STALL_TIMEOUT),
@@ -221,11 +221,11 @@ static void on_timer(void *owner)
 	for (enum recovery_step step; (step = decide(watch, now)) != STEP_WAIT;)
 		take_step(watch, step);
 	watchdog_save(watch->manager);
-	if (watch->standing_changed) {
-		watch->standing_changed = false;
+	if (watch->health_changed) {
+		watch->health_changed = false;
 		jobs_update(watch->manager);
 	}
-	if (recovery->is_open || recovery->standing == STANDING_HELD)
+	if (recovery->is_open || recovery->health == HEALTH_HELD)
 		timer_set_by(&watch->timer, now + (recovery->is_announced ? HEARTBEAT_NS : GATHER_NS));
 	else if (report_ns)
 		timer_set_by(&watch->timer, report_ns);

@@ -1,11 +1,11 @@
 /*
- * The watchdog's view of one GPU, or of work on none. News only changes a watch and wakes it; the steps that
- * follow are taken from its timer, so news may come from anywhere in the service.
+ * The watchdog's view of one GPU, or of work on none. An event only changes a watch and wakes it; the steps
+ * that follow are taken from its timer, so events may come from anywhere in the service.
  */
 #pragma once
 
 #include "drm/uevent.h"
-#include "lib/incident/damage.h"
+#include "lib/incident/lost_work.h"
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
 #include "service/watchdog/canary.h"
@@ -16,20 +16,20 @@ struct watch_record {
 	bool is_present;
 	ino_t binding; /* from gpu_binding() */
 	struct recovery_state recovery;
-	struct damage damage;
+	struct lost_work lost_work;
 
 	struct incident incident; /* the open one, or else the last */
 	bool is_muted;		  /* the incident is past the rate limit */
 	bool may_reset_bus, needs_bus_reset;
-	unsigned logged_resets, signalled_resets; /* the log and the uevents tell of the same ones */
-	struct rate_limit limits[2];		  /* for what a program can cause at will, and for the rest */
+	unsigned logged_resets, uevent_resets; /* the log and the uevents tell of the same ones */
+	struct rate_limit limits[2];	       /* for what a program can cause at will, and for the rest */
 };
 
 struct watch {
 	LIST_ENTRY(watch) link;
 	struct manager *manager;
 	struct watch_record record;
-	bool standing_changed; /* and the jobs have yet to follow */
+	bool health_changed; /* and the jobs have yet to follow */
 	struct timer timer;
 	struct helper helper; /* not the device's, which goes with a rebind */
 	struct task dump_task, rebind_task;
@@ -51,14 +51,15 @@ bool watch_is_log_only(const struct watch *watch);
 /* Sends the canary, unless it has just been out. */
 void watch_suspect(struct watch *watch, const struct client *client);
 
-void watch_set_standing(struct watch *watch, enum standing standing);
+void watch_set_health(struct watch *watch, enum health health);
 void watch_close_incident(struct watch *watch);
 
-/* news.c */
+/* event.c */
 
 /* From the kernel. time_ns is the journal's, and written_ns that at which it happened. */
-void watch_take_news(struct watch *watch, const struct gpu_news *news, int64_t time_ns, int64_t written_ns);
-void watch_take_signal(struct watch *watch, const struct gpu_signal *signal);
+void watch_take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns,
+		      int64_t written_ns);
+void watch_take_uevent(struct watch *watch, const struct gpu_uevent *signal);
 
 /* Takes over an incident whose first lines named no device. */
 void watch_adopt_incident(struct watch *watch, struct watch *from);
@@ -66,10 +67,10 @@ void watch_adopt_incident(struct watch *watch, struct watch *from);
 /* From a job's own counters. */
 void watch_take_stall(struct watch *watch, const struct client *client);
 
-/* starvation.c: returns whether the news is of a lowered job that has only waited, and so no incident. */
-bool starvation_take_news(struct watch *watch, const struct gpu_news *news, int64_t written_ns);
+/* starvation.c: returns whether the event is of a lowered job that has only waited, and so no incident. */
+bool starvation_take_event(struct watch *watch, const struct gpu_event *event, int64_t written_ns);
 
-/* memory.c */
+/* state.c */
 
 void watchdog_save(const struct manager *manager);
 
@@ -96,7 +97,7 @@ void repair_init(struct watch *watch);
 bool repair_may_rebind(const struct watch *watch);
 
 /* Why a GPU that asked for a rebind did not get one, as a phrase that follows a clause; or empty. */
-const char *repair_obstacle(const struct watch *watch);
+const char *repair_refusal(const struct watch *watch);
 
 /* involved.c */
 

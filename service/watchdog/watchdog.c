@@ -1,4 +1,4 @@
-/* The GPUs' coming and going, and their standing as the rest of the service sees it. */
+/* The GPUs' coming and going, and their health as the rest of the service sees it. */
 #include "service/watchdog/watch.h"
 
 #include "drm/isolation.h"
@@ -28,8 +28,8 @@ static void notice_binding(struct watch *watch)
 	if (binding == 0 || binding == watch->record.binding)
 		return;
 	watch->record.binding = binding;
-	if (watch->record.recovery.standing == STANDING_DEAD)
-		watch_set_standing(watch, STANDING_OK);
+	if (watch->record.recovery.health == HEALTH_DEAD)
+		watch_set_health(watch, HEALTH_OK);
 	watch_wake(watch);
 }
 
@@ -42,10 +42,10 @@ static void notice_absence(struct watch *watch)
 	canary_reset(&watch->canary);
 	/* A dead GPU is unbound to cure it, and an idle one to pass it to a virtual machine. */
 	const bool is_on_purpose =
-		recovery->rebind == ERRAND_RUNNING || recovery->standing == STANDING_DEAD ||
+		recovery->rebind == REPAIR_RUNNING || recovery->health == HEALTH_DEAD ||
 		(access(watch->record.gpu.sysfs_path, F_OK) == 0 && !involved_use_gpu(watch));
 	if (gpu_can_compute(&watch->record.gpu) && !is_on_purpose)
-		watch_take_news(watch, &(struct gpu_news){ .type = GPU_NEWS_LOST }, now, now);
+		watch_take_event(watch, &(struct gpu_event){ .type = GPU_EVENT_LOST }, now, now);
 	watch_wake(watch);
 }
 
@@ -66,24 +66,24 @@ void watchdog_reconsider(struct manager *manager)
 
 	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
 		if (watch_is_log_only(watch))
-			watch_set_standing(watch, STANDING_OK);
+			watch_set_health(watch, HEALTH_OK);
 		watch_wake(watch);
 	}
 }
 
 bool device_takes_low_priority_work(const struct device *device)
 {
-	return device->watch->record.recovery.standing == STANDING_OK;
+	return device->watch->record.recovery.health == HEALTH_OK;
 }
 
 void watchdog_resume(const struct device *device)
 {
 	struct recovery_state *recovery = &device->watch->record.recovery;
 
-	if (recovery->standing == STANDING_OK)
+	if (recovery->health == HEALTH_OK)
 		return;
 	memset(recovery->reset_times_ns, 0, sizeof(recovery->reset_times_ns));
-	watch_set_standing(device->watch, STANDING_OK);
+	watch_set_health(device->watch, HEALTH_OK);
 	log_event(LOG_NOTICE, "gpu-resumed", ABOUT_GPU(device->gpu.name),
 		  "GPU %s takes low-priority work again, as asked", device->gpu.name);
 }
@@ -92,16 +92,16 @@ json_object *watchdog_describe(const struct device *device)
 {
 	static const struct {
 		const char *state, *reason;
-	} standings[] = {
-		[STANDING_OK] = { "ok", NULL },
-		[STANDING_HELD] = { "held", "it has hung, and has not answered since" },
-		[STANDING_GIVEN_UP] = { "given-up", "it has hung too often" },
-		[STANDING_DEAD] = { "given-up", "its driver could not recover it" },
+	} states[] = {
+		[HEALTH_OK] = { "ok", NULL },
+		[HEALTH_HELD] = { "held", "it has hung, and has not answered since" },
+		[HEALTH_GIVEN_UP] = { "given-up", "it has hung too often" },
+		[HEALTH_DEAD] = { "given-up", "its driver could not recover it" },
 	};
-	const enum standing standing = device->watch->record.recovery.standing;
+	const enum health health = device->watch->record.recovery.health;
 	json_object *object = json_object_new_object();
 
-	json_put_text(object, "state", standings[standing].state);
-	json_put_text(object, "reason", standings[standing].reason);
+	json_put_text(object, "state", states[health].state);
+	json_put_text(object, "reason", states[health].reason);
 	return object;
 }

@@ -24,11 +24,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_FREE char *text = strndup((const char *)data, size);
 	struct log_file_totals totals;
 	struct log_line line;
-	struct gpu_news news;
+	struct gpu_event event;
 
 	REQUIRE(log_file_read(file, check, NULL, &totals) == 0);
 	/* Again in a buffer with no room to spare, and with newlines kept as in the journal. */
 	log_line_split(text, &line);
-	gpu_log_judge(line.message, &news);
+	gpu_log_judge(line.message, &event);
 	return 0;
 }

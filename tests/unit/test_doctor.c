@@ -117,7 +117,7 @@ TEST(a_dead_gpu_that_is_still_listed)
 {
 	facts.gpu_count = 1;
 	list_a_gpu();
-	gpus[0].obstacle = (struct gpu_obstacle){ OBSTACLE_DIED, "GPU reset(1) failed" };
+	gpus[0].obstacle = (struct gpu_probe_error){ PROBE_ERROR_DIED, "GPU reset(1) failed" };
 	assert_found("gpu-unseen", "");
 	runtime.plain[0].result.returned = CL_OUT_OF_RESOURCES;
 	assert_found("gpu-unseen", "broken gpu0: OpenCL cannot use *GPU reset(1) failed*reboot");

@@ -9,18 +9,18 @@
 #define XID "NVRM: Xid (PCI:0000:01:00): "
 #define MSM "msm_dpu ae01000.mdp: [drm:recover_worker [msm]] *ERROR* 6.3.0.2: "
 
-/* "type/reach driver device engine [process] pid xid", or "" for no news. */
+/* "type/reach driver device engine [process] pid xid", or "" for no event. */
 static const char *describe(const char *line)
 {
 	static const char *const types[] = { "hang",  "fault",	   "lost",  "culprit",
 					     "reset", "recovered", "failed" };
 	static char text[512];
-	struct gpu_news news;
+	struct gpu_event event;
 
-	if (!gpu_log_parse(line, &news))
+	if (!gpu_log_parse(line, &event))
 		return "";
-	snprintf(text, sizeof(text), "%s/%d %s %s %s [%s] %d %u", types[news.type], news.reach, news.driver,
-		 news.device, news.engine, news.process, news.pid, news.xid);
+	snprintf(text, sizeof(text), "%s/%d %s %s %s [%s] %d %u", types[event.type], event.reach,
+		 event.driver, event.device, event.engine, event.process, event.pid, event.xid);
 	return text;
 }
 
@@ -204,10 +204,10 @@ TEST(errors_that_are_not_understood_are_told_from_chatter)
 		{ GPU_LOG_NOTHING, "Workqueue: amdgpu-reset-dev drm_sched_job_timedout [gpu_sched]" },
 		{ GPU_LOG_NOTHING, "gpu-test[70]: segfault at 0 ip 0 sp 0 error 4" },
 	};
-	struct gpu_news news;
+	struct gpu_event event;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		if (gpu_log_judge(lines[i].line, &news) != lines[i].verdict)
+		if (gpu_log_judge(lines[i].line, &event) != lines[i].verdict)
 			fail_msg("'%s'", lines[i].line);
 }
 
@@ -218,7 +218,7 @@ TEST(a_unique_wording_counts_under_any_driver)
 	      "failed/0 newgpu 0000:05:00.0  [] 0 0");
 }
 
-TEST(lookalikes_are_no_news)
+TEST(lookalikes_are_no_event)
 {
 	static const char *const lines[] = {
 		"",
@@ -276,16 +276,16 @@ static void make_hostile_name(uint64_t *seed, char name[16])
 		snprintf(name + length, 16 - length, "%s", pieces[random_below(seed, ARRAY_SIZE(pieces))]);
 }
 
-static void check_culprit(const char *line, enum gpu_news_type type, const char *name)
+static void check_culprit(const char *line, enum gpu_event_type type, const char *name)
 {
-	struct gpu_news news;
+	struct gpu_event event;
 
-	if (!gpu_log_parse(line, &news) || news.type != type || news.pid != 4321 ||
-	    (name && strcmp(news.process, name) != 0))
+	if (!gpu_log_parse(line, &event) || event.type != type || event.pid != 4321 ||
+	    (name && strcmp(event.process, name) != 0))
 		fail_msg("'%s' gave '%s'", line, describe(line));
 }
 
-TEST(a_process_name_forges_no_pid_and_no_news)
+TEST(a_process_name_forges_no_pid_and_no_event)
 {
 	uint64_t seed = 1;
 
@@ -296,15 +296,15 @@ TEST(a_process_name_forges_no_pid_and_no_news)
 		make_hostile_name(&seed, thread);
 		snprintf(line, sizeof(line), AMD "Process information: process %s pid 4321 thread %s pid 9",
 			 name, thread);
-		check_culprit(line, GPU_NEWS_CULPRIT, name);
+		check_culprit(line, GPU_EVENT_CULPRIT, name);
 		snprintf(line, sizeof(line), I915 "GPU HANG: ecode 9:1:0, in %s [4321]", name);
-		check_culprit(line, GPU_NEWS_HANG, name);
+		check_culprit(line, GPU_EVENT_HANG, name);
 		snprintf(line, sizeof(line), I915 "%s[4321] context reset due to GPU hang", name);
-		check_culprit(line, GPU_NEWS_HANG, NULL);
+		check_culprit(line, GPU_EVENT_HANG, NULL);
 		snprintf(line, sizeof(line), XID "13, pid=4321, name=%s, Graphics Exception", name);
-		check_culprit(line, GPU_NEWS_FAULT, NULL);
+		check_culprit(line, GPU_EVENT_FAULT, NULL);
 		snprintf(line, sizeof(line), NOUVEAU "%s[4321]: channel 2 killed!", name);
-		check_culprit(line, GPU_NEWS_FAULT, NULL);
+		check_culprit(line, GPU_EVENT_FAULT, NULL);
 		snprintf(line, sizeof(line), NOUVEAU "%s[4321]: nv50cal_space: -16", name);
 		CHECK(line, "");
 		snprintf(line, sizeof(line), "%s[4321]: segfault at 0 ip 0 sp 0 error 4", name);
@@ -343,8 +343,8 @@ int main(void)
 		cmocka_unit_test(the_smaller_drivers),
 		cmocka_unit_test(errors_that_are_not_understood_are_told_from_chatter),
 		cmocka_unit_test(a_unique_wording_counts_under_any_driver),
-		cmocka_unit_test(lookalikes_are_no_news),
-		cmocka_unit_test(a_process_name_forges_no_pid_and_no_news),
+		cmocka_unit_test(lookalikes_are_no_event),
+		cmocka_unit_test(a_process_name_forges_no_pid_and_no_event),
 		cmocka_unit_test(no_unique_wording_fits_in_a_process_name),
 	};
 

@@ -1,8 +1,8 @@
 /* Finding and borrowing another process's DRM files, and the priority calls on them. */
-#include "drm/borrower.h"
 #include "drm/clients.h"
 #include "drm/priority.h"
 #include "drm/private.h"
+#include "drm/subprocess.h"
 #include "tests/unit/fake_drm.h"
 
 #include <signal.h>
@@ -91,7 +91,7 @@ static int take_loan(void *data)
 static int borrow(const struct gpu_process *process, const struct gpu_descriptor *descriptor,
 		  int64_t client_id)
 {
-	return gpu_run_borrower(take_loan, &(struct loan){ process, descriptor, client_id });
+	return gpu_run_in_subprocess(take_loan, &(struct loan){ process, descriptor, client_id });
 }
 
 static void test_a_reused_number_is_not_borrowed(void **state)
@@ -119,7 +119,7 @@ static int kill_parent(void *data)
 	return 0;
 }
 
-static void test_a_borrower_whose_parent_is_killed_dies_of_sigterm(void **state)
+static void test_a_subprocess_whose_parent_is_killed_dies_of_sigterm(void **state)
 {
 	sigset_t all;
 	int status;
@@ -131,7 +131,7 @@ static void test_a_borrower_whose_parent_is_killed_dies_of_sigterm(void **state)
 		/* As the service does, for its event loop. */
 		sigfillset(&all);
 		sigprocmask(SIG_BLOCK, &all, NULL);
-		_exit(gpu_run_borrower(kill_parent, NULL));
+		_exit(gpu_run_in_subprocess(kill_parent, NULL));
 	}
 	assert_int_equal(waitpid(parent, NULL, 0), parent);
 	assert_true(wait(&status) > 0 && WIFSIGNALED(status));
@@ -330,7 +330,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_shared_file_is_one_client),
 		TEST(test_a_reused_number_is_not_borrowed),
-		TEST(test_a_borrower_whose_parent_is_killed_dies_of_sigterm),
+		TEST(test_a_subprocess_whose_parent_is_killed_dies_of_sigterm),
 		TEST(test_an_undo_on_amdgpu_leaves_high_what_could_have_raised_itself),
 		TEST(test_a_reused_pid_is_not_touched),
 		TEST(test_only_the_current_master_is_master),

@@ -287,20 +287,20 @@ TEST(a_storm_is_one_incident_to_the_service)
 {
 	static const char *const lines[] = { TIMEOUT, CULPRIT, BEGUN, SUCCEEDED };
 	struct incident incident;
-	struct gpu_news news;
+	struct gpu_event event;
 
 	for (int i = 0; i < 20; i++) {
-		assert_true(gpu_log_parse(lines[i % 4], &news));
+		assert_true(gpu_log_parse(lines[i % 4], &event));
 		if (i == 0) {
-			assert_true(incident_begin(&incident, &news, 0));
+			assert_true(incident_begin(&incident, &event, 0));
 			continue;
 		}
-		assert_true(incident_is_continued_by(&incident, &news, i * NS_PER_MS));
-		incident_add(&incident, &news, i * NS_PER_MS);
+		assert_true(incident_is_continued_by(&incident, &event, i * NS_PER_MS));
+		incident_add(&incident, &event, i * NS_PER_MS);
 	}
 	assert_int_equal(incident.resets, 5);
 	assert_int_equal(incident.outcome, OUTCOME_RECOVERED);
-	assert_false(incident_is_continued_by(&incident, &news, NS_PER_S + INCIDENT_QUIET_NS));
+	assert_false(incident_is_continued_by(&incident, &event, NS_PER_S + INCIDENT_QUIET_NS));
 }
 
 TEST(long_logs_lose_and_split_nothing)
@@ -408,11 +408,11 @@ TEST(times_as_journalctl_spells_them)
 	setenv("TZ", "CET-1", 1);
 	tzset();
 	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
-		if (!moment_parse(good[i].text, now, &time_us) ||
+		if (!timestamp_parse(good[i].text, now, &time_us) ||
 		    now - time_us / 1000000 != good[i].seconds_ago)
 			fail_msg("'%s'", good[i].text);
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		if (moment_parse(bad[i], now, &time_us))
+		if (timestamp_parse(bad[i], now, &time_us))
 			fail_msg("'%s'", bad[i]);
 }
 

@@ -32,20 +32,20 @@ static int set_up(void **state __attribute__((unused)))
 	return 0;
 }
 
-static void hear(struct gpu_news news, int64_t seconds_ago)
+static void hear(struct gpu_event news, int64_t seconds_ago)
 {
-	damage_note(&watch.record.damage, &news, now_ns() - seconds_ago * NS_PER_S);
+	lost_work_note(&watch.record.lost_work, &news, now_ns() - seconds_ago * NS_PER_S);
 }
 
 static void hear_of_hang(pid_t pid, int64_t seconds_ago)
 {
-	hear((struct gpu_news){ .type = GPU_NEWS_HANG, .pid = pid }, seconds_ago);
+	hear((struct gpu_event){ .type = GPU_EVENT_HANG, .pid = pid }, seconds_ago);
 }
 
 static void hear_of_loss(int64_t seconds_ago)
 {
 	hear_of_hang(OTHER_ID, seconds_ago);
-	hear((struct gpu_news){ .type = GPU_NEWS_FAILED }, seconds_ago);
+	hear((struct gpu_event){ .type = GPU_EVENT_FAILED }, seconds_ago);
 }
 
 static void work_for(int64_t seconds)
@@ -89,7 +89,7 @@ TEST(test_a_reset_that_the_gpu_survives_has_destroyed_only_what_is_seen_to_fail)
 	page.kernels[0] = (struct page_kernel){ .name_hash = 1, .failure_reported = true };
 	assert_int_equal(blame(), BLAME_NONE);
 	work_for(3);
-	hear((struct gpu_news){ .type = GPU_NEWS_RESET_BEGUN, .reach = GPU_RESET_WHOLE }, 2);
+	hear((struct gpu_event){ .type = GPU_EVENT_RESET_BEGUN, .reach = GPU_RESET_WHOLE }, 2);
 	run.over_ns = now_ns() + 3600 * NS_PER_S;
 	assert_int_equal(blame(), BLAME_NONE);
 	run.over_ns = now_ns();

@@ -184,10 +184,10 @@ TEST(test_held_and_integrated_gpus_get_nothing_unasked)
 {
 	add_gpu("0000:00:02.0", "i915", 0);
 	add_gpu("0000:01:00.0", "nvidia", 0);
-	watches[1].record.recovery.standing = STANDING_GIVEN_UP;
+	watches[1].record.recovery.health = HEALTH_GIVEN_UP;
 	SUBMIT(.options[SUBMIT_ARRAY] = "1-2");
 	assert_string_equal(running(), "");
-	watches[1].record.recovery.standing = STANDING_OK;
+	watches[1].record.recovery.health = HEALTH_OK;
 	SUBMIT(.options[SUBMIT_DEVICE] = "01:00.0, 00:02.0");
 	assert_string_equal(running(), "2.0@0000:00:02.0 1.1@0000:01:00.0 ");
 	assert_false(SUBMIT(.options[SUBMIT_DEVICE] = "01:00.0,02:00.0"));

@@ -1,75 +1,75 @@
 /* What the watchdog decides: whose work is lost, the next step, rate limits, uevents and taming rules. */
 #include "drm/uevent.h"
-#include "lib/incident/damage.h"
-#include "service/watchdog/hog.h"
+#include "lib/incident/lost_work.h"
 #include "service/watchdog/recovery.h"
+#include "service/watchdog/unmanaged.h"
 #include "tests/unit/unit.h"
 
 #define S NS_PER_S
-#define NEWS(...) (&(struct gpu_news){ __VA_ARGS__ })
+#define NEWS(...) (&(struct gpu_event){ __VA_ARGS__ })
 
-static enum loss loss(const struct damage *damage, enum place place, pid_t pid, int64_t since_ns)
+static enum loss loss(const struct lost_work *lost, enum place place, pid_t pid, int64_t since_ns)
 {
-	return damage_judge(damage, place, damage_named_ns(damage, pid), since_ns);
+	return lost_work_judge(lost, place, lost_work_named_ns(lost, pid), since_ns);
 }
 
 TEST(a_reset_of_one_context_hits_only_the_named_process)
 {
-	struct damage damage = { 0 };
+	struct lost_work lost = { 0 };
 
-	damage_note(&damage, NEWS(.type = GPU_NEWS_HANG), 10 * S);
-	damage_note(&damage, NEWS(.type = GPU_NEWS_CULPRIT, .pid = gettid()), 10 * S);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
-	assert_int_equal(loss(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
-	assert_int_equal(loss(&damage, PLACE_ELSEWHERE, getpid(), 9 * S), LOSS_NONE);
-	assert_int_equal(loss(&damage, PLACE_HERE, getppid(), 9 * S), LOSS_NONE);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_HANG), 10 * S);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_CULPRIT, .pid = gettid()), 10 * S);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
+	assert_int_equal(loss(&lost, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
+	assert_int_equal(loss(&lost, PLACE_ELSEWHERE, getpid(), 9 * S), LOSS_NONE);
+	assert_int_equal(loss(&lost, PLACE_HERE, getppid(), 9 * S), LOSS_NONE);
 	/* Work that began later, as all of a new process with that pid does; and no work at all. */
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 11 * S), LOSS_NONE);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 0), LOSS_NONE);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 11 * S), LOSS_NONE);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 0), LOSS_NONE);
 }
 
 TEST(work_that_a_whole_reset_interrupted_may_have_been_sent_again)
 {
-	struct damage damage = { 0 };
+	struct lost_work lost = { 0 };
 
-	damage_note(&damage, NEWS(.type = GPU_NEWS_RESET_BEGUN, .reach = GPU_RESET_WHOLE), 10 * S);
-	damage_note(&damage, NEWS(.type = GPU_NEWS_RECOVERED, .reach = GPU_RESET_WHOLE), 13 * S);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_POSSIBLE);
-	assert_int_equal(loss(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_NONE);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 11 * S), LOSS_NONE);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_RESET_BEGUN, .reach = GPU_RESET_WHOLE), 10 * S);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_RECOVERED, .reach = GPU_RESET_WHOLE), 13 * S);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 9 * S), LOSS_POSSIBLE);
+	assert_int_equal(loss(&lost, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_NONE);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 11 * S), LOSS_NONE);
 }
 
 TEST(work_on_a_dead_gpu_is_lost_unless_a_later_reset_works)
 {
-	struct damage damage = { 0 };
+	struct lost_work lost = { 0 };
 
-	damage_note(&damage, NEWS(.type = GPU_NEWS_FAILED, .reach = GPU_RESET_WHOLE), 10 * S);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
-	assert_int_equal(loss(&damage, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_NONE);
-	damage_note(&damage, NEWS(.type = GPU_NEWS_RECOVERED, .reach = GPU_RESET_WHOLE), 11 * S);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_POSSIBLE);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_FAILED, .reach = GPU_RESET_WHOLE), 10 * S);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
+	assert_int_equal(loss(&lost, PLACE_MAYBE_HERE, getpid(), 9 * S), LOSS_NONE);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_RECOVERED, .reach = GPU_RESET_WHOLE), 11 * S);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 9 * S), LOSS_POSSIBLE);
 }
 
 TEST(a_fault_with_no_reset_hits_nothing)
 {
-	struct damage damage = { 0 };
+	struct lost_work lost = { 0 };
 
-	damage_note(&damage, NEWS(.type = GPU_NEWS_FAULT, .pid = getpid()), 10 * S);
-	damage_note(&damage, NEWS(.type = GPU_NEWS_CULPRIT, .pid = getpid()), 10 * S);
-	damage_note(&damage, NEWS(.type = GPU_NEWS_HANG, .pid = INT32_MAX), 11 * S);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_NONE);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_FAULT, .pid = getpid()), 10 * S);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_CULPRIT, .pid = getpid()), 10 * S);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_HANG, .pid = INT32_MAX), 11 * S);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 9 * S), LOSS_NONE);
 }
 
 TEST(a_symptom_hits_nothing_and_a_sequel_nothing_by_itself)
 {
-	const struct gpu_news *sequel = NEWS(.type = GPU_NEWS_FAILED, .is_sequel = true);
-	struct damage damage = { 0 };
+	const struct gpu_event *sequel = NEWS(.type = GPU_EVENT_FAILED, .is_follow_up = true);
+	struct lost_work lost = { 0 };
 
-	damage_note(&damage, sequel, 10 * S);
-	damage_note(&damage, NEWS(.type = GPU_NEWS_HANG, .is_symptom = true, .pid = getpid()), 11 * S);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_NONE);
-	damage_note(&damage, sequel, 12 * S);
-	assert_int_equal(loss(&damage, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
+	lost_work_note(&lost, sequel, 10 * S);
+	lost_work_note(&lost, NEWS(.type = GPU_EVENT_HANG, .is_symptom = true, .pid = getpid()), 11 * S);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 9 * S), LOSS_NONE);
+	lost_work_note(&lost, sequel, 12 * S);
+	assert_int_equal(loss(&lost, PLACE_HERE, getpid(), 9 * S), LOSS_CERTAIN);
 }
 
 TEST(the_runtime_knows_better_than_the_open_files_where_work_is)
@@ -90,7 +90,7 @@ static const struct recovery_facts usual = {
 	.stall_timeout_ns = 2 * S, .reset_window_ns = 60 * S, .reset_limit = 5, .resets = 1
 };
 static const struct recovery_state held = {
-	.standing = STANDING_HELD,
+	.health = HEALTH_HELD,
 	.is_open = true,
 	.is_announced = true,
 	.concerns_gpu = true,
@@ -148,14 +148,14 @@ TEST(a_rebind_waits_for_leave_for_the_dump_and_for_the_last_client)
 	struct recovery_facts facts = usual;
 	struct recovery_state gpu = held;
 
-	gpu.standing = STANDING_DEAD;
-	gpu.dump = gpu.rebind = ERRAND_DUE;
+	gpu.health = HEALTH_DEAD;
+	gpu.dump = gpu.rebind = REPAIR_DUE;
 	facts.outcome = OUTCOME_FAILED;
 	facts.may_rebind = true;
 	assert_int_equal(recovery_next(&gpu, &facts, S), STEP_SAVE_DUMP);
-	gpu.dump = ERRAND_RUNNING;
+	gpu.dump = REPAIR_RUNNING;
 	assert_int_equal(recovery_next(&gpu, &facts, 100 * S), STEP_WAIT);
-	gpu.dump = ERRAND_NONE;
+	gpu.dump = REPAIR_NONE;
 	assert_int_equal(recovery_next(&gpu, &facts, S), STEP_REBIND);
 	assert_int_equal(recovery_next(&gpu, &facts, S + LONGEST_INCIDENT_NS), STEP_CLOSE);
 	facts.is_in_use = true;
@@ -179,25 +179,25 @@ TEST(a_storm_is_counted_past_its_first_incidents)
 	assert_true(rate_limit_admits(&limit, RATE_WINDOW_NS));
 }
 
-static bool parse(const char *wedged, const char *reset, const char *error, struct gpu_signal *ret)
+static bool parse(const char *wedged, const char *reset, const char *error, struct gpu_uevent *ret)
 {
-	return gpu_uevent_parse(&(struct gpu_uevent){ wedged, reset, error, "42", "job" }, ret);
+	return gpu_uevent_parse(&(struct gpu_uevent_properties){ wedged, reset, error, "42", "job" }, ret);
 }
 
 TEST(uevents_tell_of_resets_and_of_what_would_mend_a_gpu)
 {
-	struct gpu_signal signal;
+	struct gpu_uevent signal;
 
 	assert_true(parse("none", "", "", &signal));
-	assert_true(signal.news.type == GPU_NEWS_RECOVERED && signal.news.pid == 42 && !signal.may_rebind);
+	assert_true(signal.event.type == GPU_EVENT_RECOVERED && signal.event.pid == 42 && !signal.may_rebind);
 	assert_true(parse("rebind,bus-reset", "", "", &signal));
-	assert_true(signal.news.type == GPU_NEWS_FAILED && signal.may_rebind && signal.may_reset_bus);
+	assert_true(signal.event.type == GPU_EVENT_FAILED && signal.may_rebind && signal.may_reset_bus);
 	assert_true(parse("vendor-specific,rebinding", "", "", &signal));
-	assert_true(signal.news.type == GPU_NEWS_FAILED && !signal.may_rebind && !signal.may_reset_bus);
+	assert_true(signal.event.type == GPU_EVENT_FAILED && !signal.may_rebind && !signal.may_reset_bus);
 	assert_true(parse("", "1", "", &signal));
-	assert_true(signal.news.type == GPU_NEWS_RESET_BEGUN && signal.counts_as_reset);
+	assert_true(signal.event.type == GPU_EVENT_RESET_BEGUN && signal.counts_as_reset);
 	assert_true(parse("", "", "0", &signal));
-	assert_true(signal.news.type == GPU_NEWS_RECOVERED && !signal.counts_as_reset);
+	assert_true(signal.event.type == GPU_EVENT_RECOVERED && !signal.counts_as_reset);
 	assert_false(parse("", "", "1", &signal));
 	assert_false(parse("", "", "", &signal));
 }
@@ -216,7 +216,7 @@ static bool rule_slows(const char *rule, const char *executable, const char *com
 	       match.settings.values[SETTING_PRIORITY] == PRIORITY_LOW;
 }
 
-TEST(the_rule_for_a_hog_matches_it_and_no_other)
+TEST(the_rule_for_an_unmanaged_program_matches_it_and_no_other)
 {
 	static const char *const cases[][2] = {
 		{ "/opt/bin/crunch", "crunch --all" },
@@ -225,10 +225,10 @@ TEST(the_rule_for_a_hog_matches_it_and_no_other)
 		{ "/usr/bin/python3.11", "python3 -u /home/a/train.py --fast" },
 		{ "/opt/r\xc3\xa9\xff", "r" },
 	};
-	char rule[HOG_RULE_SIZE];
+	char rule[UNMANAGED_RULE_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		hog_write_rule(cases[i][0], cases[i][1], rule);
+		unmanaged_write_rule(cases[i][0], cases[i][1], rule);
 		assert_true(rule_slows(rule, cases[i][0], cases[i][1]));
 		assert_false(rule_slows(rule, "/usr/bin/python3.11", "python3 other.py"));
 	}
@@ -249,7 +249,7 @@ int main(void)
 		cmocka_unit_test(a_rebind_waits_for_leave_for_the_dump_and_for_the_last_client),
 		cmocka_unit_test(a_storm_is_counted_past_its_first_incidents),
 		cmocka_unit_test(uevents_tell_of_resets_and_of_what_would_mend_a_gpu),
-		cmocka_unit_test(the_rule_for_a_hog_matches_it_and_no_other),
+		cmocka_unit_test(the_rule_for_an_unmanaged_program_matches_it_and_no_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "service/watchdog/hog.h"
+#include "service/watchdog/unmanaged.h"
 
 #include "lib/incident/message_ids.h"
 #include "service/jobs/reader.h"
@@ -13,13 +13,14 @@
 #define STARVING_WAIT_NS (200 * NS_PER_MS)
 #define NAME_SIZE 100
 
-bool job_may_be_hog(const struct job *job, const struct device *device)
+bool job_may_starve_desktop(const struct job *job, const struct device *device)
 {
 	return device->compositor && job->page && !job_is_touched(job) && !job_has_been_compositor(job) &&
-	       !job->watch.is_named_as_hog;
+	       !job->watch.is_reported_as_unmanaged;
 }
 
-void hog_take_reading(struct job *job, const struct device *device, const struct throttle_reading *reading)
+void unmanaged_take_reading(struct job *job, const struct device *device,
+			    const struct throttle_reading *reading)
 {
 	const bool is_busy =
 		reading->elapsed_ns > 0 && reading->used_ns >= reading->elapsed_ns / 100 * BUSY_PERCENT;
@@ -30,7 +31,7 @@ void hog_take_reading(struct job *job, const struct device *device, const struct
 		watch_suspect(device->watch, job_leader(job));
 }
 
-void hog_judge(const struct client *client, struct watch *watch)
+void unmanaged_judge(const struct client *client, struct watch *watch)
 {
 	char deed[64];
 
@@ -38,7 +39,7 @@ void hog_judge(const struct client *client, struct watch *watch)
 		 watch->canary.state == CANARY_STARVED ? "over " : "",
 		 format_rough_duration(watch->canary.waited_ns).text);
 	if (watch->canary.waited_ns >= STARVING_WAIT_NS)
-		hog_name(client, watch, deed);
+		unmanaged_report(client, watch, deed);
 }
 
 /* The last part of a path, as a pattern that needs no quotes. */
@@ -69,7 +70,7 @@ static const char *find_script(const char *program, const char *command_line)
 	return NULL;
 }
 
-void hog_write_rule(const char *executable, const char *command_line, char ret[HOG_RULE_SIZE])
+void unmanaged_write_rule(const char *executable, const char *command_line, char ret[UNMANAGED_RULE_SIZE])
 {
 	char pattern[NAME_SIZE];
 
@@ -77,18 +78,18 @@ void hog_write_rule(const char *executable, const char *command_line, char ret[H
 	const char *script = find_script(pattern, command_line);
 	if (script)
 		make_pattern(script, strcspn(script, " "), pattern);
-	snprintf(ret, HOG_RULE_SIZE, "[Rule %s]\n%s=%s\nPriority=low", pattern,
+	snprintf(ret, UNMANAGED_RULE_SIZE, "[Rule %s]\n%s=%s\nPriority=low", pattern,
 		 script ? "CommandLine" : "Executable", pattern);
 }
 
-void hog_name(const struct client *client, struct watch *watch, const char *deed)
+void unmanaged_report(const struct client *client, struct watch *watch, const char *deed)
 {
 	const char *gpu = watch->record.gpu.name;
-	char rule[HOG_RULE_SIZE], body[512];
+	char rule[UNMANAGED_RULE_SIZE], body[512];
 
-	client->job->watch.is_named_as_hog = true;
-	hog_write_rule(client->identity.executable ?: client->process.name,
-		       client->identity.command_line ?: "", rule);
+	client->job->watch.is_reported_as_unmanaged = true;
+	unmanaged_write_rule(client->identity.executable ?: client->process.name,
+			     client->identity.command_line ?: "", rule);
 	log_event(
 		LOG_WARNING, "desktop-starved",
 		(struct log_subject){ .process = &client->process,
@@ -103,7 +104,8 @@ void hog_name(const struct client *client, struct watch *watch, const char *deed
 		 "rule that journalctl -u gpunice shows.",
 		 client->process.name, client->process.pid);
 	const bool may_name = processes_are_public();
-	announce_to_desktop(
-		watch->manager, may_name ? client->job->name.text : "hog", "A program starves the desktop",
-		may_name ? body : "journalctl -u gpunice shows which, and the rule that would tame it.");
+	announce_to_desktop(watch->manager, may_name ? client->job->name.text : "starved",
+			    "A program starves the desktop",
+			    may_name ? body
+				     : "journalctl -u gpunice shows which, and the rule that would tame it.");
 }

@@ -1,4 +1,4 @@
-/* What the kernel's lines do to a GPU's standing in the service. */
+/* What the kernel's lines do to a GPU's health in the service. */
 #include "service/watchdog/watch.h"
 #include "tests/unit/unit.h"
 
@@ -40,35 +40,34 @@ static struct watch *add_gpu(const char *name)
 	return watch;
 }
 
-static enum standing standing_after(struct watch *watch, const char *line)
+static enum health health_after(struct watch *watch, const char *line)
 {
-	struct gpu_news news;
+	struct gpu_event event;
 
-	if (gpu_log_parse(line, &news))
-		watch_take_news(watch, &news, now_ns(), now_ns());
-	return watch->record.recovery.standing;
+	if (gpu_log_parse(line, &event))
+		watch_take_event(watch, &event, now_ns(), now_ns());
+	return watch->record.recovery.health;
 }
 
 TEST(xid_154_gives_a_gpu_up_and_brings_it_back)
 {
 	struct watch *gpu = add_gpu("0000:01:00.0");
 
-	assert_int_equal(standing_after(gpu, ACTION("0x0 (None)", "0x5 (Recover IMEX Domain)")), STANDING_OK);
-	assert_int_equal(standing_after(gpu, ACTION("0x0 (None)", "0x1 (GPU Reset Required)")),
-			 STANDING_DEAD);
-	assert_int_equal(standing_after(gpu, ACTION("0x1 (GPU Reset Required)", "0x0 (None)")), STANDING_OK);
+	assert_int_equal(health_after(gpu, ACTION("0x0 (None)", "0x5 (Recover IMEX Domain)")), HEALTH_OK);
+	assert_int_equal(health_after(gpu, ACTION("0x0 (None)", "0x1 (GPU Reset Required)")), HEALTH_DEAD);
+	assert_int_equal(health_after(gpu, ACTION("0x1 (GPU Reset Required)", "0x0 (None)")), HEALTH_OK);
 }
 
 TEST(a_death_that_names_no_gpu_counts_only_against_the_only_one)
 {
 	struct watch *first = add_gpu("0000:01:00.0");
 
-	assert_int_equal(standing_after(first, RESET_REQUIRED), STANDING_DEAD);
+	assert_int_equal(health_after(first, RESET_REQUIRED), HEALTH_DEAD);
 
 	struct watch *second = add_gpu("0000:02:00.0");
-	standing_after(second, XID("02", "31, pid=70, name=job, Ch 1"));
-	assert_int_equal(standing_after(second, RESET_REQUIRED), STANDING_OK);
-	assert_int_equal(second->record.damage.whole_ns, 0);
+	health_after(second, XID("02", "31, pid=70, name=job, Ch 1"));
+	assert_int_equal(health_after(second, RESET_REQUIRED), HEALTH_OK);
+	assert_int_equal(second->record.lost_work.whole_ns, 0);
 	assert_int_equal(watch_get(&manager, "")->record.incident.kind, INCIDENT_LOST);
 }
 

@@ -5,4 +5,4 @@
  * leaves open the DRM files that it borrows, and they are let go without blocking their owners. -ECANCELED if
  * the process was killed first.
  */
-int gpu_run_borrower(int (*function)(void *data), void *data);
+int gpu_run_in_subprocess(int (*function)(void *data), void *data);

@@ -4,7 +4,7 @@
  * it have a limit, of a second. In Linux 6.1, one that is exiting because of SIGKILL also stops the owner's
  * queues for good.
  */
-#include "drm/borrower.h"
+#include "drm/subprocess.h"
 
 #include "drm/private.h"
 
@@ -44,7 +44,7 @@ static int borrow_and_die(void *argument)
 	return close_range(0, ~0u, 0);
 }
 
-int gpu_run_borrower(int (*function)(void *data), void *data)
+int gpu_run_in_subprocess(int (*function)(void *data), void *data)
 {
 	struct call call = { function, data, getpid(), -ECANCELED };
 	AUTO_FREE char *stack = malloc(STACK_SIZE);
