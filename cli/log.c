@@ -21,7 +21,7 @@ struct reader {
 	bool is_in_line, has_failed;
 };
 
-static void copy_news(struct reader *reader, struct part_log *log, int fd)
+static void copy_new_output(struct reader *reader, struct part_log *log, int fd)
 {
 	char buffer[65536];
 
@@ -35,7 +35,7 @@ static void copy_news(struct reader *reader, struct part_log *log, int fd)
 	}
 }
 
-static bool print_news(void *data)
+static bool print_new_output(void *data)
 {
 	struct reader *reader = data;
 
@@ -52,7 +52,7 @@ static bool print_news(void *data)
 		if (reader->has_failed)
 			say("cannot read %s: %s", path.text, strerror(errno));
 		else if (S_ISREG(status.st_mode) && status.st_uid == reader->uid)
-			copy_news(reader, log, fd);
+			copy_new_output(reader, log, fd);
 	}
 	if (!reader->has_failed && (fflush(stdout) != 0 || ferror(stdout))) {
 		say("cannot write the log: %s", strerror(errno));
@@ -88,12 +88,12 @@ static int print_log(sd_bus **bus, int64_t id, const char *parts, bool follows)
 		return EXIT_FAILURE;
 	}
 	if (follows) {
-		status = queue_await(bus, id, print_news, &reader, &job);
+		status = queue_await(bus, id, print_new_output, &reader, &job);
 	} else if (json_get_number(job, "attempts") == 0) {
 		say("job %" PRId64 " has not run, so it has no log", id);
 		return EXIT_SUCCESS;
 	}
-	return status ?: print_news(&reader) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return status ?: print_new_output(&reader) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int command_log(int argc, char **argv)

@@ -6,9 +6,9 @@
 #include "lib/text/message.h"
 
 /* systemd kills a job 10 s after it was told to end. */
-#define CANCEL_PATIENCE_NS (30 * NS_PER_S)
+#define CANCEL_TIMEOUT_NS (30 * NS_PER_S)
 
-static bool has_news(const json_object *job)
+static bool is_unreported(const json_object *job)
 {
 	return strcmp(json_get_text(job, "state") ?: "", part_state_names[PART_DONE]) != 0 &&
 	       !json_get_flag(job, "reported");
@@ -24,7 +24,7 @@ static int wait_for_all(sd_bus **bus)
 	for (size_t i = 0; i < json_length(jobs); i++) {
 		const json_object *job = json_object_array_get_idx(jobs, i);
 
-		if (queue_job_is_own(job) && has_news(job)) {
+		if (queue_job_is_own(job) && is_unreported(job)) {
 			const int own = queue_wait(bus, json_get_number(job, "id"));
 
 			highest = MAX(highest, own);
@@ -76,7 +76,7 @@ static int await_cancelled(sd_bus **bus, int64_t id)
 {
 	AUTO_PUT_JSON json_object *job = NULL;
 
-	return queue_await(bus, id, is_before, &(int64_t){ now_ns() + CANCEL_PATIENCE_NS }, &job);
+	return queue_await(bus, id, is_before, &(int64_t){ now_ns() + CANCEL_TIMEOUT_NS }, &job);
 }
 
 static int control(struct command_line line, int argc, char **argv, const char *method)

@@ -1,10 +1,10 @@
-/* What a queued job's unit runs, as the job's user. Its standard input is a ticket; see ticket.h. */
+/* What a queued job's unit runs, as the job's user. Its standard input is a spool file; see spool.h. */
 #include "cli/commands.h"
 #include "cli/run/rules.h"
 #include "drm/isolation.h"
 #include "kernels/control/handover.h"
 #include "lib/queue/client.h"
-#include "lib/queue/ticket.h"
+#include "lib/queue/spool.h"
 #include "lib/text/message.h"
 
 #include <errno.h>
@@ -17,56 +17,57 @@
 #define SHORTEST_SLICE_NS (250 * NS_PER_US)
 #define LOG_ROOM 4096
 
-struct ticket {
+struct spool {
 	char *entries;
 	size_t size;
 };
 
-static bool read_ticket(struct ticket *ret)
+static bool read_spool(struct spool *ret)
 {
-	struct stamp stamp;
+	struct spool_progress progress;
 	struct stat status;
 
 	if (fstat(STDIN_FILENO, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) != O_RDWR ||
-	    pread(STDIN_FILENO, &stamp, sizeof(stamp), 0) != sizeof(stamp) || stamp.state != TICKET_ISSUED)
+	    pread(STDIN_FILENO, &progress, sizeof(progress), 0) != sizeof(progress) ||
+	    progress.state != SPOOL_WRITTEN)
 		return false;
-	ret->size = status.st_size - sizeof(stamp);
+	ret->size = status.st_size - sizeof(progress);
 	return (ret->entries = calloc(1, ret->size + 1)) &&
-	       pread(STDIN_FILENO, ret->entries, ret->size, sizeof(stamp)) == (ssize_t)ret->size;
+	       pread(STDIN_FILENO, ret->entries, ret->size, sizeof(progress)) == (ssize_t)ret->size;
 }
 
-static bool write_stamp(enum ticket_state state, int wait_status)
+static bool write_progress(enum spool_state state, int wait_status)
 {
-	const struct stamp stamp = { state, wait_status, time(NULL) };
+	const struct spool_progress progress = { state, wait_status, time(NULL) };
 
-	return pwrite(STDIN_FILENO, &stamp, sizeof(stamp), 0) == sizeof(stamp);
+	return pwrite(STDIN_FILENO, &progress, sizeof(progress), 0) == sizeof(progress);
 }
 
 /* The next value of a key after this one, or its first after NULL. */
-static char *next_value(const struct ticket *ticket, const char *key, char *value)
+static char *next_value(const struct spool *spool, const char *key, char *value)
 {
-	for (char *entry = value ? value + strlen(value) + 1 : ticket->entries;
-	     entry < ticket->entries + ticket->size; entry += strlen(entry) + 1)
+	for (char *entry = value ? value + strlen(value) + 1 : spool->entries;
+	     entry < spool->entries + spool->size; entry += strlen(entry) + 1)
 		if (strncmp(entry, key, strlen(key)) == 0)
 			return entry + strlen(key);
 	return NULL;
 }
 
-static int64_t number_of(const struct ticket *ticket, const char *key, int base)
+static int64_t number_of(const struct spool *spool, const char *key, int base)
 {
-	return strtoll(next_value(ticket, key, NULL) ?: "-1", NULL, base);
+	return strtoll(next_value(spool, key, NULL) ?: "-1", NULL, base);
 }
 
-static char **list_of(const struct ticket *ticket, const char *key)
+static char **list_of(const struct spool *spool, const char *key)
 {
 	size_t count = 0;
 
-	for (char *value = NULL; (value = next_value(ticket, key, value));)
+	for (char *value = NULL; (value = next_value(spool, key, value));)
 		count++;
 	char **list = calloc(count + 1, sizeof(*list));
 	for (size_t i = 0; list && i < count; i++)
-		list[i] = next_value(ticket, key, i > 0 ? list[i - 1] : NULL);
+		list[i] = next_value(spool, key, i > 0 ? list[i - 1] : NULL);
 	return list;
 }
 
@@ -97,27 +98,27 @@ static void keep_to_gpu(const char *name)
 			unsetenv(variables[i].name);
 }
 
-static bool enter_surroundings(const struct ticket *ticket)
+static bool enter_environment(const struct spool *spool)
 {
-	const char *directory = next_value(ticket, ENTRY_DIRECTORY, NULL) ?: "";
+	const char *directory = next_value(spool, ENTRY_DIRECTORY, NULL) ?: "";
 
-	environ = list_of(ticket, ENTRY_VARIABLE);
-	set_variable("GPUNICE_JOB", next_value(ticket, ENTRY_JOB, NULL));
-	set_variable("GPUNICE_PART", next_value(ticket, ENTRY_PART, NULL));
-	set_variable("GPUNICE_ATTEMPT", next_value(ticket, ENTRY_ATTEMPT, NULL));
-	keep_to_gpu(next_value(ticket, ENTRY_GPU, NULL) ?: "");
-	umask(number_of(ticket, ENTRY_UMASK, 8));
+	environ = list_of(spool, ENTRY_VARIABLE);
+	set_variable("GPUNICE_JOB", next_value(spool, ENTRY_JOB, NULL));
+	set_variable("GPUNICE_PART", next_value(spool, ENTRY_PART, NULL));
+	set_variable("GPUNICE_ATTEMPT", next_value(spool, ENTRY_ATTEMPT, NULL));
+	keep_to_gpu(next_value(spool, ENTRY_GPU, NULL) ?: "");
+	umask(number_of(spool, ENTRY_UMASK, 8));
 	if (chdir(directory) == 0)
 		return true;
 	say("cannot enter %s: %s", directory, strerror(errno));
 	return false;
 }
 
-static void read_settings(const struct ticket *ticket, struct settings *settings)
+static void read_settings(const struct spool *spool, struct settings *settings)
 {
 	char cause[SETTING_CAUSE_SIZE];
 
-	for (char *entry = NULL; (entry = next_value(ticket, ENTRY_SETTING, entry));) {
+	for (char *entry = NULL; (entry = next_value(spool, ENTRY_SETTING, entry));) {
 		AUTO_FREE char *key = strndup(entry, strcspn(entry, "="));
 		const int setting = key && entry[strlen(key)] ? setting_find(key) : -ENOENT;
 
@@ -141,16 +142,15 @@ static bool shorten_slices(struct run_job *job, int64_t resets)
 	return rules_resolve(job);
 }
 
-static int run_job(const struct ticket *ticket)
+static int run_job(const struct spool *spool)
 {
 	static struct run_job job = { .device = ALL_DEVICES, .lasts_to_last_process = true };
 
 	job.request.flags = settings_default();
-	job.command = list_of(ticket, ENTRY_ARGUMENT);
-	read_settings(ticket, &job.request.flags);
-	if (!freopen("/dev/null", "r", stdin) || !job.command || !*job.command ||
-	    !enter_surroundings(ticket) || !rules_resolve(&job) ||
-	    !shorten_slices(&job, number_of(ticket, ENTRY_RESETS, 10)))
+	job.command = list_of(spool, ENTRY_ARGUMENT);
+	read_settings(spool, &job.request.flags);
+	if (!freopen("/dev/null", "r", stdin) || !job.command || !*job.command || !enter_environment(spool) ||
+	    !rules_resolve(&job) || !shorten_slices(&job, number_of(spool, ENTRY_RESETS, 10)))
 		return EXIT_OWN_FAILURE;
 	return supervise(&job);
 }
@@ -162,11 +162,11 @@ static bool is_out_of_room(int fd)
 	       (errno == ENOSPC || errno == EDQUOT);
 }
 
-static int open_log(const struct ticket *ticket)
+static int open_log(const struct spool *spool)
 {
 	const struct log_path path =
-		queue_log_path(getuid(), number_of(ticket, ENTRY_JOB, 10), number_of(ticket, ENTRY_PART, 10));
-	const int64_t attempt = number_of(ticket, ENTRY_ATTEMPT, 10);
+		queue_log_path(getuid(), number_of(spool, ENTRY_JOB, 10), number_of(spool, ENTRY_PART, 10));
+	const int64_t attempt = number_of(spool, ENTRY_ATTEMPT, 10);
 	AUTO_CLOSE const int fd = open(
 		path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (attempt == 1 ? O_TRUNC : 0), 0600);
 
@@ -185,20 +185,20 @@ static int open_log(const struct ticket *ticket)
  * systemd kills what is left when we end. The supervisor outlives the job's processes, unless it is killed or
  * has given up on killing them.
  */
-static enum ticket_state await_job(pid_t supervisor, const sigset_t *signals, int *ret_wait_status)
+static enum spool_state await_job(pid_t supervisor, const sigset_t *signals, int *ret_wait_status)
 {
-	enum ticket_state state = TICKET_ENDED;
+	enum spool_state state = SPOOL_ENDED;
 	int status;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) >= 0;) {
 		if (pid == 0 && sigwaitinfo(signals, NULL) == SIGTERM) {
-			state = TICKET_STOPPED;
+			state = SPOOL_STOPPED;
 			if (supervisor)
 				kill(supervisor, SIGTERM);
 			else
 				signal_descendants(SIGTERM, false);
 			/* If the job does not end in time, systemd kills us with it. */
-			write_stamp(state, 0);
+			write_progress(state, 0);
 		} else if (pid > 0 && pid == supervisor) {
 			supervisor = 0;
 			*ret_wait_status = status;
@@ -210,7 +210,7 @@ static enum ticket_state await_job(pid_t supervisor, const sigset_t *signals, in
 }
 
 /* The supervisor is a process of its own, since it ends as its job did and the watchdog may kill it. */
-static bool run_and_stamp(const struct ticket *ticket)
+static bool run_and_record(const struct spool *spool)
 {
 	sigset_t signals, inherited;
 	int wait_status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
@@ -225,27 +225,27 @@ static bool run_and_stamp(const struct ticket *ticket)
 		/* A job's "kill 0" is not systemd's stop. */
 		setpgid(0, 0);
 		sigprocmask(SIG_SETMASK, &inherited, NULL);
-		exit(run_job(ticket));
+		exit(run_job(spool));
 	}
 	if (child < 0)
 		say("cannot start the job: %s", strerror(errno));
-	const enum ticket_state state = await_job(child, &signals, &wait_status);
-	return write_stamp(state, wait_status) && fdatasync(STDIN_FILENO) == 0;
+	const enum spool_state state = await_job(child, &signals, &wait_status);
+	return write_progress(state, wait_status) && fdatasync(STDIN_FILENO) == 0;
 }
 
 int command_queued_job(int argc, char **argv)
 {
-	static struct ticket ticket;
+	static struct spool spool;
 
 	(void)argv;
-	if (argc != 1 || !read_ticket(&ticket)) {
+	if (argc != 1 || !read_spool(&spool)) {
 		say("this command is for the service alone; see gpunice submit --help");
 		return EXIT_USAGE;
 	}
 
-	const int error = open_log(&ticket);
+	const int error = open_log(&spool);
 	if (error == -ENOSPC || error == -EDQUOT)
-		write_stamp(TICKET_NO_ROOM, 0);
-	return error == 0 && write_stamp(TICKET_STARTED, 0) && run_and_stamp(&ticket) ? EXIT_SUCCESS
-										      : EXIT_FAILURE;
+		write_progress(SPOOL_NO_ROOM, 0);
+	return error == 0 && write_progress(SPOOL_STARTED, 0) && run_and_record(&spool) ? EXIT_SUCCESS
+											: EXIT_FAILURE;
 }

@@ -9,82 +9,84 @@ const char *const part_state_names[PART_STATE_COUNT] = {
 	[PART_CANCELLED] = "cancelled", [PART_SKIPPED] = "skipped", [PART_DONE] = "done",
 };
 
-static void conclude(struct fate *fate, enum part_state state, const char *reason)
+static void conclude(struct outcome *outcome, enum part_state state, const char *reason)
 {
-	fate->state = state;
-	snprintf(fate->reason, sizeof(fate->reason), "%s", reason);
+	outcome->state = state;
+	snprintf(outcome->reason, sizeof(outcome->reason), "%s", reason);
 }
 
-static void read_stamp(const struct attempt_end *end, struct fate *fate)
+static void read_progress(const struct attempt_end *end, struct outcome *outcome)
 {
-	const int status = end->stamp.wait_status;
+	const int status = end->progress.wait_status;
 
-	if (end->stamp.state == TICKET_ENDED) {
-		fate->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-		fate->state = fate->exit_status == 0 ? PART_DONE : PART_FAILED;
+	if (end->progress.state == SPOOL_ENDED) {
+		outcome->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		outcome->state = outcome->exit_status == 0 ? PART_DONE : PART_FAILED;
 		if (WIFSIGNALED(status))
-			snprintf(fate->reason, sizeof(fate->reason), "killed by SIG%s",
+			snprintf(outcome->reason, sizeof(outcome->reason), "killed by SIG%s",
 				 sigabbrev_np(WTERMSIG(status)) ?: "RT");
-		else if (fate->exit_status != 0)
-			snprintf(fate->reason, sizeof(fate->reason), "exit status %d", fate->exit_status);
+		else if (outcome->exit_status != 0)
+			snprintf(outcome->reason, sizeof(outcome->reason), "exit status %d",
+				 outcome->exit_status);
 	} else if (end->rebooted) {
-		/* The stamp of its start may not have reached the disk. */
-		conclude(fate, PART_INTERRUPTED, "cut off by a reboot");
-	} else if (end->stamp.state == TICKET_STOPPED) {
-		conclude(fate, PART_INTERRUPTED, "its unit was stopped");
-	} else if (end->stamp.state == TICKET_NO_ROOM) {
-		fate->never_ran = true;
-		conclude(fate, PART_QUEUED, "the disk has no room for its log");
-	} else if (end->stamp.state != TICKET_ISSUED) {
-		conclude(fate, PART_FAILED, "its unit was killed");
+		/* The record of its start may not have reached the disk. */
+		conclude(outcome, PART_INTERRUPTED, "cut off by a reboot");
+	} else if (end->progress.state == SPOOL_STOPPED) {
+		conclude(outcome, PART_INTERRUPTED, "its unit was stopped");
+	} else if (end->progress.state == SPOOL_NO_ROOM) {
+		outcome->never_ran = true;
+		conclude(outcome, PART_QUEUED, "the disk has no room for its log");
+	} else if (end->progress.state != SPOOL_WRITTEN) {
+		conclude(outcome, PART_FAILED, "its unit was killed");
 	} else if (end->unit_was_started) {
-		conclude(fate, PART_FAILED, "it could not be started; see the journal");
+		conclude(outcome, PART_FAILED, "it could not be started; see the journal");
 	} else {
-		fate->never_ran = true;
-		conclude(fate, PART_QUEUED, "");
+		outcome->never_ran = true;
+		conclude(outcome, PART_QUEUED, "");
 	}
 }
 
 /* Returns whether it runs again without using its retries. */
-static bool blame_reset(struct fate *fate, enum blame blame, bool may_rerun)
+static bool account_for_reset(struct outcome *outcome, enum reset_role role, bool may_rerun)
 {
-	struct tally *tally = &fate->tally;
+	struct retry_counts *counts = &outcome->counts;
 
-	if (blame <= BLAME_INNOCENT) {
-		conclude(fate, PART_FAILED,
+	if (role <= RESET_INNOCENT) {
+		conclude(outcome, PART_FAILED,
 			 "a reset of its GPU destroyed its work, through no known fault of its own");
-		may_rerun &= tally->resets_suffered < RESETS_SUFFERED_MAX;
-		tally->resets_suffered += may_rerun;
+		may_rerun &= counts->resets_suffered < RESETS_SUFFERED_MAX;
+		counts->resets_suffered += may_rerun;
 		return may_rerun;
 	}
-	if (blame == BLAME_GUILTY && may_rerun && tally->resets_caused < RESETS_CAUSED_MAX) {
-		conclude(fate, PART_FAILED, "it hung its GPU, and gets shorter slices");
-		tally->resets_caused++;
+	if (role == RESET_GUILTY && may_rerun && counts->resets_caused < RESETS_CAUSED_MAX) {
+		conclude(outcome, PART_FAILED, "it hung its GPU, and gets shorter slices");
+		counts->resets_caused++;
 		return true;
 	}
-	conclude(fate, PART_FAILED,
-		 blame == BLAME_GUILTY_UNSLICED ? "it hung its GPU, with work that gpunice cannot slice"
-		 : may_rerun			? "it hung its GPU even with shorter slices"
-						: "it hung its GPU");
+	if (role == RESET_GUILTY_UNSLICED)
+		conclude(outcome, PART_FAILED, "it hung its GPU, with work that gpunice cannot slice");
+	else
+		conclude(outcome, PART_FAILED,
+			 may_rerun ? "it hung its GPU even with shorter slices" : "it hung its GPU");
 	return false;
 }
 
-struct fate fate_judge(const struct attempt_end *end, struct tally tally, int64_t retries)
+struct outcome outcome_decide(const struct attempt_end *end, struct retry_counts counts, int64_t retries)
 {
-	struct fate fate = { .exit_status = -1, .tally = tally };
+	struct outcome outcome = { .exit_status = -1, .counts = counts };
 
-	read_stamp(end, &fate);
+	read_progress(end, &outcome);
 	/* Many programs do not check for errors, so the exit status says nothing of this. */
-	const bool lost_work = (fate.state == PART_DONE && end->blame > BLAME_EXPOSED) ||
-			       (fate.state == PART_FAILED && end->blame > BLAME_NONE);
-	if (end->cancelling && (fate.state != PART_DONE || lost_work)) {
-		conclude(&fate, PART_CANCELLED, "");
-	} else if (lost_work && blame_reset(&fate, end->blame, retries != RUNS_ONCE)) {
-		fate.state = PART_QUEUED;
-	} else if ((fate.state == PART_FAILED || fate.state == PART_INTERRUPTED) &&
-		   tally.retries_used < retries && (end->blame != BLAME_GUILTY || !lost_work)) {
-		fate.tally.retries_used++;
-		fate.state = PART_QUEUED;
+	const bool lost_work = (outcome.state == PART_DONE && end->reset_role > RESET_EXPOSED) ||
+			       (outcome.state == PART_FAILED && end->reset_role > RESET_NONE);
+	if (end->cancelling && (outcome.state != PART_DONE || lost_work)) {
+		conclude(&outcome, PART_CANCELLED, "");
+	} else if (lost_work && account_for_reset(&outcome, end->reset_role, retries != RUNS_ONCE)) {
+		outcome.state = PART_QUEUED;
+	} else if ((outcome.state == PART_FAILED || outcome.state == PART_INTERRUPTED) &&
+		   counts.retries_used < retries && (end->reset_role != RESET_GUILTY || !lost_work)) {
+		outcome.counts.retries_used++;
+		outcome.state = PART_QUEUED;
 	}
-	return fate;
+	return outcome;
 }

@@ -1,7 +1,7 @@
 /* What becomes of a part when an attempt at it is over. No I/O here. */
 #pragma once
 
-#include "lib/queue/ticket.h"
+#include "lib/queue/spool.h"
 
 #define RESETS_CAUSED_MAX 2 /* retries, each with slices a quarter as long */
 #define RESETS_SUFFERED_MAX 10
@@ -28,33 +28,33 @@ static inline bool part_has_ended(enum part_state state)
 }
 
 /* Why a reset is known to have destroyed its work. The store has these numbers. */
-enum blame {
-	BLAME_NONE,
-	BLAME_EXPOSED,	/* not known, as drivers replay innocent work; but it would explain a failure */
-	BLAME_INNOCENT, /* it was in flight when its GPU was reset for another program */
-	BLAME_GUILTY,
-	BLAME_GUILTY_UNSLICED, /* with no layer, so there are no slices to shorten */
+enum reset_role {
+	RESET_NONE,
+	RESET_EXPOSED,	/* not known, as drivers replay innocent work; but it would explain a failure */
+	RESET_INNOCENT, /* it was in flight when its GPU was reset for another program */
+	RESET_GUILTY,
+	RESET_GUILTY_UNSLICED, /* with no layer, so there are no slices to shorten */
 };
 
 struct attempt_end {
-	struct stamp stamp;
+	struct spool_progress progress;
 	bool unit_was_started;
 	bool rebooted, cancelling;
-	enum blame blame;
+	enum reset_role reset_role;
 };
 
 #define RUNS_ONCE (-1) /* in place of a number of retries: not after a reset either */
 
-struct tally {
+struct retry_counts {
 	int64_t retries_used, resets_caused, resets_suffered;
 };
 
-struct fate {
+struct outcome {
 	enum part_state state; /* PART_QUEUED to run again */
 	bool never_ran;
 	int exit_status; /* as a shell gives it, or -1 */
 	char reason[128];
-	struct tally tally;
+	struct retry_counts counts;
 };
 
-struct fate fate_judge(const struct attempt_end *end, struct tally tally, int64_t retries);
+struct outcome outcome_decide(const struct attempt_end *end, struct retry_counts counts, int64_t retries);

@@ -8,14 +8,14 @@ bool account_check(struct queue *queue, uid_t uid)
 {
 	const struct passwd *user = getpwuid(uid);
 	const enum account account =
-		ledger_note_account(&queue->store, uid, user ? user->pw_name : "", time(NULL));
+		jobdb_note_account(&queue->store, uid, user ? user->pw_name : "", time(NULL));
 
 	if (account == ACCOUNT_REPLACED && !*queue->store.failure) {
 		log_event(
 			LOG_WARNING, "queued-jobs-disowned", NO_SUBJECT,
 			"The uid %u is another user's now, so its earlier jobs are cancelled and left to root",
 			uid);
-		queue->has_news_for_runs = true;
+		queue->runs_are_stale = true;
 		queue_advance_by(queue, now_ns());
 	}
 	return account != ACCOUNT_MISSING;

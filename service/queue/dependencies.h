@@ -1,4 +1,4 @@
-/* Which jobs of the ledger wait for which. Call these within a transaction. */
+/* Which jobs wait for which. Call these within a transaction. */
 #pragma once
 
 #include "lib/queue/outcome.h"

@@ -1,5 +1,5 @@
 #include "lib/queue/ranges.h"
-#include "service/queue/ledger.h"
+#include "service/queue/jobdb.h"
 
 /* They bound the time and memory that one call takes. */
 #define PAGE_JOBS 100
@@ -54,7 +54,7 @@ struct summary {
 	enum part_state state;
 	struct range_writer parts[PART_STATE_COUNT];
 	int64_t attempts, started_s, ended_s, exit_status;
-	char reason[sizeof(((struct fate *)0)->reason)];
+	char reason[sizeof(((struct outcome *)0)->reason)];
 	json_object *gpus;
 };
 
@@ -204,7 +204,7 @@ json_object *listing_page(struct store *store, int64_t after, uid_t reader, int6
 			*ret_next = query_number(&listing.jobs, JOB_ID);
 	}
 	listing_end(&listing);
-	json_put(page, "paused", json_object_new_boolean(ledger_user_is_paused(store, reader)));
+	json_put(page, "paused", json_object_new_boolean(jobdb_user_is_paused(store, reader)));
 	json_put(page, "jobs", jobs);
 	return page;
 }

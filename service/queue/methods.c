@@ -3,8 +3,8 @@
 #include "lib/queue/ranges.h"
 #include "service/jobs/caller.h"
 #include "service/jobs/polkit.h"
-#include "service/queue/intake.h"
 #include "service/queue/private.h"
+#include "service/queue/submit_call.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -82,7 +82,7 @@ void methods_answer(struct queue *queue, int sync_error)
 void methods_announce(struct queue *queue, int64_t job)
 {
 	store_begin(&queue->store);
-	const bool has_finished = ledger_is_finished(&queue->store, job);
+	const bool has_finished = jobdb_is_finished(&queue->store, job);
 	const bool has_skipped = EXECUTE(
 		&queue->store,
 		"SELECT 1 FROM dependencies JOIN parts USING (job) WHERE needs = ?1 AND state = 'skipped'",
@@ -94,25 +94,26 @@ void methods_announce(struct queue *queue, int64_t job)
 
 static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	__attribute__((cleanup(intake_clear))) struct intake intake = { .room = SUBMISSION_BYTES_MAX };
+	__attribute__((
+		cleanup(submit_call_clear))) struct submit_call request = { .room = SUBMISSION_BYTES_MAX };
 	struct submission submission = submission_default();
 	struct queue *queue = manager->queue;
 	char cause[SETTING_CAUSE_SIZE];
-	struct places places;
+	struct pool pool;
 	int64_t id = 0;
-	const int result = intake_read(call, &submission, &intake, error);
+	const int result = submit_call_read(call, &submission, &request, error);
 
 	if (result < 0)
 		return result;
-	places_read(queue, &places);
-	if (!places_could_run(&places, &submission, cause))
+	pool_read(queue, &pool);
+	if (!pool_could_run(&pool, &submission, cause))
 		return sd_bus_error_set(error, QUEUE_ERROR_REFUSED, cause);
 
-	const struct new_job job = { uid,	  &submission,	 intake.command, intake.entries,
-				     intake.size, places.has_gpu };
+	const struct new_job job = { uid,	   &submission, request.command, request.entries,
+				     request.size, pool.has_gpu };
 	store_begin(&queue->store);
-	store_require_room(&queue->store, 2 * intake.size);
-	const char *refusal = ledger_add(&queue->store, &job, time(NULL), &id);
+	store_require_room(&queue->store, 2 * request.size);
+	const char *refusal = jobdb_add(&queue->store, &job, time(NULL), &id);
 	account_check(queue, uid);
 	return refusal ? finish_reading(queue, QUEUE_ERROR_REFUSED, refusal, error)
 		       : finish_change(queue, call, "t", &id, 1, error);
@@ -212,9 +213,8 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 		const char *method;
 		const char *(*change)(struct store *store, const struct selection *selection);
 	} changes[] = {
-		{ "Cancel", ledger_cancel }, { "Retry", ledger_retry },
-		{ "Pause", ledger_pause },   { "Resume", ledger_resume },
-		{ "Forget", ledger_forget }, { "Acknowledge", ledger_acknowledge },
+		{ "Cancel", jobdb_cancel }, { "Retry", jobdb_retry },	{ "Pause", jobdb_pause },
+		{ "Resume", jobdb_resume }, { "Forget", jobdb_forget }, { "Acknowledge", jobdb_acknowledge },
 	};
 	struct selection selection = { .authority = uid == 0 ? BY_ADMINISTRATOR : BY_OWNER,
 				       .now_s = time(NULL) };
@@ -229,7 +229,7 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 		return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, "the text of the parts %s",
 					 refusal);
 	store_begin(&queue->store);
-	if (!ledger_find_owner(&queue->store, selection.job, &owner))
+	if (!jobdb_find_owner(&queue->store, selection.job, &owner))
 		return refuse_unknown(queue, error);
 	if (uid != 0 && uid != owner)
 		return finish_reading(queue, NULL, NULL, error)
@@ -263,9 +263,9 @@ static int set_paused(struct manager *manager, sd_bus_message *call, uid_t uid, 
 
 	sd_bus_message_read(call, "b", &paused);
 	store_begin(&queue->store);
-	ledger_pause_user(&queue->store, uid, paused);
+	jobdb_pause_user(&queue->store, uid, paused);
 	account_check(queue, uid);
-	if (!paused && ledger_user_is_paused(&queue->store, uid))
+	if (!paused && jobdb_user_is_paused(&queue->store, uid))
 		return finish_reading(queue, QUEUE_ERROR_REFUSED, "an administrator has paused it", error);
 
 	const int result = finish_change(queue, call, "", NULL, 0, error);
@@ -290,7 +290,7 @@ static int clean(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bu
 		ids[count++] = query_number(&query, 0);
 	query_end(&query);
 	for (size_t i = 0; i < count; i++)
-		ledger_forget(store, &(struct selection){ .job = ids[i], .parts = "" });
+		jobdb_forget(store, &(struct selection){ .job = ids[i], .parts = "" });
 	return finish_change(manager->queue, call, "at", ids, count, error);
 }
 

@@ -1,40 +1,38 @@
 #include "service/queue/placement.h"
 
-static bool has_room(const struct gpu_place *place, int64_t fraction, int64_t memory)
+static bool has_room(const struct gpu_load *gpu, int64_t fraction, int64_t memory)
 {
-	return place->fraction_used + fraction <= SHARE_FULL &&
-	       place_could_hold(place, place->memory_used + memory);
+	return gpu->fraction_used + fraction <= SHARE_FULL && gpu_could_hold(gpu, gpu->memory_used + memory);
 }
 
-static bool is_better(const struct gpu_place *a, const struct gpu_place *b)
+static bool is_better(const struct gpu_load *a, const struct gpu_load *b)
 {
 	return a->drives_display != b->drives_display ? b->drives_display
 						      : a->fraction_used > b->fraction_used;
 }
 
-static bool is_emptier(const struct gpu_place *a, const struct gpu_place *b)
+static bool is_emptier(const struct gpu_load *a, const struct gpu_load *b)
 {
 	return a->fraction_used != b->fraction_used ? a->fraction_used < b->fraction_used : is_better(a, b);
 }
 
-int placement_choose(struct gpu_place *places, size_t count, const struct demand *demand)
+int placement_choose(struct gpu_load *gpus, size_t count, const struct demand *demand)
 {
-	int best = NO_PLACE, emptiest = NO_PLACE;
+	int best = NO_GPU, emptiest = NO_GPU;
 
 	for (int i = 0; i < (int)count; i++) {
-		const struct gpu_place *place = &places[i];
+		const struct gpu_load *gpu = &gpus[i];
 
-		if (place->closed || demand->fractions[i] == NOT_HERE ||
-		    !place_could_hold(place, demand->memory))
+		if (gpu->closed || demand->fractions[i] == NOT_HERE || !gpu_could_hold(gpu, demand->memory))
 			continue;
-		if (has_room(place, demand->fractions[i], demand->memory) &&
-		    (best == NO_PLACE || is_better(place, &places[best])))
+		if (has_room(gpu, demand->fractions[i], demand->memory) &&
+		    (best == NO_GPU || is_better(gpu, &gpus[best])))
 			best = i;
-		if (emptiest == NO_PLACE || is_emptier(place, &places[emptiest]))
+		if (emptiest == NO_GPU || is_emptier(gpu, &gpus[emptiest]))
 			emptiest = i;
 	}
-	if (best == NO_PLACE && emptiest != NO_PLACE)
-		places[emptiest].closed = true;
+	if (best == NO_GPU && emptiest != NO_GPU)
+		gpus[emptiest].closed = true;
 	return best;
 }
 

@@ -2,21 +2,21 @@
 #pragma once
 
 #include "lib/queue/names.h"
-#include "service/queue/ledger.h"
+#include "service/queue/jobdb.h"
 #include "service/queue/placement.h"
 #include "service/queue/queue.h"
 
 #define STORE_PATH QUEUE_DIRECTORY "/queue.db"
 #define DAMAGE_HINT "; see gpunice doctor"
-#define TICKET_DIRECTORY QUEUE_DIRECTORY "/tickets"
+#define SPOOL_DIRECTORY QUEUE_DIRECTORY "/tickets"
 
 /* A change of the store reaches the disk before anything outside depends on it. */
 enum run_phase {
 	RUN_RECORDED, /* its unit starts once the disk has that */
 	RUN_LIVE,
-	RUN_OVER,    /* its unit is gone, and the store does not know yet */
-	RUN_CLOSED,  /* its ticket goes once the disk has its ending */
-	RUN_RESTING, /* it could not start, so its user's other jobs wait a while too */
+	RUN_OVER,	 /* its unit is gone, and the store does not know yet */
+	RUN_CLOSED,	 /* its spool file goes once the disk has its ending */
+	RUN_BACKING_OFF, /* it could not start, so its user's other jobs wait a while too */
 };
 
 #define RUN_PIDS 64
@@ -45,12 +45,12 @@ struct run {
 
 	enum run_phase phase;
 	uint64_t commit;
-	int64_t due_ns; /* live: when to make sure that the service has seen it; resting: until when */
+	int64_t due_ns; /* live: when to make sure that the service has seen it; backing off: until when */
 	struct attempt_end end;
 	bool start_failed;
 	int64_t started_ns, over_ns; /* the first is 0 if an earlier service started it */
 
-	/* For blame.c. */
+	/* For resets.c. */
 	struct seen_process seen[RUN_PIDS];
 	struct stalled_work stalled; /* the latest */
 	struct stalled_work exposed; /* the latest that was in flight in a reset */
@@ -75,8 +75,8 @@ struct queue {
 	struct store store;
 	char boot[SD_ID128_STRING_MAX];
 	int64_t boot_time_s; /* as the store has it, or 0 */
-	struct timer timer, blame_timer;
-	bool has_recovered, has_news_for_runs, is_failing;
+	struct timer timer, reset_timer;
+	bool has_recovered, runs_are_stale, is_failing;
 	LIST_HEAD(, run) runs;
 	LIST_HEAD(, trial) trials;
 	sd_bus_slot *removals;
@@ -127,12 +127,12 @@ void methods_announce(struct queue *queue, int64_t job);
 /* The columns that run_new() reads, from parts and jobs. */
 #define RUN_COLUMNS "job, part, attempts, jobs.uid, gpu_memory"
 
-/* It is in no list, and has no place, yet. */
+/* It is in no list, and has no GPU, yet. */
 struct run *run_new(struct queue *queue, const struct query *row);
-void run_enlist(struct run *run, const char *gpu, int64_t fraction);
+void run_add(struct run *run, const char *gpu, int64_t fraction);
 void run_free(struct run *run);
 
-static inline bool run_takes_place(const struct run *run)
+static inline bool run_uses_gpu(const struct run *run)
 {
 	return run->phase <= RUN_LIVE;
 }
@@ -159,51 +159,51 @@ void runs_conclude(struct queue *queue);
  */
 bool runs_override(struct queue *queue, const struct selection *selection, bool cancel, enum authority pause);
 
-/* blame.c */
+/* resets.c */
 
-/* For queue->blame_timer, which it sets again while any run is live. */
-void blame_watch(void *queue);
+/* For queue->reset_timer, which it sets again while any run is live. */
+void resets_watch(void *queue);
 
-/* Settles the blame of a run that is over. False while it is too early to tell. */
-bool blame_conclude(struct run *run);
+/* Settles what resets have done to a run that is over. False while it is too early to tell. */
+bool resets_conclude(struct run *run);
 
 /* unit.c: makes the calls to systemd that are due. */
 void units_advance(struct queue *queue);
 
-/* ticket.c */
+/* spool.c */
 
-struct ticket_path {
+struct spool_path {
 	char text[192];
 };
 
-struct ticket_path ticket_path_of(const struct run *run);
+struct spool_path spool_path_of(const struct run *run);
 
 /* Returns a descriptor, or negative errno. */
-int ticket_issue(const struct run *run);
-struct stamp ticket_read_stamp(const struct run *run);
-void tickets_remove_stale(const struct queue *queue);
+int spool_write(const struct run *run);
+struct spool_progress spool_read_progress(const struct run *run);
+void spool_remove_stale(const struct queue *queue);
 
-/* places.c */
+/* pool.c */
 
-struct places {
+struct pool {
 	size_t count;
-	struct gpu_place places[PLACES_MAX];
-	const char *names[PLACES_MAX];
-	bool only_if_named[PLACES_MAX];
-	bool has_gpu; /* if not, there is one place with an empty name */
+	struct gpu_load gpus[DEVICES_MAX];
+	const char *names[DEVICES_MAX];
+	bool only_if_named[DEVICES_MAX];
+	bool has_gpu; /* if not, there is one entry with an empty name */
 };
 
-void places_init(struct queue *queue);
+void pool_init(struct queue *queue);
 
 /* With what the runs take of each. */
-void places_read(struct queue *queue, struct places *ret);
+void pool_read(struct queue *queue, struct pool *ret);
 
 /* `device` is the job's option of that name, or NULL. */
-bool places_allow(const struct places *places, size_t index, const char *device);
+bool pool_allows(const struct pool *pool, size_t index, const char *device);
 
 /* Whether such a job could ever run here. If not, the cause is a phrase. */
-bool places_could_run(const struct places *places, const struct submission *submission,
-		      char cause[SETTING_CAUSE_SIZE]);
+bool pool_could_run(const struct pool *pool, const struct submission *submission,
+		    char cause[SETTING_CAUSE_SIZE]);
 
 /* schedule.c: makes runs for the jobs whose turn it is. */
 void schedule(struct queue *queue);
@@ -213,7 +213,7 @@ void schedule(struct queue *queue);
 /* What a job of that program would take of a GPU now, or NOT_HERE. */
 int64_t trial_fraction(struct queue *queue, uid_t uid, const char *program, const char *gpu);
 
-/* For a run of such a job that has got its place. */
+/* For a run of such a job that has got its GPU. */
 void trial_join(struct run *run, const char *program);
 bool trial_is_on(const struct queue *queue, const char *gpu);
 void trials_advance(struct queue *queue);

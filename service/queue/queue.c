@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#define DISK_PATIENCE_NS (60 * NS_PER_S)
+#define DISK_TIMEOUT_NS (60 * NS_PER_S)
 #define STORE_RETRY_NS (2 * NS_PER_S)
 
 void queue_advance_by(struct queue *queue, int64_t due_ns)
@@ -67,7 +67,7 @@ void queue_follow_clock(struct queue *queue)
 	if (llabs(now_s - up.tv_sec - queue->boot_time_s) < CLOCK_JUMP_S)
 		return;
 	store_begin(&queue->store);
-	ledger_follow_clock(&queue->store, queue->boot, now_s - up.tv_sec, now_s);
+	jobdb_follow_clock(&queue->store, queue->boot, now_s - up.tv_sec, now_s);
 	if (queue_commit(queue))
 		queue->boot_time_s = now_s - up.tv_sec;
 }
@@ -105,7 +105,7 @@ static void advance(void *owner)
 		runs_recover(queue);
 	if (!queue->has_recovered)
 		return;
-	if (queue->has_news_for_runs)
+	if (queue->runs_are_stale)
 		runs_reread(queue);
 	runs_conclude(queue);
 	trials_advance(queue);
@@ -142,7 +142,7 @@ int queue_start(struct manager *manager)
 	*queue = (struct queue){
 		.manager = manager,
 		.store = { .path = STORE_PATH, .mark_path = QUEUE_MARK_PATH },
-		.blame_timer = timer_make(manager->event, blame_watch, queue),
+		.reset_timer = timer_make(manager->event, resets_watch, queue),
 		.timer = timer_make(manager->event, advance, queue),
 		.sync_task = { .type = &sync, .owner = queue, .helper = &queue->disk_helper },
 	};
@@ -151,8 +151,8 @@ int queue_start(struct manager *manager)
 		return error;
 	sd_id128_to_string(boot, queue->boot);
 	TAILQ_INIT(&queue->replies);
-	helper_init(&queue->disk_helper, manager->event, DISK_PATIENCE_NS);
-	places_init(queue);
+	helper_init(&queue->disk_helper, manager->event, DISK_TIMEOUT_NS);
+	pool_init(queue);
 	queue_notice_gpus(manager);
 	/* Without its store the queue says so at each request, and the rest of the service goes on. */
 	mkdir(QUEUE_DIRECTORY, 0700);

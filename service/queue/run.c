@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#define REST_NS (5 * NS_PER_S)
+#define BACK_OFF_NS (5 * NS_PER_S)
 
 struct run *run_new(struct queue *queue, const struct query *row)
 {
@@ -20,7 +20,7 @@ struct run *run_new(struct queue *queue, const struct query *row)
 	return run;
 }
 
-void run_enlist(struct run *run, const char *gpu, int64_t fraction)
+void run_add(struct run *run, const char *gpu, int64_t fraction)
 {
 	snprintf(run->gpu, sizeof(run->gpu), "%s", gpu);
 	snprintf(run->cgroup, sizeof(run->cgroup),
@@ -91,11 +91,11 @@ const char *queue_set_pause(const struct job *job, enum authority authority)
 	struct queue *queue = run->queue;
 
 	store_begin(&queue->store);
-	if (!authority && ledger_user_is_paused(&queue->store, run->uid)) {
+	if (!authority && jobdb_user_is_paused(&queue->store, run->uid)) {
 		store_roll_back(&queue->store);
 		return "its queue is paused; see gpunice resume --queue";
 	}
-	ledger_set_pause(&queue->store, &run->attempt, authority);
+	jobdb_set_pause(&queue->store, &run->attempt, authority);
 	const bool is_recorded = queue_commit_change(queue);
 	if (!is_recorded && !authority && run->paused)
 		return queue->store.failure;
@@ -106,7 +106,7 @@ const char *queue_set_pause(const struct job *job, enum authority authority)
 	return NULL;
 }
 
-static bool enlist_running(struct queue *queue)
+static bool add_running(struct queue *queue)
 {
 	AUTO_QUERY struct query query =
 		QUERY(&queue->store,
@@ -119,7 +119,7 @@ static bool enlist_running(struct queue *queue)
 		if (!run)
 			return false;
 		/* A trial is not taken over, so its jobs keep the GPU until they end. */
-		run_enlist(run, query_text(&query, 5) ?: "", query_number(&query, 6) ?: SHARE_FULL);
+		run_add(run, query_text(&query, 5) ?: "", query_number(&query, 6) ?: SHARE_FULL);
 		run->end.rebooted = strcmp(query_text(&query, 7) ?: "", queue->boot) != 0;
 		/* The bus has passed on all that the earlier service sent, before it gave us its name. */
 		run->phase = RUN_LIVE;
@@ -132,10 +132,10 @@ void runs_recover(struct queue *queue)
 {
 	store_begin(&queue->store);
 	accounts_check_all(queue);
-	const bool complete = enlist_running(queue);
+	const bool complete = add_running(queue);
 	queue->has_recovered = queue_commit(queue) && complete;
 	if (queue->has_recovered) {
-		tickets_remove_stale(queue);
+		spool_remove_stale(queue);
 		runs_reread(queue);
 	}
 	while (!queue->has_recovered && !LIST_EMPTY(&queue->runs))
@@ -164,9 +164,9 @@ void runs_reread(struct queue *queue)
 
 	store_begin(&queue->store);
 	LIST_FOREACH (run, &queue->runs, link)
-		if (run_takes_place(run))
+		if (run_uses_gpu(run))
 			reread(run);
-	queue->has_news_for_runs = !queue_commit(queue);
+	queue->runs_are_stale = !queue_commit(queue);
 }
 
 bool runs_override(struct queue *queue, const struct selection *selection, bool cancel, enum authority pause)
@@ -175,7 +175,7 @@ bool runs_override(struct queue *queue, const struct selection *selection, bool 
 	bool any = false;
 
 	LIST_FOREACH (run, &queue->runs, link) {
-		if (!run_takes_place(run) || run->attempt.job != selection->job ||
+		if (!run_uses_gpu(run) || run->attempt.job != selection->job ||
 		    (*selection->parts && !ranges_include(selection->parts, run->attempt.part)))
 			continue;
 		run->end.cancelling |= cancel;
@@ -193,21 +193,22 @@ static void conclude(struct run *run)
 {
 	struct queue *queue = run->queue;
 
-	run->end.stamp = ticket_read_stamp(run);
-	if (!blame_conclude(run))
+	run->end.progress = spool_read_progress(run);
+	if (!resets_conclude(run))
 		return;
 	store_begin(&queue->store);
-	const struct fate fate = ledger_end(&queue->store, &run->attempt, run->end, time(NULL));
+	const struct outcome outcome = jobdb_end(&queue->store, &run->attempt, run->end, time(NULL));
 	if (!queue_commit_change(queue))
 		return;
 	run->phase = RUN_CLOSED;
 	run->commit = queue->commits;
 	run->trial = NULL;
-	run->due_ns = run->start_failed || run->end.stamp.state == TICKET_NO_ROOM ? now_ns() + REST_NS : 0;
+	run->due_ns =
+		run->start_failed || run->end.progress.state == SPOOL_NO_ROOM ? now_ns() + BACK_OFF_NS : 0;
 	log_event(LOG_INFO, "queued-job-ended", ABOUT_GPU(*run->gpu ? run->gpu : NULL), "%s is %s%s%s",
 		  basename(run->cgroup),
-		  fate.state == PART_QUEUED ? "queued again" : part_state_names[fate.state],
-		  *fate.reason ? ": " : "", fate.reason);
+		  outcome.state == PART_QUEUED ? "queued again" : part_state_names[outcome.state],
+		  *outcome.reason ? ": " : "", outcome.reason);
 	methods_announce(queue, run->attempt.job);
 }
 
@@ -218,12 +219,12 @@ void runs_conclude(struct queue *queue)
 		if (run->phase == RUN_OVER)
 			conclude(run);
 		if (run->phase == RUN_CLOSED && run->commit <= queue->synced) {
-			unlink(ticket_path_of(run).text);
-			run->phase = RUN_RESTING;
+			unlink(spool_path_of(run).text);
+			run->phase = RUN_BACKING_OFF;
 		}
-		if (run->phase == RUN_RESTING && now_ns() >= run->due_ns)
+		if (run->phase == RUN_BACKING_OFF && now_ns() >= run->due_ns)
 			run_free(run);
-		else if (run->phase == RUN_RESTING)
+		else if (run->phase == RUN_BACKING_OFF)
 			queue_advance_by(queue, run->due_ns);
 	}
 }

@@ -1,6 +1,6 @@
 #include "service/queue/private.h"
 
-/* How far past a job that has no place a user's later jobs are looked at. */
+/* How far past a job that has no room a user's later jobs are looked at. */
 #define LOOK_AHEAD 32
 #define STARTS_AT_ONCE 16
 #define ACCOUNT_RETRY_NS (30 * NS_PER_S)
@@ -19,7 +19,7 @@ struct choice {
 	char *program; /* NULL unless its fraction is automatic */
 };
 
-static bool is_resting(const struct queue *queue, uid_t uid)
+static bool is_backing_off(const struct queue *queue, uid_t uid)
 {
 	const struct run *run;
 
@@ -41,11 +41,12 @@ static size_t read_turns(struct queue *queue, struct turn **turns)
 
 	while (query_next(&query)) {
 		struct turn turn = { .uid = query_number(&query, 0), .last_turn = query_number(&query, 1) };
-		struct turn *more =
-			is_resting(queue, turn.uid) ? NULL : reallocarray(*turns, count + 1, sizeof(turn));
+		struct turn *more = is_backing_off(queue, turn.uid)
+					    ? NULL
+					    : reallocarray(*turns, count + 1, sizeof(turn));
 
 		LIST_FOREACH (run, &queue->runs, link)
-			if (run_takes_place(run) && run->uid == turn.uid)
+			if (run_uses_gpu(run) && run->uid == turn.uid)
 				turn.fraction_used += run->fraction;
 		if (more)
 			(*turns = more)[count++] = turn;
@@ -54,41 +55,41 @@ static size_t read_turns(struct queue *queue, struct turn **turns)
 	return count;
 }
 
-static void choose_place(struct queue *queue, struct places *places, uid_t uid, const struct query *row,
-			 struct choice *ret)
+static void choose_gpu(struct queue *queue, struct pool *pool, uid_t uid, const struct query *row,
+		       struct choice *ret)
 {
 	const int64_t fraction = query_number(row, COLUMN_FRACTION);
 	const char *program = query_text(row, COLUMN_PROGRAM) ?: "";
 	struct demand demand = { .memory = query_number(row, 4) };
 
 	/* At boot, the service may be there before the GPU's driver. */
-	if (query_number(row, COLUMN_NEEDS_GPU) && !places->has_gpu)
+	if (query_number(row, COLUMN_NEEDS_GPU) && !pool->has_gpu)
 		return;
-	for (size_t i = 0; i < places->count; i++)
-		demand.fractions[i] = !places_allow(places, i, query_text(row, COLUMN_DEVICE)) ? NOT_HERE
+	for (size_t i = 0; i < pool->count; i++)
+		demand.fractions[i] = !pool_allows(pool, i, query_text(row, COLUMN_DEVICE)) ? NOT_HERE
 				      : fraction != FRACTION_AUTO
 					      ? fraction
-					      : trial_fraction(queue, uid, program, places->names[i]);
+					      : trial_fraction(queue, uid, program, pool->names[i]);
 
-	const int index = placement_choose(places->places, places->count, &demand);
-	if (index != NO_PLACE)
-		*ret = (struct choice){ run_new(queue, row), places->names[index], demand.fractions[index],
+	const int index = placement_choose(pool->gpus, pool->count, &demand);
+	if (index != NO_GPU)
+		*ret = (struct choice){ run_new(queue, row), pool->names[index], demand.fractions[index],
 					fraction == FRACTION_AUTO ? strdup(program) : NULL };
 }
 
-static bool any_is_open(const struct places *places)
+static bool any_is_open(const struct pool *pool)
 {
-	for (size_t i = 0; i < places->count; i++)
-		if (!places->places[i].closed)
+	for (size_t i = 0; i < pool->count; i++)
+		if (!pool->gpus[i].closed)
 			return true;
 	return false;
 }
 
-static void choose_for_user(struct queue *queue, struct places *places, uid_t uid, struct choice *ret)
+static void choose_for_user(struct queue *queue, struct pool *pool, uid_t uid, struct choice *ret)
 {
 	int64_t job = 0;
 
-	for (int i = 0; i < LOOK_AHEAD && !ret->run && any_is_open(places); i++) {
+	for (int i = 0; i < LOOK_AHEAD && !ret->run && any_is_open(pool); i++) {
 		AUTO_QUERY struct query query = QUERY(
 			&queue->store,
 			"SELECT " RUN_COLUMNS
@@ -100,7 +101,7 @@ static void choose_for_user(struct queue *queue, struct places *places, uid_t ui
 		if (!query_next(&query))
 			return;
 		job = query_number(&query, 0);
-		choose_place(queue, places, uid, &query, ret);
+		choose_gpu(queue, pool, uid, &query, ret);
 	}
 }
 
@@ -108,15 +109,15 @@ static bool start_next(struct queue *queue)
 {
 	AUTO_FREE struct turn *turns = NULL;
 	struct choice choice = { 0 };
-	struct places places;
+	struct pool pool;
 
 	store_begin(&queue->store);
 	const size_t count = read_turns(queue, &turns);
 	if (count > 0)
-		places_read(queue, &places);
+		pool_read(queue, &pool);
 	for (size_t i = 0; i < count && !choice.run; i++)
 		if (account_check(queue, turns[i].uid))
-			choose_for_user(queue, &places, turns[i].uid, &choice);
+			choose_for_user(queue, &pool, turns[i].uid, &choice);
 		else
 			queue_advance_by(queue, now_ns() + ACCOUNT_RETRY_NS);
 
@@ -126,14 +127,14 @@ static bool start_next(struct queue *queue)
 		return false;
 	}
 	store_require_room(&queue->store, 0);
-	ledger_start(&queue->store, &choice.run->attempt, choice.gpu, choice.fraction, queue->boot,
-		     time(NULL));
+	jobdb_start(&queue->store, &choice.run->attempt, choice.gpu, choice.fraction, queue->boot,
+		    time(NULL));
 	if (!queue_commit_change(queue)) {
 		free(choice.run);
 		return false;
 	}
 	choice.run->commit = queue->commits;
-	run_enlist(choice.run, choice.gpu, choice.fraction);
+	run_add(choice.run, choice.gpu, choice.fraction);
 	if (program)
 		trial_join(choice.run, program);
 	return true;

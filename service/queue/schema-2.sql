@@ -20,7 +20,7 @@ ALTER TABLE jobs ADD COLUMN runs_once INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE jobs ADD COLUMN reported INTEGER NOT NULL DEFAULT 0;
 UPDATE jobs SET reported = 1 WHERE id NOT IN (SELECT job FROM parts WHERE ended IS NULL);
 
--- The enum blame of the attempt that runs.
+-- The enum reset_role of the attempt that runs.
 ALTER TABLE parts ADD COLUMN blame INTEGER NOT NULL DEFAULT 0;
 
 -- jobs.after is now only the first of these.

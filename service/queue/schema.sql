@@ -28,7 +28,7 @@ CREATE TABLE jobs (
 CREATE INDEX jobs_of_user ON jobs (uid);
 CREATE INDEX dependents ON jobs (after) WHERE after IS NOT NULL;
 
--- The entries of ticket.h. They are kept apart, so that a listing does not read them.
+-- The entries of spool.h. They are kept apart, so that a listing does not read them.
 CREATE TABLE entries (job INTEGER PRIMARY KEY, data BLOB NOT NULL);
 
 CREATE TABLE parts (

@@ -26,7 +26,7 @@ static size_t count_runs(const struct trial *trial)
 	size_t count = 0;
 
 	LIST_FOREACH (run, &trial->queue->runs, link)
-		count += run->trial == trial && run_takes_place(run);
+		count += run->trial == trial && run_uses_gpu(run);
 	return count;
 }
 
@@ -186,17 +186,17 @@ static int64_t next_demand(const struct trial *trial)
 static void limit_to_what_can_run(struct trial *trial, unsigned runs)
 {
 	const int64_t memory = next_demand(trial);
-	struct places places;
+	struct pool pool;
 
 	if (memory < 0) {
 		trial->supply = runs;
 		search_lower_limit(&trial->search, runs);
 		return;
 	}
-	places_read(trial->queue, &places);
-	for (size_t i = 0; i < places.count; i++)
-		if (strcmp(places.names[i], trial->gpu) == 0 &&
-		    !place_could_hold(&places.places[i], places.places[i].memory_used + memory))
+	pool_read(trial->queue, &pool);
+	for (size_t i = 0; i < pool.count; i++)
+		if (strcmp(pool.names[i], trial->gpu) == 0 &&
+		    !gpu_could_hold(&pool.gpus[i], pool.gpus[i].memory_used + memory))
 			search_lower_limit(&trial->search, runs);
 }
 

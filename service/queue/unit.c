@@ -47,7 +47,7 @@ static int on_started(sd_bus_message *reply, void *run, sd_bus_error *unused)
 }
 
 /* Errors stick to the message, and fail its sending. Nothing in it was chosen by the user. */
-static void append_properties(sd_bus_message *message, const struct run *run, int ticket)
+static void append_properties(sd_bus_message *message, const struct run *run, int spool)
 {
 	char description[64], user[16], slice[32], logs[32];
 
@@ -69,7 +69,7 @@ static void append_properties(sd_bus_message *message, const struct run *run, in
 		sd_bus_message_append(message, "(sv)", texts[i][0], "s", texts[i][1]);
 	sd_bus_message_append(message, "(sv)", "ExecStart", "a(sasb)", 1, BINARY_DIRECTORY "/gpunice", 2,
 			      "gpunice", QUEUE_RUNNER_COMMAND, false);
-	sd_bus_message_append(message, "(sv)", "StandardInputFileDescriptor", "h", ticket);
+	sd_bus_message_append(message, "(sv)", "StandardInputFileDescriptor", "h", spool);
 	sd_bus_message_append(message, "(sv)(sv)", "LogsDirectory", "as", 1, logs, "LogsDirectoryMode", "u",
 			      0700);
 	sd_bus_message_append(message, "(sv)", "IgnoreSIGPIPE", "b", false);
@@ -83,16 +83,16 @@ static int send_start(struct run *run)
 {
 	sd_bus *bus = run->queue->manager->bus;
 	AUTO_UNREF_MESSAGE sd_bus_message *message = NULL;
-	AUTO_CLOSE const int ticket = ticket_issue(run);
-	const int error = ticket < 0 ? ticket
-				     : sd_bus_message_new_method_call(bus, &message, SYSTEMD, SYSTEMD_PATH,
-								      SYSTEMD_MANAGER, "StartTransientUnit");
+	AUTO_CLOSE const int spool = spool_write(run);
+	const int error = spool < 0 ? spool
+				    : sd_bus_message_new_method_call(bus, &message, SYSTEMD, SYSTEMD_PATH,
+								     SYSTEMD_MANAGER, "StartTransientUnit");
 
 	if (error < 0)
 		return error;
 	sd_bus_message_append(message, "ss", basename(run->cgroup), "fail");
 	sd_bus_message_open_container(message, 'a', "(sv)");
-	append_properties(message, run, ticket);
+	append_properties(message, run, spool);
 	sd_bus_message_close_container(message);
 	sd_bus_message_append(message, "a(sa(sv))", 0);
 	return sd_bus_call_async(bus, &run->call, message, on_started, run, 0);
@@ -223,7 +223,7 @@ void units_advance(struct queue *queue)
 			calls += run->call != NULL;
 		}
 		if (run->phase == RUN_LIVE)
-			timer_set_by(&queue->blame_timer, now_ns() + HEARTBEAT_NS);
+			timer_set_by(&queue->reset_timer, now_ns() + HEARTBEAT_NS);
 		if (run->phase == RUN_LIVE && run->due_ns)
 			look_for_job(run);
 	}

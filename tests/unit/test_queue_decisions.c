@@ -69,39 +69,37 @@ TEST(test_fractions)
 			fail_msg("\"%s\" was taken", bad[i]);
 }
 
-static int choose(struct gpu_place *places, int64_t fraction, int64_t memory)
+static int choose(struct gpu_load *gpus, int64_t fraction, int64_t memory)
 {
 	const int index =
-		placement_choose(places, 3, &(struct demand){ memory, { fraction, fraction, fraction } });
+		placement_choose(gpus, 3, &(struct demand){ memory, { fraction, fraction, fraction } });
 
-	if (index != NO_PLACE) {
-		places[index].fraction_used += fraction;
-		places[index].memory_used += memory;
+	if (index != NO_GPU) {
+		gpus[index].fraction_used += fraction;
+		gpus[index].memory_used += memory;
 	}
 	return index;
 }
 
 TEST(test_jobs_are_packed_and_the_display_comes_last)
 {
-	struct gpu_place places[] = { { .drives_display = true },
-				      { .memory_total = 8 },
-				      { .memory_total = 16 } };
+	struct gpu_load gpus[] = { { .drives_display = true },
+				   { .memory_total = 8 },
+				   { .memory_total = 16 } };
 
-	assert_int_equal(choose(places, HALF, 10), 2);
-	assert_int_equal(choose(places, HALF / 2, 1), 2);
-	assert_int_equal(choose(places, HALF / 2, 6), 1);
-	assert_int_equal(choose(places, SHARE_FULL, 100), 0);
+	assert_int_equal(choose(gpus, HALF, 10), 2);
+	assert_int_equal(choose(gpus, HALF / 2, 1), 2);
+	assert_int_equal(choose(gpus, HALF / 2, 6), 1);
+	assert_int_equal(choose(gpus, SHARE_FULL, 100), 0);
 }
 
 TEST(test_a_large_job_keeps_one_gpu_from_small_ones)
 {
-	struct gpu_place places[] = { { .fraction_used = HALF },
-				      { .fraction_used = 1000 },
-				      { .closed = true } };
+	struct gpu_load gpus[] = { { .fraction_used = HALF }, { .fraction_used = 1000 }, { .closed = true } };
 
-	assert_int_equal(choose(places, SHARE_FULL, 0), NO_PLACE);
-	assert_int_equal(choose(places, HALF, 0), 0);
-	assert_int_equal(choose(places, HALF, 0), NO_PLACE);
+	assert_int_equal(choose(gpus, SHARE_FULL, 0), NO_GPU);
+	assert_int_equal(choose(gpus, HALF, 0), 0);
+	assert_int_equal(choose(gpus, HALF, 0), NO_GPU);
 }
 
 TEST(test_whoever_has_least_comes_first)
@@ -114,39 +112,48 @@ TEST(test_whoever_has_least_comes_first)
 
 TEST(test_fates)
 {
-	const struct stamp success = { .state = TICKET_ENDED },
-			   failure = { TICKET_ENDED, W_EXITCODE(3, 0), 0 };
-	const struct stamp killed = { TICKET_ENDED, SIGKILL, 0 }, started = { .state = TICKET_STARTED };
+	const struct spool_progress success = { .state = SPOOL_ENDED },
+				    failure = { SPOOL_ENDED, W_EXITCODE(3, 0), 0 };
+	const struct spool_progress killed = { SPOOL_ENDED, SIGKILL, 0 },
+				    started = { .state = SPOOL_STARTED };
 	const struct {
 		struct attempt_end end;
 		enum part_state without_retries, with_retries;
 		int exit_status, retries_used;
 	} cases[] = {
-		{ { .stamp = success, .rebooted = true }, PART_DONE, PART_DONE, 0, 0 },
-		{ { .stamp = success, .cancelling = true }, PART_DONE, PART_DONE, 0, 0 },
-		{ { .stamp = failure }, PART_FAILED, PART_QUEUED, 3, 1 },
-		{ { .stamp = killed }, PART_FAILED, PART_QUEUED, 137, 1 },
-		{ { .stamp = failure, .cancelling = true }, PART_CANCELLED, PART_CANCELLED, 3, 0 },
-		{ { .stamp = failure, .blame = BLAME_INNOCENT }, PART_QUEUED, PART_QUEUED, 3, 0 },
-		{ { .stamp = failure, .blame = BLAME_GUILTY }, PART_QUEUED, PART_QUEUED, 3, 0 },
-		{ { .stamp = failure, .blame = BLAME_GUILTY_UNSLICED }, PART_FAILED, PART_QUEUED, 3, 1 },
-		{ { .stamp = success, .blame = BLAME_GUILTY_UNSLICED }, PART_FAILED, PART_QUEUED, 0, 1 },
-		{ { .stamp = success, .blame = BLAME_INNOCENT }, PART_QUEUED, PART_QUEUED, 0, 0 },
-		{ { .stamp = success, .blame = BLAME_GUILTY, .cancelling = true },
+		{ { .progress = success, .rebooted = true }, PART_DONE, PART_DONE, 0, 0 },
+		{ { .progress = success, .cancelling = true }, PART_DONE, PART_DONE, 0, 0 },
+		{ { .progress = failure }, PART_FAILED, PART_QUEUED, 3, 1 },
+		{ { .progress = killed }, PART_FAILED, PART_QUEUED, 137, 1 },
+		{ { .progress = failure, .cancelling = true }, PART_CANCELLED, PART_CANCELLED, 3, 0 },
+		{ { .progress = failure, .reset_role = RESET_INNOCENT }, PART_QUEUED, PART_QUEUED, 3, 0 },
+		{ { .progress = failure, .reset_role = RESET_GUILTY }, PART_QUEUED, PART_QUEUED, 3, 0 },
+		{ { .progress = failure, .reset_role = RESET_GUILTY_UNSLICED },
+		  PART_FAILED,
+		  PART_QUEUED,
+		  3,
+		  1 },
+		{ { .progress = success, .reset_role = RESET_GUILTY_UNSLICED },
+		  PART_FAILED,
+		  PART_QUEUED,
+		  0,
+		  1 },
+		{ { .progress = success, .reset_role = RESET_INNOCENT }, PART_QUEUED, PART_QUEUED, 0, 0 },
+		{ { .progress = success, .reset_role = RESET_GUILTY, .cancelling = true },
 		  PART_CANCELLED,
 		  PART_CANCELLED,
 		  0,
 		  0 },
-		{ { .stamp = success, .blame = BLAME_EXPOSED }, PART_DONE, PART_DONE, 0, 0 },
-		{ { .stamp = failure, .blame = BLAME_EXPOSED }, PART_QUEUED, PART_QUEUED, 3, 0 },
-		{ { .stamp = started }, PART_FAILED, PART_QUEUED, -1, 1 },
-		{ { .stamp = started, .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
+		{ { .progress = success, .reset_role = RESET_EXPOSED }, PART_DONE, PART_DONE, 0, 0 },
+		{ { .progress = failure, .reset_role = RESET_EXPOSED }, PART_QUEUED, PART_QUEUED, 3, 0 },
+		{ { .progress = started }, PART_FAILED, PART_QUEUED, -1, 1 },
+		{ { .progress = started, .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
 		{ { .rebooted = true }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
-		{ { .stamp.state = TICKET_STOPPED }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
-		{ { .stamp.state = 77 }, PART_FAILED, PART_QUEUED, -1, 1 },
+		{ { .progress.state = SPOOL_STOPPED }, PART_INTERRUPTED, PART_QUEUED, -1, 1 },
+		{ { .progress.state = 77 }, PART_FAILED, PART_QUEUED, -1, 1 },
 		{ { .unit_was_started = true }, PART_FAILED, PART_QUEUED, -1, 1 },
 		{ { .unit_was_started = false }, PART_QUEUED, PART_QUEUED, -1, 0 },
-		{ { .stamp.state = TICKET_NO_ROOM, .unit_was_started = true },
+		{ { .progress.state = SPOOL_NO_ROOM, .unit_was_started = true },
 		  PART_QUEUED,
 		  PART_QUEUED,
 		  -1,
@@ -154,35 +161,35 @@ TEST(test_fates)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const struct fate plain = fate_judge(&cases[i].end, (struct tally){ 0 }, 0);
-		const struct fate retried = fate_judge(&cases[i].end, (struct tally){ 0 }, 1);
+		const struct outcome plain = outcome_decide(&cases[i].end, (struct retry_counts){ 0 }, 0);
+		const struct outcome retried = outcome_decide(&cases[i].end, (struct retry_counts){ 0 }, 1);
 
 		if (plain.state != cases[i].without_retries || retried.state != cases[i].with_retries ||
 		    plain.exit_status != cases[i].exit_status ||
-		    retried.tally.retries_used != cases[i].retries_used)
+		    retried.counts.retries_used != cases[i].retries_used)
 			fail_msg("case %zu", i);
 	}
 }
 
-static int attempts_until_failure(enum blame blame, int64_t retries)
+static int attempts_until_failure(enum reset_role role, int64_t retries)
 {
-	const struct attempt_end end = { .stamp = { TICKET_ENDED, SIGKILL, 0 }, .blame = blame };
-	struct fate fate = { .state = PART_QUEUED };
+	const struct attempt_end end = { .progress = { SPOOL_ENDED, SIGKILL, 0 }, .reset_role = role };
+	struct outcome outcome = { .state = PART_QUEUED };
 	int attempts = 0;
 
-	for (; fate.state == PART_QUEUED && attempts < 100; attempts++)
-		fate = fate_judge(&end, fate.tally, retries);
+	for (; outcome.state == PART_QUEUED && attempts < 100; attempts++)
+		outcome = outcome_decide(&end, outcome.counts, retries);
 	return attempts;
 }
 
 TEST(test_retries_are_bounded)
 {
-	assert_int_equal(attempts_until_failure(BLAME_NONE, 5), 6);
-	assert_int_equal(attempts_until_failure(BLAME_GUILTY, 5), 1 + RESETS_CAUSED_MAX);
-	assert_int_equal(attempts_until_failure(BLAME_INNOCENT, 5), 6 + RESETS_SUFFERED_MAX);
-	assert_int_equal(attempts_until_failure(BLAME_GUILTY_UNSLICED, 0), 1);
-	for (enum blame blame = BLAME_NONE; blame <= BLAME_GUILTY_UNSLICED; blame++)
-		assert_int_equal(attempts_until_failure(blame, RUNS_ONCE), 1);
+	assert_int_equal(attempts_until_failure(RESET_NONE, 5), 6);
+	assert_int_equal(attempts_until_failure(RESET_GUILTY, 5), 1 + RESETS_CAUSED_MAX);
+	assert_int_equal(attempts_until_failure(RESET_INNOCENT, 5), 6 + RESETS_SUFFERED_MAX);
+	assert_int_equal(attempts_until_failure(RESET_GUILTY_UNSLICED, 0), 1);
+	for (enum reset_role role = RESET_NONE; role <= RESET_GUILTY_UNSLICED; role++)
+		assert_int_equal(attempts_until_failure(role, RUNS_ONCE), 1);
 }
 
 int main(void)

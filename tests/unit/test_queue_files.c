@@ -1,5 +1,5 @@
 /* The store's files: damage, old formats, and what is left of a job on the disk. */
-#include "service/queue/ledger.h"
+#include "service/queue/jobdb.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>
@@ -53,7 +53,7 @@ static int64_t submit(const char *entries, size_t size)
 	int64_t id;
 
 	store_begin(&store);
-	assert_null(finish(ledger_add(
+	assert_null(finish(jobdb_add(
 		&store, &(struct new_job){ ALICE, &submission, "true", entries, size, false }, 1, &id)));
 	return id;
 }
@@ -69,9 +69,9 @@ static void run(int64_t job, int64_t part, int exit_status)
 	struct attempt attempt = { job, part, 0 };
 
 	store_begin(&store);
-	ledger_start(&store, &attempt, "", 1, "", 1);
-	ledger_end(&store, &attempt,
-		   (struct attempt_end){ .stamp = { TICKET_ENDED, W_EXITCODE(exit_status, 0), 0 } }, 2);
+	jobdb_start(&store, &attempt, "", 1, "", 1);
+	jobdb_end(&store, &attempt,
+		  (struct attempt_end){ .progress = { SPOOL_ENDED, W_EXITCODE(exit_status, 0), 0 } }, 2);
 	finish(NULL);
 }
 
@@ -240,7 +240,7 @@ TEST(test_an_environment_stays_only_while_a_rerun_can_need_it)
 	run(2, 0, 1);
 	assert_false(is_on_disk("TOKEN=first"));
 	assert_true(is_on_disk("TOKEN=second"));
-	assert_null(change(ledger_forget, 2));
+	assert_null(change(jobdb_forget, 2));
 	assert_false(is_on_disk("TOKEN=second"));
 }
 
@@ -266,9 +266,9 @@ TEST(test_no_copy_of_it_is_left_however_jobs_come_and_go)
 
 			for (size_t at = 0; at < size; at += WORD)
 				snprintf(entries + at, WORD + 1, "key=%04u", (unsigned)(last + 1) % 10000);
-			ledger_add(&store,
-				   &(struct new_job){ ALICE, &submission, "true", entries, size, false }, 1,
-				   &last);
+			jobdb_add(&store,
+				  &(struct new_job){ ALICE, &submission, "true", entries, size, false }, 1,
+				  &last);
 		}
 		for (int64_t i = 0; i < last * 2 / 3; i++) {
 			const struct selection selection = { 1 + (int64_t)random_below(&seed, last), "", 1,
@@ -276,8 +276,8 @@ TEST(test_no_copy_of_it_is_left_however_jobs_come_and_go)
 
 			if (is_gone[selection.job])
 				continue;
-			ledger_cancel(&store, &selection);
-			ledger_forget(&store, &selection);
+			jobdb_cancel(&store, &selection);
+			jobdb_forget(&store, &selection);
 			is_gone[selection.job] = true;
 		}
 		finish(NULL);
@@ -318,10 +318,10 @@ TEST(test_a_store_of_version_1_opens_whole)
 	expect_shown(9, "after", "8");
 	assert_int_equal(submit("", 0), 11);
 
-	assert_null(change(ledger_retry, 2));
+	assert_null(change(jobdb_retry, 2));
 	expect_shown(3, "state", "waiting");
-	assert_non_null(strstr(change(ledger_retry, 5), "has been cleaned away"));
-	assert_null(change(ledger_retry, 7));
+	assert_non_null(strstr(change(jobdb_retry, 5), "has been cleaned away"));
+	assert_null(change(jobdb_retry, 7));
 	expect_shown(7, "state", "queued");
 	run(8, 2, 0);
 	run(8, 3, 0);

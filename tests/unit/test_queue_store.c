@@ -1,4 +1,4 @@
-/* The ledger and the scheduler, on a real store and made-up GPUs. No unit is started. */
+/* The stored jobs and the scheduler, on a real store and made-up GPUs. No unit is started. */
 #include "service/queue/private.h"
 #include "service/watchdog/watch.h"
 #include "tests/unit/unit.h"
@@ -90,20 +90,20 @@ static int64_t submit(struct asked asked)
 	static char cause[SETTING_CAUSE_SIZE];
 	struct submission submission = submission_default();
 	AUTO_FREE char *entries = calloc(1, asked.size + 1);
-	struct places places;
+	struct pool pool;
 	int64_t id = 0;
 
 	for (enum submit_option i = 0; i < SUBMIT_OPTION_COUNT; i++)
 		assert_null(asked.options[i] ? submission_set(&submission, i, asked.options[i]) : NULL);
 	submission.settings.values[SETTING_GPU_MEMORY_MAX] = asked.memory;
-	places_read(&queue, &places);
+	pool_read(&queue, &pool);
 	store_begin(store);
-	finish(!places_could_run(&places, &submission, cause)
+	finish(!pool_could_run(&pool, &submission, cause)
 		       ? cause
-		       : ledger_add(store,
-				    &(struct new_job){ asked.uid ?: ALICE, &submission, "true", entries,
-						       asked.size, places.has_gpu },
-				    1, &id));
+		       : jobdb_add(store,
+				   &(struct new_job){ asked.uid ?: ALICE, &submission, "true", entries,
+						      asked.size, pool.has_gpu },
+				   1, &id));
 	return refusal ? 0 : id;
 }
 
@@ -152,10 +152,10 @@ static void end(int64_t job, int64_t part, int exit_status)
 	LIST_FOREACH (run, &queue.runs, link)
 		if (run->attempt.job == job && run->attempt.part == part) {
 			store_begin(store);
-			ledger_end(store, &run->attempt,
-				   (struct attempt_end){
-					   .stamp = { TICKET_ENDED, W_EXITCODE(exit_status, 0), 0 } },
-				   3);
+			jobdb_end(store, &run->attempt,
+				  (struct attempt_end){
+					  .progress = { SPOOL_ENDED, W_EXITCODE(exit_status, 0), 0 } },
+				  3);
 			finish(NULL);
 			run_free(run);
 			return;
@@ -224,7 +224,7 @@ TEST(test_auto_starts_with_the_count_that_was_found_for_that_user_and_program)
 	end(1, 3, 0);
 	assert_string_equal(running(), "2.1@ ");
 	assert_true(trial_is_on(&queue, ""));
-	assert_null(change(ledger_cancel, 2, ""));
+	assert_null(change(jobdb_cancel, 2, ""));
 	end(2, 1, 1);
 	trials_advance(&queue);
 	assert_true(LIST_EMPTY(&queue.trials));
@@ -243,16 +243,16 @@ TEST(test_a_failure_skips_a_chain_and_a_retry_brings_it_back)
 	assert_string_equal(shown(1, "exit_status"), "4");
 	assert_string_equal(shown(3, "state"), "skipped");
 	assert_false(SUBMIT(.options[SUBMIT_AFTER] = "1"));
-	assert_non_null(change(ledger_retry, 2, ""));
-	assert_string_equal(change(ledger_retry, 1, "3-7"), "it lacks some of those parts");
+	assert_non_null(change(jobdb_retry, 2, ""));
+	assert_string_equal(change(jobdb_retry, 1, "3-7"), "it lacks some of those parts");
 
-	assert_null(change(ledger_retry, 1, ""));
+	assert_null(change(jobdb_retry, 1, ""));
 	assert_string_equal(shown(3, "state"), "waiting");
 	end(1, 3, 0);
 	end(2, 0, 0);
 	end(3, 0, 0);
-	assert_non_null(change(ledger_retry, 1, ""));
-	assert_null(change(ledger_retry, 1, "5"));
+	assert_non_null(change(jobdb_retry, 1, ""));
+	assert_null(change(jobdb_retry, 1, "5"));
 	assert_string_equal(running(), "1.5@ ");
 	end(1, 5, 1);
 	assert_string_equal(shown(3, "state"), "done");
@@ -262,18 +262,18 @@ TEST(test_pausing_and_cancelling)
 {
 	SUBMIT(.options = { [SUBMIT_ARRAY] = "1-3", [SUBMIT_RETRIES] = "5" });
 	SUBMIT(PLAIN);
-	assert_null(change(ledger_pause, 1, ""));
+	assert_null(change(jobdb_pause, 1, ""));
 	end(2, 0, 0);
-	assert_non_null(change(ledger_cancel, 2, ""));
-	assert_null(change(ledger_resume, 1, ""));
-	assert_null(change(ledger_cancel, 1, "1"));
+	assert_non_null(change(jobdb_cancel, 2, ""));
+	assert_null(change(jobdb_resume, 1, ""));
+	assert_null(change(jobdb_cancel, 1, "1"));
 	assert_string_equal(running(), "1.2@ ");
 
 	store_begin(store);
-	finish(ledger_pause(store, &(struct selection){ 1, "", BY_ADMINISTRATOR, 2 }));
-	assert_string_equal(change(ledger_resume, 1, ""), "an administrator has paused it");
-	assert_null(change(ledger_cancel, 1, ""));
-	assert_non_null(change(ledger_forget, 1, ""));
+	finish(jobdb_pause(store, &(struct selection){ 1, "", BY_ADMINISTRATOR, 2 }));
+	assert_string_equal(change(jobdb_resume, 1, ""), "an administrator has paused it");
+	assert_null(change(jobdb_cancel, 1, ""));
+	assert_non_null(change(jobdb_forget, 1, ""));
 	end(1, 2, 1);
 	assert_string_equal(shown(1, "parts"), "{ \"cancelled\": \"1-3\" }");
 }
@@ -283,13 +283,13 @@ TEST(test_limits_are_for_each_user_and_an_id_is_never_used_again)
 	assert_true(SUBMIT(.options[SUBMIT_ARRAY] = "1-10000"));
 	assert_true(SUBMIT(.options[SUBMIT_ARRAY] = "1-10000", .size = 1000));
 	assert_false(SUBMIT(PLAIN));
-	assert_null(change(ledger_cancel, 2, ""));
-	assert_null(change(ledger_forget, 2, ""));
+	assert_null(change(jobdb_cancel, 2, ""));
+	assert_null(change(jobdb_forget, 2, ""));
 	assert_int_equal(SUBMIT(PLAIN), 3);
 	assert_false(SUBMIT(.options = { [SUBMIT_ARRAY] = "1-9999", [SUBMIT_AFTER] = "1,3" }));
 	assert_true(SUBMIT(.options = { [SUBMIT_ARRAY] = "1-9998", [SUBMIT_AFTER] = "1,3" }));
-	assert_null(change(ledger_cancel, 4, ""));
-	assert_null(change(ledger_forget, 4, ""));
+	assert_null(change(jobdb_cancel, 4, ""));
+	assert_null(change(jobdb_forget, 4, ""));
 	assert_int_equal(EXECUTE(store, "SELECT parts FROM users"), 10001);
 
 	store_begin(store);
@@ -332,10 +332,10 @@ TEST(test_a_job_after_several_needs_them_all)
 	end(1, 0, 1);
 	assert_string_equal(shown(4, "state"), "skipped");
 	end(2, 0, 1);
-	assert_null(change(ledger_retry, 1, ""));
+	assert_null(change(jobdb_retry, 1, ""));
 	end(1, 0, 0);
 	assert_string_equal(shown(3, "state"), "skipped");
-	assert_null(change(ledger_retry, 2, ""));
+	assert_null(change(jobdb_retry, 2, ""));
 	assert_string_equal(shown(4, "state"), "waiting");
 	end(2, 0, 0);
 	assert_string_equal(running(), "3.0@ ");
@@ -351,13 +351,13 @@ TEST(test_a_cleaned_dependency_keeps_its_outcome)
 	SUBMIT(.options[SUBMIT_AFTER] = "1,2");
 	end(1, 0, 1);
 	end(2, 0, 1);
-	assert_null(change(ledger_forget, 2, ""));
-	assert_null(change(ledger_retry, 1, ""));
+	assert_null(change(jobdb_forget, 2, ""));
+	assert_null(change(jobdb_retry, 1, ""));
 	end(1, 0, 0);
-	assert_null(change(ledger_forget, 1, ""));
+	assert_null(change(jobdb_forget, 1, ""));
 	end(3, 0, 1);
-	assert_null(change(ledger_retry, 3, ""));
-	assert_non_null(strstr(change(ledger_retry, 4, ""), "has been cleaned away"));
+	assert_null(change(jobdb_retry, 3, ""));
+	assert_non_null(strstr(change(jobdb_retry, 4, ""), "has been cleaned away"));
 	end(3, 0, 0);
 	assert_string_equal(running(), "");
 }
@@ -366,22 +366,22 @@ TEST(test_each_ending_is_to_be_reported_anew)
 {
 	SUBMIT(PLAIN);
 	SUBMIT(.options[SUBMIT_AFTER] = "1");
-	assert_non_null(change(ledger_acknowledge, 1, ""));
+	assert_non_null(change(jobdb_acknowledge, 1, ""));
 	for (int round = 0; round < 2; round++) {
 		end(1, 0, 1);
 		for (int job = 1; job <= 2; job++) {
 			assert_string_equal(shown(job, "reported"), "false");
-			assert_null(change(ledger_acknowledge, job, ""));
+			assert_null(change(jobdb_acknowledge, job, ""));
 			assert_string_equal(shown(job, "reported"), "true");
 		}
-		assert_null(change(ledger_retry, 1, ""));
+		assert_null(change(jobdb_retry, 1, ""));
 	}
 }
 
 static enum account note_account(const char *name)
 {
 	store_begin(store);
-	const enum account account = ledger_note_account(store, ALICE, name, 2);
+	const enum account account = jobdb_note_account(store, ALICE, name, 2);
 	finish(NULL);
 	return account;
 }
@@ -401,19 +401,19 @@ TEST(test_a_uid_does_not_take_its_jobs_to_a_new_user)
 	assert_string_equal(shown(1, "state"), "cancelled");
 	assert_string_equal(shown(1, "user"), "");
 	assert_string_equal(shown(1, "command"), "");
-	assert_string_equal(change(ledger_retry, 1, ""), "its owner has been deleted");
-	assert_true(ledger_find_owner(store, 1, &owner) && owner == 0);
+	assert_string_equal(change(jobdb_retry, 1, ""), "its owner has been deleted");
+	assert_true(jobdb_find_owner(store, 1, &owner) && owner == 0);
 	assert_int_equal(EXECUTE(store, "SELECT count(*) FROM entries"), 0);
 	SUBMIT(PLAIN);
 	assert_string_equal(shown(2, "user"), "dave");
-	assert_null(change(ledger_forget, 1, ""));
+	assert_null(change(jobdb_forget, 1, ""));
 	assert_int_equal(EXECUTE(store, "SELECT parts FROM users"), 1);
 }
 
 static void follow_clock(const char *boot, int64_t boot_time_s, int64_t now_s)
 {
 	store_begin(store);
-	ledger_follow_clock(store, boot, boot_time_s, now_s);
+	jobdb_follow_clock(store, boot, boot_time_s, now_s);
 	finish(NULL);
 }
 
@@ -423,10 +423,10 @@ static void run_between(int64_t job, const char *boot, int64_t start_s, int64_t 
 
 	store_begin(store);
 	if (start_s)
-		ledger_start(store, &attempt, "", 1, boot, start_s);
+		jobdb_start(store, &attempt, "", 1, boot, start_s);
 	if (end_s)
-		ledger_end(store, &attempt, (struct attempt_end){ .stamp = { TICKET_ENDED, 0, end_s } },
-			   end_s);
+		jobdb_end(store, &attempt, (struct attempt_end){ .progress = { SPOOL_ENDED, 0, end_s } },
+			  end_s);
 	finish(NULL);
 }
 
@@ -450,14 +450,14 @@ TEST(test_the_times_of_this_boot_move_with_the_clock)
 	assert_string_equal(shown(3, "ended"), "1160");
 }
 
-TEST(test_blame_outlasts_the_service_and_only_retries_0_forbids_a_rerun)
+TEST(test_a_reset_outlasts_the_service_and_only_retries_0_forbids_a_rerun)
 {
 	SUBMIT(.options = { [SUBMIT_GPU_FRACTION] = "0.5", [SUBMIT_RETRIES] = "0" });
 	SUBMIT(.options[SUBMIT_GPU_FRACTION] = "0.5");
 	assert_string_equal(running(), "2.0@ 1.0@ ");
 	for (int job = 1; job <= 2; job++) {
 		store_begin(store);
-		ledger_blame(store, &(struct attempt){ job, 0, 1 }, BLAME_INNOCENT);
+		jobdb_set_reset_role(store, &(struct attempt){ job, 0, 1 }, RESET_INNOCENT);
 		finish(NULL);
 		end(job, 0, 0);
 	}
@@ -501,7 +501,7 @@ int main(void)
 		WITH_QUEUE(test_each_ending_is_to_be_reported_anew),
 		WITH_QUEUE(test_a_uid_does_not_take_its_jobs_to_a_new_user),
 		WITH_QUEUE(test_the_times_of_this_boot_move_with_the_clock),
-		WITH_QUEUE(test_blame_outlasts_the_service_and_only_retries_0_forbids_a_rerun),
+		WITH_QUEUE(test_a_reset_outlasts_the_service_and_only_retries_0_forbids_a_rerun),
 		WITH_QUEUE(test_runs_obey_what_the_store_could_not_take),
 	};
 

@@ -53,72 +53,72 @@ static void work_for(int64_t seconds)
 	page.processes[0].running_since_ns = now_ns() - seconds * NS_PER_S;
 }
 
-static enum blame blame(void)
+static enum reset_role role(void)
 {
 	queue_notice_leaving(&client);
-	assert_true(blame_conclude(&run));
-	return run.end.blame;
+	assert_true(resets_conclude(&run));
+	return run.end.reset_role;
 }
 
 TEST(test_a_reset_concerns_only_work_that_was_in_flight_there)
 {
 	hear_of_loss(2);
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	work_for(1);
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	work_for(3);
 	strcpy(page.processes[0].running_device, "cpu");
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	strcpy(page.processes[0].running_device, "gpu");
-	assert_int_equal(blame(), BLAME_INNOCENT);
+	assert_int_equal(role(), RESET_INNOCENT);
 }
 
 TEST(test_news_may_come_after_the_work_has_failed)
 {
 	work_for(3);
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	page.processes[0].running_since_ns = 0;
 	hear_of_loss(-100);
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	hear_of_loss(2);
-	assert_int_equal(blame(), BLAME_INNOCENT);
+	assert_int_equal(role(), RESET_INNOCENT);
 }
 
 TEST(test_a_reset_that_the_gpu_survives_has_destroyed_only_what_is_seen_to_fail)
 {
 	page.kernels[0] = (struct page_kernel){ .name_hash = 1, .failure_reported = true };
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	work_for(3);
 	hear((struct gpu_event){ .type = GPU_EVENT_RESET_BEGUN, .reach = GPU_RESET_WHOLE }, 2);
 	run.over_ns = now_ns() + 3600 * NS_PER_S;
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	run.over_ns = now_ns();
-	assert_int_equal(blame(), BLAME_EXPOSED);
+	assert_int_equal(role(), RESET_EXPOSED);
 	page.kernels[1] = (struct page_kernel){ .name_hash = 3, .failure_reported = true };
-	assert_int_equal(blame(), BLAME_INNOCENT);
+	assert_int_equal(role(), RESET_INNOCENT);
 }
 
 TEST(test_another_programs_hang_alone_destroys_nothing)
 {
 	work_for(3);
 	hear_of_hang(OTHER_ID, 2);
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 }
 
 TEST(test_it_is_guilty_if_its_process_was_named_while_it_ran)
 {
 	hear_of_hang(OUR_PID, 20);
 	hear_of_hang(OUR_PID, -100);
-	assert_int_equal(blame(), BLAME_NONE);
+	assert_int_equal(role(), RESET_NONE);
 	hear_of_hang(OUR_PID, 2);
-	assert_int_equal(blame(), BLAME_GUILTY);
+	assert_int_equal(role(), RESET_GUILTY);
 }
 
 TEST(test_or_one_of_its_threads_and_without_the_layer_it_has_no_slices)
 {
 	page.joined = 0;
 	job.watch.named_ns = now_ns();
-	assert_int_equal(blame(), BLAME_GUILTY_UNSLICED);
+	assert_int_equal(role(), RESET_GUILTY_UNSLICED);
 }
 
 int main(void)

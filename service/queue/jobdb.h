@@ -22,11 +22,11 @@ struct new_job {
 	bool needs_gpu;
 };
 
-const char *ledger_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id);
+const char *jobdb_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id);
 
 /* False if there is no such job. Those of a deleted user are root's. */
-bool ledger_find_owner(struct store *store, int64_t job, uid_t *ret);
-bool ledger_is_finished(struct store *store, int64_t job);
+bool jobdb_find_owner(struct store *store, int64_t job, uid_t *ret);
+bool jobdb_is_finished(struct store *store, int64_t job);
 
 /* `parts` is a checked list as in ranges.h, or empty for the whole job. An authority is as in job.h. */
 struct selection {
@@ -37,15 +37,15 @@ struct selection {
 };
 
 /* A part that runs is only marked. */
-const char *ledger_cancel(struct store *store, const struct selection *selection);
-const char *ledger_retry(struct store *store, const struct selection *selection);
-const char *ledger_pause(struct store *store, const struct selection *selection);
-const char *ledger_resume(struct store *store, const struct selection *selection);
-const char *ledger_acknowledge(struct store *store, const struct selection *selection);
-const char *ledger_forget(struct store *store, const struct selection *selection);
+const char *jobdb_cancel(struct store *store, const struct selection *selection);
+const char *jobdb_retry(struct store *store, const struct selection *selection);
+const char *jobdb_pause(struct store *store, const struct selection *selection);
+const char *jobdb_resume(struct store *store, const struct selection *selection);
+const char *jobdb_acknowledge(struct store *store, const struct selection *selection);
+const char *jobdb_forget(struct store *store, const struct selection *selection);
 
-void ledger_pause_user(struct store *store, uid_t uid, bool paused);
-bool ledger_user_is_paused(struct store *store, uid_t uid);
+void jobdb_pause_user(struct store *store, uid_t uid, bool paused);
+bool jobdb_user_is_paused(struct store *store, uid_t uid);
 
 enum account {
 	ACCOUNT_SAME,
@@ -54,29 +54,29 @@ enum account {
 };
 
 /* `name` is that of whoever has the uid now, or empty. */
-enum account ledger_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s);
+enum account jobdb_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s);
 
 #define CLOCK_JUMP_S 2
 
 /* When the clock has been set, moves the times of this boot with it. */
-void ledger_follow_clock(struct store *store, const char *boot, int64_t boot_time_s, int64_t now_s);
+void jobdb_follow_clock(struct store *store, const char *boot, int64_t boot_time_s, int64_t now_s);
 
 struct attempt {
 	int64_t job, part, number;
 };
 
 /* Counts as the user's turn, and fills in the attempt's number. */
-void ledger_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
-		  const char *boot, int64_t now_s);
+void jobdb_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
+		 const char *boot, int64_t now_s);
 
 /* An authority of 0 resumes it, whoever has paused it. */
-void ledger_set_pause(struct store *store, const struct attempt *attempt, int authority);
+void jobdb_set_pause(struct store *store, const struct attempt *attempt, int authority);
 
-void ledger_blame(struct store *store, const struct attempt *attempt, enum blame blame);
+void jobdb_set_reset_role(struct store *store, const struct attempt *attempt, enum reset_role role);
 
-/* The store adds what it knows of `cancelling` and `blame`. */
-struct fate ledger_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
-		       int64_t now_s);
+/* The store adds what it knows of `cancelling` and `reset_role`. */
+struct outcome jobdb_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
+			 int64_t now_s);
 
 /* listing.c: the JSON of docs/dbus.md. Only root and the owner get a job's details. */
 

@@ -1,26 +1,26 @@
-#include "service/queue/intake.h"
+#include "service/queue/submit_call.h"
 
-#include "lib/queue/ticket.h"
+#include "lib/queue/spool.h"
 #include "service/jobs/caller.h"
 
 #include <errno.h>
 
-void intake_clear(struct intake *intake)
+void submit_call_clear(struct submit_call *request)
 {
-	fclose_indirect(&intake->file);
-	free(intake->entries);
+	fclose_indirect(&request->file);
+	free(request->entries);
 }
 
-static void show_argument(struct intake *intake, const char *bytes, size_t size)
+static void show_argument(struct submit_call *request, const char *bytes, size_t size)
 {
-	const size_t length = strlen(intake->command), room = sizeof(intake->command) - length;
+	const size_t length = strlen(request->command), room = sizeof(request->command) - length;
 
-	if ((size_t)snprintf(intake->command + length, room, "%s%.*s", intake->arguments++ ? " " : "",
+	if ((size_t)snprintf(request->command + length, room, "%s%.*s", request->arguments++ ? " " : "",
 			     (int)size, bytes) >= room)
-		memcpy(intake->command + sizeof(intake->command) - sizeof("..."), "...", sizeof("..."));
+		memcpy(request->command + sizeof(request->command) - sizeof("..."), "...", sizeof("..."));
 }
 
-static int take_bytes(sd_bus_message *call, struct intake *intake, const char *key)
+static int take_bytes(sd_bus_message *call, struct submit_call *request, const char *key)
 {
 	const void *bytes = NULL;
 	size_t size = 0;
@@ -28,23 +28,23 @@ static int take_bytes(sd_bus_message *call, struct intake *intake, const char *k
 
 	if (result <= 0)
 		return result;
-	if (size + strlen(key) >= intake->room)
+	if (size + strlen(key) >= request->room)
 		return -E2BIG;
 	if (size > 0 && memchr(bytes, '\0', size))
 		return -EINVAL;
-	intake->room -= size + strlen(key) + 1;
-	fprintf(intake->file, "%s%.*s%c", key, (int)size, size ? (const char *)bytes : "", 0);
+	request->room -= size + strlen(key) + 1;
+	fprintf(request->file, "%s%.*s%c", key, (int)size, size ? (const char *)bytes : "", 0);
 	if (strcmp(key, ENTRY_ARGUMENT) == 0)
-		show_argument(intake, size ? bytes : "", size);
+		show_argument(request, size ? bytes : "", size);
 	return 1;
 }
 
-static int take_list(sd_bus_message *call, struct intake *intake, const char *key)
+static int take_list(sd_bus_message *call, struct submit_call *request, const char *key)
 {
 	int result = sd_bus_message_enter_container(call, 'a', "ay");
 
 	while (result > 0)
-		result = take_bytes(call, intake, key);
+		result = take_bytes(call, request, key);
 	return result < 0 ? result : sd_bus_message_exit_container(call);
 }
 
@@ -66,22 +66,22 @@ static int read_options(sd_bus_message *call, struct submission *submission, sd_
 	return result;
 }
 
-int intake_read(sd_bus_message *call, struct submission *submission, struct intake *intake,
-		sd_bus_error *error)
+int submit_call_read(sd_bus_message *call, struct submission *submission, struct submit_call *request,
+		     sd_bus_error *error)
 {
 	uint32_t mask = 0;
 	int result;
 
-	if (!(intake->file = open_memstream(&intake->entries, &intake->size)))
+	if (!(request->file = open_memstream(&request->entries, &request->size)))
 		return -ENOMEM;
-	if ((result = take_list(call, intake, ENTRY_ARGUMENT)) < 0 ||
-	    (result = take_list(call, intake, ENTRY_VARIABLE)) < 0 ||
-	    (result = take_bytes(call, intake, ENTRY_DIRECTORY)) < 0)
+	if ((result = take_list(call, request, ENTRY_ARGUMENT)) < 0 ||
+	    (result = take_list(call, request, ENTRY_VARIABLE)) < 0 ||
+	    (result = take_bytes(call, request, ENTRY_DIRECTORY)) < 0)
 		return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS,
 					      result == -E2BIG
 						      ? "its arguments and environment take more than 2M"
 						      : "a text has a zero byte in it");
-	if (intake->arguments == 0)
+	if (request->arguments == 0)
 		return sd_bus_error_set_const(error, SD_BUS_ERROR_INVALID_ARGS, "the command is missing");
 	if ((result = sd_bus_message_read(call, "u", &mask)) < 0 ||
 	    (result = bus_read_settings(call, &submission->settings, error)) < 0 ||
@@ -89,10 +89,10 @@ int intake_read(sd_bus_message *call, struct submission *submission, struct inta
 	    (result = read_options(call, submission, error)) < 0)
 		return result;
 
-	fprintf(intake->file, ENTRY_UMASK "%o%c", mask & 0777, 0);
+	fprintf(request->file, ENTRY_UMASK "%o%c", mask & 0777, 0);
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		if (settings_has(&submission->settings, i))
-			fprintf(intake->file, ENTRY_SETTING "%s=%s%c", setting_table[i].key,
+			fprintf(request->file, ENTRY_SETTING "%s=%s%c", setting_table[i].key,
 				setting_format(i, submission->settings.values[i]).text, 0);
-	return fflush(intake->file) != 0 || ferror(intake->file) ? -ENOMEM : 0;
+	return fflush(request->file) != 0 || ferror(request->file) ? -ENOMEM : 0;
 }

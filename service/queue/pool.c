@@ -6,12 +6,12 @@
 #include <errno.h>
 #include <strings.h>
 
-#define SENSOR_PATIENCE_NS (10 * NS_PER_S)
+#define SENSOR_TIMEOUT_NS (10 * NS_PER_S)
 #define LOOK_AGAIN_NS (2 * NS_PER_S)
 
 struct memory_data {
 	size_t count;
-	struct gpu_memory memories[PLACES_MAX];
+	struct gpu_memory memories[DEVICES_MAX];
 };
 
 static struct gpu_memory *find_memory(const struct queue *queue, const char *name)
@@ -32,7 +32,7 @@ static void prepare(void *owner, void *shared)
 	LIST_FOREACH (device, &queue->manager->devices, link) {
 		const struct gpu_memory *known = find_memory(queue, device->gpu.name);
 
-		if (data->count < PLACES_MAX && gpu_can_compute(&device->gpu))
+		if (data->count < DEVICES_MAX && gpu_can_compute(&device->gpu))
 			data->memories[data->count++] =
 				known && known->was_read ? *known : (struct gpu_memory){ .gpu = device->gpu };
 	}
@@ -63,11 +63,11 @@ static void finish(void *owner, const void *shared)
 	queue->memory_count = data->count;
 }
 
-void places_init(struct queue *queue)
+void pool_init(struct queue *queue)
 {
 	static const struct task_type type = { prepare, run, finish };
 
-	helper_init(&queue->memory_helper, queue->manager->event, SENSOR_PATIENCE_NS);
+	helper_init(&queue->memory_helper, queue->manager->event, SENSOR_TIMEOUT_NS);
 	queue->memory_task = (struct task){ .type = &type, .owner = queue, .helper = &queue->memory_helper };
 }
 
@@ -79,59 +79,59 @@ void queue_notice_gpus(struct manager *manager)
 	queue_advance_by(manager->queue, now_ns());
 }
 
-static struct gpu_place place_named(const struct queue *queue, const char *name)
+static struct gpu_load load_of_runs(const struct queue *queue, const char *name)
 {
-	struct gpu_place place = { 0 };
+	struct gpu_load load = { 0 };
 	const struct run *run;
 
 	LIST_FOREACH (run, &queue->runs, link)
-		if (run_takes_place(run) && strcmp(run->gpu, name) == 0) {
-			place.fraction_used += run->fraction;
-			place.memory_used += run->memory;
+		if (run_uses_gpu(run) && strcmp(run->gpu, name) == 0) {
+			load.fraction_used += run->fraction;
+			load.memory_used += run->memory;
 		}
 	if (trial_is_on(queue, name))
-		place.fraction_used = SHARE_FULL;
-	return place;
+		load.fraction_used = SHARE_FULL;
+	return load;
 }
 
-static struct gpu_place place_of(struct queue *queue, const struct device *device)
+static struct gpu_load load_of(struct queue *queue, const struct device *device)
 {
 	const struct gpu_memory *memory = find_memory(queue, device->gpu.name);
-	struct gpu_place place = place_named(queue, device->gpu.name);
+	struct gpu_load load = load_of_runs(queue, device->gpu.name);
 
-	place.drives_display = device->compositor || gpu_drives_display(&device->gpu);
-	place.closed = !device_takes_low_priority_work(device);
-	place.memory_total = memory ? memory->total : 0;
+	load.drives_display = device->compositor || gpu_drives_display(&device->gpu);
+	load.closed = !device_takes_low_priority_work(device);
+	load.memory_total = memory ? memory->total : 0;
 	/* The first job wakes it, and the others wait until its size is known. */
-	if (place.memory_used > 0 && !(memory && memory->was_read)) {
-		place.closed = true;
+	if (load.memory_used > 0 && !(memory && memory->was_read)) {
+		load.closed = true;
 		if (!task_is_pending(&queue->memory_task))
 			task_submit(&queue->memory_task);
 	}
-	if (place.closed)
+	if (load.closed)
 		queue_advance_by(queue, now_ns() + LOOK_AGAIN_NS);
-	return place;
+	return load;
 }
 
-void places_read(struct queue *queue, struct places *ret)
+void pool_read(struct queue *queue, struct pool *ret)
 {
 	const struct device *device;
 	bool has_card = false;
 
-	*ret = (struct places){ .names = { "" } };
+	*ret = (struct pool){ .names = { "" } };
 	LIST_FOREACH (device, &queue->manager->devices, link)
 		has_card |= gpu_can_compute(&device->gpu) && !gpu_is_integrated(&device->gpu);
 	LIST_FOREACH (device, &queue->manager->devices, link) {
-		if (ret->count == PLACES_MAX || !gpu_can_compute(&device->gpu))
+		if (ret->count == DEVICES_MAX || !gpu_can_compute(&device->gpu))
 			continue;
 		/* Most programs that are meant for the card would fail there at once, one after the other. */
 		ret->only_if_named[ret->count] = has_card && gpu_is_integrated(&device->gpu);
 		ret->names[ret->count] = device->gpu.name;
-		ret->places[ret->count++] = place_of(queue, device);
+		ret->gpus[ret->count++] = load_of(queue, device);
 	}
 	ret->has_gpu = ret->count > 0;
 	if (!ret->has_gpu)
-		ret->places[ret->count++] = place_named(queue, "");
+		ret->gpus[ret->count++] = load_of_runs(queue, "");
 }
 
 /* lspci leaves the domain out. */
@@ -142,17 +142,17 @@ static bool is_name_of(const char *word, const char *name)
 			  strcasecmp(word, name + strlen("0000:")) == 0));
 }
 
-bool places_allow(const struct places *places, size_t index, const char *device)
+bool pool_allows(const struct pool *pool, size_t index, const char *device)
 {
 	AUTO_FREE char *copy = device ? strdup(device) : NULL;
 
 	for (char *rest = copy; rest;)
-		if (is_name_of(strsep(&rest, ", "), places->names[index]))
+		if (is_name_of(strsep(&rest, ", "), pool->names[index]))
 			return true;
-	return !device && !places->only_if_named[index];
+	return !device && !pool->only_if_named[index];
 }
 
-static bool knows_all(const struct places *places, const char *device)
+static bool knows_all(const struct pool *pool, const char *device)
 {
 	AUTO_FREE char *copy = strdup(device);
 	size_t words = 0, known = 0;
@@ -160,37 +160,37 @@ static bool knows_all(const struct places *places, const char *device)
 	for (char *rest = copy, *word; (word = strsep(&rest, ", "));) {
 		size_t i = 0;
 
-		while (i < places->count && !is_name_of(word, places->names[i]))
+		while (i < pool->count && !is_name_of(word, pool->names[i]))
 			i++;
 		words += *word != '\0';
-		known += i < places->count;
+		known += i < pool->count;
 	}
 	return known > 0 && known == words;
 }
 
-bool places_could_run(const struct places *places, const struct submission *submission,
-		      char cause[SETTING_CAUSE_SIZE])
+bool pool_could_run(const struct pool *pool, const struct submission *submission,
+		    char cause[SETTING_CAUSE_SIZE])
 {
 	const char *device = submission->options[SUBMIT_DEVICE];
 	const int64_t memory = submission->settings.values[SETTING_GPU_MEMORY_MAX];
 	int64_t largest = 0;
 
-	if (device && !knows_all(places, device)) {
+	if (device && !knows_all(pool, device)) {
 		size_t length =
 			snprintf(cause, SETTING_CAUSE_SIZE, "--device names a GPU that is not here; %s",
-				 places->has_gpu ? "use all, or any of:" : "this machine has none");
+				 pool->has_gpu ? "use all, or any of:" : "this machine has none");
 
-		for (size_t i = 0; places->has_gpu && i < places->count && length < SETTING_CAUSE_SIZE; i++)
-			length += snprintf(cause + length, SETTING_CAUSE_SIZE - length, " %s",
-					   places->names[i]);
+		for (size_t i = 0; pool->has_gpu && i < pool->count && length < SETTING_CAUSE_SIZE; i++)
+			length +=
+				snprintf(cause + length, SETTING_CAUSE_SIZE - length, " %s", pool->names[i]);
 		return false;
 	}
-	for (size_t i = 0; i < places->count; i++) {
-		if (!places_allow(places, i, device))
+	for (size_t i = 0; i < pool->count; i++) {
+		if (!pool_allows(pool, i, device))
 			continue;
-		if (place_could_hold(&places->places[i], memory))
+		if (gpu_could_hold(&pool->gpus[i], memory))
 			return true;
-		largest = MAX(largest, places->places[i].memory_total);
+		largest = MAX(largest, pool->gpus[i].memory_total);
 	}
 	snprintf(cause, SETTING_CAUSE_SIZE,
 		 "it fits no GPU: it asks for %s of memory, and the largest has %s", format_size(memory).text,

@@ -1,10 +1,10 @@
 /*
- * A ticket is the file that a queued job's runner gets as its standard input. It tells the runner what to
+ * A spool file is the file that a queued job's runner gets as its standard input. It tells the runner what to
  * run, which keeps that out of the unit's public properties. The runner writes back how far it got, so the
  * outcome is there whether or not the service is. The job's user can write it, so it decides only about
  * their own job.
  *
- * After the stamp come "Key=value" entries, each with its zero byte. Those of a submission are kept in the
+ * After the progress come "Key=value" entries, each with its zero byte. Those of a submission are kept in the
  * store, so their keys are a part of its format.
  */
 #pragma once
@@ -24,16 +24,16 @@
 #define ENTRY_GPU "GPU="
 #define ENTRY_RESETS "Resets=" /* that the job has caused */
 
-enum ticket_state {
-	TICKET_ISSUED,
-	TICKET_NO_ROOM, /* for the log, so nothing was started */
-	TICKET_STARTED,
-	TICKET_ENDED,
-	TICKET_STOPPED, /* ended, after systemd had told it to */
+enum spool_state {
+	SPOOL_WRITTEN,
+	SPOOL_NO_ROOM, /* for the log, so nothing was started */
+	SPOOL_STARTED,
+	SPOOL_ENDED,
+	SPOOL_STOPPED, /* ended, after systemd had told it to */
 };
 
-struct stamp {
-	int32_t state; /* enum ticket_state */
+struct spool_progress {
+	int32_t state; /* enum spool_state */
 	int32_t wait_status;
 	int64_t time_s;
 };

@@ -4,7 +4,7 @@
 #include "service/watchdog/watch.h"
 
 /* The kernel's lines come by way of the journal, and a job may have ended before they do. */
-#define NEWS_DELAY_NS (3 * NS_PER_S)
+#define LOG_DELAY_NS (3 * NS_PER_S)
 /* Work can hang after its process has ended. Much later, the pid may be another's. */
 #define AFTERMATH_NS (30 * NS_PER_S)
 /* A program notices a reset at its next call to the driver. */
@@ -81,7 +81,7 @@ static bool names_process(const struct run *run, const struct lost_work *damage,
 	return false;
 }
 
-static enum blame blame_of(struct run *run)
+static enum reset_role role_of(struct run *run)
 {
 	const struct stalled_work *stalled = &run->stalled;
 	const struct lost_work *damage = stalled->watch ? &stalled->watch->record.lost_work : NULL;
@@ -93,7 +93,7 @@ static enum blame blame_of(struct run *run)
 		was_starved |= names_process(run, &watch->record.lost_work, true);
 	}
 	if (run->was_named)
-		return run->was_sliced ? BLAME_GUILTY : BLAME_GUILTY_UNSLICED;
+		return run->was_sliced ? RESET_GUILTY : RESET_GUILTY_UNSLICED;
 
 	const enum loss loss = damage && damage->whole_ns < stalled->seen_ns + 2 * HEARTBEAT_NS
 				       ? lost_work_judge(damage, PLACE_HERE, 0, stalled->since_ns)
@@ -101,25 +101,25 @@ static enum blame blame_of(struct run *run)
 	if (loss != LOSS_NONE)
 		run->exposed = *stalled;
 	const bool has_seen_it_fail = run->exposed.watch && run->failed_kernels > run->exposed.failed_kernels;
-	return loss == LOSS_CERTAIN || was_starved || has_seen_it_fail ? BLAME_INNOCENT : BLAME_NONE;
+	return loss == LOSS_CERTAIN || was_starved || has_seen_it_fail ? RESET_INNOCENT : RESET_NONE;
 }
 
 /* Returns whether there is more to it than was known. */
 static bool update(struct run *run)
 {
-	const enum blame blame = blame_of(run);
+	const enum reset_role role = role_of(run);
 
-	if (blame <= run->end.blame)
+	if (role <= run->end.reset_role)
 		return false;
-	if (run->end.blame == BLAME_NONE)
+	if (run->end.reset_role == RESET_NONE)
 		log_event(LOG_WARNING, "queued-job-lost-work", ABOUT_GPU(*run->gpu ? run->gpu : NULL),
 			  "A reset has destroyed work of %s, so this attempt counts as failed",
 			  basename(run->cgroup));
-	run->end.blame = blame;
+	run->end.reset_role = role;
 	return true;
 }
 
-void blame_watch(void *data)
+void resets_watch(void *data)
 {
 	struct queue *queue = data;
 	struct run *run;
@@ -131,13 +131,13 @@ void blame_watch(void *data)
 		/* A program may go on for hours as if nothing had happened. */
 		if (update(run)) {
 			store_begin(&queue->store);
-			ledger_blame(&queue->store, &run->attempt, run->end.blame);
+			jobdb_set_reset_role(&queue->store, &run->attempt, run->end.reset_role);
 			queue_commit_change(queue);
 		}
 		const struct job *job = run_job(run);
 		if (job)
 			note_job(run, job);
-		timer_set_by(&queue->blame_timer, now_ns() + HEARTBEAT_NS);
+		timer_set_by(&queue->reset_timer, now_ns() + HEARTBEAT_NS);
 	}
 }
 
@@ -151,11 +151,11 @@ void queue_notice_leaving(const struct client *client)
 	note_process(run, client->process.pid, now_ns());
 }
 
-bool blame_conclude(struct run *run)
+bool resets_conclude(struct run *run)
 {
 	const int64_t rung_ns = run->queue->manager->watchdog.rung_ns;
 	const int64_t heard_by_ns =
-		run->seen[0].pid && rung_ns ? MIN(rung_ns, run->over_ns) + NEWS_DELAY_NS : 0;
+		run->seen[0].pid && rung_ns ? MIN(rung_ns, run->over_ns) + LOG_DELAY_NS : 0;
 
 	if (now_ns() < heard_by_ns) {
 		queue_advance_by(run->queue, heard_by_ns);
@@ -163,6 +163,6 @@ bool blame_conclude(struct run *run)
 	}
 	update(run);
 	if (run->exposed.watch && run->over_ns < run->exposed.seen_ns + NOTICING_NS)
-		run->end.blame = MAX(run->end.blame, BLAME_EXPOSED);
+		run->end.reset_role = MAX(run->end.reset_role, RESET_EXPOSED);
 	return true;
 }

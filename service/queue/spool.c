@@ -6,11 +6,11 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-struct ticket_path ticket_path_of(const struct run *run)
+struct spool_path spool_path_of(const struct run *run)
 {
-	struct ticket_path path;
+	struct spool_path path;
 
-	snprintf(path.text, sizeof(path.text), TICKET_DIRECTORY "/%s", basename(run->cgroup));
+	snprintf(path.text, sizeof(path.text), SPOOL_DIRECTORY "/%s", basename(run->cgroup));
 	return path;
 }
 
@@ -27,7 +27,7 @@ static bool write_entries(FILE *file, const struct run *run)
 	if (!query_next(&query))
 		return false;
 	const void *entries = query_bytes(&query, 0, &size);
-	fwrite(&(struct stamp){ .state = TICKET_ISSUED }, sizeof(struct stamp), 1, file);
+	fwrite(&(struct spool_progress){ .state = SPOOL_WRITTEN }, sizeof(struct spool_progress), 1, file);
 	fwrite(entries, size, 1, file);
 	fprintf(file, ENTRY_JOB "%" PRId64 "%c" ENTRY_ATTEMPT "%" PRId64 "%c", attempt->job, 0,
 		attempt->number, 0);
@@ -37,10 +37,10 @@ static bool write_entries(FILE *file, const struct run *run)
 	return true;
 }
 
-int ticket_issue(const struct run *run)
+int spool_write(const struct run *run)
 {
-	mkdir(TICKET_DIRECTORY, 0700);
-	AUTO_FCLOSE FILE *file = fopen(ticket_path_of(run).text, "w+e");
+	mkdir(SPOOL_DIRECTORY, 0700);
+	AUTO_FCLOSE FILE *file = fopen(spool_path_of(run).text, "w+e");
 	if (!file)
 		return -errno;
 
@@ -54,20 +54,20 @@ int ticket_issue(const struct run *run)
 	return fd < 0 ? -errno : fd;
 }
 
-struct stamp ticket_read_stamp(const struct run *run)
+struct spool_progress spool_read_progress(const struct run *run)
 {
-	AUTO_CLOSE const int fd = open(ticket_path_of(run).text, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE const int fd = open(spool_path_of(run).text, O_RDONLY | O_CLOEXEC);
 	const bool was_never_written = fd >= 0 || errno == ENOENT;
-	struct stamp stamp;
+	struct spool_progress progress;
 
-	if (fd >= 0 && read(fd, &stamp, sizeof(stamp)) == sizeof(stamp))
-		return stamp;
-	return (struct stamp){ .state = was_never_written ? TICKET_ISSUED : TICKET_STARTED };
+	if (fd >= 0 && read(fd, &progress, sizeof(progress)) == sizeof(progress))
+		return progress;
+	return (struct spool_progress){ .state = was_never_written ? SPOOL_WRITTEN : SPOOL_STARTED };
 }
 
-void tickets_remove_stale(const struct queue *queue)
+void spool_remove_stale(const struct queue *queue)
 {
-	DIR *directory = opendir(TICKET_DIRECTORY);
+	DIR *directory = opendir(SPOOL_DIRECTORY);
 	const struct run *run;
 
 	if (!directory)

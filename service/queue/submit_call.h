@@ -7,8 +7,8 @@
 
 #define SHOWN_COMMAND_SIZE 256
 
-/* The job's entries as in ticket.h, and the beginning of its command. */
-struct intake {
+/* The job's entries as in spool.h, and the beginning of its command. */
+struct submit_call {
 	FILE *file;
 	char *entries;
 	size_t size, room;
@@ -17,6 +17,6 @@ struct intake {
 };
 
 /* Returns negative errno, and sets the error where the call is at fault. */
-int intake_read(sd_bus_message *call, struct submission *submission, struct intake *intake,
-		sd_bus_error *error);
-void intake_clear(struct intake *intake);
+int submit_call_read(sd_bus_message *call, struct submission *submission, struct submit_call *request,
+		     sd_bus_error *error);
+void submit_call_clear(struct submit_call *request);

@@ -1,11 +1,11 @@
-#include "service/queue/ledger.h"
+#include "service/queue/jobdb.h"
 
 #include "lib/queue/ranges.h"
 #include "service/queue/dependencies.h"
 
 #define SELECTED "job = ?1 AND part BETWEEN ?2 AND ?3 AND (part - ?2) % ?4 = 0"
 
-bool ledger_find_owner(struct store *store, int64_t job, uid_t *ret)
+bool jobdb_find_owner(struct store *store, int64_t job, uid_t *ret)
 {
 	AUTO_QUERY struct query query =
 		QUERY(store, "SELECT iif(disowned, 0, uid) FROM jobs WHERE id = ?1", job);
@@ -16,7 +16,7 @@ bool ledger_find_owner(struct store *store, int64_t job, uid_t *ret)
 	return true;
 }
 
-bool ledger_is_finished(struct store *store, int64_t job)
+bool jobdb_is_finished(struct store *store, int64_t job)
 {
 	return !EXECUTE(store, "SELECT 1 FROM parts INDEXED BY unfinished WHERE job = ?1 AND ended IS NULL",
 			job);
@@ -72,12 +72,12 @@ static int64_t counted_as_parts(size_t dependencies)
 	return dependencies > 0 ? (int64_t)dependencies - 1 : 0;
 }
 
-const char *ledger_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id)
+const char *jobdb_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id)
 {
 	uid_t owner;
 
 	for (size_t i = 0; i < job->submission->after_count; i++)
-		if (!ledger_find_owner(store, job->submission->after[i], &owner))
+		if (!jobdb_find_owner(store, job->submission->after[i], &owner))
 			return "a job that it is to come after is not in the queue; see gpunice queue";
 	*ret_id = add_job(store, job, now_s);
 
@@ -127,7 +127,7 @@ static const char *check_parts(struct store *store, const struct selection *sele
 	return NULL;
 }
 
-const char *ledger_cancel(struct store *store, const struct selection *selection)
+const char *jobdb_cancel(struct store *store, const struct selection *selection)
 {
 	const char *refusal = check_parts(store, selection);
 	const int64_t count = for_selected(
@@ -141,7 +141,7 @@ const char *ledger_cancel(struct store *store, const struct selection *selection
 	return refusal ?: count ? NULL : "it has finished already";
 }
 
-const char *ledger_retry(struct store *store, const struct selection *selection)
+const char *jobdb_retry(struct store *store, const struct selection *selection)
 {
 	const char *refusal = check_parts(store, selection);
 	const enum part_state state = dependencies_judge(store, selection->job);
@@ -160,7 +160,7 @@ const char *ledger_retry(struct store *store, const struct selection *selection)
 		    " paused = 0, retries_used = 0, resets_caused = 0, resets_suffered = 0"
 		    " WHERE " SELECTED " AND ended IS NOT NULL AND (state != 'done' OR ?5)",
 		    *selection->parts != '\0'))
-		return !*selection->parts && ledger_is_finished(store, selection->job)
+		return !*selection->parts && jobdb_is_finished(store, selection->job)
 			       ? "it has succeeded, so there is nothing to retry"
 			       : "it has not finished, and nothing of it has failed";
 	if (state == PART_QUEUED)
@@ -171,7 +171,7 @@ const char *ledger_retry(struct store *store, const struct selection *selection)
 	return NULL;
 }
 
-const char *ledger_pause(struct store *store, const struct selection *selection)
+const char *jobdb_pause(struct store *store, const struct selection *selection)
 {
 	const char *refusal = check_parts(store, selection);
 	const int64_t count = for_selected(store, selection,
@@ -182,7 +182,7 @@ const char *ledger_pause(struct store *store, const struct selection *selection)
 	return refusal ?: count ? NULL : "it has finished already";
 }
 
-const char *ledger_resume(struct store *store, const struct selection *selection)
+const char *jobdb_resume(struct store *store, const struct selection *selection)
 {
 	const char *refusal = check_parts(store, selection);
 
@@ -195,9 +195,9 @@ const char *ledger_resume(struct store *store, const struct selection *selection
 	return refusal;
 }
 
-const char *ledger_acknowledge(struct store *store, const struct selection *selection)
+const char *jobdb_acknowledge(struct store *store, const struct selection *selection)
 {
-	if (*selection->parts || !ledger_is_finished(store, selection->job))
+	if (*selection->parts || !jobdb_is_finished(store, selection->job))
 		return "only a whole job that has finished can be acknowledged";
 	EXECUTE(store, "UPDATE jobs SET reported = 1 WHERE id = ?1", selection->job);
 	return NULL;
@@ -208,11 +208,11 @@ static void delete_entries(struct store *store, int64_t job)
 	store->needs_scrubbing |= EXECUTE(store, "DELETE FROM entries WHERE job = ?1", job) > 0;
 }
 
-const char *ledger_forget(struct store *store, const struct selection *selection)
+const char *jobdb_forget(struct store *store, const struct selection *selection)
 {
 	const int64_t job = selection->job;
 
-	if (*selection->parts || !ledger_is_finished(store, job))
+	if (*selection->parts || !jobdb_is_finished(store, job))
 		return *selection->parts ? "only a whole job can be forgotten"
 					 : "it has not finished; cancel it first";
 
@@ -227,14 +227,14 @@ const char *ledger_forget(struct store *store, const struct selection *selection
 	return NULL;
 }
 
-void ledger_pause_user(struct store *store, uid_t uid, bool paused)
+void jobdb_pause_user(struct store *store, uid_t uid, bool paused)
 {
 	EXECUTE(store,
 		"INSERT INTO users (uid, paused) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET paused = ?2", uid,
 		paused);
 }
 
-bool ledger_user_is_paused(struct store *store, uid_t uid)
+bool jobdb_user_is_paused(struct store *store, uid_t uid)
 {
 	return EXECUTE(store, "SELECT max(paused) FROM users WHERE uid IN (0, ?1)", uid);
 }
@@ -245,8 +245,8 @@ static void disown(struct store *store, uid_t uid, int64_t now_s)
 		QUERY(store, "SELECT id FROM jobs WHERE uid = ?1 AND NOT disowned", uid);
 
 	while (query_next(&query)) {
-		ledger_cancel(store, &(struct selection){
-					     .job = query_number(&query, 0), .parts = "", .now_s = now_s });
+		jobdb_cancel(store, &(struct selection){
+					    .job = query_number(&query, 0), .parts = "", .now_s = now_s });
 		delete_entries(store, query_number(&query, 0));
 	}
 	EXECUTE(store, "UPDATE jobs SET disowned = 1 WHERE uid = ?1", uid);
@@ -254,7 +254,7 @@ static void disown(struct store *store, uid_t uid, int64_t now_s)
 	EXECUTE(store, "DELETE FROM counts WHERE uid = ?1", uid);
 }
 
-enum account ledger_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s)
+enum account jobdb_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s)
 {
 	struct query query = QUERY(
 		store, "SELECT 1 + (name IS NOT NULL) FROM users WHERE uid = ?1 AND name IS NOT :name", uid);
@@ -279,7 +279,7 @@ enum account ledger_note_account(struct store *store, uid_t uid, const char *nam
 #define SHIFT(table, column, condition)                                                                      \
 	"UPDATE " table " SET " column " = " column " + ?1 WHERE " column " BETWEEN ?2 AND ?3" condition
 
-void ledger_follow_clock(struct store *store, const char *boot, int64_t boot_time_s, int64_t now_s)
+void jobdb_follow_clock(struct store *store, const char *boot, int64_t boot_time_s, int64_t now_s)
 {
 	static const char *const shifts[] = {
 		SHIFT("jobs", "submitted", ""),
@@ -301,8 +301,8 @@ void ledger_follow_clock(struct store *store, const char *boot, int64_t boot_tim
 	query_finish(&query);
 }
 
-void ledger_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
-		  const char *boot, int64_t now_s)
+void jobdb_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
+		 const char *boot, int64_t now_s)
 {
 	struct query query = QUERY(
 		store,
@@ -321,7 +321,7 @@ void ledger_start(struct store *store, struct attempt *attempt, const char *gpu,
 		attempt->job);
 }
 
-void ledger_set_pause(struct store *store, const struct attempt *attempt, int authority)
+void jobdb_set_pause(struct store *store, const struct attempt *attempt, int authority)
 {
 	EXECUTE(store,
 		"UPDATE parts SET paused = iif(?3, max(paused, ?3), 0)"
@@ -329,13 +329,13 @@ void ledger_set_pause(struct store *store, const struct attempt *attempt, int au
 		attempt->job, attempt->part, authority);
 }
 
-void ledger_blame(struct store *store, const struct attempt *attempt, enum blame blame)
+void jobdb_set_reset_role(struct store *store, const struct attempt *attempt, enum reset_role role)
 {
 	EXECUTE(store, "UPDATE parts SET blame = max(blame, ?3) WHERE (job, part) = (?1, ?2)", attempt->job,
-		attempt->part, blame);
+		attempt->part, role);
 }
 
-static struct fate judge(struct store *store, const struct attempt *attempt, struct attempt_end *end)
+static struct outcome judge(struct store *store, const struct attempt *attempt, struct attempt_end *end)
 {
 	AUTO_QUERY struct query query = QUERY(
 		store,
@@ -345,36 +345,36 @@ static struct fate judge(struct store *store, const struct attempt *attempt, str
 
 	query_next(&query);
 	end->cancelling |= query_number(&query, 0);
-	end->blame = MAX(end->blame, (enum blame)query_number(&query, 5));
-	return fate_judge(
-		end,
-		(struct tally){ query_number(&query, 1), query_number(&query, 2), query_number(&query, 3) },
-		query_number(&query, 4));
+	end->reset_role = MAX(end->reset_role, (enum reset_role)query_number(&query, 5));
+	return outcome_decide(end,
+			      (struct retry_counts){ query_number(&query, 1), query_number(&query, 2),
+						     query_number(&query, 3) },
+			      query_number(&query, 4));
 }
 
-struct fate ledger_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
-		       int64_t now_s)
+struct outcome jobdb_end(struct store *store, const struct attempt *attempt, struct attempt_end end,
+			 int64_t now_s)
 {
-	const struct fate fate = judge(store, attempt, &end);
-	const int64_t ended_s = end.stamp.time_s > 0 ? MIN(end.stamp.time_s, now_s) : now_s;
+	const struct outcome outcome = judge(store, attempt, &end);
+	const int64_t ended_s = end.progress.time_s > 0 ? MIN(end.progress.time_s, now_s) : now_s;
 	struct query query = QUERY(
 		store,
 		"UPDATE parts SET ended = iif(?3, max(?4, started), NULL), paused = iif(?3, 0, paused),"
 		" attempts = attempts - ?5,"
 		" exit_status = nullif(?6, -1), retries_used = ?7, resets_caused = ?8, resets_suffered = ?9,"
 		" cancelling = 0, state = :state, reason = nullif(:reason, '') WHERE (job, part) = (?1, ?2)",
-		attempt->job, attempt->part, part_has_ended(fate.state), ended_s, fate.never_ran,
-		fate.exit_status, fate.tally.retries_used, fate.tally.resets_caused,
-		fate.tally.resets_suffered);
+		attempt->job, attempt->part, part_has_ended(outcome.state), ended_s, outcome.never_ran,
+		outcome.exit_status, outcome.counts.retries_used, outcome.counts.resets_caused,
+		outcome.counts.resets_suffered);
 
-	query_bind_text(&query, ":state", part_state_names[fate.state]);
-	query_bind_text(&query, ":reason", fate.reason);
+	query_bind_text(&query, ":state", part_state_names[outcome.state]);
+	query_bind_text(&query, ":reason", outcome.reason);
 	query_finish(&query);
-	if (part_has_ended(fate.state) && ledger_is_finished(store, attempt->job))
+	if (part_has_ended(outcome.state) && jobdb_is_finished(store, attempt->job))
 		dependencies_settle(store, attempt->job, now_s);
 	/* The parts of an array can be retried even when they have succeeded. */
-	if (fate.state == PART_DONE &&
+	if (outcome.state == PART_DONE &&
 	    EXECUTE(store, "SELECT array IS NULL FROM jobs WHERE id = ?1", attempt->job))
 		delete_entries(store, attempt->job);
-	return fate;
+	return outcome;
 }
