@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "cli/top/figures.h"
+#include "cli/top/metrics.h"
 #include "cli/top/monitor.h"
 #include "lib/bus/client.h"
 #include "lib/text/message.h"
@@ -113,19 +113,19 @@ static void print_sensors(const struct monitor *monitor, size_t index)
 		{ ", hotspot", GPU_SENSOR_HOTSPOT_MC },
 		{ ", memory", GPU_SENSOR_MEMORY_USED_BYTES },
 	};
-	const struct gauge_reading *reading = &monitor->gauges[index].reading;
+	const struct sampler_reading *reading = &monitor->samplers[index].reading;
 	char warning[256];
 
 	for (size_t i = 0; reading->state == READING_TAKEN && i < ARRAY_SIZE(figures); i++) {
-		const struct value_text figure = figure_format(&reading->sensors, figures[i].sensor);
+		const struct value_text figure = metric_format(&reading->sensors, figures[i].sensor);
 
 		if (*figure.text || figures[i].sensor != GPU_SENSOR_HOTSPOT_MC)
 			printf("%s %s", figures[i].title, *figure.text ? figure.text : "unknown");
 	}
 	printf("%s  %s\n", reading->state == READING_TAKEN ? "\n" : "",
 	       monitor_judge(monitor, index, &reading->sensors).reason);
-	if (survey_explain_watchdog(monitor->survey.watchdogs[index], monitor->gpus.items[index].name,
-				    warning, sizeof(warning)))
+	if (snapshot_explain_watchdog(monitor->snapshot.watchdogs[index], monitor->gpus.items[index].name,
+				      warning, sizeof(warning)))
 		printf("  %s\n", warning);
 }
 
@@ -140,7 +140,7 @@ static void print_status(const json_object *status, const struct monitor *monito
 		puts("There is no GPU.");
 	for (size_t i = 0; i < json_length(gpus); i++) {
 		const json_object *gpu = json_object_array_get_idx(gpus, i);
-		const int index = survey_gpu_index(&monitor->gpus, text(gpu, "name"));
+		const int index = snapshot_gpu_index(&monitor->gpus, text(gpu, "name"));
 
 		printf("GPU %s (%s)\n", text(gpu, "name"), text(gpu, "driver"));
 		if (index >= 0)
@@ -158,10 +158,10 @@ static void print_json(json_object *status, const struct monitor *monitor)
 
 	for (size_t i = 0; i < json_length(gpus); i++) {
 		json_object *gpu = json_object_array_get_idx(gpus, i);
-		const int index = survey_gpu_index(&monitor->gpus, text(gpu, "name"));
+		const int index = snapshot_gpu_index(&monitor->gpus, text(gpu, "name"));
 		json_object *verdict = index < 0 ? NULL : json_object_new_object();
 		const struct gpu_sensors *sensors =
-			index < 0 ? NULL : &monitor->gauges[index].reading.sensors;
+			index < 0 ? NULL : &monitor->samplers[index].reading.sensors;
 
 		if (sensors) {
 			const struct gpu_verdict judged = monitor_judge(monitor, index, sensors);
@@ -169,7 +169,7 @@ static void print_json(json_object *status, const struct monitor *monitor)
 			json_put_text(verdict, "state", judged.state);
 			json_put_text(verdict, "reason", judged.reason);
 		}
-		json_put(gpu, "sensors", sensors ? figures_to_json(sensors) : NULL);
+		json_put(gpu, "sensors", sensors ? metrics_to_json(sensors) : NULL);
 		json_put(gpu, "verdict", verdict);
 	}
 	puts(json_object_to_json_string_ext(status, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
@@ -187,7 +187,7 @@ static int show_status(bool as_json)
 	const int exit_status = service_connect(&bus) ?: service_describe(bus, &status);
 	if (exit_status != EXIT_SUCCESS)
 		return exit_status;
-	survey_from_description(status, &monitor->gpus, &monitor->survey);
+	snapshot_from_description(status, &monitor->gpus, &monitor->snapshot);
 	monitor_read_sensors(monitor);
 	monitor_wait(monitor);
 	if (as_json)
@@ -208,7 +208,7 @@ static int show_metrics(void)
 	monitor_read_sensors(monitor);
 	monitor_read_jobs(monitor);
 	monitor_wait(monitor);
-	figures_print_prometheus(monitor, stdout);
+	metrics_print_prometheus(monitor, stdout);
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return EXIT_SUCCESS;
 	say("cannot write the metrics: %m");

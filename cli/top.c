@@ -1,8 +1,8 @@
 /* gpunice top: its loop and its keys. */
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/top/footer.h"
 #include "cli/top/in_helper.h"
-#include "cli/top/news.h"
 #include "cli/top/screen.h"
 #include "lib/text/message.h"
 
@@ -30,7 +30,7 @@ struct command {
 struct top {
 	struct monitor *monitor;
 	struct view view;
-	struct news news;
+	struct footer footer;
 	struct timer round_timer;
 	unsigned rounds;
 	bool round_is_open, needs_drawing, is_done;
@@ -88,7 +88,7 @@ static void finish_command(void *owner, const void *shared)
 	}
 	const char *said = strchr(command->said, ' ') ?: " ";
 	tell(top, "%.*s", (int)strcspn(said + 1, "\n"), said + 1);
-	/* The next key goes on from here, and may come before the next survey. */
+	/* The next key goes on from here, and may come before the next snapshot. */
 	if (row && command->exit_status == EXIT_SUCCESS && command->run == command_set)
 		parse_percent(command->share.text, &row->job.share);
 	else if (row && command->exit_status == EXIT_SUCCESS)
@@ -257,7 +257,7 @@ static void start_round(void *owner)
 		top->view.message[0] = '\0';
 	monitor_read_jobs(top->monitor);
 	monitor_read_sensors(top->monitor);
-	news_read(&top->news);
+	footer_read(&top->footer);
 	top->round_is_open = true;
 	timer_set(&top->round_timer, now_ns() + ROUND_NS);
 }
@@ -288,7 +288,7 @@ static int run_loop(struct top *top)
 	top->command_task =
 		(struct task){ .type = &command_type, .owner = top, .helper = &top->command_helper };
 	top->round_timer = timer_make(event, start_round, top);
-	news_open(&top->news, event, &top->view);
+	footer_open(&top->footer, event, &top->view);
 	start_round(top);
 	top->needs_drawing = true;
 
@@ -301,7 +301,7 @@ static int run_loop(struct top *top)
 		error = sd_event_run(event, UINT64_MAX);
 		read_keys(top);
 	}
-	news_close(&top->news);
+	footer_close(&top->footer);
 	timer_stop(&top->round_timer);
 	helper_close(&top->command_helper);
 	sd_event_source_unref(top->keyboard);

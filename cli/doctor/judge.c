@@ -152,7 +152,7 @@ static void judge_incidents(const struct facts *facts, json_object *findings)
 static bool is_missed(const struct facts *facts, const struct gpu_facts *gpu)
 {
 	return gpu_usual_driver(chip_of(gpu)->vendor) && !gpu->is_asleep && !gpu_is_set_aside(&gpu->gpu) &&
-	       sight_of(facts, gpu) != SIGHT_SEEN;
+	       visibility_of(facts, gpu) != GPU_LISTED;
 }
 
 static void judge_privilege(const struct facts *facts, json_object *findings)

@@ -24,13 +24,13 @@ void judge_atomics(const struct gpu_facts *gpu, json_object *findings);
 /* Whether the facts point to atomics as what made amdkfd leave it out. */
 bool is_refused_for_atomics(const struct gpu_facts *gpu);
 
-enum sight {
-	SIGHT_NONE,
-	SIGHT_UNSURE, /* a runtime lists some GPUs of its kind, but not all, and gives no addresses */
-	SIGHT_SEEN,
+enum visibility {
+	GPU_UNLISTED,
+	GPU_MAYBE_LISTED, /* a runtime lists some GPUs of its kind, but not all, and gives no addresses */
+	GPU_LISTED,
 };
 
-enum sight sight_of(const struct facts *facts, const struct gpu_facts *gpu);
+enum visibility visibility_of(const struct facts *facts, const struct gpu_facts *gpu);
 
 /* "UHD Graphics 620 (Gen9, i915)" */
 struct phrase gpu_title(const struct gpu_facts *gpu);

@@ -1,5 +1,5 @@
 /* PCIe atomics, without which amdkfd keeps some GPUs from ROCm. */
-#include "cli/doctor/inquiry.h"
+#include "cli/doctor/diagnosis.h"
 
 #define MOVE_CARD "Move the card to a slot that is wired to the processor, with no PCIe switch between."
 #define KFD_LOG_COMMAND "sudo journalctl -k -b --grep 'kfd|atomic'"
@@ -52,13 +52,13 @@ static const char *describe_need(enum kfd_need need)
 					 : "This chip needs PCIe atomics unless its firmware is recent.";
 }
 
-void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_object *findings)
+void judge_refusal(const struct diagnosis *diagnosis, enum severity severity, json_object *findings)
 {
-	const struct facts *facts = inquiry->facts;
-	const struct gpu_facts *gpu = inquiry->gpu;
-	const struct phrase rusticl = rusticl_command(inquiry);
+	const struct facts *facts = diagnosis->facts;
+	const struct gpu_facts *gpu = diagnosis->gpu;
+	const struct phrase rusticl = rusticl_command(diagnosis);
 	const char *command = rusticl.text[0] ? rusticl.text : KFD_LOG_COMMAND;
-	const bool is_for_mesa = inquiry->generation->support == GPU_SUPPORT_MESA && rusticl.text[0];
+	const bool is_for_mesa = diagnosis->generation->support == GPU_SUPPORT_MESA && rusticl.text[0];
 	const struct phrase start =
 		phrase("%s cannot see %s: the kernel's amdkfd",
 		       severity == SEVERITY_BROKEN ? "OpenCL" : "ROCm", gpu_title(gpu).text);
@@ -78,7 +78,8 @@ void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_o
 			     rusticl.text[0] ? " Or use Mesa's rusticl, which needs no atomics:" : ""),
 		      command);
 	else if (gpu->obstacle.kind == PROBE_ERROR_NO_ROCM ||
-		 (inquiry->generation->support == GPU_SUPPORT_MESA && gpu->kfd.need == KFD_NEEDS_NO_ATOMICS))
+		 (diagnosis->generation->support == GPU_SUPPORT_MESA &&
+		  gpu->kfd.need == KFD_NEEDS_NO_ATOMICS))
 		FOUND(findings, "gpu-refused", severity, gpu->gpu.name,
 		      PHRASE("%s does not support the chip%s.", start.text,
 			     gpu->obstacle.kind == PROBE_ERROR_NO_ROCM

@@ -1,5 +1,5 @@
 /* What keeps a GPU from OpenCL in the kernel: no driver, or one that has told why it cannot use it. */
-#include "cli/doctor/inquiry.h"
+#include "cli/doctor/diagnosis.h"
 
 #define INSTALL "sudo apt install "
 
@@ -49,12 +49,12 @@ struct phrase kernel_log_command(const struct gpu_facts *gpu)
 		      shell_word(PHRASE("%s|%s|NVRM", gpu->gpu.name, driver_of(gpu))).text);
 }
 
-static struct phrase command_for(const struct inquiry *inquiry, enum gpu_probe_error_kind kind)
+static struct phrase command_for(const struct diagnosis *diagnosis, enum gpu_probe_error_kind kind)
 {
-	const char *branch = inquiry->generation->support == GPU_SUPPORT_LEGACY
-				     ? inquiry->generation->driver_package
+	const char *branch = diagnosis->generation->support == GPU_SUPPORT_LEGACY
+				     ? diagnosis->generation->driver_package
 				     : NULL;
-	const char *firmware = gpu_firmware_package(chip_of(inquiry->gpu)->vendor);
+	const char *firmware = gpu_firmware_package(chip_of(diagnosis->gpu)->vendor);
 
 	if (obstacles[kind].command)
 		return phrase("%s", obstacles[kind].command);
@@ -64,14 +64,14 @@ static struct phrase command_for(const struct inquiry *inquiry, enum gpu_probe_e
 		return phrase(INSTALL "nvidia-kernel-dkms");
 	if (kind == PROBE_ERROR_NO_FIRMWARE && firmware)
 		return phrase(INSTALL "%s", firmware);
-	return kernel_log_command(inquiry->gpu);
+	return kernel_log_command(diagnosis->gpu);
 }
 
-bool judge_obstacle(const struct inquiry *inquiry, json_object *findings)
+bool judge_obstacle(const struct diagnosis *diagnosis, json_object *findings)
 {
-	const struct gpu_facts *gpu = inquiry->gpu;
-	const char *library = inquiry->vendors && inquiry->compute->needs_same_version
-				      ? inquiry->vendors->listing.version
+	const struct gpu_facts *gpu = diagnosis->gpu;
+	const char *library = diagnosis->vendors && diagnosis->compute->needs_same_version
+				      ? diagnosis->vendors->listing.version
 				      : "";
 	struct phrase evidence = phrase("The kernel's log has \"%s\".", gpu->obstacle.line);
 	enum gpu_probe_error_kind kind = gpu->obstacle.kind;
@@ -83,26 +83,26 @@ bool judge_obstacle(const struct inquiry *inquiry, json_object *findings)
 					    gpu->module_version);
 		kind = PROBE_ERROR_VERSION_MISMATCH;
 	} else if (kind == PROBE_ERROR_VERSION_MISMATCH &&
-		   ((library[0] && gpu->module_version[0]) || inquiry->sibling_is_seen)) {
+		   ((library[0] && gpu->module_version[0]) || diagnosis->sibling_is_seen)) {
 		return false; /* that was another program's library, as in a container */
 	}
 	if (!obstacles[kind].cause)
 		return false;
 	FOUND(findings, gpu->gpu.driver[0] ? "gpu-unseen" : "gpu-no-driver", SEVERITY_BROKEN, gpu->gpu.name,
-	      PHRASE("%s: %s. %s", inquiry->unseen.text, obstacles[kind].cause, evidence.text),
-	      obstacles[kind].fix, command_for(inquiry, kind).text);
+	      PHRASE("%s: %s. %s", diagnosis->unseen.text, obstacles[kind].cause, evidence.text),
+	      obstacles[kind].fix, command_for(diagnosis, kind).text);
 	return true;
 }
 
-void judge_no_driver(const struct inquiry *inquiry, json_object *findings)
+void judge_no_driver(const struct diagnosis *diagnosis, json_object *findings)
 {
-	const struct gpu_facts *gpu = inquiry->gpu;
-	const char *package = inquiry->generation->driver_package;
+	const struct gpu_facts *gpu = diagnosis->gpu;
+	const char *package = diagnosis->generation->driver_package;
 	const char *fix =
 		"Install the driver and its firmware, and take it off any blacklist in /etc/modprobe.d. Then:";
 	struct phrase command = phrase("sudo modprobe %s; %s", driver_of(gpu), kernel_log_command(gpu).text);
 
-	if (judge_obstacle(inquiry, findings))
+	if (judge_obstacle(diagnosis, findings))
 		return;
 	if (gpu->module_is_loaded) {
 		fix = "The driver is loaded, and has passed it over. It may be too old or too new for the chip:";
@@ -112,5 +112,5 @@ void judge_no_driver(const struct inquiry *inquiry, json_object *findings)
 		command = phrase(INSTALL "%s", package);
 	}
 	FOUND(findings, "gpu-no-driver", SEVERITY_BROKEN, gpu->gpu.name,
-	      PHRASE("%s: no kernel driver has taken it.", inquiry->unseen.text), fix, command.text);
+	      PHRASE("%s: no kernel driver has taken it.", diagnosis->unseen.text), fix, command.text);
 }

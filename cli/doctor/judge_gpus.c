@@ -128,7 +128,7 @@ static void judge_modesetting(const struct gpu_facts *gpu, json_object *findings
 /* 0: no choice at all. */
 static int merit_for_compute(const struct facts *facts, const struct gpu_facts *gpu)
 {
-	const bool is_seen = sight_of(facts, gpu) == SIGHT_SEEN;
+	const bool is_seen = visibility_of(facts, gpu) == GPU_LISTED;
 
 	if (gpu->drives_display || !gpu_compute_of(&gpu->gpu) || !(is_seen || gpu->is_asleep))
 		return 0;

@@ -20,7 +20,7 @@
 #define KERNEL_ROUNDS 16
 #define FORCED_SLICES 4
 
-struct errand {
+struct probe {
 	struct runtime_facts *runtime;
 	const char *layer_path; /* NULL: without slicing */
 	unsigned device;
@@ -30,9 +30,9 @@ struct errand {
 	struct child child; /* last, as all before it goes to the child and back */
 };
 
-static void start(struct errand *errand, int (*function)(void *errand), int64_t timeout_ns)
+static void start(struct probe *probe, int (*function)(void *probe), int64_t timeout_ns)
 {
-	child_start(&errand->child, function, errand, offsetof(struct errand, child), timeout_ns);
+	child_start(&probe->child, function, probe, offsetof(struct probe, child), timeout_ns);
 }
 
 /*
@@ -78,29 +78,29 @@ static void find_version(const char *library, struct listing *listing)
 
 static int list_devices(void *data)
 {
-	struct errand *errand = data;
-	struct listing *listing = &errand->listing;
+	struct probe *probe = data;
+	struct listing *listing = &probe->listing;
 
-	choose_runtime(errand->runtime);
+	choose_runtime(probe->runtime);
 	inventory_fill(&listing->inventory);
 	listing->has_layer = dl_iterate_phdr(is_layer, NULL);
 	if (listing->inventory.count > 0)
 		return 0;
 	snprintf(listing->load_error, sizeof(listing->load_error), "%s",
-		 find_load_error(errand->runtime->library));
-	find_version(errand->runtime->library, listing);
+		 find_load_error(probe->runtime->library));
+	find_version(probe->runtime->library, listing);
 	return 0;
 }
 
 /* Nothing is released: the child is about to end, and a sick runtime might hang in that too. */
-static cl_int run_kernel(struct errand *errand)
+static cl_int run_kernel(struct probe *probe)
 {
 	struct workload workload;
-	const cl_int error = workload_open(&workload, errand->device);
+	const cl_int error = workload_open(&workload, probe->device);
 
 	workload.groups = KERNEL_GROUPS;
 	return error ?: workload_set_rounds(&workload, KERNEL_ROUNDS) ?: workload_run(&workload, KERNEL_GROUPS, NULL)
-		?: workload_checksum(&workload, &errand->attempt.checksum);
+		?: workload_checksum(&workload, &probe->attempt.checksum);
 }
 
 static void *hand_over_page(void *data)
@@ -114,24 +114,24 @@ static void *hand_over_page(void *data)
 }
 
 /* The child is its own supervisor, so the layer comes in just as under gpunice run. */
-static cl_int run_kernel_sliced(struct errand *errand)
+static cl_int run_kernel_sliced(struct probe *probe)
 {
 	static struct members members;
-	struct attempt *attempt = &errand->attempt;
+	struct attempt *attempt = &probe->attempt;
 	pthread_t thread;
 
-	if (members_open(&members) < 0 || !environment_enter_job(errand->layer_path, members.socket_name) ||
+	if (members_open(&members) < 0 || !environment_enter_job(probe->layer_path, members.socket_name) ||
 	    setenv("GPUNICE_FORCE_SLICES", format_whole_number(FORCED_SLICES).text, 1) < 0 ||
 	    pthread_create(&thread, NULL, hand_over_page, &members) != 0)
 		return CL_OUT_OF_HOST_MEMORY;
 
-	const cl_int error = run_kernel(errand);
+	const cl_int error = run_kernel(probe);
 	attempt->layer_joined = members.page->joined > 0;
 	attempt->verdict = 0;
 	while (attempt->verdict < VERDICT_COUNT && members.page->kernels[0].launches[attempt->verdict] == 0)
 		attempt->verdict++;
 	/* The layer's thread counts a slice a moment after the program has seen it end. */
-	for (const int64_t end_ns = now_ns() + errand->counting_ns;
+	for (const int64_t end_ns = now_ns() + probe->counting_ns;
 	     attempt->verdict == VERDICT_SLICED && members.page->slices < FORCED_SLICES && now_ns() < end_ns;)
 		sleep_ns(NS_PER_MS);
 	attempt->slices = members.page->slices;
@@ -140,34 +140,33 @@ static cl_int run_kernel_sliced(struct errand *errand)
 
 static int attempt_kernel(void *data)
 {
-	struct errand *errand = data;
+	struct probe *probe = data;
 
-	choose_runtime(errand->runtime);
-	return errand->layer_path ? run_kernel_sliced(errand) : run_kernel(errand);
+	choose_runtime(probe->runtime);
+	return probe->layer_path ? run_kernel_sliced(probe) : run_kernel(probe);
 }
 
-static void list_all(struct facts *facts, struct errand *errands, int64_t timeout_ns)
+static void list_all(struct facts *facts, struct probe *probes, int64_t timeout_ns)
 {
-	struct errand *end = errands;
+	struct probe *end = probes;
 
 	for (size_t i = 0; i < facts->runtime_count; i++) {
 		struct runtime_facts *runtime = &facts->runtimes[i];
 
 		if (runtime->spared || !runtime->library[0])
 			continue;
-		*end = (struct errand){ .runtime = runtime };
+		*end = (struct probe){ .runtime = runtime };
 		start(end++, list_devices, timeout_ns);
 	}
-	for (struct errand *errand = errands; errand < end; errand++) {
-		errand->runtime->result = child_finish(&errand->child);
-		errand->runtime->listing = errand->listing;
+	for (struct probe *probe = probes; probe < end; probe++) {
+		probe->runtime->result = child_finish(&probe->child);
+		probe->runtime->listing = probe->listing;
 	}
 }
 
-static void attempt_all(struct facts *facts, struct errand *errands, const char *layer_path,
-			int64_t timeout_ns)
+static void attempt_all(struct facts *facts, struct probe *probes, const char *layer_path, int64_t timeout_ns)
 {
-	struct errand *end = errands;
+	struct probe *end = probes;
 
 	for (size_t i = 0; i < facts->runtime_count; i++) {
 		struct runtime_facts *runtime = &facts->runtimes[i];
@@ -176,29 +175,28 @@ static void attempt_all(struct facts *facts, struct errand *errands, const char 
 			if (is_sleeping_gpu(facts, &runtime->listing.inventory.devices[device]) ||
 			    (layer_path && !attempt_succeeded(&runtime->plain[device])))
 				continue;
-			*end = (struct errand){ .runtime = runtime,
-						.layer_path = layer_path,
-						.device = device,
-						.counting_ns = facts->timeout_ns };
+			*end = (struct probe){ .runtime = runtime,
+					       .layer_path = layer_path,
+					       .device = device,
+					       .counting_ns = facts->timeout_ns };
 			start(end++, attempt_kernel, timeout_ns);
 		}
 	}
-	for (struct errand *errand = errands; errand < end; errand++) {
-		errand->attempt.result = child_finish(&errand->child);
-		(layer_path ? errand->runtime->sliced : errand->runtime->plain)[errand->device] =
-			errand->attempt;
+	for (struct probe *probe = probes; probe < end; probe++) {
+		probe->attempt.result = child_finish(&probe->child);
+		(layer_path ? probe->runtime->sliced : probe->runtime->plain)[probe->device] = probe->attempt;
 	}
 }
 
 int try_runtimes(struct facts *facts)
 {
-	AUTO_FREE struct errand *errands = calloc(facts->runtime_count * DEVICES_MAX + 1, sizeof(*errands));
+	AUTO_FREE struct probe *probes = calloc(facts->runtime_count * DEVICES_MAX + 1, sizeof(*probes));
 
-	if (!errands)
+	if (!probes)
 		return -ENOMEM;
-	list_all(facts, errands, facts->timeout_ns);
-	attempt_all(facts, errands, NULL, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
+	list_all(facts, probes, facts->timeout_ns);
+	attempt_all(facts, probes, NULL, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
 	if (facts->layer_path)
-		attempt_all(facts, errands, facts->layer_path, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
+		attempt_all(facts, probes, facts->layer_path, KERNEL_TIMEOUT_FACTOR * facts->timeout_ns);
 	return 0;
 }

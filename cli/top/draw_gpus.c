@@ -1,6 +1,6 @@
 /* Each GPU's figures, graphs and verdict. */
 #include "cli/top/draw.h"
-#include "cli/top/figures.h"
+#include "cli/top/metrics.h"
 
 #define TALLEST_GRAPH 8
 #define NARROWEST_GRAPH 19
@@ -21,7 +21,7 @@ static const struct graph {
 
 static int64_t scale_of(const struct history *history, const struct graph *graph)
 {
-	const int64_t limit = figure_limit(&history->readings[history->count - 1], graph->sensor);
+	const int64_t limit = metric_limit(&history->readings[history->count - 1], graph->sensor);
 	int64_t scale = graph->least_scale;
 
 	for (size_t i = 0; i < history->count; i++)
@@ -72,7 +72,7 @@ static void draw_title(int y, size_t index, const struct monitor *monitor)
 	x = draw_text(y, x, COLS, A_NORMAL, " %s ", gpu->driver);
 	for (size_t i = 0; i < ARRAY_SIZE(extras); i++) {
 		const struct value_text figure =
-			figure_format(&monitor->gauges[index].reading.sensors, extras[i].sensor);
+			metric_format(&monitor->samplers[index].reading.sensors, extras[i].sensor);
 
 		if (*figure.text && x + 2 + (int)(strlen(extras[i].title) + strlen(figure.text)) <= COLS + 2)
 			x = draw_text(y, x, COLS, A_NORMAL, " %s%s ", extras[i].title, figure.text);
@@ -83,19 +83,19 @@ static void draw_title(int y, size_t index, const struct monitor *monitor)
 static void draw_verdict(int y, size_t index, const struct history *history, const struct monitor *monitor)
 {
 	const size_t count = MIN(history->count, VERDICT_READINGS);
-	const struct gauge *gauge = &monitor->gauges[index];
+	const struct sampler *sampler = &monitor->samplers[index];
 	char warning[256];
 
-	if (survey_explain_watchdog(monitor->survey.watchdogs[index], gauge->gpu->name, warning,
-				    sizeof(warning))) {
+	if (snapshot_explain_watchdog(monitor->snapshot.watchdogs[index], sampler->gpu->name, warning,
+				      sizeof(warning))) {
 		draw_text(y, 0, COLS, A_BOLD | COLOR_PAIR(COLOR_OF_HEAT), "%s", warning);
-	} else if (gauge->rest_until_ns > 0) {
+	} else if (sampler->rest_until_ns > 0) {
 		draw_text(y, 0, COLS, A_NORMAL,
 			  "Idle, and read only now and then so that it can fall asleep");
 	} else {
 		struct gpu_sensors average =
 			count > 0 ? sensors_average(history->readings + history->count - count, count)
-				  : gauge->reading.sensors;
+				  : sampler->reading.sensors;
 
 		/* Other users' clients are not in that sum, so it proves no gaps in the work. */
 		if (history->is_summed[GPU_SENSOR_BUSY_PERCENT])
@@ -115,7 +115,7 @@ static void draw_gpu(int y, int graph_height, size_t index, const struct view *v
 	for (int i = 0; history->count > 0 && i < count; i++) {
 		const struct graph *graph = &graphs[i];
 		const struct value_text figure =
-			figure_format(&history->readings[history->count - 1], graph->sensor);
+			metric_format(&history->readings[history->count - 1], graph->sensor);
 		const int left = i * (width + 1);
 		const int x = draw_text(y + 1, left, width, COLOR_PAIR(graph->color), "%s ", graph->title);
 

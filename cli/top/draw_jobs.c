@@ -1,6 +1,6 @@
 /* The table of jobs. */
 #include "cli/top/draw.h"
-#include "cli/top/figures.h"
+#include "cli/top/metrics.h"
 
 enum column {
 	COLUMN_PID,
@@ -68,7 +68,7 @@ static struct value_text format_gpus(uint32_t gpus, size_t count)
 
 static void draw_row(int y, const struct row *row, bool is_chosen, const struct monitor *monitor)
 {
-	const struct survey_job *job = &row->job;
+	const struct snapshot_job *job = &row->job;
 	struct value_text share = { "" }, reached = { "" }, slice = { "" }, memory = { "" };
 	const struct value_text pid = format_whole_number(job->pid),
 				gpus = format_gpus(job->gpus, monitor->gpus.count);
@@ -83,7 +83,7 @@ static void draw_row(int y, const struct row *row, bool is_chosen, const struct 
 	if (job->longest_slice_ns > 0)
 		slice = format_rough_duration(job->longest_slice_ns);
 	if (row->memory_bytes >= 0)
-		memory = figure_format_bytes(row->memory_bytes);
+		memory = metric_format_bytes(row->memory_bytes);
 	draw_cells(y, (is_chosen ? A_REVERSE : A_NORMAL) | COLOR_PAIR(job->is_paused ? COLOR_OF_POWER : 0),
 		   (const char *[COLUMN_COUNT]){
 			   [COLUMN_PID] = job->pid ? pid.text : "",
@@ -125,6 +125,6 @@ void draw_jobs(int top, int height, struct view *view, const struct monitor *mon
 	}
 	if (is_cut)
 		draw_text(top + height - 1, 8, COLS, A_DIM, "and %zu more", view->row_count - shown);
-	if (view->row_count == 0 && monitor->survey.time_ns > 0)
+	if (view->row_count == 0 && monitor->snapshot.time_ns > 0)
 		draw_text(top + 1, 8, COLS, A_DIM, "no clients");
 }

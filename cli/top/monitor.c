@@ -1,7 +1,7 @@
 #include "cli/top/monitor.h"
 
-#include "cli/top/census.h"
 #include "cli/top/in_helper.h"
+#include "cli/top/scanner.h"
 #include "lib/process/process.h"
 #include "lib/text/message.h"
 
@@ -13,93 +13,93 @@
 #define REAPING_NS (100 * NS_PER_MS)
 #define SILENCE_NS (10 * NS_PER_S)
 
-struct survey_data {
-	struct survey_gpus gpus;
+struct snapshot_data {
+	struct snapshot_gpus gpus;
 	bool asks_service;
-	struct survey survey;
+	struct snapshot snapshot;
 };
 
 static void prepare(void *owner, void *shared)
 {
 	const struct monitor *monitor = owner;
-	struct survey_data *data = shared;
+	struct snapshot_data *data = shared;
 
 	data->gpus = monitor->gpus;
 	data->asks_service = now_ns() >= monitor->service_is_silent_until_ns;
 }
 
-/* A gauge that has NVML open looks like a client. */
-static void drop_own_helpers(struct survey *survey)
+/* A sampler that has NVML open looks like a client. */
+static void drop_own_helpers(struct snapshot *snapshot)
 {
-	for (size_t i = survey->job_count; i-- > 0;) {
+	for (size_t i = snapshot->job_count; i-- > 0;) {
 		struct process process;
 
-		if (!survey->jobs[i].is_managed && process_read(survey->jobs[i].pid, &process) &&
+		if (!snapshot->jobs[i].is_managed && process_read(snapshot->jobs[i].pid, &process) &&
 		    process.parent == getppid())
-			survey->jobs[i] = survey->jobs[--survey->job_count];
+			snapshot->jobs[i] = snapshot->jobs[--snapshot->job_count];
 	}
 }
 
 static void run(void *shared)
 {
-	static struct census census; /* it lasts as long as the helper */
-	struct survey_data *data = shared;
+	static struct scanner scanner; /* it lasts as long as the helper */
+	struct snapshot_data *data = shared;
 	AUTO_PUT_JSON json_object *description = NULL;
 
 	helper_leave_terminal();
 	sd_bus *bus = data->asks_service ? helper_bus() : NULL;
 	if (bus && service_describe(bus, &description) == EXIT_SUCCESS) {
-		survey_from_description(description, &data->gpus, &data->survey);
-		census.rounds = 0;
+		snapshot_from_description(description, &data->gpus, &data->snapshot);
+		scanner.rounds = 0;
 	} else {
-		census_take(&census, &data->gpus, &data->survey);
+		scanner_read(&scanner, &data->gpus, &data->snapshot);
 	}
-	drop_own_helpers(&data->survey);
+	drop_own_helpers(&data->snapshot);
 }
 
 static void finish(void *owner, const void *shared)
 {
-	const struct survey_data *data = shared;
+	const struct snapshot_data *data = shared;
 	struct monitor *monitor = owner;
 
 	if (data) {
-		survey_copy(&monitor->survey, &data->survey);
+		snapshot_copy(&monitor->snapshot, &data->snapshot);
 	} else if (now_ns() >= monitor->service_is_silent_until_ns) {
 		monitor->service_is_silent_until_ns = now_ns() + SILENCE_NS;
-		task_submit(&monitor->survey_task);
+		task_submit(&monitor->snapshot_task);
 	}
 }
 
-static void close_gauges(struct monitor *monitor)
+static void close_samplers(struct monitor *monitor)
 {
 	for (size_t i = 0; i < monitor->gpus.count; i++)
-		gauge_close(&monitor->gauges[i]);
+		sampler_close(&monitor->samplers[i]);
 }
 
 bool monitor_find_gpus(struct monitor *monitor)
 {
-	struct survey_gpus gpus;
+	struct snapshot_gpus gpus;
 
-	survey_find_gpus(&gpus);
+	snapshot_find_gpus(&gpus);
 	bool changed = gpus.count != monitor->gpus.count;
 	for (size_t i = 0; !changed && i < gpus.count; i++)
-		changed = survey_gpu_index(&monitor->gpus, gpus.items[i].name) != (int)i ||
+		changed = snapshot_gpu_index(&monitor->gpus, gpus.items[i].name) != (int)i ||
 			  gpus.items[i].render_minor != monitor->gpus.items[i].render_minor;
 	if (!changed)
 		return false;
 
-	close_gauges(monitor);
-	task_cancel(&monitor->survey_task);
-	monitor->survey.job_count = 0;
+	close_samplers(monitor);
+	task_cancel(&monitor->snapshot_task);
+	monitor->snapshot.job_count = 0;
 	monitor->gpus = gpus;
 	for (size_t i = 0; i < gpus.count; i++) {
-		struct gauge *gauge = &monitor->gauges[i];
+		struct sampler *sampler = &monitor->samplers[i];
 
-		gauge->gpu = &monitor->gpus.items[i];
-		gauge->gpu_index = i;
-		gauge->clients = monitor->reads_clients ? &monitor->survey : NULL;
-		gauge->window_ns = monitor->window_ns;
-		gauge_open(gauge, monitor->event);
+		sampler->gpu = &monitor->gpus.items[i];
+		sampler->gpu_index = i;
+		sampler->clients = monitor->reads_clients ? &monitor->snapshot : NULL;
+		sampler->window_ns = monitor->window_ns;
+		sampler_open(sampler, monitor->event);
 	}
 	return true;
 }
@@ -123,7 +123,7 @@ struct monitor *monitor_new(int64_t window_ns, bool reads_clients)
 	monitor->window_ns = window_ns;
 	monitor->reads_clients = reads_clients;
 	helper_init(&monitor->helper, monitor->event, PATIENCE_NS);
-	monitor->survey_task = (struct task){ .type = &type, .owner = monitor, .helper = &monitor->helper };
+	monitor->snapshot_task = (struct task){ .type = &type, .owner = monitor, .helper = &monitor->helper };
 	monitor_find_gpus(monitor);
 
 	struct monitor *result = monitor;
@@ -135,7 +135,7 @@ void monitor_free_indirect(struct monitor **monitor)
 {
 	if (!*monitor)
 		return;
-	close_gauges(*monitor);
+	close_samplers(*monitor);
 	helper_close(&(*monitor)->helper);
 	sd_event_unref((*monitor)->event);
 	free(*monitor);
@@ -150,21 +150,21 @@ void monitor_free_indirect(struct monitor **monitor)
 void monitor_read_sensors(struct monitor *monitor)
 {
 	for (size_t i = 0; i < monitor->gpus.count; i++)
-		gauge_read(&monitor->gauges[i]);
+		sampler_read(&monitor->samplers[i]);
 }
 
 void monitor_read_jobs(struct monitor *monitor)
 {
-	if (!task_is_pending(&monitor->survey_task))
-		task_submit(&monitor->survey_task);
+	if (!task_is_pending(&monitor->snapshot_task))
+		task_submit(&monitor->snapshot_task);
 }
 
 bool monitor_is_reading(const struct monitor *monitor)
 {
 	for (size_t i = 0; i < monitor->gpus.count; i++)
-		if (task_is_pending(&monitor->gauges[i].task))
+		if (task_is_pending(&monitor->samplers[i].task))
 			return true;
-	return task_is_pending(&monitor->survey_task);
+	return task_is_pending(&monitor->snapshot_task);
 }
 
 void monitor_wait(struct monitor *monitor)
@@ -176,7 +176,7 @@ void monitor_wait(struct monitor *monitor)
 struct gpu_verdict monitor_judge(const struct monitor *monitor, size_t gpu_index,
 				 const struct gpu_sensors *sensors)
 {
-	const struct restraint restraint = survey_restraint(&monitor->survey, gpu_index);
+	const struct throttling throttling = snapshot_throttling(&monitor->snapshot, gpu_index);
 
-	return gpu_verdict_judge(monitor->gauges[gpu_index].reading.state, sensors, &restraint);
+	return gpu_verdict_judge(monitor->samplers[gpu_index].reading.state, sensors, &throttling);
 }

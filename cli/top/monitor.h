@@ -1,25 +1,25 @@
 /* All that top and status show of the GPUs and their jobs. Nothing here blocks but monitor_wait(). */
 #pragma once
 
-#include "cli/top/gauge.h"
+#include "cli/top/sampler.h"
 
 struct monitor {
 	sd_event *event;
 	int64_t window_ns;
 	bool reads_clients;
 
-	struct survey_gpus gpus;
-	struct gauge gauges[SURVEY_GPUS];
-	struct survey survey;
+	struct snapshot_gpus gpus;
+	struct sampler samplers[SNAPSHOT_GPUS];
+	struct snapshot snapshot;
 
 	struct helper helper;
-	struct task survey_task;
+	struct task snapshot_task;
 	int64_t service_is_silent_until_ns; /* it did not answer, and is not asked again before then */
 };
 
 #define AUTO_FREE_MONITOR __attribute__((cleanup(monitor_free_indirect)))
 
-/* See struct gauge for the arguments. It blocks SIGCHLD. NULL after telling the user why. */
+/* See struct sampler for the arguments. It blocks SIGCHLD. NULL after telling the user why. */
 struct monitor *monitor_new(int64_t window_ns, bool reads_clients);
 void monitor_free_indirect(struct monitor **monitor);
 

@@ -110,9 +110,9 @@ static void draw_keys(int y)
 	}
 }
 
-static void draw_news(int y, const struct view *view, const struct monitor *monitor)
+static void draw_footer(int y, const struct view *view, const struct monitor *monitor)
 {
-	if (monitor->survey.has_service || monitor->survey.time_ns == 0)
+	if (monitor->snapshot.has_service || monitor->snapshot.time_ns == 0)
 		draw_text(y, draw_text(y, 0, COLS, A_BOLD, "Queue: "), COLS, A_NORMAL, "%s", view->queue);
 	else
 		draw_text(y, draw_text(y, 0, COLS, A_BOLD, "Service: "), COLS, A_NORMAL,
@@ -125,28 +125,28 @@ static void draw_news(int y, const struct view *view, const struct monitor *moni
 
 void screen_draw(struct view *view, const struct monitor *monitor)
 {
-	const int footer = LINES >= 12 ? 3 : LINES >= 4 || *view->message ? 1 : 0;
-	const int body = LINES - footer;
+	const int footer_lines = LINES >= 12 ? 3 : LINES >= 4 || *view->message ? 1 : 0;
+	const int body = LINES - footer_lines;
 	const int job_room = MIN(body / 3, body - 1 - (int)monitor->gpus.count * GPU_LINES);
 	const int job_lines = 1 + MAX(MIN((int)view->row_count, job_room), FEWEST_JOB_LINES);
 
 	erase();
 	const int taken = draw_gpus(body - job_lines, view, monitor);
 	draw_jobs(taken, body - taken, view, monitor);
-	if (footer > 0 && move(body, 0) == OK)
+	if (footer_lines > 0 && move(body, 0) == OK)
 		clrtobot();
-	if (footer > 1)
-		draw_news(body, view, monitor);
-	/* A long message goes on in the place of the news. */
+	if (footer_lines > 1)
+		draw_footer(body, view, monitor);
+	/* A long message goes on in the place of the footer_lines. */
 	if (*view->message) {
 		const int length = (int)strlen(view->message);
-		const int lines = MIN(howmany(length, COLS), footer);
+		const int lines = MIN(howmany(length, COLS), footer_lines);
 
 		move(LINES - lines, 0);
 		clrtobot();
 		for (int i = 0; i < lines; i++)
 			draw_text(LINES - lines + i, 0, COLS, A_BOLD, "%.*s", COLS, view->message + i * COLS);
-	} else if (footer > 0) {
+	} else if (footer_lines > 0) {
 		draw_keys(LINES - 1);
 	}
 	curs_set(view->message_is_prompt);

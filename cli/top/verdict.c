@@ -55,7 +55,7 @@ static struct gpu_verdict judge_full(const int64_t *values)
 }
 
 struct gpu_verdict gpu_verdict_judge(enum reading_state state, const struct gpu_sensors *sensors,
-				     const struct restraint *restraint)
+				     const struct throttling *throttling)
 {
 	const int64_t *values = sensors->values;
 	const int64_t busy = values[GPU_SENSOR_BUSY_PERCENT];
@@ -68,14 +68,14 @@ struct gpu_verdict gpu_verdict_judge(enum reading_state state, const struct gpu_
 	if (state == READING_ASLEEP)
 		return (struct gpu_verdict){ "asleep", "Asleep, and left so" };
 
-	if (is_known && busy < FULL_FROM && restraint->has_halted_work)
+	if (is_known && busy < FULL_FROM && throttling->has_halted_work)
 		return (struct gpu_verdict){ "held", "Held by gpunice: work on it is paused" };
-	if (is_known && busy < FULL_FROM && restraint->shares > 0 &&
-	    (busy + 1) * 100 * 100 >= restraint->shares * SHARE_USED_FROM)
+	if (is_known && busy < FULL_FROM && throttling->shares > 0 &&
+	    (busy + 1) * 100 * 100 >= throttling->shares * SHARE_USED_FROM)
 		return (struct gpu_verdict){ "held", "Held by gpunice: its jobs have reached their share" };
 	if (is_known && busy < IDLE_BELOW)
 		return (struct gpu_verdict){ "idle", "Idle" };
-	if (is_known && busy < DESKTOP_BELOW && !restraint->has_jobs)
+	if (is_known && busy < DESKTOP_BELOW && !throttling->has_jobs)
 		return (struct gpu_verdict){ "light", "Lightly used" };
 
 	if (is_hot(values))

@@ -11,7 +11,7 @@ enum reading_state {
 };
 
 /* What gpunice does to the jobs on one GPU. */
-struct restraint {
+struct throttling {
 	bool has_jobs;	      /* any that it slices or paces, as opposed to a desktop's programs */
 	bool has_halted_work; /* by a pause or by the watchdog */
 	int64_t shares;	      /* the sum of those below 100%, in hundredths of a percent */
@@ -23,7 +23,7 @@ struct gpu_verdict {
 };
 
 struct gpu_verdict gpu_verdict_judge(enum reading_state state, const struct gpu_sensors *sensors,
-				     const struct restraint *restraint);
+				     const struct throttling *throttling);
 
 /* Of each sensor's known values, and unknown where the last reading has none. */
 struct gpu_sensors sensors_average(const struct gpu_sensors *readings, size_t count);

@@ -6,9 +6,9 @@ static void add_known(int64_t *sum, int64_t amount)
 		*sum = MAX(*sum, 0) + amount;
 }
 
-static void record(struct history *history, const struct gauge_reading *reading)
+static void record(struct history *history, const struct sampler_reading *reading)
 {
-	int64_t share = SURVEY_UNKNOWN, bytes = SURVEY_UNKNOWN;
+	int64_t share = SNAPSHOT_UNKNOWN, bytes = SNAPSHOT_UNKNOWN;
 
 	if (reading->state == READING_PENDING)
 		return;
@@ -42,7 +42,7 @@ static const struct row *find_row(const struct row *rows, size_t count, pid_t pi
 	return NULL;
 }
 
-static void add_drivers_figures(struct row *row, const struct gauge_reading *reading)
+static void add_drivers_figures(struct row *row, const struct sampler_reading *reading)
 {
 	for (size_t i = 0; i < reading->process_count; i++)
 		for (size_t j = 0; j < row->job.process_count; j++)
@@ -92,23 +92,24 @@ static int compare_rows(const void *a, const void *b)
 
 void view_advance(struct view *view, const struct monitor *monitor)
 {
-	const struct survey *survey = &monitor->survey;
-	AUTO_FREE struct row *rows = calloc(survey->job_count + 1, sizeof(*rows));
+	const struct snapshot *snapshot = &monitor->snapshot;
+	AUTO_FREE struct row *rows = calloc(snapshot->job_count + 1, sizeof(*rows));
 
 	for (size_t i = 0; i < monitor->gpus.count; i++)
-		record(&view->histories[i], &monitor->gauges[i].reading);
+		record(&view->histories[i], &monitor->samplers[i].reading);
 	if (!rows)
 		return;
-	for (size_t i = 0; i < survey->job_count; i++) {
-		const struct row *earlier = find_row(view->rows, view->row_count, survey->jobs[i].pid);
+	for (size_t i = 0; i < snapshot->job_count; i++) {
+		const struct row *earlier = find_row(view->rows, view->row_count, snapshot->jobs[i].pid);
 
-		rows[i] = (struct row){ survey->jobs[i], survey->time_ns, SURVEY_UNKNOWN, SURVEY_UNKNOWN };
+		rows[i] = (struct row){ snapshot->jobs[i], snapshot->time_ns, SNAPSHOT_UNKNOWN,
+					SNAPSHOT_UNKNOWN };
 		for (size_t j = 0; j < monitor->gpus.count; j++)
-			add_drivers_figures(&rows[i], &monitor->gauges[j].reading);
+			add_drivers_figures(&rows[i], &monitor->samplers[j].reading);
 		if (earlier)
 			add_own_figures(&rows[i], earlier);
 	}
-	view->row_count = survey->job_count;
+	view->row_count = snapshot->job_count;
 	qsort(rows, view->row_count, sizeof(*rows), compare_rows);
 	memcpy(view->rows, rows, view->row_count * sizeof(*rows));
 	if (view->chosen == 0)

@@ -5,7 +5,7 @@
 
 /* In readings, which is as wide as a graph gets. */
 #define HISTORY_LENGTH 128
-#define NEWS_SIZE 512
+#define FOOTER_LINE_SIZE 512
 
 struct history {
 	size_t count;
@@ -14,24 +14,24 @@ struct history {
 	bool is_summed[GPU_SENSOR_COUNT];
 };
 
-/* Figures may be SURVEY_UNKNOWN. */
+/* Figures may be SNAPSHOT_UNKNOWN. */
 struct row {
-	struct survey_job job;
+	struct snapshot_job job;
 	int64_t time_ns;
 	int64_t reached, memory_bytes;
 };
 
 struct view {
-	struct history histories[SURVEY_GPUS];
+	struct history histories[SNAPSHOT_GPUS];
 	size_t row_count;
-	struct row rows[SURVEY_JOBS];
+	struct row rows[SNAPSHOT_JOBS];
 
 	size_t first_gpu, first_row; /* on the screen */
 	/*
 	 * 0 until there is a job. One that has ended stays chosen, so that no key hits another by surprise.
 	 */
 	pid_t chosen;
-	char queue[NEWS_SIZE], incident[NEWS_SIZE];
+	char queue[FOOTER_LINE_SIZE], incident[FOOTER_LINE_SIZE];
 	char message[512]; /* in place of the list of keys */
 	bool message_is_prompt;
 };

@@ -2,18 +2,18 @@
 
 #include "lib/process/process.h"
 
-struct allotment allotment_read(pid_t pid)
+struct allocation allocation_read(pid_t pid)
 {
 	AUTO_FREE char *group = process_variable(pid, GROUP_VARIABLE);
 	AUTO_FREE char *share = process_variable(pid, SHARE_VARIABLE);
-	struct allotment allotment = { 0 };
+	struct allocation allocation = { 0 };
 	char cause[SETTING_CAUSE_SIZE];
 
 	if (group && *group)
-		allotment.group = hash_bytes(HASH_START, group, strlen(group)) | 1;
+		allocation.group = hash_bytes(HASH_START, group, strlen(group)) | 1;
 	if (share)
-		setting_info_parse(&setting_table[SETTING_SHARE], share, &allotment.share, cause);
-	return allotment;
+		setting_info_parse(&setting_table[SETTING_SHARE], share, &allocation.share, cause);
+	return allocation;
 }
 
 static void lower_to(struct settings *settings, enum setting setting, int64_t share)
@@ -24,8 +24,8 @@ static void lower_to(struct settings *settings, enum setting setting, int64_t sh
 	}
 }
 
-void allotment_apply(const struct allotment *allotment, struct settings *settings)
+void allocation_apply(const struct allocation *allocation, struct settings *settings)
 {
-	lower_to(settings, SETTING_SHARE, allotment->share);
-	lower_to(settings, SETTING_SHARE_WHEN_AWAY, allotment->share);
+	lower_to(settings, SETTING_SHARE, allocation->share);
+	lower_to(settings, SETTING_SHARE_WHEN_AWAY, allocation->share);
 }

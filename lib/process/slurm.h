@@ -11,12 +11,12 @@
 
 #define GROUP_VARIABLE "GPUNICE_GROUP"
 
-struct allotment {
+struct allocation {
 	uint64_t group; /* a user's processes with the same one are one job; 0: none */
 	int64_t share;	/* 0: none */
 };
 
 /* From the environment that the process started with. A value that is not valid counts as none. */
-struct allotment allotment_read(pid_t pid);
+struct allocation allocation_read(pid_t pid);
 
-void allotment_apply(const struct allotment *allotment, struct settings *settings);
+void allocation_apply(const struct allocation *allocation, struct settings *settings);

@@ -140,11 +140,11 @@ static struct job *job_of_nearest_supervisor(const struct manager *manager, stru
 
 static struct job *job_of_group(const struct manager *manager, const struct client *client)
 {
-	const uint64_t group = allotment_read(client->process.pid).group;
+	const uint64_t group = allocation_read(client->process.pid).group;
 	struct job *job;
 
 	LIST_FOREACH (job, &manager->jobs, link)
-		if (group && job->allotment.group == group && job_is_of_same_user(job, client) &&
+		if (group && job->allocation.group == group && job_is_of_same_user(job, client) &&
 		    !job->supervisor && !job_has_been_compositor(job))
 			return job;
 	return NULL;

@@ -20,7 +20,7 @@ struct job *job_new(struct manager *manager, const struct client *first)
 	job->name = state_name_of(&first->process);
 	job->uid = first->identity.uid;
 	job->owner = first->identity.owner;
-	job->allotment = allotment_read(first->process.pid);
+	job->allocation = allocation_read(first->process.pid);
 	job->waiting_fd = job->page_fd = -1;
 	job->chosen = job->imposed = job->bounds = job->settings = settings_default();
 	job->yield.share = SHARE_FULL;
@@ -291,7 +291,7 @@ static void resolve(struct job *job)
 	else
 		settings_tighten(&job->settings, &own, cause);
 	if (!settings_has(&job->imposed, SETTING_SHARE))
-		allotment_apply(&job->allotment, &job->settings);
+		allocation_apply(&job->allocation, &job->settings);
 	job_watch_limit_slices(job);
 }
 

@@ -25,7 +25,7 @@ struct job {
 	struct manager *manager;
 	struct state_name name;
 	uid_t uid, owner; /* as in struct identity, and the same for all its processes */
-	struct allotment allotment;
+	struct allocation allocation;
 	TAILQ_HEAD(, client) clients;
 	LIST_HEAD(, job_gpu) gpus;
 

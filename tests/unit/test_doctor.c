@@ -67,15 +67,15 @@ static void assert_found(const char *id, const char *pattern)
 TEST(gpus_without_addresses_are_counted)
 {
 	list_a_gpu();
-	assert_int_equal(sight_of(&facts, &gpus[0]), SIGHT_UNSURE);
+	assert_int_equal(visibility_of(&facts, &gpus[0]), GPU_MAYBE_LISTED);
 	gpus[0].kfd.is_left_out = gpus[2].kfd.is_left_out = true;
-	assert_int_equal(sight_of(&facts, &gpus[0]), SIGHT_NONE);
-	assert_int_equal(sight_of(&facts, &gpus[1]), SIGHT_SEEN);
+	assert_int_equal(visibility_of(&facts, &gpus[0]), GPU_UNLISTED);
+	assert_int_equal(visibility_of(&facts, &gpus[1]), GPU_LISTED);
 	list_a_gpu();
 	list_a_gpu();
-	assert_int_equal(sight_of(&facts, &gpus[0]), SIGHT_SEEN);
+	assert_int_equal(visibility_of(&facts, &gpus[0]), GPU_LISTED);
 	gpus[0].path.devices[1].vendor = PCI_VENDOR_INTEL;
-	assert_int_equal(sight_of(&facts, &gpus[0]), SIGHT_NONE);
+	assert_int_equal(visibility_of(&facts, &gpus[0]), GPU_UNLISTED);
 }
 
 TEST(slicing_works_only_with_slices_and_equal_results)

@@ -10,7 +10,7 @@ enum fate {
 	CRASH
 };
 
-struct errand {
+struct request {
 	struct task task;
 	enum fate fate;
 	int answers, failures;
@@ -21,7 +21,7 @@ static struct helper helper;
 
 static void prepare(void *owner, void *data)
 {
-	*(int *)data = ((const struct errand *)owner)->fate;
+	*(int *)data = ((const struct request *)owner)->fate;
 }
 
 static void run(void *data)
@@ -35,19 +35,19 @@ static void run(void *data)
 
 static void finish(void *owner, const void *data)
 {
-	struct errand *errand = owner;
+	struct request *request = owner;
 
 	assert_true(!data || (*(const int *)data < 0 && *(const int *)data != -getpid()));
-	++*(data ? &errand->answers : &errand->failures);
+	++*(data ? &request->answers : &request->failures);
 }
 
-static void submit(struct errand *errand, enum fate fate)
+static void submit(struct request *request, enum fate fate)
 {
 	static const struct task_type type = { prepare, run, finish };
 
-	*errand = (struct errand){ .task = { .type = &type, .owner = errand, .helper = &helper },
-				   .fate = fate };
-	task_submit(&errand->task);
+	*request = (struct request){ .task = { .type = &type, .owner = request, .helper = &helper },
+				     .fate = fate };
+	task_submit(&request->task);
 }
 
 #define run_until(condition)                                                                                 \
@@ -56,7 +56,7 @@ static void submit(struct errand *errand, enum fate fate)
 
 TEST(a_task_that_hangs_or_crashes_fails_alone)
 {
-	struct errand hung, crashed, last;
+	struct request hung, crashed, last;
 
 	helper_init(&helper, event, 200 * NS_PER_MS);
 	submit(&hung, HANG);
@@ -70,7 +70,7 @@ TEST(a_task_that_hangs_or_crashes_fails_alone)
 
 TEST(a_cancelled_task_never_finishes_and_a_repeated_one_runs_once_more)
 {
-	struct errand running, queued, repeated;
+	struct request running, queued, repeated;
 
 	helper_init(&helper, event, 50 * NS_PER_S);
 	submit(&running, ANSWER);

@@ -125,20 +125,20 @@ TEST(a_node_is_drained_for_a_lost_gpu_and_undrained_only_from_that)
 	assert_int_equal(judge("ok", "ok", "gpunice gave up on GPU gone"), NODE_STAYS);
 }
 
-TEST(an_allotment_only_tightens)
+TEST(an_allocation_only_tightens)
 {
 	struct settings settings = settings_default();
 
-	allotment_apply(&(struct allotment){ 0 }, &settings);
+	allocation_apply(&(struct allocation){ 0 }, &settings);
 	assert_false(settings_has(&settings, SETTING_SHARE));
-	allotment_apply(&(struct allotment){ .share = 2500 }, &settings);
-	allotment_apply(&(struct allotment){ .share = 5000 }, &settings);
+	allocation_apply(&(struct allocation){ .share = 2500 }, &settings);
+	allocation_apply(&(struct allocation){ .share = 5000 }, &settings);
 	assert_int_equal(settings.values[SETTING_SHARE], 2500);
 	assert_true(settings_has(&settings, SETTING_SHARE));
 	assert_false(settings_has(&settings, SETTING_SHARE_WHEN_AWAY));
 
 	settings.values[SETTING_SHARE_WHEN_AWAY] = SHARE_FULL;
-	allotment_apply(&(struct allotment){ .share = 2500 }, &settings);
+	allocation_apply(&(struct allocation){ .share = 2500 }, &settings);
 	assert_int_equal(settings.values[SETTING_SHARE_WHEN_AWAY], 2500);
 }
 
@@ -151,7 +151,7 @@ int main(void)
 		cmocka_unit_test(what_slurm_cannot_do_is_refused),
 		cmocka_unit_test(shards_are_counted_for_each_gpu),
 		cmocka_unit_test(a_node_is_drained_for_a_lost_gpu_and_undrained_only_from_that),
-		cmocka_unit_test(an_allotment_only_tightens),
+		cmocka_unit_test(an_allocation_only_tightens),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

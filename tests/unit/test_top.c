@@ -1,4 +1,4 @@
-#include "cli/top/figures.h"
+#include "cli/top/metrics.h"
 #include "cli/top/view.h"
 #include "tests/unit/unit.h"
 
@@ -22,9 +22,9 @@ static struct gpu_sensors make_sensors(int64_t busy, int64_t memory_busy, int64_
 	return sensors;
 }
 
-static const char *judge(const struct gpu_sensors *sensors, struct restraint restraint)
+static const char *judge(const struct gpu_sensors *sensors, struct throttling throttling)
 {
-	const struct gpu_verdict verdict = gpu_verdict_judge(READING_TAKEN, sensors, &restraint);
+	const struct gpu_verdict verdict = gpu_verdict_judge(READING_TAKEN, sensors, &throttling);
 
 	assert_in_range(strlen(verdict.reason), 1, 78);
 	return verdict.state;
@@ -34,7 +34,7 @@ TEST(test_verdicts)
 {
 	static const struct {
 		int64_t busy, memory_busy, watts, celsius;
-		struct restraint restraint;
+		struct throttling throttling;
 		const char *state;
 	} cases[] = {
 		{ 92, NONE, 129, 60, { 0 }, "memory-bound" },
@@ -62,7 +62,7 @@ TEST(test_verdicts)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		const struct gpu_sensors sensors =
 			make_sensors(cases[i].busy, cases[i].memory_busy, cases[i].watts, cases[i].celsius);
-		const char *verdict = judge(&sensors, cases[i].restraint);
+		const char *verdict = judge(&sensors, cases[i].throttling);
 
 		if (strcmp(verdict, cases[i].state) != 0)
 			fail_msg("case %zu is %s, not %s", i, verdict, cases[i].state);
@@ -74,11 +74,11 @@ TEST(test_throttle_reasons_count_only_under_load)
 	struct gpu_sensors sensors = make_sensors(100, 20, 129, 60);
 
 	sensors.values[GPU_SENSOR_POWER_THROTTLED] = 1;
-	assert_string_equal(judge(&sensors, (struct restraint){ 0 }), "power-limit");
+	assert_string_equal(judge(&sensors, (struct throttling){ 0 }), "power-limit");
 	sensors.values[GPU_SENSOR_HOTSPOT_MC] = sensors.values[GPU_SENSOR_HOTSPOT_LIMIT_MC] = 110000;
-	assert_string_equal(judge(&sensors, (struct restraint){ 0 }), "heat-limit");
+	assert_string_equal(judge(&sensors, (struct throttling){ 0 }), "heat-limit");
 	sensors.values[GPU_SENSOR_BUSY_PERCENT] = 0;
-	assert_string_equal(judge(&sensors, (struct restraint){ 0 }), "idle");
+	assert_string_equal(judge(&sensors, (struct throttling){ 0 }), "idle");
 }
 
 TEST(test_an_average_leaves_out_gaps)
@@ -97,16 +97,16 @@ TEST(test_an_average_leaves_out_gaps)
 TEST(test_a_missing_sensor_is_not_zero)
 {
 	struct gpu_sensors sensors = make_sensors(0, NONE, 129, NONE);
-	AUTO_PUT_JSON json_object *object = figures_to_json(&sensors);
+	AUTO_PUT_JSON json_object *object = metrics_to_json(&sensors);
 	const char *text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN);
 
 	assert_non_null(strstr(text, "\"busy_percent\":0,\"memory_busy_percent\":null,\"power_watts\":129,"));
 	assert_non_null(strstr(text, "\"heat_throttled\":null"));
-	assert_string_equal(figure_format(&sensors, GPU_SENSOR_BUSY_PERCENT).text, "0%");
-	assert_string_equal(figure_format(&sensors, GPU_SENSOR_POWER_UW).text, "129 of 250 W");
-	assert_string_equal(figure_format(&sensors, GPU_SENSOR_TEMPERATURE_MC).text, "");
+	assert_string_equal(metric_format(&sensors, GPU_SENSOR_BUSY_PERCENT).text, "0%");
+	assert_string_equal(metric_format(&sensors, GPU_SENSOR_POWER_UW).text, "129 of 250 W");
+	assert_string_equal(metric_format(&sensors, GPU_SENSOR_TEMPERATURE_MC).text, "");
 	sensors.values[GPU_SENSOR_POWER_UW] = NONE;
-	assert_string_equal(figure_format(&sensors, GPU_SENSOR_POWER_UW).text, "? of 250 W");
+	assert_string_equal(metric_format(&sensors, GPU_SENSOR_POWER_UW).text, "? of 250 W");
 }
 
 static struct monitor monitor = { .gpus = { 2, { { .name = "a" }, { .name = "b" } } } };
@@ -117,8 +117,8 @@ static void describe(const char *text, int64_t time_ns)
 	AUTO_PUT_JSON json_object *description = json_tokener_parse(text);
 
 	assert_non_null(description);
-	survey_from_description(description, &monitor.gpus, &monitor.survey);
-	monitor.survey.time_ns = time_ns;
+	snapshot_from_description(description, &monitor.gpus, &monitor.snapshot);
+	monitor.snapshot.time_ns = time_ns;
 	view_advance(&view, &monitor);
 }
 
@@ -131,25 +131,25 @@ TEST(test_what_gpunice_holds_is_counted_by_gpu)
 		"{'pid': 3, 'gpus': ['a'], 'settings': {'Share': {'value': '40%', 'state': 'unavailable'}}},"
 		"{'pid': 4, 'gpus': ['b'], 'compositor': true, 'settings': {'Priority': {'value': 'high'}}}]}",
 		1);
-	const struct restraint first = survey_restraint(&monitor.survey, 0);
-	const struct restraint second = survey_restraint(&monitor.survey, 1);
+	const struct throttling first = snapshot_throttling(&monitor.snapshot, 0);
+	const struct throttling second = snapshot_throttling(&monitor.snapshot, 1);
 
 	assert_true(first.has_jobs && !first.has_halted_work);
 	assert_int_equal(first.shares, 3250);
 	assert_true(!second.has_jobs && second.has_halted_work);
-	assert_int_equal(monitor.survey.watchdogs[1], SURVEY_WATCHDOG_GIVEN_UP);
+	assert_int_equal(monitor.snapshot.watchdogs[1], SNAPSHOT_WATCHDOG_GIVEN_UP);
 }
 
 TEST(test_share_reached_comes_from_the_counter_or_the_driver)
 {
 	memset(&view, 0, sizeof(view));
 	describe("{'jobs': [{'pid': 5, 'counters': {'busy_ns': 7000000000}}, {'pid': 6}]}", NS_PER_S);
-	assert_int_equal(view.rows[0].reached, SURVEY_UNKNOWN);
+	assert_int_equal(view.rows[0].reached, SNAPSHOT_UNKNOWN);
 	describe("{'jobs': [{'pid': 5, 'counters': {'busy_ns': 7600000000}}, {'pid': 6}]}", 3 * NS_PER_S);
 	assert_int_equal(view.rows[0].reached, 3000);
-	assert_int_equal(view.rows[1].reached, SURVEY_UNKNOWN);
+	assert_int_equal(view.rows[1].reached, SNAPSHOT_UNKNOWN);
 
-	monitor.gauges[1].reading = (struct gauge_reading){
+	monitor.samplers[1].reading = (struct sampler_reading){
 		READING_TAKEN, make_sensors(NONE, NONE, NONE, NONE), 1, { { 7, 6000, 4096 } }
 	};
 	/* A job can write anything into its counter. */
@@ -158,7 +158,7 @@ TEST(test_share_reached_comes_from_the_counter_or_the_driver)
 	assert_int_equal(view.rows[0].job.pid, 6);
 	assert_int_equal(view.rows[0].reached, 6000);
 	assert_int_equal(view.rows[0].memory_bytes, 4096);
-	assert_int_equal(view.rows[1].reached, SURVEY_UNKNOWN);
+	assert_int_equal(view.rows[1].reached, SNAPSHOT_UNKNOWN);
 	assert_true(view.histories[1].is_summed[GPU_SENSOR_BUSY_PERCENT]);
 
 	for (int i = 0; i < 2 * HISTORY_LENGTH; i++)

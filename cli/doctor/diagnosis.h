@@ -3,7 +3,7 @@
 
 #include "cli/doctor/judge.h"
 
-struct inquiry {
+struct diagnosis {
 	const struct facts *facts;
 	const struct gpu_facts *gpu;
 	const struct gpu_compute *compute; /* may be NULL */
@@ -17,21 +17,21 @@ struct inquiry {
 };
 
 /* By the kernel's log, or by the versions of a module and its library. False if these explain nothing. */
-bool judge_obstacle(const struct inquiry *inquiry, json_object *findings);
-void judge_no_driver(const struct inquiry *inquiry, json_object *findings);
+bool judge_obstacle(const struct diagnosis *diagnosis, json_object *findings);
+void judge_no_driver(const struct diagnosis *diagnosis, json_object *findings);
 
 /* No runtime that is installed and enabled is meant for it. */
-void judge_no_runtime(const struct inquiry *inquiry, json_object *findings);
+void judge_no_runtime(const struct diagnosis *diagnosis, json_object *findings);
 
 /* One is, and works, and no node or variable is in its way. */
-void judge_unsupported(const struct inquiry *inquiry, json_object *findings);
+void judge_unsupported(const struct diagnosis *diagnosis, json_object *findings);
 
 /* Says that amdkfd has left the GPU out, and what PCIe atomics have to do with it. */
-void judge_refusal(const struct inquiry *inquiry, enum severity severity, json_object *findings);
+void judge_refusal(const struct diagnosis *diagnosis, enum severity severity, json_object *findings);
 
-bool rusticl_is_enabled(const struct inquiry *inquiry);
+bool rusticl_is_enabled(const struct diagnosis *diagnosis);
 
 /* What is left to do for Mesa's rusticl to try the GPU. Empty if there is nothing. */
-struct phrase rusticl_command(const struct inquiry *inquiry);
+struct phrase rusticl_command(const struct diagnosis *diagnosis);
 
 struct phrase kernel_log_command(const struct gpu_facts *gpu);

@@ -1,4 +1,4 @@
-#include "cli/top/gauge.h"
+#include "cli/top/sampler.h"
 
 #include "cli/top/in_helper.h"
 #include "drm/backend.h"
@@ -18,11 +18,11 @@
 #define READINGS_PER_SEARCH 5
 #define REST_MARGIN_NS (2 * NS_PER_S)
 
-struct gauge_data {
+struct sampler_data {
 	struct gpu gpu;
 	int64_t window_ns;
 	bool expects_work;
-	struct gauge_reading reading;
+	struct sampler_reading reading;
 	int64_t rest_ns;
 };
 
@@ -38,23 +38,24 @@ static struct {
 
 static void prepare(void *owner, void *shared)
 {
-	const struct gauge *gauge = owner;
-	struct gauge_data *data = shared;
-	struct gauge_reading *reading = &data->reading;
+	const struct sampler *sampler = owner;
+	struct sampler_data *data = shared;
+	struct sampler_reading *reading = &data->reading;
 
-	data->gpu = *gauge->gpu;
-	data->window_ns = gauge->window_ns;
+	data->gpu = *sampler->gpu;
+	data->window_ns = sampler->window_ns;
 	data->expects_work = false;
 	reading->process_count = 0;
-	for (size_t i = 0; gauge->clients && i < gauge->clients->job_count; i++) {
-		const struct survey_job *job = &gauge->clients->jobs[i];
+	for (size_t i = 0; sampler->clients && i < sampler->clients->job_count; i++) {
+		const struct snapshot_job *job = &sampler->clients->jobs[i];
 
-		if (!(job->gpus & 1u << gauge->gpu_index))
+		if (!(job->gpus & 1u << sampler->gpu_index))
 			continue;
 		data->expects_work |= job->is_managed && !job->is_paused;
-		for (size_t j = 0; j < job->process_count && reading->process_count < GAUGE_PROCESSES; j++)
+		for (size_t j = 0; j < job->process_count && reading->process_count < SAMPLER_PROCESSES; j++)
 			reading->processes[reading->process_count++] =
-				(struct process_usage){ job->processes[j], SURVEY_UNKNOWN, SURVEY_UNKNOWN };
+				(struct process_usage){ job->processes[j], SNAPSHOT_UNKNOWN,
+							SNAPSHOT_UNKNOWN };
 	}
 }
 
@@ -64,7 +65,7 @@ static bool has_counters(const struct gpu_sensors *sensors)
 	       (sensors->values[GPU_SENSOR_IDLE_MS] >= 0 || sensors->values[GPU_SENSOR_ENERGY_UJ] >= 0);
 }
 
-static enum reading_state read_sensors(const struct gauge_data *data, struct gpu_sensors *ret)
+static enum reading_state read_sensors(const struct sampler_data *data, struct gpu_sensors *ret)
 {
 	int error = gpu_sensors_read(&data->gpu, ret);
 
@@ -126,7 +127,7 @@ static bool add_known_files(struct gpu_clients *files, const struct gpu_process 
 	return files->count > first;
 }
 
-static void read_files(const struct gpu *gpu, struct gauge_reading *reading)
+static void read_files(const struct gpu *gpu, struct sampler_reading *reading)
 {
 	const int64_t time_ns = now_ns();
 	const bool searches = earlier.readings++ % READINGS_PER_SEARCH == 0;
@@ -146,14 +147,14 @@ static void read_files(const struct gpu *gpu, struct gauge_reading *reading)
 		measure_files(&(struct gpu_clients){ files.items + first, files.count - first },
 			      time_ns - earlier.files_ns, usage);
 		if (gpu_find_hidden_work(&gpu_system_roots, gpu, usage->pid))
-			usage->share = SURVEY_UNKNOWN;
+			usage->share = SNAPSHOT_UNKNOWN;
 	}
 	gpu_clients_clear(&earlier.files);
 	earlier.files = files;
 	earlier.files_ns = time_ns;
 }
 
-static void read_samples(const struct gpu *gpu, struct gauge_reading *reading)
+static void read_samples(const struct gpu *gpu, struct sampler_reading *reading)
 {
 	AUTO_FREE struct nvml_usage *usages = NULL;
 	const int count = nvml_read_usage(&earlier.nvml, gpu, &earlier.nvml_cursor_us, &usages);
@@ -166,7 +167,7 @@ static void read_samples(const struct gpu *gpu, struct gauge_reading *reading)
 	}
 }
 
-static bool shows_work(const struct gauge_reading *reading)
+static bool shows_work(const struct sampler_reading *reading)
 {
 	for (size_t i = 0; i < reading->process_count; i++)
 		if (reading->processes[i].share > 0)
@@ -176,8 +177,8 @@ static bool shows_work(const struct gauge_reading *reading)
 
 static void run(void *shared)
 {
-	struct gauge_data *data = shared;
-	struct gauge_reading *reading = &data->reading;
+	struct sampler_data *data = shared;
+	struct sampler_reading *reading = &data->reading;
 	const bool uses_nvml = gpu_backend_of(&data->gpu)->usage_from_nvml;
 
 	helper_leave_terminal();
@@ -196,7 +197,7 @@ static void run(void *shared)
 		nvml_close(&earlier.nvml);
 }
 
-static void forget(struct gauge_reading *reading, enum reading_state state)
+static void forget(struct sampler_reading *reading, enum reading_state state)
 {
 	reading->state = state;
 	reading->process_count = 0;
@@ -205,34 +206,34 @@ static void forget(struct gauge_reading *reading, enum reading_state state)
 
 static void finish(void *owner, const void *shared)
 {
-	const struct gauge_data *data = shared;
-	struct gauge *gauge = owner;
+	const struct sampler_data *data = shared;
+	struct sampler *sampler = owner;
 
 	if (!data) {
-		forget(&gauge->reading, READING_OVERDUE);
+		forget(&sampler->reading, READING_OVERDUE);
 		return;
 	}
-	gauge->reading = data->reading;
-	gauge->rest_until_ns = data->rest_ns > 0 ? now_ns() + data->rest_ns + REST_MARGIN_NS : 0;
+	sampler->reading = data->reading;
+	sampler->rest_until_ns = data->rest_ns > 0 ? now_ns() + data->rest_ns + REST_MARGIN_NS : 0;
 }
 
-void gauge_open(struct gauge *gauge, sd_event *event)
+void sampler_open(struct sampler *sampler, sd_event *event)
 {
 	static const struct task_type type = { prepare, run, finish };
 
-	forget(&gauge->reading, READING_PENDING);
-	gauge->rest_until_ns = 0;
-	helper_init(&gauge->helper, event, PATIENCE_NS + gauge->window_ns);
-	gauge->task = (struct task){ .type = &type, .owner = gauge, .helper = &gauge->helper };
+	forget(&sampler->reading, READING_PENDING);
+	sampler->rest_until_ns = 0;
+	helper_init(&sampler->helper, event, PATIENCE_NS + sampler->window_ns);
+	sampler->task = (struct task){ .type = &type, .owner = sampler, .helper = &sampler->helper };
 }
 
-void gauge_close(struct gauge *gauge)
+void sampler_close(struct sampler *sampler)
 {
-	helper_close(&gauge->helper);
+	helper_close(&sampler->helper);
 }
 
-void gauge_read(struct gauge *gauge)
+void sampler_read(struct sampler *sampler)
 {
-	if (!task_is_pending(&gauge->task) && now_ns() >= gauge->rest_until_ns)
-		task_submit(&gauge->task);
+	if (!task_is_pending(&sampler->task) && now_ns() >= sampler->rest_until_ns)
+		task_submit(&sampler->task);
 }

@@ -10,15 +10,15 @@
 /*
  * As "129 of 250 W", or "129 W" without a limit. Empty if neither is known, and "? of 250 W" if only it is.
  */
-struct value_text figure_format(const struct gpu_sensors *sensors, enum gpu_sensor sensor);
+struct value_text metric_format(const struct gpu_sensors *sensors, enum gpu_sensor sensor);
 
 /* As "1.5G" or "300M". */
-struct value_text figure_format_bytes(int64_t bytes);
+struct value_text metric_format_bytes(int64_t bytes);
 
 /* The sensor's limit or total, if it has one and that is known, or else GPU_SENSOR_UNKNOWN. */
-int64_t figure_limit(const struct gpu_sensors *sensors, enum gpu_sensor sensor);
+int64_t metric_limit(const struct gpu_sensors *sensors, enum gpu_sensor sensor);
 
-json_object *figures_to_json(const struct gpu_sensors *sensors);
+json_object *metrics_to_json(const struct gpu_sensors *sensors);
 
 struct monitor;
-void figures_print_prometheus(const struct monitor *monitor, FILE *out);
+void metrics_print_prometheus(const struct monitor *monitor, FILE *out);

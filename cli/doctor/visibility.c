@@ -41,14 +41,14 @@ static int suspicion(const struct gpu_facts *gpu)
 	return gpu->kfd.is_left_out ? 1 + (pci_path_atomics_blocker(&gpu->path) != NULL) : 0;
 }
 
-static enum sight sight_by(const struct facts *facts, const struct inventory *inventory,
-			   const struct gpu_facts *gpu)
+static enum visibility visibility_by(const struct facts *facts, const struct inventory *inventory,
+				     const struct gpu_facts *gpu)
 {
 	const unsigned listed = count_lookalikes(facts, inventory, gpu);
 	unsigned likelier = 0, as_likely = 0;
 
 	if (lists_address(inventory, gpu))
-		return SIGHT_SEEN;
+		return GPU_LISTED;
 	for (const struct gpu_facts *rival = facts->gpus; rival < facts->gpus + facts->gpu_count; rival++) {
 		if (chip_of(rival)->vendor != chip_of(gpu)->vendor ||
 		    !count_lookalikes(facts, inventory, rival))
@@ -57,18 +57,19 @@ static enum sight sight_by(const struct facts *facts, const struct inventory *in
 		as_likely += suspicion(rival) == suspicion(gpu);
 	}
 	if (listed <= likelier)
-		return SIGHT_NONE;
-	return listed >= likelier + as_likely ? SIGHT_SEEN : SIGHT_UNSURE;
+		return GPU_UNLISTED;
+	return listed >= likelier + as_likely ? GPU_LISTED : GPU_MAYBE_LISTED;
 }
 
-enum sight sight_of(const struct facts *facts, const struct gpu_facts *gpu)
+enum visibility visibility_of(const struct facts *facts, const struct gpu_facts *gpu)
 {
-	enum sight best = SIGHT_NONE;
+	enum visibility best = GPU_UNLISTED;
 
 	for (size_t i = 0; i < facts->runtime_count; i++) {
-		const enum sight sight = sight_by(facts, &facts->runtimes[i].listing.inventory, gpu);
+		const enum visibility visibility =
+			visibility_by(facts, &facts->runtimes[i].listing.inventory, gpu);
 
-		best = MAX(best, sight);
+		best = MAX(best, visibility);
 	}
 	return best;
 }

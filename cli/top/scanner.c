@@ -1,4 +1,4 @@
-#include "cli/top/census.h"
+#include "cli/top/scanner.h"
 
 #include "lib/bus/request.h"
 #include "lib/process/identity.h"
@@ -10,11 +10,11 @@
 #define TURN_NS (2 * NS_PER_MS)
 
 struct round {
-	const struct survey_gpus *gpus;
-	struct survey *survey;
-	ino_t pages[SURVEY_JOBS]; /* of each job; 0 for none */
+	const struct snapshot_gpus *gpus;
+	struct snapshot *snapshot;
+	ino_t pages[SNAPSHOT_JOBS]; /* of each job; 0 for none */
 	size_t client_count;
-	struct census_client clients[SURVEY_JOBS];
+	struct scanner_client clients[SNAPSHOT_JOBS];
 };
 
 static pid_t read_newest_pid(void)
@@ -34,11 +34,11 @@ static bool is_between(pid_t pid, pid_t after, pid_t last)
 
 static int compare_with_client(const void *pid, const void *client)
 {
-	return *(const pid_t *)pid - ((const struct census_client *)client)->finding.process.pid;
+	return *(const pid_t *)pid - ((const struct scanner_client *)client)->finding.process.pid;
 }
 
 /* Returns whether the process is the job's gpunice run. */
-static bool read_page(const struct census_client *client, struct survey_job *job)
+static bool read_page(const struct scanner_client *client, struct snapshot_job *job)
 {
 	struct page *page;
 	struct request request;
@@ -65,21 +65,21 @@ static bool read_page(const struct census_client *client, struct survey_job *job
 }
 
 /* Processes that share a control page are one job. */
-static void add_client(struct round *round, const struct census_client *client)
+static void add_client(struct round *round, const struct scanner_client *client)
 {
 	const struct finding *finding = &client->finding;
-	struct survey *survey = round->survey;
-	size_t index = finding->use.page_inode ? 0 : survey->job_count;
+	struct snapshot *snapshot = round->snapshot;
+	size_t index = finding->use.page_inode ? 0 : snapshot->job_count;
 
-	while (index < survey->job_count && round->pages[index] != finding->use.page_inode)
+	while (index < snapshot->job_count && round->pages[index] != finding->use.page_inode)
 		index++;
-	struct survey_job *job = &survey->jobs[index];
-	if (index == survey->job_count) {
-		round->pages[survey->job_count++] = finding->use.page_inode;
-		*job = (struct survey_job){
+	struct snapshot_job *job = &snapshot->jobs[index];
+	if (index == snapshot->job_count) {
+		round->pages[snapshot->job_count++] = finding->use.page_inode;
+		*job = (struct snapshot_job){
 			.share = SHARE_FULL,
-			.busy_ns = SURVEY_UNKNOWN,
-			.longest_slice_ns = SURVEY_UNKNOWN,
+			.busy_ns = SNAPSHOT_UNKNOWN,
+			.longest_slice_ns = SNAPSHOT_UNKNOWN,
 		};
 	}
 	const bool is_supervisor = finding->use.page_inode && read_page(client, job);
@@ -90,7 +90,7 @@ static void add_client(struct round *round, const struct census_client *client)
 	}
 	if (is_supervisor)
 		job->supervisor = finding->process.pid;
-	else if (job->process_count < SURVEY_JOB_PROCESSES)
+	else if (job->process_count < SNAPSHOT_JOB_PROCESSES)
 		job->processes[job->process_count++] = finding->process.pid;
 	for (size_t i = 0; i < round->gpus->count; i++)
 		if (use_includes(&finding->use, &round->gpus->items[i]))
@@ -98,7 +98,7 @@ static void add_client(struct round *round, const struct census_client *client)
 }
 
 /* False if the process is no client. */
-static bool examine(pid_t pid, struct census_client *ret)
+static bool examine(pid_t pid, struct scanner_client *ret)
 {
 	__attribute__((cleanup(identity_clear))) struct identity identity = { 0 };
 
@@ -114,10 +114,10 @@ static bool examine(pid_t pid, struct census_client *ret)
 }
 
 /* False if it was no client in the last round, or has ended. */
-static bool recall(const struct census *census, pid_t pid, struct census_client *ret)
+static bool recall(const struct scanner *scanner, pid_t pid, struct scanner_client *ret)
 {
-	const struct census_client *known =
-		bsearch(&pid, census->clients, census->client_count, sizeof(*known), compare_with_client);
+	const struct scanner_client *known =
+		bsearch(&pid, scanner->clients, scanner->client_count, sizeof(*known), compare_with_client);
 
 	if (!known)
 		return false;
@@ -126,39 +126,39 @@ static bool recall(const struct census *census, pid_t pid, struct census_client 
 	       ret->finding.process.start_ticks == known->finding.process.start_ticks;
 }
 
-void census_take(struct census *census, const struct survey_gpus *gpus, struct survey *ret)
+void scanner_read(struct scanner *scanner, const struct snapshot_gpus *gpus, struct snapshot *ret)
 {
 	static struct round round; /* too large to clear each time */
 	const pid_t newest = read_newest_pid();
-	pid_t *new_after = &census->newest[census->rounds % CENSUS_NEW_ROUNDS];
+	pid_t *new_after = &scanner->newest[scanner->rounds % SCANNER_NEW_ROUNDS];
 	int64_t spent_ns = 0;
 	DIR *directory = opendir("/proc");
 
 	round.gpus = gpus;
-	round.survey = ret;
+	round.snapshot = ret;
 	round.client_count = 0;
-	memset(ret, 0, offsetof(struct survey, jobs));
-	for (size_t i = 0; census->rounds == 0 && i < CENSUS_NEW_ROUNDS; i++)
-		census->newest[i] = newest;
+	memset(ret, 0, offsetof(struct snapshot, jobs));
+	for (size_t i = 0; scanner->rounds == 0 && i < SCANNER_NEW_ROUNDS; i++)
+		scanner->newest[i] = newest;
 
 	/* /proc lists pids in ascending order, which the cursor and the search of the clients rely on. */
 	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-		struct census_client *client = &round.clients[round.client_count];
+		struct scanner_client *client = &round.clients[round.client_count];
 		bool is_client;
 
-		if (pid <= 0 || round.client_count == SURVEY_JOBS)
+		if (pid <= 0 || round.client_count == SNAPSHOT_JOBS)
 			continue;
-		if (census->rounds == 0 || is_between(pid, *new_after, newest)) {
+		if (scanner->rounds == 0 || is_between(pid, *new_after, newest)) {
 			is_client = examine(pid, client);
-		} else if (pid > census->cursor && spent_ns < TURN_NS) {
+		} else if (pid > scanner->cursor && spent_ns < TURN_NS) {
 			const int64_t start_ns = now_ns();
 
 			is_client = examine(pid, client);
-			census->cursor = pid;
+			scanner->cursor = pid;
 			spent_ns += now_ns() - start_ns;
 		} else {
-			is_client = recall(census, pid, client);
+			is_client = recall(scanner, pid, client);
 		}
 		if (is_client)
 			add_client(&round, &round.clients[round.client_count++]);
@@ -166,10 +166,10 @@ void census_take(struct census *census, const struct survey_gpus *gpus, struct s
 	if (directory)
 		closedir(directory);
 	if (spent_ns < TURN_NS)
-		census->cursor = 0;
-	census->client_count = round.client_count;
-	memcpy(census->clients, round.clients, round.client_count * sizeof(*round.clients));
+		scanner->cursor = 0;
+	scanner->client_count = round.client_count;
+	memcpy(scanner->clients, round.clients, round.client_count * sizeof(*round.clients));
 	*new_after = newest;
-	census->rounds++;
+	scanner->rounds++;
 	ret->time_ns = now_ns();
 }

@@ -1,4 +1,4 @@
-#include "cli/top/figures.h"
+#include "cli/top/metrics.h"
 
 #include "cli/top/monitor.h"
 #include "lib/text/message.h"
@@ -45,7 +45,7 @@ static const struct figure {
 	[GPU_SENSOR_ENERGY_UJ] = { NULL, 0, "gpu_energy_joules_total", 1000000, "The energy drawn." },
 };
 
-int64_t figure_limit(const struct gpu_sensors *sensors, enum gpu_sensor sensor)
+int64_t metric_limit(const struct gpu_sensors *sensors, enum gpu_sensor sensor)
 {
 	switch (sensor) {
 	case GPU_SENSOR_POWER_UW:
@@ -61,7 +61,7 @@ int64_t figure_limit(const struct gpu_sensors *sensors, enum gpu_sensor sensor)
 	}
 }
 
-struct value_text figure_format_bytes(int64_t bytes)
+struct value_text metric_format_bytes(int64_t bytes)
 {
 	const bool is_large = bytes >= 1000 * MIB;
 	const double amount = (double)bytes / (double)(is_large ? GIB : MIB);
@@ -76,7 +76,7 @@ static struct value_text format_amount(enum gpu_sensor sensor, int64_t value)
 	struct value_text ret = { "?" };
 
 	if (value != GPU_SENSOR_UNKNOWN && sensor == GPU_SENSOR_MEMORY_USED_BYTES)
-		return figure_format_bytes(value);
+		return metric_format_bytes(value);
 	if (value != GPU_SENSOR_UNKNOWN)
 		(void)FORMAT_INTO(ret.text, "%.0f", (double)value / (double)figures[sensor].key_unit);
 	return ret;
@@ -99,9 +99,9 @@ static const char *unit_of(enum gpu_sensor sensor)
 	}
 }
 
-struct value_text figure_format(const struct gpu_sensors *sensors, enum gpu_sensor sensor)
+struct value_text metric_format(const struct gpu_sensors *sensors, enum gpu_sensor sensor)
 {
-	const int64_t value = sensors->values[sensor], limit = figure_limit(sensors, sensor);
+	const int64_t value = sensors->values[sensor], limit = metric_limit(sensors, sensor);
 	struct value_text ret = { "" };
 
 	if (limit != GPU_SENSOR_UNKNOWN)
@@ -125,7 +125,7 @@ static json_object *value_to_json(int64_t value, int64_t unit)
 	return json_object_new_double_s(scaled, text);
 }
 
-json_object *figures_to_json(const struct gpu_sensors *sensors)
+json_object *metrics_to_json(const struct gpu_sensors *sensors)
 {
 	json_object *object = json_object_new_object();
 
@@ -187,7 +187,7 @@ static void print_gpus(const struct monitor *monitor, FILE *out)
 		struct metric metric = { .out = out, .name = figure->metric, .help = figure->help };
 
 		for (size_t i = 0; i < monitor->gpus.count; i++) {
-			const int64_t value = monitor->gauges[i].reading.sensors.values[sensor];
+			const int64_t value = monitor->samplers[i].reading.sensors.values[sensor];
 
 			if (value != GPU_SENSOR_UNKNOWN)
 				print_gpu_sample(&metric, &gpus[i], NULL,
@@ -196,13 +196,14 @@ static void print_gpus(const struct monitor *monitor, FILE *out)
 	}
 	for (size_t i = 0; i < monitor->gpus.count; i++)
 		print_gpu_sample(&verdict, &gpus[i],
-				 monitor_judge(monitor, i, &monitor->gauges[i].reading.sensors).state, 1);
-	for (size_t i = 0; monitor->survey.has_service && i < monitor->gpus.count; i++)
-		print_gpu_sample(&watchdog, &gpus[i], survey_watchdog_names[monitor->survey.watchdogs[i]], 1);
+				 monitor_judge(monitor, i, &monitor->samplers[i].reading.sensors).state, 1);
+	for (size_t i = 0; monitor->snapshot.has_service && i < monitor->gpus.count; i++)
+		print_gpu_sample(&watchdog, &gpus[i], snapshot_watchdog_names[monitor->snapshot.watchdogs[i]],
+				 1);
 }
 
 /* Of managed jobs only: a desktop's many short-lived clients would each start series of their own. */
-static void print_jobs(const struct survey *survey, FILE *out)
+static void print_jobs(const struct snapshot *snapshot, FILE *out)
 {
 	struct metric metrics[] = {
 		{ .out = out, .name = "job_share_ratio", .help = "The share of a GPU that the job may use." },
@@ -216,8 +217,8 @@ static void print_jobs(const struct survey *survey, FILE *out)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
-		for (const struct survey_job *job = survey->jobs; job < survey->jobs + survey->job_count;
-		     job++) {
+		for (const struct snapshot_job *job = snapshot->jobs;
+		     job < snapshot->jobs + snapshot->job_count; job++) {
 			const double values[ARRAY_SIZE(metrics)] = {
 				(double)job->share / SHARE_FULL,
 				job->is_paused,
@@ -233,11 +234,11 @@ static void print_jobs(const struct survey *survey, FILE *out)
 		}
 }
 
-void figures_print_prometheus(const struct monitor *monitor, FILE *out)
+void metrics_print_prometheus(const struct monitor *monitor, FILE *out)
 {
 	struct metric up = { .out = out, .name = "service_up", .help = "Whether the service answered." };
 
-	print_sample(&up, monitor->survey.has_service, (const char *[]){ NULL });
+	print_sample(&up, monitor->snapshot.has_service, (const char *[]){ NULL });
 	print_gpus(monitor, out);
-	print_jobs(&monitor->survey, out);
+	print_jobs(&monitor->snapshot, out);
 }

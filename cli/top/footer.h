@@ -4,20 +4,20 @@
 #include "cli/top/view.h"
 
 /* One of the lines. The longer it takes to fetch, the less often it is. */
-struct news_item {
+struct footer_line {
 	struct task task;
 	char *line; /* in the view */
 	int64_t due_ns;
 	int64_t since_us; /* on CLOCK_REALTIME: the line has all that happened before; 0 at first */
 };
 
-struct news {
+struct footer {
 	struct helper helper;
-	struct news_item queue, incident;
+	struct footer_line queue, incident;
 };
 
-void news_open(struct news *news, sd_event *event, struct view *view);
-void news_close(struct news *news);
+void footer_open(struct footer *footer, sd_event *event, struct view *view);
+void footer_close(struct footer *footer);
 
 /* Starts to fetch what is due. */
-void news_read(struct news *news);
+void footer_read(struct footer *footer);

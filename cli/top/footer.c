@@ -1,4 +1,4 @@
-#include "cli/top/news.h"
+#include "cli/top/footer.h"
 
 #include "cli/top/in_helper.h"
 #include "lib/incident/history.h"
@@ -20,28 +20,28 @@
 /* Entries can reach the journal a while after the time that they bear. */
 #define OVERLAP_US (10 * US_PER_S)
 
-struct news_data {
-	char line[NEWS_SIZE];
+struct footer_data {
+	char line[FOOTER_LINE_SIZE];
 	int64_t since_us, took_ns;
 };
 
 static void prepare(void *owner, void *shared)
 {
-	const struct news_item *item = owner;
-	struct news_data *data = shared;
+	const struct footer_line *item = owner;
+	struct footer_data *data = shared;
 
-	memcpy(data->line, item->line, NEWS_SIZE);
+	memcpy(data->line, item->line, FOOTER_LINE_SIZE);
 	data->since_us = item->since_us;
 	data->took_ns = -now_ns();
 }
 
 static void finish(void *owner, const void *shared)
 {
-	const struct news_data *data = shared;
-	struct news_item *item = owner;
+	const struct footer_data *data = shared;
+	struct footer_line *item = owner;
 	const int64_t took_ns = data ? data->took_ns + now_ns() : PATIENCE_NS;
 
-	snprintf(item->line, NEWS_SIZE, "%s", data ? data->line : "unknown, as there was no answer");
+	snprintf(item->line, FOOTER_LINE_SIZE, "%s", data ? data->line : "unknown, as there was no answer");
 	item->since_us = data ? data->since_us : 0;
 	item->due_ns = now_ns() + MIN(MAX(took_ns * COST_FACTOR, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS);
 }
@@ -70,8 +70,8 @@ static void write_queue(FILE *out, const json_object *queue)
 
 static void fetch_queue(void *shared)
 {
-	struct news_data *data = shared;
-	AUTO_FCLOSE FILE *out = fmemopen(data->line, NEWS_SIZE, "w");
+	struct footer_data *data = shared;
+	AUTO_FCLOSE FILE *out = fmemopen(data->line, FOOTER_LINE_SIZE, "w");
 	AUTO_PUT_JSON json_object *queue = NULL;
 
 	helper_leave_terminal();
@@ -84,7 +84,7 @@ static void fetch_queue(void *shared)
 
 static void note_incident(const struct incident *incident, int64_t time_us, void *context)
 {
-	struct news_data *data = context;
+	struct footer_data *data = context;
 	const time_t seconds = time_us / US_PER_S;
 	char when[32] = "";
 	struct tm local;
@@ -100,7 +100,7 @@ static void note_incident(const struct incident *incident, int64_t time_us, void
 
 static void fetch_incident(void *shared)
 {
-	struct news_data *data = shared;
+	struct footer_data *data = shared;
 	const int64_t now_us = time(NULL) * US_PER_S;
 	const struct history_query query = {
 		.since_us = data->since_us ?: now_us - INCIDENT_DAYS * 86400 * US_PER_S
@@ -117,35 +117,35 @@ static void fetch_incident(void *shared)
 	data->since_us = error < 0 ? 0 : now_us - OVERLAP_US;
 }
 
-void news_open(struct news *news, sd_event *event, struct view *view)
+void footer_open(struct footer *footer, sd_event *event, struct view *view)
 {
 	static const struct task_type queue_type = { prepare, fetch_queue, finish };
 	static const struct task_type incident_type = { prepare, fetch_incident, finish };
 
-	helper_init(&news->helper, event, PATIENCE_NS);
-	news->queue = (struct news_item){
-		.task = { .type = &queue_type, .owner = &news->queue, .helper = &news->helper },
+	helper_init(&footer->helper, event, PATIENCE_NS);
+	footer->queue = (struct footer_line){
+		.task = { .type = &queue_type, .owner = &footer->queue, .helper = &footer->helper },
 		.line = view->queue,
 	};
-	news->incident = (struct news_item){
-		.task = { .type = &incident_type, .owner = &news->incident, .helper = &news->helper },
+	footer->incident = (struct footer_line){
+		.task = { .type = &incident_type, .owner = &footer->incident, .helper = &footer->helper },
 		.line = view->incident,
 	};
 }
 
-void news_close(struct news *news)
+void footer_close(struct footer *footer)
 {
-	helper_close(&news->helper);
+	helper_close(&footer->helper);
 }
 
-static void read_if_due(struct news_item *item)
+static void read_if_due(struct footer_line *item)
 {
 	if (now_ns() >= item->due_ns && !task_is_pending(&item->task))
 		task_submit(&item->task);
 }
 
-void news_read(struct news *news)
+void footer_read(struct footer *footer)
 {
-	read_if_due(&news->queue);
-	read_if_due(&news->incident);
+	read_if_due(&footer->queue);
+	read_if_due(&footer->incident);
 }
