@@ -17,12 +17,10 @@ int command_agent(int argc, char **argv)
 			 "Desktops that systemd manages start it by themselves, as gpunice-agent.service.",
 		.example = "gpunice agent &",
 	};
-	const enum options_result result = options_read(&line, argc, argv, NULL);
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
 	char beside[PATH_MAX];
 
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, NULL);
 	if (self && FORMAT_INTO(beside, "%s/" AGENT_FILE_NAME, dirname(self)))
 		execl(beside, AGENT_FILE_NAME, NULL);
 	execl(LAYER_DIRECTORY "/" AGENT_FILE_NAME, AGENT_FILE_NAME, NULL);

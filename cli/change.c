@@ -104,15 +104,8 @@ int change_read_arguments(const struct command_line *line, int argc, char **argv
 {
 	const struct flags *flags = &change->flags;
 
-	if (argc > 1 && argv[1][0] != '-') {
-		change->target = argv[1];
-		argv[1] = argv[0];
-		argv++, argc--;
-	}
-	const enum options_result result = options_read(line, argc, argv, &change->settings);
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
-	if (!change->target && optind < argc)
+	options_read(line, argc, argv, &change->settings);
+	if (optind < argc)
 		change->target = argv[optind++];
 	if (!!change->target + !!flags->pid + !!flags->job + !!flags->queue + !!flags->device != 1 ||
 	    optind < argc) {

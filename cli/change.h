@@ -20,7 +20,7 @@ struct change {
 	size_t count;
 };
 
-/* The target may come before the flags, as people write it, or after them. Returns -1 to go on. */
+/* Returns -1 to go on. */
 int change_read_arguments(const struct command_line *line, int argc, char **argv, struct change *change);
 
 /* `target` is a pid or a name. Returns an exit status. */

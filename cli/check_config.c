@@ -21,13 +21,11 @@ int command_check_config(int argc, char **argv)
 		.example = "gpunice check-config && systemctl reload gpunice",
 		.takes_operands = true,
 	};
-	const enum options_result options = options_read(&line, argc, argv, NULL);
 	const struct policy_paths paths = policy_default_paths();
 	AUTO_FREE_POLICY struct policy *policy = NULL;
 	struct policy_error error;
 
-	if (options != OPTIONS_READ)
-		return options == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, NULL);
 	if (argc - optind > 1) {
 		say("check-config takes one file; without any it checks all of the configuration");
 		return EXIT_USAGE;

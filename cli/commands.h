@@ -1,8 +1,6 @@
 /* Each takes the arguments from the command's name on, and returns the exit status. */
 #pragma once
 
-#define EXIT_USAGE 2
-
 int command_agent(int argc, char **argv);
 int command_cancel(int argc, char **argv);
 int command_check_config(int argc, char **argv);

@@ -90,11 +90,9 @@ int command_demo(int argc, char **argv)
 		.own_options = own_options,
 	};
 	struct settings settings = settings_default();
-	const enum options_result result = options_read(&line, argc, argv, &settings);
 	struct inventory inventory;
 
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, &settings);
 	if (!inventory_read(&inventory))
 		return EXIT_FAILURE;
 	const int index = device ? inventory_choose(&inventory, device) : first_gpu(&inventory);

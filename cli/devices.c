@@ -10,11 +10,9 @@ int command_devices(int argc, char **argv)
 			 "List the OpenCL devices, with the index and the PCI address that --device takes.",
 		.example = "gpunice devices",
 	};
-	const enum options_result result = options_read(&line, argc, argv, NULL);
 	struct inventory inventory;
 
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, NULL);
 	if (!inventory_read(&inventory))
 		return EXIT_FAILURE;
 	printf("INDEX  TYPE   PCI ADDRESS   NAME\n");

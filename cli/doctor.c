@@ -56,11 +56,9 @@ int command_doctor(int argc, char **argv)
 		.example = "gpunice doctor",
 		.own_options = own_options,
 	};
-	const enum options_result result = options_read(&line, argc, argv, NULL);
-	struct gather_options options = { .may_wake = wake };
 
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, NULL);
+	struct gather_options options = { .may_wake = wake };
 	const char *cause = parse_duration(timeout, &options.timeout_ns);
 	if (cause || options.timeout_ns <= 0 || options.timeout_ns > LONGEST_TIMEOUT_NS) {
 		say("--timeout '%s' %s", timeout, cause ?: "must be more than 0, and 1h at most");

@@ -203,10 +203,8 @@ int command_incidents(int argc, char **argv)
 		.example = "sudo dmesg | gpunice incidents --from -",
 		.own_options = options,
 	};
-	const enum options_result result = options_read(&line, argc, argv, NULL);
 
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, NULL);
 	if (request.from && (request.since || request.boot || request.directory)) {
 		say("--since, --boot and --directory are for the journal, and do not go with --from");
 		return EXIT_USAGE;

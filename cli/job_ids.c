@@ -9,23 +9,17 @@
 
 int queue_read_arguments(const struct command_line *line, int argc, char **argv, struct id_list *ret)
 {
+	options_read(line, argc, argv, NULL);
 	*ret = (struct id_list){ .ids = calloc(argc, sizeof(*ret->ids)) };
-	while (ret->ids) {
-		const enum options_result result = options_read(line, argc, argv, NULL);
+	for (int i = optind; ret->ids && i < argc; i++) {
+		const char *cause = parse_job_id(argv[i], &ret->ids[ret->count++]);
 
-		if (result != OPTIONS_READ)
-			return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
-		do {
-			if (optind == argc)
-				return -1;
-			const char *cause = parse_job_id(argv[optind], &ret->ids[ret->count++]);
-			if (cause) {
-				say("'%s' %s", argv[optind], cause);
-				return EXIT_USAGE;
-			}
-		} while (++optind == argc || strncmp(argv[optind], "--", 2) != 0);
+		if (cause) {
+			say("'%s' %s", argv[i], cause);
+			return EXIT_USAGE;
+		}
 	}
-	return EXIT_FAILURE;
+	return ret->ids ? -1 : EXIT_FAILURE;
 }
 
 bool queue_parts_are_valid(const char *parts)

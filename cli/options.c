@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #define MAX_OWN_OPTIONS 16
+#define OPERAND 1 /* as getopt_long() returns it */
 #define FIRST_SETTING 256
 #define FIRST_OWN (FIRST_SETTING + SETTING_COUNT)
 
@@ -49,7 +50,7 @@ static void list_options(const struct command_line *line, struct option *options
 	*options = (struct option){ "help", no_argument, NULL, 'h' };
 }
 
-static bool read_setting(enum setting setting, const char *text, struct settings *settings)
+bool options_read_setting(enum setting setting, const char *text, struct settings *settings)
 {
 	struct origin origin = { .kind = ORIGIN_FLAG };
 	char cause[SETTING_CAUSE_SIZE];
@@ -67,81 +68,95 @@ static bool is_spelled_out(const char *argument, const char *flag)
 	return strncmp(argument + 2, flag, strlen(flag)) == 0;
 }
 
-/* Returns the flag's value with its earlier ones, or NULL after telling why it cannot have both. */
-static const char *add_value(char **kept, const char *flag, const char *placeholder, const char *value)
+static void free_at_exit(int status, void *text)
 {
-	char *all = NULL;
+	(void)status;
+	free(text);
+}
 
-	if (*kept && strcmp(*kept, value) == 0)
-		return *kept;
-	if (*kept && !strstr(placeholder, ",...")) {
+/* Joins the flag's value to its earlier ones. False after telling why it cannot have both. */
+static bool add_value(const char **kept, const char *flag, const char *placeholder, const char *value)
+{
+	char *all;
+
+	if (!*kept || strcmp(*kept, value) == 0) {
+		*kept = value;
+		return true;
+	}
+	if (!strstr(placeholder, ",...")) {
 		say("--%s is given twice, as '%.200s' and '%.200s'; keep one", flag, *kept, value);
-		return NULL;
+		return false;
 	}
-	if (asprintf(&all, "%s%s%s", *kept ?: "", *kept ? "," : "", value) < 0) {
+	if (asprintf(&all, "%s,%s", *kept, value) < 0) {
 		say("out of memory");
-		return NULL;
+		return false;
 	}
-	free(*kept);
-	return *kept = all;
+	on_exit(free_at_exit, all);
+	*kept = all;
+	return true;
 }
 
-/* A command line can take several calls, between its operands. */
-static char *values[SETTING_COUNT + MAX_OWN_OPTIONS];
-
-void options_start_anew(void)
-{
-	optind = 1;
-	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-		free(values[i]);
-		values[i] = NULL;
-	}
-}
-
-static bool read_flag(const struct command_line *line, int found, const char *argument,
+static bool read_flag(const struct command_line *line, int found, const char **value,
 		      struct settings *settings)
 {
 	const int setting = found - FIRST_SETTING;
 
 	if (found < FIRST_OWN)
-		return read_setting(setting, optarg, settings) &&
-		       add_value(&values[setting], setting_table[setting].flag, "", optarg);
+		return options_read_setting(setting, optarg, settings) &&
+		       add_value(value, setting_table[setting].flag, "", optarg);
 
 	const struct own_option *own = &line->own_options[found - FIRST_OWN];
-	*own->ret = optarg ? add_value(&values[setting], own->flag, own->placeholder, optarg) : argument;
-	return *own->ret;
+	if (!add_value(value, own->flag, own->placeholder, optarg ?: own->flag))
+		return false;
+	*own->ret = *value;
+	return true;
 }
 
-enum options_result options_read(const struct command_line *line, int argc, char **argv,
-				 struct settings *settings)
+static bool read_flags(const struct command_line *line, int argc, char **argv, struct settings *settings)
 {
 	struct option options[SETTING_COUNT + MAX_OWN_OPTIONS + 2] = { 0 };
+	const char *values[SETTING_COUNT + MAX_OWN_OPTIONS] = { 0 };
 	const struct settings defaults = settings ? *settings : settings_default();
+	int operands = 0;
 
 	list_options(line, options);
 	for (int index = 0;;) {
 		const char *argument = argv[optind];
-		const int found = getopt_long(argc, argv, "+:h", options, &index);
+		const int found =
+			getopt_long(argc, argv, line->takes_operands ? "-:h" : "+:h", options, &index);
 
 		if (found == -1)
 			break;
+		if (found == OPERAND) {
+			argv[++operands] = optarg;
+			continue;
+		}
 		if (found == 'h') {
 			print_help(line, &defaults);
-			return OPTIONS_HELP_SHOWN;
+			exit(EXIT_SUCCESS);
 		}
 		if (found == ':') {
 			say("%s needs a value; see gpunice %s --help", argument, argv[0]);
-			return OPTIONS_REFUSED;
+			return false;
 		}
 		if (found < FIRST_SETTING || !is_spelled_out(argument, options[index].name)) {
 			say("'%s' is not an option of %s; see gpunice %s --help", argument, argv[0], argv[0]);
-			return OPTIONS_REFUSED;
+			return false;
 		}
-		if (!read_flag(line, found, argument, settings))
-			return OPTIONS_REFUSED;
+		if (!read_flag(line, found, &values[found - FIRST_SETTING], settings))
+			return false;
 	}
-	if (optind == argc || line->takes_operands)
-		return OPTIONS_READ;
+	/* Those found among the flags join those that follow a "--". */
+	optind -= operands;
+	memmove(argv + optind, argv + 1, operands * sizeof(*argv));
+	if (optind == argc || line->takes_operands || line->takes_command)
+		return true;
 	say("%s takes no argument like '%s'; see gpunice %s --help", argv[0], argv[optind], argv[0]);
-	return OPTIONS_REFUSED;
+	return false;
+}
+
+void options_read(const struct command_line *line, int argc, char **argv, struct settings *settings)
+{
+	if (!read_flags(line, argc, argv, settings))
+		exit(line->usage_status ?: EXIT_USAGE);
 }

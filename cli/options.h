@@ -17,22 +17,18 @@ struct command_line {
 	const char *example;
 	unsigned settings_taken;	      /* a bit for each enum setting */
 	const struct own_option *own_options; /* ended by one without a flag */
-	bool takes_operands;
-	bool has_no_defaults; /* a setting that is not given stays as it is */
-};
-
-enum options_result {
-	OPTIONS_READ,
-	OPTIONS_HELP_SHOWN,
-	OPTIONS_REFUSED, /* and the user has been told why */
+	bool takes_operands;		      /* before, between or after the flags */
+	bool takes_command;		      /* whose own flags follow it, so ours end there */
+	bool has_no_defaults;		      /* a setting that is not given stays as it is */
+	int usage_status;		      /* to exit with after a mistake; 0: EXIT_USAGE */
 };
 
 /*
- * Operands start at argv[optind]. The help shows what settings hold on entry as the defaults, and
- * settings_has() tells afterwards which flags were given. They may be NULL if the command takes none.
+ * Exits after showing the help, or telling the user of a mistake. Otherwise the operands start at
+ * argv[optind]. The help shows what settings hold on entry as the defaults, and settings_has() tells
+ * afterwards which flags were given. They may be NULL if the command takes none.
  */
-enum options_result options_read(const struct command_line *line, int argc, char **argv,
-				 struct settings *settings);
+void options_read(const struct command_line *line, int argc, char **argv, struct settings *settings);
 
-/* For a process that reads a second command line. */
-void options_start_anew(void);
+/* Takes the value of a setting's flag. False after telling the user why not. */
+bool options_read_setting(enum setting setting, const char *text, struct settings *settings);

@@ -23,15 +23,13 @@ int command_run(int argc, char **argv)
 		.example = "gpunice run --share 30 --report -- hashcat -m 0 hashes words",
 		.settings_taken = ALL_SETTINGS,
 		.own_options = own_options,
-		.takes_operands = true,
+		.takes_command = true,
+		.usage_status = EXIT_OWN_FAILURE,
 	};
 	struct run_job job = { .request.flags = request_no_flags(), .device = ALL_DEVICES };
 	struct inventory inventory;
 
-	const enum options_result result = options_read(&line, argc, argv, &job.request.flags);
-
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
+	options_read(&line, argc, argv, &job.request.flags);
 	if (optind == argc) {
 		say("the command to run is missing; write it last, as in: gpunice run -- ./program");
 		return EXIT_OWN_FAILURE;

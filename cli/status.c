@@ -232,10 +232,8 @@ int command_status(int argc, char **argv)
 		.example = "gpunice status",
 		.own_options = own_options,
 	};
-	const enum options_result result = options_read(&line, argc, argv, NULL);
 
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, NULL);
 	if (as_json && as_metrics) {
 		say("status prints either --json or --prometheus, not both");
 		return EXIT_USAGE;

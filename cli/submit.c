@@ -125,13 +125,11 @@ int command_submit(int argc, char **argv)
 			"gpunice submit --gpu-fraction 0.5 --array 1-100 -- sh -c './render $GPUNICE_PART'",
 		.settings_taken = ALL_SETTINGS,
 		.own_options = own_options,
-		.takes_operands = true,
+		.takes_command = true,
 	};
 
 	submission.settings = request_no_flags();
-	const enum options_result result = options_read(&line, argc, argv, &submission.settings);
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, &submission.settings);
 	for (enum submit_option i = 0; i < SUBMIT_PROGRAM; i++) {
 		const char *cause = texts[i] ? submission_set(&submission, i, texts[i]) : NULL;
 

@@ -1,6 +1,6 @@
 /* gpunice top: its loop and its keys. */
+#include "cli/change.h"
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/top/footer.h"
 #include "cli/top/in_helper.h"
 #include "cli/top/screen.h"
@@ -19,10 +19,10 @@
 #define KEY_ESCAPE 27
 #define KEY_CONTROL_L 12
 
-/* A key runs gpunice set, pause or resume, in a helper, and top shows what that says. */
+/* A key does what gpunice set, pause or resume does, in a helper, and top shows what that says. */
 struct command {
-	int (*run)(int argc, char **argv);
-	struct value_text name, pid, share;
+	const char *verb, *method;
+	struct value_text pid, share;
 	int exit_status;
 	char said[sizeof(((struct view *)NULL)->message)];
 };
@@ -59,20 +59,29 @@ static void prepare_command(void *owner, void *shared)
 	*(struct command *)shared = ((struct top *)owner)->command;
 }
 
+static int send_command(const struct command *command)
+{
+	struct change change = { .verb = command->verb,
+				 .method = command->method,
+				 .settings = settings_default(),
+				 .has_settings = *command->share.text };
+	AUTO_CLOSE_BUS sd_bus *bus = NULL;
+
+	if (change.has_settings &&
+	    !options_read_setting(SETTING_SHARE, command->share.text, &change.settings))
+		return EXIT_USAGE;
+	return service_connect(&bus) ?: change_programs(bus, &change, command->pid.text);
+}
+
 static void run_command(void *shared)
 {
 	struct command *command = shared;
-	char share_flag[] = "--share", pid_flag[] = "--pid";
-	char *set_argv[] = { command->name.text, command->pid.text, share_flag, command->share.text, NULL };
-	/* A bare number could also be the id of a queued job. */
-	char *pause_argv[] = { command->name.text, pid_flag, command->pid.text, NULL };
 	FILE *real_stderr = stderr;
 
 	helper_leave_terminal();
 	AUTO_FCLOSE FILE *said = fmemopen(command->said, sizeof(command->said) - 1, "w");
 	stderr = said ?: stderr;
-	options_start_anew();
-	command->exit_status = *command->share.text ? command->run(4, set_argv) : command->run(3, pause_argv);
+	command->exit_status = send_command(command);
 	stderr = real_stderr;
 }
 
@@ -89,10 +98,10 @@ static void finish_command(void *owner, const void *shared)
 	const char *said = strchr(command->said, ' ') ?: " ";
 	tell(top, "%.*s", (int)strcspn(said + 1, "\n"), said + 1);
 	/* The next key goes on from here, and may come before the next snapshot. */
-	if (row && command->exit_status == EXIT_SUCCESS && command->run == command_set)
+	if (row && command->exit_status == EXIT_SUCCESS && *command->share.text)
 		parse_percent(command->share.text, &row->job.share);
 	else if (row && command->exit_status == EXIT_SUCCESS)
-		row->job.is_paused = command->run == command_pause;
+		row->job.is_paused = strcmp(command->method, "Pause") == 0;
 }
 
 static const struct row *find_target(struct top *top)
@@ -104,15 +113,15 @@ static const struct row *find_target(struct top *top)
 	return row;
 }
 
-static void start_command(struct top *top, int (*run)(int, char **), const char *name, const char *share)
+static void start_command(struct top *top, const char *verb, const char *method, const char *share)
 {
 	const struct row *row = find_target(top);
 
 	if (!row)
 		return;
 	top->command = (struct command){
-		.run = run,
-		.name = format_name(name),
+		.verb = verb,
+		.method = method,
 		.pid = format_whole_number(row->job.pid),
 		.share = format_name(share),
 	};
@@ -126,7 +135,7 @@ static void step_share(struct top *top, int direction)
 	const int64_t steps = direction > 0 ? share / SHARE_STEP + 1 : howmany(share, SHARE_STEP) - 1;
 	const int64_t lowest = MIN(share, SHARE_FULL / 100);
 
-	start_command(top, command_set, "set",
+	start_command(top, "change", "SetSettings",
 		      format_percent(MIN(MAX(steps * SHARE_STEP, lowest), SHARE_FULL)).text);
 }
 
@@ -143,7 +152,7 @@ static void take_typed_key(struct top *top, int key)
 	if (key == KEY_ESCAPE || key == '\n' || key == KEY_ENTER) {
 		top->view.message_is_prompt = false;
 		if (key != KEY_ESCAPE && length > 0)
-			start_command(top, command_set, "set", top->typed);
+			start_command(top, "change", "SetSettings", top->typed);
 		memset(top->typed, 0, sizeof(top->typed));
 		return;
 	}
@@ -190,10 +199,10 @@ static void take_key(struct top *top, int key)
 			show_prompt(top);
 		break;
 	case 'p':
-		start_command(top, command_pause, "pause", "");
+		start_command(top, "pause", "Pause", "");
 		break;
 	case 'r':
-		start_command(top, command_resume, "resume", "");
+		start_command(top, "resume", "Resume", "");
 		break;
 	default:
 		break;
@@ -318,11 +327,9 @@ int command_top(int argc, char **argv)
 			"p pauses it, r resumes it and q quits. Without the service it shows your own programs.",
 		.example = "gpunice top",
 	};
-	const enum options_result result = options_read(&line, argc, argv, NULL);
 	static struct top top;
 
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
+	options_read(&line, argc, argv, NULL);
 
 	AUTO_FREE_MONITOR struct monitor *monitor = top.monitor = monitor_new(FIRST_WINDOW_NS, true);
 	if (!monitor || !screen_open())

@@ -212,16 +212,9 @@ static int read_arguments(int argc, char **argv, struct tuning *tuning)
 	char cause[SETTING_CAUSE_SIZE];
 	int64_t index = NO_DEVICE;
 
-	/* Options may come before the name and after it. */
-	enum options_result result = options_read(&line, argc, argv, NULL);
-	if (result == OPTIONS_READ && optind < argc) {
-		tuning->list.name = argv[optind++];
-		result = options_read(&line, argc, argv, NULL);
-	}
-	if (result != OPTIONS_READ)
-		return result == OPTIONS_HELP_SHOWN ? EXIT_SUCCESS : EXIT_USAGE;
-
-	if (!tuning->list.name || optind < argc)
+	options_read(&line, argc, argv, NULL);
+	tuning->list.name = argv[optind];
+	if (argc - optind != 1)
 		say("tune takes one name, as in: %s", line.example);
 	else if (window && !setting_info_parse(&window_info, window, &tuning->window_ns, cause))
 		say("--window '%s' %s", window, cause);

@@ -3,7 +3,13 @@
 
 #include "lib/policy/presence.h"
 #include "lib/policy/settings.h"
-#include "service/yield/governor.h"
+
+/* What a sensor measures, and a setting may limit. */
+enum quantity {
+	QUANTITY_TEMPERATURE, /* in thousandths of a degree */
+	QUANTITY_POWER,	      /* in microwatts */
+	QUANTITY_COUNT,
+};
 
 /* What holds a job to its share. */
 enum yield_cause {

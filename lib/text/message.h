@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* The exit status after a mistake on the command line. */
+#define EXIT_USAGE 2
+
 /* Prints "gpunice: " and one line on stderr. Control characters in it are shown, not obeyed. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 

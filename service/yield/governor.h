@@ -5,15 +5,9 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "lib/policy/yield.h"
 
 #define GOVERNOR_INTERVAL_NS NS_PER_S
-
-enum quantity {
-	QUANTITY_TEMPERATURE, /* in thousandths of a degree */
-	QUANTITY_POWER,	      /* in microwatts */
-	QUANTITY_COUNT,
-};
 
 struct governor_reading {
 	int64_t time_ns, value, limit;
