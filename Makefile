@@ -52,7 +52,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # The compiler does not see what EMBED_TEXT reads.
 $(call objects,kernels/opencl/source.c kernels/opencl/probe.c kernels/workload/workload.c): $(wildcard kernels/*/*.cl)
-$(call objects,service/queue/store_file.c tests/unit/test_queue_files.c): $(wildcard service/queue/*.sql tests/unit/*.sql)
+$(call objects,service/queue/store.c tests/unit/test_queue_*.c): $(wildcard service/queue/*.sql tests/unit/*.sql)
 
 # So that "make; make install PREFIX=/usr" installs programs that look in the right place.
 $(call objects,$(shell grep -rlE --include='*.c' '(LAYER|BINARY)_DIRECTORY' cli service lib)): $(BUILD)/obj/layer-directory

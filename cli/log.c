@@ -93,7 +93,7 @@ static int print_log(sd_bus **bus, int64_t id, const char *parts, bool follows)
 		say("job %" PRId64 " has not run, so it has no log", id);
 		return EXIT_SUCCESS;
 	}
-	return status ?: print_new_output(&reader) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return status == EXIT_SUCCESS && !print_new_output(&reader) ? EXIT_FAILURE : status;
 }
 
 int command_log(int argc, char **argv)

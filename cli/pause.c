@@ -21,7 +21,7 @@ static bool is_gpu_client(const json_object *status, int64_t pid)
 /* A bare number may be a pid or the id of a queued job. */
 static int hold_number(sd_bus *bus, struct change *change, int64_t number)
 {
-	AUTO_PUT_JSON json_object *status = NULL, *job = queue_peek(bus, number);
+	AUTO_PUT_JSON json_object *status = NULL, *job = queue_peek(bus, number, NULL);
 	const int exit_status = service_describe(bus, &status);
 
 	if (exit_status != EXIT_SUCCESS)

@@ -113,9 +113,9 @@ int command_queue(int argc, char **argv)
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
 	int status = queue_read_arguments(&line, argc, argv, &list);
 
-	if (status >= 0 || (status = service_connect(&bus)
-					     ?: list.count ? describe_some(bus, &list, &queue)
-							   : queue_list(bus, &queue)))
+	if (status >= 0 || (status = service_connect(&bus)))
+		return status;
+	if ((status = list.count ? describe_some(bus, &list, &queue) : queue_list(bus, &queue)))
 		return status;
 	if (as_json)
 		puts(json_object_to_json_string_ext(queue, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |

@@ -165,7 +165,8 @@ static int clean_all(sd_bus *bus)
 
 	for (size_t size = listed == EXIT_SUCCESS; size > 0;) {
 		AUTO_UNREF_MESSAGE sd_bus_message *reply = NULL;
-		const int status = queue_call(bus, "Clean", NULL, NULL, "cannot clean the queue", &reply);
+		const int status =
+			queue_call(queue_new_call(bus, "Clean", ""), "cannot clean the queue", &reply);
 		const void *ids;
 
 		if (status != EXIT_SUCCESS || sd_bus_message_read_array(reply, 't', &ids, &size) < 0)

@@ -19,9 +19,9 @@ static void append_list(sd_bus_message *call, char *const *list)
 	sd_bus_message_close_container(call);
 }
 
-static void fill(sd_bus_message *call, const void *data)
+static sd_bus_message *make_call(sd_bus *bus, const struct submission *submission)
 {
-	const struct submission *submission = data;
+	sd_bus_message *call = queue_new_call(bus, "Submit", "");
 
 	append_list(call, submission->command);
 	append_list(call, environ);
@@ -39,6 +39,7 @@ static void fill(sd_bus_message *call, const void *data)
 			sd_bus_message_append(call, "{ss}", submit_option_keys[i], shown ?: text);
 	}
 	sd_bus_message_close_container(call);
+	return call;
 }
 
 /* A job that it comes after may be the one that builds it. */
@@ -67,9 +68,8 @@ static int send_submission(const struct submission *submission, bool waits)
 	int64_t id = 0;
 
 	setlocale(LC_CTYPE, "C.UTF-8");
-	const int status =
-		service_connect(&bus)
-			?: queue_call(bus, "Submit", fill, submission, "cannot submit the job", &reply);
+	const int status = service_connect(&bus)
+				   ?: queue_call(make_call(bus, submission), "cannot submit the job", &reply);
 	if (status != EXIT_SUCCESS)
 		return status;
 	sd_bus_message_read(reply, "t", &id);

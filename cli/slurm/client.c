@@ -7,17 +7,15 @@
 char *slurm_run(const char *command)
 {
 	FILE *output = popen(command, "re"); /* NOLINT(cert-env33-c) */
-	char *text = NULL;
+	AUTO_FREE char *text = NULL;
 	size_t size = 0;
 
 	if (!output)
 		return NULL;
 	const ssize_t length = getdelim(&text, &size, '\0', output);
-	char *line = pclose(output) != 0 ? NULL
-		     : length > 0	 ? strndup(text, length - (text[length - 1] == '\n'))
-					 : strdup("");
-	free(text);
-	return line;
+	if (pclose(output) != 0)
+		return NULL;
+	return length > 0 ? strndup(text, length - (text[length - 1] == '\n')) : strdup("");
 }
 
 /* Adds up the entries "NAME[:TYPE]:COUNT[(SOCKETS)]" of a line. Slurm writes 1024 as 1K. */

@@ -13,20 +13,29 @@
 /* A service that is killed may not have sent its signal. */
 #define ASK_AGAIN_NS (5 * NS_PER_S)
 
-static int try_call(sd_bus *bus, const char *method, queue_filler fill, const void *data, sd_bus_error *error,
-		    sd_bus_message **ret_reply)
+sd_bus_message *queue_new_call(sd_bus *bus, const char *method, const char *types, ...)
 {
-	for (int tries = 1;; tries++) {
-		AUTO_UNREF_MESSAGE sd_bus_message *call = NULL;
-		int result = sd_bus_message_new_method_call(bus, &call, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE,
-							    method);
+	sd_bus_message *call = NULL;
+	va_list arguments;
 
-		if (result < 0)
-			return result;
-		sd_bus_message_set_allow_interactive_authorization(call, isatty(STDIN_FILENO));
-		if (fill)
-			fill(call, data);
-		result = sd_bus_call(bus, call, SERVICE_TIMEOUT_US, error, ret_reply);
+	if (sd_bus_message_new_method_call(bus, &call, BUS_NAME, QUEUE_PATH, QUEUE_INTERFACE, method) < 0)
+		return NULL;
+	sd_bus_message_set_allow_interactive_authorization(call, isatty(STDIN_FILENO));
+	va_start(arguments, types);
+	sd_bus_message_appendv(call, types, arguments);
+	va_end(arguments);
+	return call;
+}
+
+static int try_call(sd_bus_message *taken, sd_bus_error *error, sd_bus_message **ret_reply)
+{
+	AUTO_UNREF_MESSAGE sd_bus_message *call = taken;
+	AUTO_FREE_BUS_ERROR sd_bus_error unwanted = SD_BUS_ERROR_NULL;
+
+	error = error ?: &unwanted;
+	for (int tries = 1;; tries++) {
+		const int result = sd_bus_call(NULL, call, SERVICE_TIMEOUT_US, error, ret_reply);
+
 		if (!sd_bus_error_has_name(error, SD_BUS_ERROR_LIMITS_EXCEEDED) || tries == BUDGET_TRIES)
 			return result;
 		sd_bus_error_free(error);
@@ -34,11 +43,10 @@ static int try_call(sd_bus *bus, const char *method, queue_filler fill, const vo
 	}
 }
 
-int queue_call(sd_bus *bus, const char *method, queue_filler fill, const void *data, const char *failure,
-	       sd_bus_message **ret_reply)
+int queue_call(sd_bus_message *call, const char *failure, sd_bus_message **ret_reply)
 {
 	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
-	const int result = try_call(bus, method, fill, data, &error, ret_reply);
+	const int result = try_call(call, &error, ret_reply);
 
 	if (!sd_bus_error_has_name(&error, SD_BUS_ERROR_NO_REPLY))
 		return service_explain(result, &error, failure);
@@ -54,11 +62,6 @@ void append_settings(sd_bus_message *call, const struct settings *settings)
 			sd_bus_message_append(call, "{ss}", setting_table[i].key,
 					      setting_format(i, settings->values[i]).text);
 	sd_bus_message_close_container(call);
-}
-
-static void fill_id(sd_bus_message *call, const void *id)
-{
-	sd_bus_message_append_basic(call, 't', id);
 }
 
 static json_object *read_json(sd_bus_message *reply)
@@ -82,7 +85,8 @@ int queue_list(sd_bus *bus, json_object **ret)
 	*ret = NULL;
 	do {
 		AUTO_UNREF_MESSAGE sd_bus_message *reply = NULL;
-		const int status = queue_call(bus, "List", fill_id, &after, "cannot read the queue", &reply);
+		const int status =
+			queue_call(queue_new_call(bus, "List", "t", after), "cannot read the queue", &reply);
 		AUTO_PUT_JSON json_object *page = status == EXIT_SUCCESS ? read_json(reply) : NULL;
 		const json_object *jobs = json_object_object_get(page, "jobs");
 
@@ -102,34 +106,16 @@ int queue_describe(sd_bus *bus, int64_t id, json_object **ret)
 	char failure[64];
 
 	snprintf(failure, sizeof(failure), "cannot look up job %" PRId64, id);
-	return queue_call(bus, "Describe", fill_id, &id, failure, &reply)
+	return queue_call(queue_new_call(bus, "Describe", "t", id), failure, &reply)
 		       ?: check_answer(*ret = read_json(reply));
 }
 
-static json_object *peek(sd_bus *bus, int64_t id, sd_bus_error *error)
+json_object *queue_peek(sd_bus *bus, int64_t id, sd_bus_error *error)
 {
 	AUTO_UNREF_MESSAGE sd_bus_message *reply = NULL;
 
-	return try_call(bus, "Describe", fill_id, &id, error, &reply) >= 0 ? read_json(reply) : NULL;
-}
-
-json_object *queue_peek(sd_bus *bus, int64_t id)
-{
-	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
-
-	return peek(bus, id, &error);
-}
-
-struct control {
-	int64_t id;
-	const char *parts;
-};
-
-static void fill_control(sd_bus_message *call, const void *data)
-{
-	const struct control *control = data;
-
-	sd_bus_message_append(call, "ts", control->id, control->parts ?: "");
+	return try_call(queue_new_call(bus, "Describe", "t", id), error, &reply) >= 0 ? read_json(reply)
+										      : NULL;
 }
 
 int queue_control(sd_bus *bus, const char *method, int64_t id, const char *parts)
@@ -137,17 +123,12 @@ int queue_control(sd_bus *bus, const char *method, int64_t id, const char *parts
 	char failure[64];
 
 	snprintf(failure, sizeof(failure), "cannot %c%s job %" PRId64, tolower(*method), method + 1, id);
-	return queue_call(bus, method, fill_control, &(struct control){ id, parts }, failure, NULL);
-}
-
-static void fill_flag(sd_bus_message *call, const void *flag)
-{
-	sd_bus_message_append(call, "b", *(const bool *)flag);
+	return queue_call(queue_new_call(bus, method, "ts", id, parts ?: ""), failure, NULL);
 }
 
 int queue_set_paused(sd_bus *bus, bool paused)
 {
-	return queue_call(bus, "SetPaused", fill_flag, &paused,
+	return queue_call(queue_new_call(bus, "SetPaused", "b", paused),
 			  paused ? "cannot pause the queue" : "cannot resume the queue", NULL);
 }
 
@@ -212,7 +193,7 @@ static int on_finished(sd_bus_message *signal, void *data, sd_bus_error *unused)
 static int ask_again(sd_bus *bus, struct waiter *waiter)
 {
 	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
-	json_object *fresh = peek(bus, waiter->id, &error);
+	json_object *fresh = queue_peek(bus, waiter->id, &error);
 
 	waiter->ask_ns = now_ns() + ASK_AGAIN_NS;
 	if (fresh) {
@@ -265,14 +246,6 @@ int queue_await(sd_bus **bus, int64_t id, bool (*meanwhile)(void *data), void *d
 	return status;
 }
 
-/* If this fails, a later wait only tells of the job once more. */
-static void acknowledge(sd_bus *bus, int64_t id)
-{
-	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
-
-	try_call(bus, "Acknowledge", fill_control, &(struct control){ id, NULL }, &error, NULL);
-}
-
 int queue_wait(sd_bus **bus, int64_t id)
 {
 	AUTO_PUT_JSON json_object *job = NULL;
@@ -285,8 +258,9 @@ int queue_wait(sd_bus **bus, int64_t id)
 	const char *parts = json_get_text(json_object_object_get(job, "parts"), state);
 	say("job %" PRId64 " %s %s%s%s%s%s", id, strcmp(state, part_state_names[PART_FAILED]) ? "was" : "has",
 	    state, parts ? " in parts " : "", parts ?: "", reason ? ": " : "", reason ?: "");
+	/* If this fails, a later wait only tells of the job once more. */
 	if (queue_job_is_own(job) && !json_get_flag(job, "reported"))
-		acknowledge(*bus, id);
+		try_call(queue_new_call(*bus, "Acknowledge", "ts", id, ""), NULL, NULL);
 	return (int)json_get_number(job, "exit_status") ?: EXIT_FAILURE;
 }
 

@@ -8,12 +8,12 @@
 
 #define NO_PART (-1)
 
-/* Makes a call's arguments, anew for each try. */
-typedef void (*queue_filler)(sd_bus_message *call, const void *data);
+/* The arguments are as for sd_bus_message_append(), and more can be added. */
+sd_bus_message *queue_new_call(sd_bus *bus, const char *method, const char *types, ...);
 
-/* While the user is over their share of the service's time, it waits and tries again. */
-int queue_call(sd_bus *bus, const char *method, queue_filler fill, const void *data, const char *failure,
-	       sd_bus_message **ret_reply);
+/* Takes over the call. While the user is over their share of the service's time, it waits and sends it again.
+ */
+int queue_call(sd_bus_message *call, const char *failure, sd_bus_message **ret_reply);
 
 /* As an a{ss}. Errors stick to the message. */
 void append_settings(sd_bus_message *call, const struct settings *settings);
@@ -22,8 +22,8 @@ void append_settings(sd_bus_message *call, const struct settings *settings);
 int queue_list(sd_bus *bus, json_object **ret);
 int queue_describe(sd_bus *bus, int64_t id, json_object **ret);
 
-/* Tells the user nothing. NULL if there is no such job, or no answer. */
-json_object *queue_peek(sd_bus *bus, int64_t id);
+/* Tells the user nothing. NULL if there is no such job, or no answer. The error may be NULL. */
+json_object *queue_peek(sd_bus *bus, int64_t id, sd_bus_error *error);
 
 /* Cancel, Retry, Pause, Resume or Forget. `parts` may be NULL. */
 int queue_control(sd_bus *bus, const char *method, int64_t id, const char *parts);

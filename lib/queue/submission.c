@@ -73,6 +73,8 @@ static const char *parse_after(const char *text, struct submission *submission)
 
 const char *submission_set(struct submission *submission, enum submit_option option, const char *text)
 {
+	const char *cause;
+
 	submission->options[option] = text;
 	if (strlen(text) > PATH_MAX)
 		return "is too long";
@@ -86,9 +88,8 @@ const char *submission_set(struct submission *submission, enum submit_option opt
 	case SUBMIT_AFTER:
 		return parse_after(text, submission);
 	case SUBMIT_RETRIES:
-		return parse_whole_number(text, &submission->retries)
-			       ?: (submission->retries > MOST_RETRIES ? "is out of range; use 0 to 100"
-								      : NULL);
+		cause = parse_whole_number(text, &submission->retries);
+		return !cause && submission->retries > MOST_RETRIES ? "is out of range; use 0 to 100" : cause;
 	default:
 		return NULL;
 	}

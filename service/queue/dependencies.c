@@ -22,23 +22,22 @@ enum part_state dependencies_judge(struct store *store, int64_t job)
 static bool settle_parts(struct store *store, int64_t job, int64_t now_s)
 {
 	const enum part_state state = dependencies_judge(store, job);
-	struct query query = QUERY(store,
-				   "UPDATE parts SET ended = iif(?2, ?3, NULL), state = :state"
-				   " WHERE job = ?1 AND state IN ('waiting', 'skipped') AND state != :state",
-				   job, part_has_ended(state), now_s);
 
-	query_bind_text(&query, ":state", part_state_names[state]);
-	return query_finish(&query) && EXECUTE(store, "UPDATE jobs SET reported = 0 WHERE id = ?1", job);
+	return EXECUTE_WITH(store,
+			    "UPDATE parts SET ended = iif(?2, ?3, NULL), state = :state"
+			    " WHERE job = ?1 AND state IN ('waiting', 'skipped') AND state != :state",
+			    TEXTS(part_state_names[state]), job, part_has_ended(state), now_s) &&
+	       EXECUTE(store, "UPDATE jobs SET reported = 0 WHERE id = ?1", job);
 }
 
 void dependencies_settle(struct store *store, int64_t job, int64_t now_s)
 {
-	AUTO_QUERY struct query followers = QUERY(store, "SELECT job FROM dependencies WHERE needs = :needs");
+	AUTO_QUERY struct query followers = QUERY(store, "SELECT job FROM dependencies WHERE needs = ?1");
 	AUTO_FREE int64_t *changed = NULL;
 	size_t count = 0;
 
 	for (;; job = changed[--count]) {
-		query_bind_number(&followers, ":needs", job);
+		query_bind_number(&followers, 1, job);
 		while (query_next(&followers)) {
 			const int64_t follower = query_number(&followers, 0);
 

@@ -25,25 +25,22 @@ bool jobdb_is_finished(struct store *store, int64_t job)
 static int64_t add_job(struct store *store, const struct new_job *job, int64_t now_s)
 {
 	const struct submission *asked = job->submission;
-	struct query query = QUERY(
+	const char *const *options = asked->options;
+
+	EXECUTE_WITH(
 		store,
 		"INSERT INTO jobs (uid, after, retries, fraction, gpu_memory, needs_gpu, submitted, bytes,"
 		" runs_once, name, command, program, array, device) VALUES (?1, nullif(?2, 0), ?3, ?4, ?5, ?6,"
 		" ?7, ?8, ?9, :name, :command, :program, :array, :device)",
+		TEXTS(options[SUBMIT_NAME], job->command, options[SUBMIT_PROGRAM] ?: job->command,
+		      options[SUBMIT_ARRAY], options[SUBMIT_DEVICE]),
 		job->uid, asked->after[0], asked->retries, asked->fraction,
 		asked->settings.values[SETTING_GPU_MEMORY_MAX], job->needs_gpu, now_s, job->size,
-		asked->options[SUBMIT_RETRIES] && asked->retries == 0);
-
-	query_bind_text(&query, ":name", asked->options[SUBMIT_NAME]);
-	query_bind_text(&query, ":command", job->command);
-	query_bind_text(&query, ":program", asked->options[SUBMIT_PROGRAM] ?: job->command);
-	query_bind_text(&query, ":array", asked->options[SUBMIT_ARRAY]);
-	query_bind_text(&query, ":device", asked->options[SUBMIT_DEVICE]);
-	query_finish(&query);
+		options[SUBMIT_RETRIES] && asked->retries == 0);
 
 	const int64_t id = EXECUTE(store, "SELECT last_insert_rowid()");
-	query = QUERY(store, "INSERT INTO entries (job, data) VALUES (?1, :data)", id);
-	query_bind_bytes(&query, ":data", job->entries, job->size);
+	struct query query = QUERY(store, "INSERT INTO entries (job, data) VALUES (?1, ?2)", id);
+	query_bind_bytes(&query, 2, job->entries, job->size);
 	query_finish(&query);
 	for (size_t i = 0; i < asked->after_count; i++)
 		EXECUTE(store, "INSERT INTO dependencies (job, needs) VALUES (?1, ?2)", id, asked->after[i]);
@@ -52,15 +49,14 @@ static int64_t add_job(struct store *store, const struct new_job *job, int64_t n
 
 static int64_t add_parts(struct store *store, const struct new_job *job, int64_t id, enum part_state state)
 {
-	AUTO_QUERY struct query query = QUERY(
-		store, "INSERT OR IGNORE INTO parts (job, uid, part, state) VALUES (?1, ?2, :part, :state)",
-		id, job->uid);
+	AUTO_QUERY struct query query = QUERY_WITH(
+		store, "INSERT OR IGNORE INTO parts (job, uid, part, state) VALUES (?1, ?2, ?3, :state)",
+		TEXTS(part_state_names[state]), id, job->uid, 0);
 	const char *text = job->submission->options[SUBMIT_ARRAY] ?: "0";
 
-	query_bind_text(&query, ":state", part_state_names[state]);
 	for (struct range range; ranges_next(&text, &range);)
 		for (int64_t i = 0; i < range_count(&range); i++) {
-			query_bind_number(&query, ":part", range.first + i * range.step);
+			query_bind_number(&query, 3, range.first + i * range.step);
 			query_next(&query);
 		}
 	return EXECUTE(store, "SELECT count(*) FROM parts WHERE job = ?1", id);
@@ -127,6 +123,11 @@ static const char *check_parts(struct store *store, const struct selection *sele
 	return NULL;
 }
 
+static const char *refuse_if_none(int64_t count)
+{
+	return count ? NULL : "it has finished already";
+}
+
 const char *jobdb_cancel(struct store *store, const struct selection *selection)
 {
 	const char *refusal = check_parts(store, selection);
@@ -138,7 +139,7 @@ const char *jobdb_cancel(struct store *store, const struct selection *selection)
 		selection->now_s);
 
 	dependencies_settle(store, selection->job, selection->now_s);
-	return refusal ?: count ? NULL : "it has finished already";
+	return refusal ?: refuse_if_none(count);
 }
 
 const char *jobdb_retry(struct store *store, const struct selection *selection)
@@ -179,7 +180,7 @@ const char *jobdb_pause(struct store *store, const struct selection *selection)
 					   " AND ended IS NULL AND NOT cancelling",
 					   selection->authority);
 
-	return refusal ?: count ? NULL : "it has finished already";
+	return refusal ?: refuse_if_none(count);
 }
 
 const char *jobdb_resume(struct store *store, const struct selection *selection)
@@ -189,10 +190,9 @@ const char *jobdb_resume(struct store *store, const struct selection *selection)
 	if (for_selected(store, selection, "SELECT 1 FROM parts WHERE " SELECTED " AND paused > ?5",
 			 selection->authority))
 		return "an administrator has paused it";
-	if (!for_selected(store, selection,
-			  "UPDATE parts SET paused = ?5 WHERE " SELECTED " AND ended IS NULL", 0))
-		return refusal ?: "it has finished already";
-	return refusal;
+	const int64_t count = for_selected(
+		store, selection, "UPDATE parts SET paused = ?5 WHERE " SELECTED " AND ended IS NULL", 0);
+	return refusal ?: refuse_if_none(count);
 }
 
 const char *jobdb_acknowledge(struct store *store, const struct selection *selection)
@@ -256,22 +256,18 @@ static void disown(struct store *store, uid_t uid, int64_t now_s)
 
 enum account jobdb_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s)
 {
-	struct query query = QUERY(
-		store, "SELECT 1 + (name IS NOT NULL) FROM users WHERE uid = ?1 AND name IS NOT :name", uid);
-
-	query_bind_text(&query, ":name", name);
-	const int64_t differs = query_finish(&query);
+	const int64_t differs = EXECUTE_WITH(
+		store, "SELECT 1 + (name IS NOT NULL) FROM users WHERE uid = ?1 AND name IS NOT :name",
+		TEXTS(name), uid);
 	const bool had_another = differs == 2 && uid != 0;
+
 	if (!differs)
 		return ACCOUNT_SAME;
 	if (had_another && !*name)
 		return ACCOUNT_MISSING;
 	if (had_another)
 		disown(store, uid, now_s);
-	query = QUERY(store, "UPDATE users SET name = :name WHERE uid = :uid");
-	query_bind_number(&query, ":uid", uid);
-	query_bind_text(&query, ":name", name);
-	query_finish(&query);
+	EXECUTE_WITH(store, "UPDATE users SET name = ?2 WHERE uid = ?1", TEXTS(name), uid);
 	return had_another ? ACCOUNT_REPLACED : ACCOUNT_SAME;
 }
 
@@ -286,33 +282,24 @@ void jobdb_follow_clock(struct store *store, const char *boot, int64_t boot_time
 		SHIFT("parts", "started", " AND boot = (SELECT boot FROM meta)"),
 		SHIFT("parts", "ended", " AND (boot IS NULL OR boot = (SELECT boot FROM meta))"),
 	};
-	struct query query = QUERY(store, "SELECT ?1 - boot_time FROM meta WHERE boot = :boot", boot_time_s);
+	const bool is_same_boot = EXECUTE_WITH(store, "SELECT boot = :boot FROM meta", TEXTS(boot));
+	const int64_t jump_s = boot_time_s - EXECUTE(store, "SELECT boot_time FROM meta");
 
-	query_bind_text(&query, ":boot", boot);
-	const bool is_same_boot = query_next(&query);
-	const int64_t jump_s = is_same_boot ? query_number(&query, 0) : 0;
-	query_end(&query);
 	if (is_same_boot && llabs(jump_s) < CLOCK_JUMP_S)
 		return;
 	for (size_t i = 0; is_same_boot && i < ARRAY_SIZE(shifts); i++)
 		EXECUTE(store, shifts[i], jump_s, boot_time_s - jump_s, now_s - jump_s + CLOCK_JUMP_S);
-	query = QUERY(store, "UPDATE meta SET boot_time = ?1, boot = :boot", boot_time_s);
-	query_bind_text(&query, ":boot", boot);
-	query_finish(&query);
+	EXECUTE_WITH(store, "UPDATE meta SET boot_time = ?1, boot = :boot", TEXTS(boot), boot_time_s);
 }
 
 void jobdb_start(struct store *store, struct attempt *attempt, const char *gpu, int64_t fraction,
 		 const char *boot, int64_t now_s)
 {
-	struct query query = QUERY(
+	EXECUTE_WITH(
 		store,
 		"UPDATE parts SET state = 'running', attempts = attempts + 1, fraction = ?3, started = ?4,"
 		" exit_status = NULL, blame = 0, gpu = :gpu, boot = :boot WHERE (job, part) = (?1, ?2)",
-		attempt->job, attempt->part, fraction, now_s);
-
-	query_bind_text(&query, ":gpu", gpu);
-	query_bind_text(&query, ":boot", boot);
-	query_finish(&query);
+		TEXTS(gpu, boot), attempt->job, attempt->part, fraction, now_s);
 	attempt->number = EXECUTE(store, "SELECT attempts FROM parts WHERE (job, part) = (?1, ?2)",
 				  attempt->job, attempt->part);
 	EXECUTE(store,
@@ -357,19 +344,16 @@ struct outcome jobdb_end(struct store *store, const struct attempt *attempt, str
 {
 	const struct outcome outcome = judge(store, attempt, &end);
 	const int64_t ended_s = end.progress.time_s > 0 ? MIN(end.progress.time_s, now_s) : now_s;
-	struct query query = QUERY(
+
+	EXECUTE_WITH(
 		store,
 		"UPDATE parts SET ended = iif(?3, max(?4, started), NULL), paused = iif(?3, 0, paused),"
 		" attempts = attempts - ?5,"
 		" exit_status = nullif(?6, -1), retries_used = ?7, resets_caused = ?8, resets_suffered = ?9,"
 		" cancelling = 0, state = :state, reason = nullif(:reason, '') WHERE (job, part) = (?1, ?2)",
-		attempt->job, attempt->part, part_has_ended(outcome.state), ended_s, outcome.never_ran,
-		outcome.exit_status, outcome.counts.retries_used, outcome.counts.resets_caused,
-		outcome.counts.resets_suffered);
-
-	query_bind_text(&query, ":state", part_state_names[outcome.state]);
-	query_bind_text(&query, ":reason", outcome.reason);
-	query_finish(&query);
+		TEXTS(part_state_names[outcome.state], outcome.reason), attempt->job, attempt->part,
+		part_has_ended(outcome.state), ended_s, outcome.never_ran, outcome.exit_status,
+		outcome.counts.retries_used, outcome.counts.resets_caused, outcome.counts.resets_suffered);
 	if (part_has_ended(outcome.state) && jobdb_is_finished(store, attempt->job))
 		dependencies_settle(store, attempt->job, now_s);
 	/* The parts of an array can be retried even when they have succeeded. */

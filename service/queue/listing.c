@@ -1,35 +1,29 @@
 #include "lib/queue/ranges.h"
 #include "service/queue/jobdb.h"
 
+#include <sqlite3.h>
+
 /* They bound the time and memory that one call takes. */
 #define PAGE_JOBS 100
 #define PAGE_PARTS 2000
 
-#define SELECT_JOBS                                                                                             \
-	"SELECT id, uid, name, command, array, after, retries, fraction, found, gpu_memory, device, submitted," \
-	" (SELECT max(paused) FROM users WHERE uid IN (0, jobs.uid)), disowned, reported,"                      \
-	" (SELECT nullif(name, '') FROM users WHERE uid = jobs.uid AND NOT disowned) FROM jobs "
+#define SELECT_JOBS                                                                                               \
+	"SELECT id, uid, (SELECT nullif(name, '') FROM users WHERE uid = jobs.uid AND NOT disowned),"             \
+	" (SELECT max(paused) FROM users WHERE uid IN (0, jobs.uid)), disowned, reported, fraction, array, name," \
+	" command, after, retries, found, nullif(gpu_memory, 0) AS gpu_memory_bytes, device, submitted FROM jobs "
 #define SELECT_PARTS                                                                                         \
 	"SELECT part, state, paused, attempts, gpu, started, ended, exit_status, reason FROM parts"          \
-	" WHERE job = :job ORDER BY part"
+	" WHERE job = ?1 ORDER BY part"
 
 enum {
 	JOB_ID,
 	JOB_UID,
-	JOB_NAME,
-	JOB_COMMAND,
-	JOB_ARRAY,
-	JOB_AFTER,
-	JOB_RETRIES,
-	JOB_FRACTION,
-	JOB_FOUND,
-	JOB_GPU_MEMORY,
-	JOB_DEVICE,
-	JOB_SUBMITTED,
+	JOB_USER,
 	JOB_PAUSED,
 	JOB_DISOWNED,
 	JOB_REPORTED,
-	JOB_USER,
+	JOB_FRACTION,
+	JOB_ARRAY, /* this column and the rest are shown as they are, under their own names */
 };
 
 enum {
@@ -96,23 +90,18 @@ static void add_part(struct summary *summary, const struct query *part, bool use
 
 static void put_details(json_object *object, const struct query *job, const struct summary *summary)
 {
-	const int64_t fraction = query_number(job, JOB_FRACTION), after = query_number(job, JOB_AFTER);
-	const int64_t memory = query_number(job, JOB_GPU_MEMORY);
+	const int64_t fraction = query_number(job, JOB_FRACTION);
 	const bool has_ended = part_has_ended(summary->state);
 	const char *reason = *summary->reason ? summary->reason : NULL;
 	char fraction_text[16];
 
 	snprintf(fraction_text, sizeof(fraction_text), "%g", (double)fraction / SHARE_FULL);
-	json_put_text(object, "name", query_text(job, JOB_NAME));
-	json_put_text(object, "command", query_text(job, JOB_COMMAND));
-	json_put_text(object, "array", query_text(job, JOB_ARRAY));
-	put_number(object, "after", after, after);
-	put_number(object, "retries", query_number(job, JOB_RETRIES), true);
+	for (int i = JOB_ARRAY; i < sqlite3_column_count(job->statement); i++)
+		json_put(object, sqlite3_column_name(job->statement, i),
+			 sqlite3_column_type(job->statement, i) == SQLITE_INTEGER
+				 ? json_object_new_int64(query_number(job, i))
+				 : json_text(query_text(job, i)));
 	json_put_text(object, "gpu_fraction", fraction == FRACTION_AUTO ? "auto" : fraction_text);
-	json_put_text(object, "found", query_text(job, JOB_FOUND));
-	put_number(object, "gpu_memory_bytes", memory, memory);
-	json_put_text(object, "device", query_text(job, JOB_DEVICE));
-	put_number(object, "submitted", query_number(job, JOB_SUBMITTED), true);
 	put_number(object, "started", summary->started_s, summary->started_s);
 	put_number(object, "ended", summary->ended_s, has_ended);
 	put_number(object, "attempts", summary->attempts, true);
@@ -126,7 +115,7 @@ static json_object *list_dependencies(struct listing *listing)
 {
 	json_object *ids = json_object_new_array();
 
-	query_bind_number(&listing->dependencies, ":job", query_number(&listing->jobs, JOB_ID));
+	query_bind_number(&listing->dependencies, 1, query_number(&listing->jobs, JOB_ID));
 	for (; query_next(&listing->dependencies); listing->part_count++)
 		json_append(ids, json_object_new_int64(query_number(&listing->dependencies, 0)));
 	return ids;
@@ -142,7 +131,7 @@ static json_object *describe_row(struct listing *listing)
 	json_object *object = json_object_new_object(), *counts = json_object_new_object();
 	AUTO_PUT_JSON json_object *parts = query_text(job, JOB_ARRAY) ? json_object_new_object() : NULL;
 
-	query_bind_number(&listing->parts, ":job", query_number(job, JOB_ID));
+	query_bind_number(&listing->parts, 1, query_number(job, JOB_ID));
 	for (; query_next(&listing->parts); listing->part_count++)
 		add_part(&summary, &listing->parts, query_number(job, JOB_PAUSED));
 	for (enum part_state i = 0; i < PART_STATE_COUNT; i++) {
@@ -173,7 +162,7 @@ static struct listing listing_begin(struct store *store, const char *sql, int64_
 				 .jobs = QUERY(store, sql, job),
 				 .parts = QUERY(store, SELECT_PARTS),
 				 .dependencies =
-					 QUERY(store, "SELECT needs FROM dependencies WHERE job = :job") };
+					 QUERY(store, "SELECT needs FROM dependencies WHERE job = ?1") };
 }
 
 static void listing_end(struct listing *listing)

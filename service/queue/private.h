@@ -8,7 +8,8 @@
 
 #define STORE_PATH QUEUE_DIRECTORY "/queue.db"
 #define DAMAGE_HINT "; see gpunice doctor"
-#define SPOOL_DIRECTORY QUEUE_DIRECTORY "/tickets"
+#define SPOOL_DIRECTORY                                                                                      \
+	QUEUE_DIRECTORY "/tickets" /* jobs that run during an upgrade have their files there */
 
 /* A change of the store reaches the disk before anything outside depends on it. */
 enum run_phase {
@@ -73,6 +74,7 @@ struct gpu_memory {
 struct queue {
 	struct manager *manager;
 	struct store store;
+	const char *spool_directory;
 	char boot[SD_ID128_STRING_MAX];
 	int64_t boot_time_s; /* as the store has it, or 0 */
 	struct timer timer, reset_timer;

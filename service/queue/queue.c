@@ -142,6 +142,7 @@ int queue_start(struct manager *manager)
 	*queue = (struct queue){
 		.manager = manager,
 		.store = { .path = STORE_PATH, .mark_path = QUEUE_MARK_PATH },
+		.spool_directory = SPOOL_DIRECTORY,
 		.reset_timer = timer_make(manager->event, resets_watch, queue),
 		.timer = timer_make(manager->event, advance, queue),
 		.sync_task = { .type = &sync, .owner = queue, .helper = &queue->disk_helper },
@@ -175,7 +176,8 @@ json_object *queue_describe_health(struct manager *manager)
 	store_fail(store, manager->queue->sync_error);
 	store_require_room(store, 0);
 	store_roll_back(store);
-	json_put_text(object, "state", store->is_damaged ? "damaged" : *store->failure ? "failing" : "ok");
+	const char *trouble = store->is_damaged ? "damaged" : "failing";
+	json_put_text(object, "state", *store->failure ? trouble : "ok");
 	json_put_text(object, "reason", *store->failure ? store->failure : NULL);
 	return object;
 }

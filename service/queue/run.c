@@ -59,7 +59,7 @@ static enum authority hold_of(const struct run *run)
 {
 	if (run->stop_sent || run->wants_stop)
 		return BY_NOBODY;
-	return MAX(run->paused, run->unrecorded_pause) ?: run->held ? BY_OWNER : BY_NOBODY;
+	return MAX(MAX(run->paused, run->unrecorded_pause), run->held ? BY_OWNER : BY_NOBODY);
 }
 
 void run_update_hold(struct run *run)

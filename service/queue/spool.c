@@ -10,7 +10,7 @@ struct spool_path spool_path_of(const struct run *run)
 {
 	struct spool_path path;
 
-	snprintf(path.text, sizeof(path.text), SPOOL_DIRECTORY "/%s", basename(run->cgroup));
+	snprintf(path.text, sizeof(path.text), "%s/%s", run->queue->spool_directory, basename(run->cgroup));
 	return path;
 }
 
@@ -39,7 +39,7 @@ static bool write_entries(FILE *file, const struct run *run)
 
 int spool_write(const struct run *run)
 {
-	mkdir(SPOOL_DIRECTORY, 0700);
+	mkdir(run->queue->spool_directory, 0700);
 	AUTO_FCLOSE FILE *file = fopen(spool_path_of(run).text, "w+e");
 	if (!file)
 		return -errno;
@@ -67,7 +67,7 @@ struct spool_progress spool_read_progress(const struct run *run)
 
 void spool_remove_stale(const struct queue *queue)
 {
-	DIR *directory = opendir(SPOOL_DIRECTORY);
+	DIR *directory = opendir(queue->spool_directory);
 	const struct run *run;
 
 	if (!directory)

@@ -1,45 +1,178 @@
-#include "service/queue/store_file.h"
+#include "service/queue/store.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <sqlite3.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 
-static void fail_with(struct store *store, const char *cause)
+#define LOG_SUFFIX "-wal"
+/* A small change takes some 20 KiB of the log, and now and then a page of the store. */
+#define LOG_RESERVE (192 << 10)
+#define GROWTH_STEP (32 << 10)
+
+EMBED_TEXT(store_schema, "service/queue/schema.sql");
+EMBED_TEXT(store_schema_2, "service/queue/schema-2.sql");
+
+struct path {
+	char text[PATH_MAX];
+};
+
+static struct path path_with(const char *path, const char *suffix)
 {
-	if (!*store->failure)
-		snprintf(store->failure, sizeof(store->failure), "%s: %s", store->path, cause);
+	struct path ret;
+
+	snprintf(ret.text, sizeof(ret.text), "%s%s", path, suffix);
+	return ret;
 }
 
-void store_fail(struct store *store, int error)
+/* -1 if there is no such file. */
+static off_t size_of(const char *path)
 {
-	if (error < 0)
-		fail_with(store, strerror(-error));
+	struct stat status;
+
+	return stat(path, &status) == 0 ? status.st_size : -1;
 }
 
-void store_fail_as_damaged(struct store *store, const char *cause)
+static struct store_mark read_mark(const char *path)
 {
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[64] = "", *rest;
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+		return (struct store_mark){ 0 };
+	const int64_t revision = strtoll(text, &rest, 10);
+	return (struct store_mark){ revision, strtoll(rest, NULL, 10) };
+}
+
+/* In place and at one length, which needs no room on the disk and is never half done. */
+static int write_mark(const char *path, struct store_mark mark)
+{
+	AUTO_CLOSE const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 || dprintf(fd, "%20" PRId64 " %20" PRId64 "\n", mark.revision, mark.last_id) < 0)
+		return -errno;
+	return fdatasync(fd) < 0 ? -errno : 0;
+}
+
+/* Under another name, so that a store with nothing in it can only be a damaged one. */
+static void create(struct store *store, struct store_mark *mark)
+{
+	const struct path draft = path_with(store->path, "-new");
+
+	mark->revision = 0;
+	store_fail(store, write_mark(store->mark_path, *mark));
+	unlink(draft.text);
+	const mode_t old_umask = umask(0077);
+	store_check(store, sqlite3_open(draft.text, &store->database));
+	umask(old_umask);
+	store_run_script(store, "PRAGMA journal_mode = OFF; BEGIN");
+	store_run_script(store, store_schema);
+	store_run_script(store, "COMMIT");
+	sqlite3_close(store->database);
+	store->database = NULL;
+	if (!*store->failure && rename(draft.text, store->path) < 0)
+		store_fail(store, -errno);
+}
+
+/* Only reads. Returns the store's version. */
+static int64_t verify(struct store *store, const struct store_mark *mark)
+{
+	const int64_t version = EXECUTE(store, "PRAGMA user_version");
+
+	if (version > STORE_VERSION)
+		snprintf(store->failure, sizeof(store->failure),
+			 "%s has format %d, from a later gpunice; this one knows only format %d", store->path,
+			 (int)version, STORE_VERSION);
+	if (version < 1)
+		store_fail_as_damaged(store, "it has no tables");
+	if (!EXECUTE(store, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)"))
+		store_fail_as_damaged(store, "its pages do not fit together");
+	if ((version > 1 ? EXECUTE(store, "SELECT revision FROM meta") : 0) < mark->revision)
+		store_fail_as_damaged(store, "its latest changes are gone from its " LOG_SUFFIX " file");
+	return version;
+}
+
+static void bring_up_to_date(struct store *store, int64_t version, const struct store_mark *mark)
+{
+	store_run_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+				"PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON; BEGIN");
+	if (version < 2)
+		store_run_script(store, store_schema_2);
+
+	const bool lacks_jobs = EXECUTE(store, "SELECT seq FROM sqlite_sequence") < mark->last_id;
+	if (lacks_jobs) {
+		EXECUTE(store, "DELETE FROM sqlite_sequence");
+		EXECUTE(store, "INSERT INTO sqlite_sequence VALUES ('jobs', ?1)", mark->last_id);
+	}
+	if (store_commit(store))
+		store->was_replaced = lacks_jobs;
+}
+
+static void open_whole(struct store *store)
+{
+	const off_t log_size = size_of(path_with(store->path, LOG_SUFFIX).text);
+	struct store_mark mark = read_mark(store->mark_path);
+
+	if (size_of(store->path) < 0 && errno == ENOENT && log_size <= 0)
+		create(store, &mark);
+	/* SQLite would take it for a new one, and delete the log. */
+	if (size_of(store->path) <= 0)
+		store_fail_as_damaged(store, "it is empty or missing");
 	if (*store->failure)
 		return;
-	store->is_damaged = true;
-	snprintf(store->failure, sizeof(store->failure), "%s is damaged: %s", store->path, cause);
+	store_check(store, sqlite3_open_v2(store->path, &store->database, SQLITE_OPEN_READWRITE, NULL));
+	/* If it is refused, closing it has to leave a log that was there, and no other. */
+	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_size >= 0, NULL);
+	/* With the file to itself, SQLite needs no shared memory, for which a full disk has no room. */
+	store_run_script(store, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -256;"
+				"PRAGMA temp_store = MEMORY");
+	sqlite3_file_control(store->database, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ GROWTH_STEP });
+	bring_up_to_date(store, verify(store, &mark), &mark);
+	if (*store->failure) {
+		sqlite3_close(store->database);
+		store->database = NULL;
+		return;
+	}
+	/* The last service may have died before it could. */
+	store->needs_scrubbing = true;
+	store_scrub(store);
+	sqlite3_db_release_memory(store->database);
 }
 
-void store_check(struct store *store, int result)
+/* Damage is never written to. */
+static void ensure_open(struct store *store)
 {
-	if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
-		store_fail_as_damaged(store, sqlite3_errstr(result));
-	if (result == SQLITE_FULL)
-		store_fail(store, -ENOSPC);
-	if (result == SQLITE_IOERR || result == SQLITE_CANTOPEN)
-		store_fail(store, -sqlite3_system_errno(store->database));
-	if (result != SQLITE_OK)
-		fail_with(store, sqlite3_errmsg(store->database));
+	int has_moved = false;
+
+	if (!store->database) {
+		open_whole(store);
+		return;
+	}
+	sqlite3_file_control(store->database, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+	if (has_moved || size_of(store->path) == 0)
+		store_fail_as_damaged(store, "it was emptied or removed while in use");
 }
 
-void store_run_script(struct store *store, const char *sql)
+static bool checkpoint(struct store *store, int mode)
 {
-	if (!*store->failure)
-		store_check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
+	return sqlite3_wal_checkpoint_v2(store->database, NULL, mode, NULL, NULL) == SQLITE_OK;
+}
+
+/* So that jobs can be cancelled, paused and cleaned on a full disk. */
+static void reserve_room(struct store *store)
+{
+	AUTO_CLOSE const int log = open(path_with(store->path, LOG_SUFFIX).text, O_WRONLY | O_CLOEXEC);
+	sqlite3_int64 size = EXECUTE(store, "PRAGMA page_count") * EXECUTE(store, "PRAGMA page_size");
+
+	sqlite3_file_control(store->database, "main", SQLITE_FCNTL_SIZE_HINT, &size);
+	/* After a checkpoint the log is written from its beginning again. */
+	if (log >= 0 && fallocate(log, FALLOC_FL_KEEP_SIZE, lseek(log, 0, SEEK_END), LOG_RESERVE) < 0 &&
+	    errno == ENOSPC)
+		checkpoint(store, SQLITE_CHECKPOINT_RESTART);
 }
 
 void store_begin(struct store *store)
@@ -47,7 +180,7 @@ void store_begin(struct store *store)
 	if (store->is_damaged)
 		return;
 	store->failure[0] = '\0';
-	store_file_open(store);
+	ensure_open(store);
 	store_run_script(store, "BEGIN");
 }
 
@@ -68,7 +201,7 @@ bool store_commit(struct store *store)
 		return false;
 	store->mark = mark;
 	if (has_changed)
-		store_file_reserve(store);
+		reserve_room(store);
 	return true;
 }
 
@@ -78,86 +211,43 @@ void store_roll_back(struct store *store)
 		sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
 }
 
-struct query query_new(struct store *store, const char *sql, const int64_t *numbers, size_t count)
+void store_require_room(struct store *store, size_t size)
 {
-	struct query query = { .store = store };
+	struct statvfs disk;
 
-	if (!*store->failure)
-		store_check(store, sqlite3_prepare_v2(store->database, sql, -1, &query.statement, NULL));
-	for (size_t i = 1; query.statement && i < count; i++)
-		store_check(store, sqlite3_bind_int64(query.statement, (int)i, numbers[i]));
-	return query;
+	if (statvfs(store->path, &disk) == 0 && disk.f_blocks > 0 &&
+	    disk.f_bfree * disk.f_frsize < size + LOG_RESERVE)
+		store_fail(store, -ENOSPC);
 }
 
-static int place_of(const struct query *query, const char *name)
+void store_scrub(struct store *store)
 {
-	return sqlite3_bind_parameter_index(query->statement, name);
+	if (!store->needs_scrubbing || !store->database || store->is_damaged)
+		return;
+	store->needs_scrubbing = !checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
+	reserve_room(store);
 }
 
-void query_bind_number(const struct query *query, const char *name, int64_t number)
+/* Commits are in the log until SQLite moves them, and then it waits for the disk itself. */
+int store_sync(const char *path, const char *mark_path, struct store_mark mark)
 {
-	if (query->statement)
-		store_check(query->store,
-			    sqlite3_bind_int64(query->statement, place_of(query, name), number));
+	AUTO_CLOSE const int log = open(path_with(path, LOG_SUFFIX).text, O_RDONLY | O_CLOEXEC);
+
+	return log < 0 || fdatasync(log) < 0 ? -errno : write_mark(mark_path, mark);
 }
 
-void query_bind_text(const struct query *query, const char *name, const char *text)
+void store_close(struct store *store)
 {
-	if (query->statement)
-		store_check(query->store, sqlite3_bind_text(query->statement, place_of(query, name), text, -1,
-							    SQLITE_STATIC));
-}
+	if (!store->database)
+		return;
+	store_begin(store);
+	store_roll_back(store);
 
-void query_bind_bytes(const struct query *query, const char *name, const void *bytes, size_t size)
-{
-	if (query->statement)
-		store_check(query->store, sqlite3_bind_blob64(query->statement, place_of(query, name), bytes,
-							      size, SQLITE_STATIC));
-}
-
-bool query_next(const struct query *query)
-{
-	const int result = *query->store->failure ? SQLITE_DONE : sqlite3_step(query->statement);
-
-	if (result == SQLITE_ROW)
-		return true;
-	store_check(query->store, result == SQLITE_DONE ? SQLITE_OK : result);
-	sqlite3_reset(query->statement);
-	return false;
-}
-
-int64_t query_finish(struct query *query)
-{
-	int64_t result = 0;
-
-	if (query_next(query))
-		result = query_number(query, 0);
-	else if (!*query->store->failure && !sqlite3_stmt_readonly(query->statement))
-		result = sqlite3_changes(query->store->database);
-	query_end(query);
-	return result;
-}
-
-void query_end(struct query *query)
-{
-	sqlite3_finalize(query->statement);
-	query->statement = NULL;
-}
-
-int64_t query_number(const struct query *query, int column)
-{
-	return sqlite3_column_int64(query->statement, column);
-}
-
-const char *query_text(const struct query *query, int column)
-{
-	return (const char *)sqlite3_column_text(query->statement, column);
-}
-
-const void *query_bytes(const struct query *query, int column, size_t *ret_size)
-{
-	const void *bytes = sqlite3_column_blob(query->statement, column);
-
-	*ret_size = sqlite3_column_bytes(query->statement, column);
-	return bytes;
+	const bool is_whole = !*store->failure && checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
+	/* With no log to lose any more, a backup may take its place. */
+	if (is_whole)
+		write_mark(store->mark_path, (struct store_mark){ .last_id = store->mark.last_id });
+	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !is_whole, NULL);
+	sqlite3_close(store->database);
+	store->database = NULL;
 }

@@ -38,8 +38,7 @@ void store_roll_back(struct store *store);
 /* Leaves one whole file, unless the disk refuses. */
 void store_close(struct store *store);
 
-/* These fail the transaction: with negative errno unless that is 0, and if the disk has too little room. */
-void store_fail(struct store *store, int error);
+/* Fails the transaction if the disk has too little room. */
 void store_require_room(struct store *store, size_t size);
 
 /* Empties the log, where deleted secrets linger. It waits for the disk, briefly if store_sync() just has. */
@@ -48,6 +47,12 @@ void store_scrub(struct store *store);
 /* It waits for the disk, so it is for another process. Returns negative errno. */
 int store_sync(const char *path, const char *mark_path, struct store_mark mark);
 
+/* query.c. These four fail the transaction, unless the errno or SQLite's result is 0. */
+void store_fail(struct store *store, int error);
+void store_fail_as_damaged(struct store *store, const char *cause);
+void store_check(struct store *store, int result);
+void store_run_script(struct store *store, const char *sql);
+
 struct query {
 	struct store *store;
 	struct sqlite3_stmt *statement;
@@ -55,20 +60,24 @@ struct query {
 
 #define AUTO_QUERY __attribute__((cleanup(query_end)))
 
-/* The arguments are whole numbers, for ?1, ?2 and so on. A :name has to come after the highest of those. */
-#define QUERY(store, sql, ...)                                                                               \
-	query_new(store, sql, (const int64_t[]){ 0, __VA_ARGS__ },                                           \
+/*
+ * The last arguments are whole numbers, for ?1, ?2 and so on. The TEXTS(), which may be NULL and have to
+ * outlive the query, are for the :names, in the order in which those first appear after the highest ?N.
+ */
+#define QUERY_WITH(store, sql, texts, ...)                                                                   \
+	query_new(store, sql, texts, (const int64_t[]){ 0, __VA_ARGS__ },                                    \
 		  ARRAY_SIZE(((const int64_t[]){ 0, __VA_ARGS__ })))
+#define QUERY(store, sql, ...) QUERY_WITH(store, sql, NULL, __VA_ARGS__)
+#define TEXTS(...) ((const char *const[]){ __VA_ARGS__ })
 
 /* Runs a query to its end. Returns the first number that it finds or 0, or else how many rows it changes. */
 #define EXECUTE(...) query_finish((struct query[]){ QUERY(__VA_ARGS__) })
+#define EXECUTE_WITH(...) query_finish((struct query[]){ QUERY_WITH(__VA_ARGS__) })
 
-struct query query_new(struct store *store, const char *sql, const int64_t *numbers, size_t count);
-void query_bind_number(const struct query *query, const char *name, int64_t number);
-
-/* The value has to outlive the query. A text may be NULL. */
-void query_bind_text(const struct query *query, const char *name, const char *text);
-void query_bind_bytes(const struct query *query, const char *name, const void *bytes, size_t size);
+struct query query_new(struct store *store, const char *sql, const char *const *texts, const int64_t *numbers,
+		       int count);
+void query_bind_number(const struct query *query, int index, int64_t number);
+void query_bind_bytes(const struct query *query, int index, const void *bytes, size_t size);
 
 /* Once it has returned false, the query can be run again. */
 bool query_next(const struct query *query);

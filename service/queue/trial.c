@@ -52,12 +52,9 @@ bool trial_is_on(const struct queue *queue, const char *gpu)
 
 static int64_t remembered_count(struct store *store, uid_t uid, const char *program, const char *gpu)
 {
-	struct query query = QUERY(
-		store, "SELECT count FROM counts WHERE (uid, program, gpu) = (?1, :program, :gpu)", uid);
-
-	query_bind_text(&query, ":program", program);
-	query_bind_text(&query, ":gpu", gpu);
-	return query_finish(&query);
+	return EXECUTE_WITH(store,
+			    "SELECT count FROM counts WHERE (uid, program, gpu) = (?1, :program, :gpu)",
+			    TEXTS(program, gpu), uid);
 }
 
 int64_t trial_fraction(struct queue *queue, uid_t uid, const char *program, const char *gpu)
@@ -86,17 +83,13 @@ static void say_found(struct store *store, uid_t uid, const char *program, const
 		      const char *remark)
 {
 	char text[256];
-	struct query query =
-		QUERY(store,
-		      "UPDATE jobs SET found = ?3 WHERE (?2 OR found IS NULL) AND " SAME_PROGRAM
-		      " AND id IN (SELECT job FROM parts INDEXED BY unfinished WHERE ended IS NULL)",
-		      uid, remark != NULL);
 
 	snprintf(text, sizeof(text), "%d at once%s%s, %s", (int)count, *gpu ? " on " : "", gpu,
 		 remark ?: "as found before");
-	query_bind_text(&query, "?3", text);
-	query_bind_text(&query, ":program", program);
-	query_finish(&query);
+	EXECUTE_WITH(store,
+		     "UPDATE jobs SET found = ?3 WHERE (?2 OR found IS NULL) AND " SAME_PROGRAM
+		     " AND id IN (SELECT job FROM parts INDEXED BY unfinished WHERE ended IS NULL)",
+		     TEXTS(text, program), uid, remark != NULL);
 }
 
 void trial_join(struct run *run, const char *program)
@@ -150,16 +143,10 @@ static bool report(struct trial *trial)
 			 is_final ? "" : "; there were no more jobs to try");
 	store_begin(store);
 	say_found(store, trial->uid, trial->program, trial->gpu, count, remark);
-	if (is_final) {
-		struct query query = QUERY(
-			store,
-			"REPLACE INTO counts (uid, count, program, gpu) VALUES (?1, ?2, :program, :gpu)",
-			trial->uid, count);
-
-		query_bind_text(&query, ":program", trial->program);
-		query_bind_text(&query, ":gpu", trial->gpu);
-		query_finish(&query);
-	}
+	if (is_final)
+		EXECUTE_WITH(store,
+			     "REPLACE INTO counts (uid, count, program, gpu) VALUES (?1, ?2, :program, :gpu)",
+			     TEXTS(trial->program, trial->gpu), trial->uid, count);
 	log_event(LOG_INFO, "job-count-found", ABOUT_GPU(*trial->gpu ? trial->gpu : NULL),
 		  "User %u's jobs of %s run %u at once, %s", trial->uid, basename(trial->program), count,
 		  remark);
@@ -172,15 +159,13 @@ static int64_t next_demand(const struct trial *trial)
 	struct store *store = &trial->queue->store;
 
 	store_begin(store);
-	struct query query =
-		QUERY(store,
-		      "SELECT gpu_memory + 1 FROM parts INDEXED BY ready JOIN jobs ON id = job WHERE "
-		      "parts.uid = ?1 AND state = 'queued' AND paused = 0 AND " SAME_PROGRAM,
-		      trial->uid);
-	query_bind_text(&query, ":program", trial->program);
-	const int64_t memory = query_finish(&query) - 1;
+	const int64_t found =
+		EXECUTE_WITH(store,
+			     "SELECT gpu_memory + 1 FROM parts INDEXED BY ready JOIN jobs ON id = job WHERE "
+			     "parts.uid = ?1 AND state = 'queued' AND paused = 0 AND " SAME_PROGRAM,
+			     TEXTS(trial->program), trial->uid);
 	queue_commit(trial->queue);
-	return memory;
+	return found - 1;
 }
 
 static void limit_to_what_can_run(struct trial *trial, unsigned runs)

@@ -4,11 +4,15 @@
 #include "tests/unit/unit.h"
 
 #include <signal.h>
+#include <sqlite3.h>
 #include <sys/wait.h>
 
 #define ALICE 1000
 #define BOB 1001
 #define GIGABYTE (INT64_C(1) << 30)
+
+EMBED_TEXT(schema_1, "service/queue/schema.sql");
+EMBED_TEXT(rows_1, "tests/unit/queue-version-1.sql");
 
 static struct manager manager;
 static struct queue queue;
@@ -483,6 +487,47 @@ TEST(test_runs_obey_what_the_store_could_not_take)
 	assert_true(!second->wants_stop && second->unrecorded_pause);
 }
 
+/* Leaves what version 0.1 had on the disk when part 2 of job 8 had ended behind its back, and takes over. */
+static void upgrade_after(int exit_status)
+{
+	const int32_t ended_at_second_5[] = { 3, exit_status << 8, 5, 0 };
+	static char path[PATH_MAX];
+	sqlite3 *database;
+
+	assert_int_equal(sqlite3_open(store->path, &database), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(database, schema_1, NULL, NULL, NULL), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(database, rows_1, NULL, NULL, NULL), SQLITE_OK);
+	sqlite3_close(database);
+	assert_string_equal(SPOOL_DIRECTORY, "/var/lib/gpunice/queue/tickets");
+	assert_true(FORMAT_INTO(path, "%s/XXXXXX", scratch_directory()));
+	queue.spool_directory = mkdtemp(path);
+	AUTO_FREE char *name = NULL;
+	assert_true(asprintf(&name, "%s/gpu-queue-8-2-1.service", path) > 0);
+	AUTO_FCLOSE FILE *file = fopen(name, "we");
+	assert_true(fwrite(ended_at_second_5, sizeof(ended_at_second_5), 1, file) == 1 && fflush(file) == 0);
+
+	runs_recover(&queue);
+	struct run *run = LIST_FIRST(&queue.runs);
+	assert_string_equal(run->cgroup, "/gpunice.slice/gpunice-1000.slice/gpu-queue-8-2-1.service");
+	assert_true(run->phase == RUN_LIVE && run->wants_check);
+	run->phase = RUN_OVER;
+	runs_conclude(&queue);
+}
+
+TEST(test_a_job_that_runs_during_an_upgrade_keeps_its_success)
+{
+	upgrade_after(0);
+	assert_string_equal(shown(8, "parts"), "{ \"queued\": \"3\", \"done\": \"1-2\" }");
+	assert_int_equal(EXECUTE(store, "SELECT ended FROM parts WHERE (job, part) = (8, 2)"), 5);
+}
+
+TEST(test_or_its_failure_and_its_retries)
+{
+	upgrade_after(7);
+	assert_string_equal(shown(8, "parts"), "{ \"queued\": \"2-3\", \"done\": \"1\" }");
+	assert_string_equal(shown(8, "reason"), "exit status 7");
+}
+
 #define WITH_QUEUE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -503,6 +548,8 @@ int main(void)
 		WITH_QUEUE(test_the_times_of_this_boot_move_with_the_clock),
 		WITH_QUEUE(test_a_reset_outlasts_the_service_and_only_retries_0_forbids_a_rerun),
 		WITH_QUEUE(test_runs_obey_what_the_store_could_not_take),
+		WITH_QUEUE(test_a_job_that_runs_during_an_upgrade_keeps_its_success),
+		WITH_QUEUE(test_or_its_failure_and_its_retries),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

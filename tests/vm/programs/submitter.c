@@ -3,8 +3,9 @@
 
 #include <err.h>
 
-static void fill(sd_bus_message *call, const void *variable)
+static sd_bus_message *make_call(sd_bus *bus, const char *variable)
 {
+	sd_bus_message *call = queue_new_call(bus, "Submit", "");
 	const char *const lists[] = { "true", variable };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
@@ -13,6 +14,7 @@ static void fill(sd_bus_message *call, const void *variable)
 		sd_bus_message_close_container(call);
 	}
 	sd_bus_message_append(call, "ayua{ss}a{ss}", 1, '/', 022, 0, 0);
+	return call;
 }
 
 int main(int argc, char **argv)
@@ -25,6 +27,6 @@ int main(int argc, char **argv)
 
 	int status = service_connect(&bus);
 	for (long i = strtol(argv[1], NULL, 10); i > 0 && status == EXIT_SUCCESS; i--)
-		status = queue_call(bus, "Submit", fill, variable, "cannot submit a job", NULL);
+		status = queue_call(make_call(bus, variable), "cannot submit a job", NULL);
 	return status;
 }
