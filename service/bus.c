@@ -8,6 +8,9 @@
 #include "service/jobs/polkit.h"
 #include "service/queue/queue.h"
 #include "service/tune/hold.h"
+#include "service/watchdog/job_watch.h"
+#include "service/watchdog/watchdog.h"
+#include "service/yield/yielding.h"
 
 #include <errno.h>
 
@@ -67,7 +70,7 @@ static int set_pause(struct job *job, enum authority authority, sd_bus_error *er
 
 	const bool was_paused = job->paused;
 	if (!authority)
-		job->watch.is_in_doubt = false;
+		job_watch_of(job)->is_in_doubt = false;
 	if (queue_owns(job)) {
 		const char *refusal = queue_set_pause(job, authority);
 
@@ -178,7 +181,7 @@ static int on_resume_device(sd_bus_message *call, void *manager, sd_bus_error *e
 
 static int report_presence(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	return seats_take_report(&manager->yielding.seats, call, uid, error);
+	return seats_take_report(&yielding_of(manager)->seats, call, uid, error);
 }
 
 static int on_report_presence(sd_bus_message *call, void *manager, sd_bus_error *error)

@@ -4,6 +4,8 @@
 #include "service/jobs/job_gpu.h"
 #include "service/queue/queue.h"
 #include "service/tune/hold.h"
+#include "service/watchdog/watchdog.h"
+#include "service/yield/yielding.h"
 
 #include <errno.h>
 
@@ -76,7 +78,7 @@ static const char *layer_mode(const struct job *job)
 {
 	if (!job_has_layer(job))
 		return "absent";
-	if (!job->page->settings.managed)
+	if (!job_is_managed(job))
 		return "passive";
 	return job_was_built_for_slices(job) ? "slicing" : "pacing";
 }
@@ -84,8 +86,9 @@ static const char *layer_mode(const struct job *job)
 static json_object *describe_counters(const struct job *job)
 {
 	json_object *object = json_object_new_object();
-	const bool by_layer = job_has_layer(job) && job->page->settings.managed && !job_escapes_layer(job);
+	const bool by_layer = job_has_layer(job) && job_is_managed(job) && !job_escapes_layer(job);
 	const struct job_gpu *job_gpu;
+	const int64_t longest_ns = job_longest_slice_ns(job);
 	int64_t measured_ns = 0;
 
 	LIST_FOREACH (job_gpu, &job->gpus, link)
@@ -95,9 +98,7 @@ static json_object *describe_counters(const struct job *job)
 		 by_layer || measured_ns > 0
 			 ? json_object_new_int64(by_layer ? job_layer_busy_ns(job) : measured_ns)
 			 : NULL);
-	json_put(object, "longest_slice_ns",
-		 job->page && job->page->slices > 0 ? json_object_new_int64(job->page->longest_slice_ns)
-						    : NULL);
+	json_put(object, "longest_slice_ns", longest_ns >= 0 ? json_object_new_int64(longest_ns) : NULL);
 	return object;
 }
 

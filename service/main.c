@@ -3,6 +3,8 @@
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
 #include "service/queue/queue.h"
+#include "service/watchdog/watchdog.h"
+#include "service/yield/yielding.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -46,6 +48,14 @@ static int start_loop(struct manager *manager)
 	return sd_event_set_watchdog(manager->event, true);
 }
 
+static int attach_features(struct manager *manager)
+{
+	manager->hooks[FEATURE_WATCHDOG] = watchdog_hooks;
+	manager->hooks[FEATURE_YIELD] = yielding_hooks;
+	manager->hooks[FEATURE_QUEUE] = queue_hooks;
+	return parts_allocate(manager->hooks, PART_OF_MANAGER, manager->parts) ? 0 : -ENOMEM;
+}
+
 /* A mistake in /etc must not cost the desktop its protection at the next boot. */
 static int load_first_policy(struct manager *manager)
 {
@@ -61,6 +71,7 @@ static int serve(struct manager *manager)
 		const char *what;
 	} parts[] = {
 		{ start_loop, "start the event loop" },
+		{ attach_features, "attach the features" },
 		{ load_first_policy, "load the rules" },
 		{ bus_start, "take the name org.gpunice.Manager1 on the system bus" },
 		{ scopes_start, "listen to systemd" },
@@ -69,7 +80,7 @@ static int serve(struct manager *manager)
 		{ yielding_start, "watch the seats" },
 		{ devices_start, "watch for GPUs" },
 		{ queue_start, "start the queue" },
-		{ entrance_start, "listen on " SERVICE_SOCKET },
+		{ listener_start, "listen on " SERVICE_SOCKET },
 	};
 	struct device *device;
 

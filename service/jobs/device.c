@@ -3,7 +3,6 @@
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
 #include "service/jobs/timeouts.h"
-#include "service/queue/queue.h"
 
 #include <errno.h>
 
@@ -62,23 +61,30 @@ void device_retry_timeouts(struct device *device)
 			device_apply_timeouts(device);
 }
 
+static void destroy(struct device *device)
+{
+	parts_free(device->manager->hooks, PART_OF_DEVICE, device->parts);
+	free(device);
+}
+
 static void add_device(struct manager *manager, const struct gpu *gpu)
 {
 	static const struct task_type timeouts = { prepare_timeouts, run_timeouts, finish_timeouts };
 	struct device *device = malloc(sizeof(*device));
-	struct watch *watch = device ? watchdog_add_gpu(manager, gpu) : NULL;
 
-	if (!watch) {
-		free(device);
+	if (!device)
 		return;
-	}
 	*device = (struct device){
 		.manager = manager,
 		.gpu = *gpu,
-		.watch = watch,
 		.backend = gpu_backend_of(gpu),
 		.timeouts_task = { .type = &timeouts, .owner = device, .helper = &device->helper },
 	};
+	if (!parts_allocate(manager->hooks, PART_OF_DEVICE, device->parts) ||
+	    ANY_HOOK(manager, refuses_device, device)) {
+		destroy(device);
+		return;
+	}
 	helper_init(&device->helper, manager->event, DRIVER_PATIENCE_NS);
 	compositor_init(device);
 	LIST_INSERT_HEAD(&manager->devices, device, link);
@@ -94,7 +100,7 @@ static void remove_device(struct device *device)
 	compositor_set(device, NULL);
 	jobs_update(device->manager);
 	helper_close(&device->helper);
-	free(device);
+	destroy(device);
 }
 
 /* After a rebind a GPU keeps its name, but may have other nodes. */
@@ -124,16 +130,16 @@ static int synchronise(struct manager *manager)
 	}
 	while (count > 0)
 		add_device(manager, &gpus[--count]);
-	watchdog_notice_devices(manager);
+	RUN_HOOKS(manager, devices_changed, manager);
 	jobs_update(manager);
-	queue_notice_gpus(manager);
 	discovery_watch_nodes(manager);
 	discovery_request(manager);
 	return 0;
 }
 
-static int on_uevent(sd_device_monitor *monitor, sd_device *device, void *manager)
+static int on_uevent(sd_device_monitor *monitor, sd_device *device, void *data)
 {
+	struct manager *manager = data;
 	const char *subsystem = "", *class = "";
 
 	(void)monitor;
@@ -143,7 +149,7 @@ static int on_uevent(sd_device_monitor *monitor, sd_device *device, void *manage
 	if (strcmp(subsystem, "drm") == 0 || strtoul(class, NULL, 16) >> 16 == 3)
 		synchronise(manager);
 	if (strcmp(subsystem, "drm") == 0)
-		watchdog_take_uevent(manager, device);
+		RUN_HOOKS(manager, take_uevent, manager, device);
 	return 0;
 }
 

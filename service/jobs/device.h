@@ -1,6 +1,7 @@
 /* A GPU, for as long as it is there. */
 #pragma once
 
+#include "drm/backend.h"
 #include "service/jobs/manager.h"
 
 struct device {
@@ -9,7 +10,6 @@ struct device {
 	struct gpu gpu;
 	const struct gpu_backend *backend;
 	struct helper helper;
-	struct watch *watch;
 
 	struct task timeouts_task;
 	int timeout_errors[GPU_TIMEOUT_COUNT];
@@ -19,7 +19,7 @@ struct device {
 	int64_t display_asked_ns; /* when NVML was last asked whether it has one */
 	int protection_error;
 
-	struct rivalry rivalry;
+	void *parts[FEATURE_COUNT];
 };
 
 /* Sets the policy's scheduler timeouts. */

@@ -3,7 +3,6 @@
 #include "lib/process/cgroup.h"
 #include "service/jobs/job_gpu.h"
 #include "service/jobs/log.h"
-#include "service/queue/queue.h"
 
 #include <poll.h>
 
@@ -16,6 +15,11 @@ struct job *job_new(struct manager *manager, const struct client *first)
 
 	if (!job)
 		return NULL;
+	if (!parts_allocate(manager->hooks, PART_OF_JOB, job->parts)) {
+		parts_free(manager->hooks, PART_OF_JOB, job->parts);
+		free(job);
+		return NULL;
+	}
 	job->manager = manager;
 	job->name = state_name_of(&first->process);
 	job->uid = first->identity.uid;
@@ -25,16 +29,16 @@ struct job *job_new(struct manager *manager, const struct client *first)
 	job->chosen = job->imposed = job->bounds = job->settings = settings_default();
 	job->yield.share = SHARE_FULL;
 	TAILQ_INIT(&job->clients);
-	job_watch_init(job);
 	scope_adopt(job, first->process.pid);
 	job_load(job);
+	RUN_HOOKS(manager, job_added, job);
 	LIST_INSERT_HEAD(&manager->jobs, job, link);
 	return job;
 }
 
 static void destroy(struct job *job)
 {
-	job_watch_close(job);
+	RUN_HOOKS(job->manager, job_removed, job);
 	while (!LIST_EMPTY(&job->gpus))
 		job_gpu_free(LIST_FIRST(&job->gpus));
 	/* A process that is left in the scope may yet use a GPU, and then its rules need the record. */
@@ -43,7 +47,7 @@ static void destroy(struct job *job)
 	job_close_page(job);
 	close_indirect(&job->waiting_fd);
 	LIST_REMOVE(job, link);
-	yielding_request_review(job->manager);
+	parts_free(job->manager->hooks, PART_OF_JOB, job->parts);
 	free(job->origin_unit);
 	free(job->origin_user_unit);
 	free(job);
@@ -61,12 +65,9 @@ void job_remove_client(struct client *client)
 {
 	struct job *job = client->job;
 
-	job_watch_take_ending(job);
-	queue_notice_leaving(client);
+	RUN_HOOKS(job->manager, client_leaving, client);
 	TAILQ_REMOVE(&job->clients, client, job_link);
-	/* gpunice run may have handed the slot to another already. */
-	if (client->slot != NO_SLOT && !job->supervisor)
-		page_forget_process(job->page, client->slot);
+	job_free_slot(client);
 	/* Its flags end with gpunice run, as they do without the service. */
 	if (client == job->supervisor) {
 		free(job->request);
@@ -108,6 +109,11 @@ bool job_is_touched(const struct job *job)
 		if (settings_has(&job->settings, i))
 			return true;
 	return job->paused || job->scope.cgroup;
+}
+
+bool job_is_held(const struct job *job)
+{
+	return ANY_HOOK(job->manager, holds, job);
 }
 
 static bool any_client(const struct job *job, bool (*is)(const struct client *))
@@ -292,7 +298,11 @@ static void resolve(struct job *job)
 		settings_tighten(&job->settings, &own, cause);
 	if (!settings_has(&job->imposed, SETTING_SHARE))
 		allocation_apply(&job->allocation, &job->settings);
-	job_watch_limit_slices(job);
+	if (job->longest_slice_ns > 0 && job->longest_slice_ns < job->settings.values[SETTING_TIME_SLICE]) {
+		job->settings.values[SETTING_TIME_SLICE] = job->longest_slice_ns;
+		job->settings.origins[SETTING_TIME_SLICE] =
+			(struct origin){ ORIGIN_COMMAND, "the watchdog, after a hang" };
+	}
 }
 
 bool job_allows(const struct job *job, const struct settings *request, char cause[SETTING_CAUSE_SIZE])
@@ -348,7 +358,7 @@ static bool needs_freezing(const struct job *job)
 {
 	const struct job_gpu *job_gpu;
 
-	if (job_has_been_compositor(job) || job_is_ending(job))
+	if (job_has_been_compositor(job) || job->is_ending)
 		return false;
 	LIST_FOREACH (job_gpu, &job->gpus, link)
 		if (job_gpu->in_debt)
@@ -413,7 +423,7 @@ void job_update(struct job *job)
 
 	update_gpus(job);
 	resolve(job);
-	yielding_update_job(job);
+	RUN_HOOKS(job->manager, decide, job);
 	log_changes(job);
 	job_write_page(job);
 	LIST_FOREACH (job_gpu, &job->gpus, link) {

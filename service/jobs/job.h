@@ -5,12 +5,12 @@
 #pragma once
 
 #include "lib/bus/request.h"
+#include "lib/policy/yield.h"
 #include "lib/process/slurm.h"
 #include "service/jobs/client.h"
 #include "service/jobs/device.h"
 #include "service/jobs/scope.h"
 #include "service/jobs/state.h"
-#include "service/watchdog/job_watch.h"
 
 enum authority {
 	BY_NOBODY,
@@ -37,6 +37,7 @@ struct job {
 	struct settings chosen, imposed;      /* with gpunice set, by the owner and by an administrator */
 	char *origin_unit, *origin_user_unit; /* from before it moved to its scope */
 	bool began_as_compositor;	      /* the process that it is named after has had the display */
+	int64_t longest_slice_ns;	      /* to which the watchdog has shortened its slices, or 0 */
 
 	enum authority paused;
 	char rules[RULE_NAMES_SIZE];
@@ -52,7 +53,8 @@ struct job {
 	struct scope scope;
 	const char *origin_obstacle; /* what scope_obstacle() last said while it had no scope */
 	bool knows_obstacle;
-	struct job_watch watch;
+	bool is_ending;
+	void *parts[FEATURE_COUNT];
 };
 
 /* Of what is given with gpunice set. */
@@ -80,6 +82,7 @@ struct client *job_leader(const struct job *job);
 bool job_is_of_same_user(const struct job *job, const struct client *client);
 bool job_is_alive(const struct job *job);
 bool job_is_touched(const struct job *job);
+bool job_is_held(const struct job *job);
 bool job_has_compositor(const struct job *job);
 bool job_has_been_compositor(const struct job *job);
 
@@ -104,19 +107,44 @@ void job_take_page(struct job *job, struct page *page, int page_fd);
 int job_make_page(struct job *job);
 void job_close_page(struct job *job);
 
-/* Return NO_SLOT if there is none. */
+/* Returns NO_SLOT if there is none. */
 unsigned job_find_slot(const struct job *job, const struct client *client);
-unsigned job_give_slot(struct job *job, struct client *client);
+void job_free_slot(struct client *client);
+
+/* Sends the page to the layer in a client. Returns negative errno. */
+int job_hand_over_page(struct client *client, int connection);
+
+/* Puts back what holds without the service, on the page that a process has. */
+void job_release_page(const struct finding *finding);
 
 void job_write_page(struct job *job);
+
+/* A lease, on top of any pause. 0 lifts it. */
+void job_hold_until(struct job *job, int64_t until_ns);
+
+/* For gpunice run to report. */
+void job_write_ending(const struct client *client, enum ending ending);
 void jobs_beat(void *manager);
 
 /* These believe the page, so they may decide only about this job. */
 bool job_has_layer(const struct job *job);
+bool job_is_managed(const struct job *job);
+bool job_has_hold_lease(const struct job *job);
 bool job_was_built_for_slices(const struct job *job);
 bool job_is_sliced(const struct job *job);
 int64_t job_layer_busy_ns(const struct job *job);
 int64_t job_layer_running_ns(const struct job *job, int64_t now_ns);
+int64_t job_longest_slice_ns(const struct job *job); /* -1 before the first */
+unsigned job_failed_kernels(const struct job *job);
+
+/* Returns the sum. `by_device`, by the index of each, may be NULL. */
+uint64_t job_finished_items(const struct job *job, uint64_t by_device[DEVICES_MAX]);
+
+/* Its entry on its job's page, or NULL. */
+const struct page_process *client_work(const struct client *client);
+
+/* The client for whose hang gpunice run has decided to end the job, or NULL. */
+const struct client *job_find_timed_out(const struct job *job);
 
 /* situation.c: as scope_obstacle(), as of the last review. */
 const char *job_find_obstacle(struct job *job);
@@ -127,5 +155,5 @@ void job_note_origin(struct job *job);
 void job_save(const struct job *job);
 void job_load(struct job *job);
 
-/* entrance.c: answers gpunice run once nothing is pending. */
+/* listener.c: answers gpunice run once nothing is pending. */
 void job_answer_supervisor(struct job *job);

@@ -4,7 +4,6 @@
 #include "drm/clients.h"
 #include "service/jobs/job.h"
 #include "service/jobs/throttle.h"
-#include "service/yield/sensing.h"
 
 /* More of a job's processes than this get no priority and are not measured. */
 #define JOB_GPU_PROCESSES 1024
@@ -37,7 +36,7 @@ struct job_gpu {
 	bool in_debt;
 	int64_t thaw_ns; /* while in debt */
 
-	struct sensing sensing;
+	void *parts[FEATURE_COUNT];
 };
 
 /* Finds or makes it. */

@@ -100,7 +100,7 @@ unsigned job_find_slot(const struct job *job, const struct client *client)
 	return NO_SLOT;
 }
 
-unsigned job_give_slot(struct job *job, struct client *client)
+static unsigned give_slot(struct job *job, struct client *client)
 {
 	/* The same process again has replaced its program. */
 	if (client->slot != NO_SLOT)
@@ -111,6 +111,34 @@ unsigned job_give_slot(struct job *job, struct client *client)
 			break;
 		}
 	return client->slot;
+}
+
+void job_free_slot(struct client *client)
+{
+	/* gpunice run may have handed the slot to another already. */
+	if (client->slot != NO_SLOT && !client->job->supervisor)
+		page_forget_process(client->job->page, client->slot);
+}
+
+int job_hand_over_page(struct client *client, int connection)
+{
+	struct job *job = client->job;
+
+	/* gpunice run hands out the slots of its own page. */
+	return handover_send(connection, job->page_fd, job->supervisor ? NO_SLOT : give_slot(job, client));
+}
+
+void job_release_page(const struct finding *finding)
+{
+	struct page *page;
+	AUTO_CLOSE const int fd = finding->use.page_inode ? scan_open_page(finding, &page) : -1;
+
+	if (fd < 0)
+		return;
+	if (page->settings.share != page->without_service.share)
+		page_forgive_debts(page, now_ns());
+	page_copy_limits(&page->settings, &page->without_service);
+	munmap(page, sizeof(*page));
 }
 
 /* Returns whether the job needs another. gpunice run keeps the heartbeat of its own job. */
@@ -128,7 +156,7 @@ static bool beat(struct job *job, int64_t now)
 	if (paced)
 		job->page->settings.heartbeat_ns = now;
 	if (watched)
-		job_watch_progress(job, now);
+		RUN_HOOKS(job->manager, beat, job, now);
 	return halted || paced || watched;
 }
 
@@ -166,6 +194,31 @@ void job_write_page(struct job *job)
 		page_forgive_debts(job->page, now);
 	if (beat(job, now))
 		timer_set_by(&job->manager->heartbeat, now + HEARTBEAT_NS);
+}
+
+void job_hold_until(struct job *job, int64_t until_ns)
+{
+	job->page->settings.held_until_ns = until_ns;
+}
+
+void job_write_ending(const struct client *client, enum ending ending)
+{
+	struct page *page = client->job->page;
+
+	if (!page)
+		return;
+	page->ending_slot = client->slot;
+	page->ending = ending;
+}
+
+bool job_is_managed(const struct job *job)
+{
+	return job->page && job->page->settings.managed;
+}
+
+bool job_has_hold_lease(const struct job *job)
+{
+	return job->page && now_ns() < job->page->settings.held_until_ns;
 }
 
 bool job_has_layer(const struct job *job)
@@ -208,4 +261,49 @@ int64_t job_layer_running_ns(const struct job *job, int64_t now_ns)
 			oldest_ns = MIN(oldest_ns, since_ns);
 	}
 	return now_ns - oldest_ns;
+}
+
+int64_t job_longest_slice_ns(const struct job *job)
+{
+	return job->page && job->page->slices > 0 ? job->page->longest_slice_ns : -1;
+}
+
+unsigned job_failed_kernels(const struct job *job)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; job->page && i < PAGE_KERNELS && job->page->kernels[i].name_hash != 0; i++)
+		count += job->page->kernels[i].failure_reported != 0;
+	return count;
+}
+
+uint64_t job_finished_items(const struct job *job, uint64_t by_device[DEVICES_MAX])
+{
+	uint64_t sum = 0;
+
+	for (unsigned i = 0; job->page && i < DEVICES_MAX; i++) {
+		const uint64_t items = job->page->devices[i].finished_items;
+
+		sum += items;
+		if (by_device)
+			by_device[job->page->devices[i].index % DEVICES_MAX] += items;
+	}
+	return sum;
+}
+
+const struct page_process *client_work(const struct client *client)
+{
+	return client->slot == NO_SLOT ? NULL : &client->job->page->processes[client->slot];
+}
+
+const struct client *job_find_timed_out(const struct job *job)
+{
+	const struct client *client;
+
+	if (!job->supervisor || job->page->ending != ENDING_HANG_TIMEOUT)
+		return NULL;
+	TAILQ_FOREACH (client, &job->clients, job_link)
+		if (client->slot != NO_SLOT && client->slot == job->page->ending_slot)
+			break;
+	return client;
 }

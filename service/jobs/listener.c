@@ -59,10 +59,7 @@ static void admit(struct manager *manager, int connection, const struct ucred *p
 		job_answer_supervisor(job);
 	} else if (job->page || job_make_page(job) == 0) {
 		job_update(job);
-		/* gpunice run hands out the slots of its own page. */
-		const unsigned slot = job->supervisor ? NO_SLOT : job_give_slot(job, client);
-
-		if (handover_send(connection, job->page_fd, slot) == -EPIPE && job->page->settings.managed)
+		if (job_hand_over_page(client, connection) == -EPIPE && job_is_managed(job))
 			log_event(LOG_WARNING, "answer-too-late", ABOUT_PROCESS(&client->process),
 				  "has not waited for its rules, so the OpenCL layer stays out of it");
 	}
@@ -91,7 +88,7 @@ static int on_connection(sd_event_source *source, int fd, uint32_t events, void 
 	return 0;
 }
 
-int entrance_start(struct manager *manager)
+int listener_start(struct manager *manager)
 {
 	const char *path = handover_service_socket();
 

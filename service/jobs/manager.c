@@ -33,7 +33,7 @@ int manager_reload(struct manager *manager)
 		device_apply_timeouts(device);
 		compositor_set(device, device->compositor);
 	}
-	watchdog_reconsider(manager);
+	RUN_HOOKS(manager, policy_changed, manager);
 	jobs_update(manager);
 	return error;
 }

@@ -1,13 +1,14 @@
 /* The service as a whole. Each part that takes the manager keeps its own fields in it. */
 #pragma once
 
+#include "drm/gpu.h"
 #include "lib/policy/policy.h"
 #include "lib/process/helper.h"
 #include "lib/process/scan.h"
 #include "service/jobs/budget.h"
-#include "service/watchdog/watchdog.h"
-#include "service/yield/yielding.h"
+#include "service/jobs/hooks.h"
 
+#include <sys/queue.h>
 #include <systemd/sd-bus.h>
 #include <systemd/sd-device.h>
 #include <systemd/sd-login.h>
@@ -46,11 +47,11 @@ struct manager {
 
 	sd_device_monitor *device_monitor;
 	struct discovery discovery;
-	struct watchdog watchdog;
-	struct yielding yielding;
 	struct timer heartbeat, scope_turns;
 	struct budget budget;
-	struct queue *queue;
+
+	struct hooks hooks[FEATURE_COUNT];
+	void *parts[FEATURE_COUNT];
 };
 
 /* A failure keeps the last good policy if there is one, marks it as flawed, and fills in policy_error. */
@@ -63,7 +64,7 @@ void manager_follow_links(struct manager *manager);
 int bus_start(struct manager *manager);
 int devices_start(struct manager *manager);
 int discovery_start(struct manager *manager);
-int entrance_start(struct manager *manager);
+int listener_start(struct manager *manager);
 int scopes_start(struct manager *manager);
 
 /* Looks for GPU clients soon. */

@@ -2,7 +2,6 @@
 #include "service/jobs/job_gpu.h"
 
 #include "drm/nvml.h"
-#include "service/watchdog/unmanaged.h"
 
 #include <errno.h>
 
@@ -174,10 +173,9 @@ static int64_t steer(struct job_gpu *job_gpu, const struct throttle_reading *rea
 {
 	const struct job *job = job_gpu->job;
 
-	if (job_may_starve_desktop(job, job_gpu->device)) {
-		unmanaged_take_reading(job_gpu->job, job_gpu->device, reading);
+	/* It is only watched, in case it starves the desktop. */
+	if (job->page && !job_is_touched(job) && job_gpu->device->compositor)
 		return IDLE_WATCHING_NS;
-	}
 	if (job_has_layer(job))
 		throttle_compare_with_layer(&job_gpu->throttle, reading);
 	if (!job_escapes_layer(job) || job->paused || job_gpu->share == SHARE_FULL ||
@@ -206,7 +204,7 @@ static void finish(void *owner, const void *shared)
 	if (data && !job_gpu->usage_error) {
 		const struct throttle_reading reading = take_reading(job_gpu, data);
 
-		yielding_take_usage(job_gpu, &reading);
+		RUN_HOOKS(job_gpu->job->manager, take_usage, job_gpu, &reading);
 		/* panfrost counts only while profiling is on, so this can change. */
 		job_gpu->usage_error = reading.used_ns == FDINFO_UNKNOWN ? -ENODATA : 0;
 		wait_ns = job_gpu->usage_error ? WATCHING_NS : steer(job_gpu, &reading);
@@ -250,7 +248,7 @@ void pacing_update(struct job_gpu *job_gpu)
 				job_gpu->device->backend->demotion_risks_reset &&
 				!priority_is_withheld(job_gpu);
 	const bool needed = share < SHARE_FULL || may_starve || (job->page && depends_on_layer) ||
-			    job_may_starve_desktop(job, job_gpu->device) || yielding_needs_usage(job_gpu);
+			    ANY_HOOK(job->manager, wants_usage, job_gpu);
 
 	if (measuring && needed && yield_is_nudge((int)job_gpu->share, share)) {
 		job_gpu->share = share;

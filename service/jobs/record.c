@@ -36,7 +36,7 @@ void job_save(const struct job *job)
 	json_put_text(record, "user_unit", job->origin_user_unit);
 	json_put(record, "owner", json_object_new_int64(job->owner));
 	json_put(record, "compositor", json_object_new_boolean(job->began_as_compositor));
-	json_put(record, "longest_slice_ns", json_object_new_int64(job->watch.longest_slice_ns));
+	json_put(record, "longest_slice_ns", json_object_new_int64(job->longest_slice_ns));
 	json_put(record, "chosen", settings_to_json(&job->chosen));
 	json_put(record, "imposed", settings_to_json(&job->imposed));
 
@@ -70,7 +70,7 @@ void job_load(struct job *job)
 	replace_text(&job->origin_unit, json_get_text(record, "unit"));
 	replace_text(&job->origin_user_unit, json_get_text(record, "user_unit"));
 	job->began_as_compositor = json_object_get_boolean(json_object_object_get(record, "compositor"));
-	job->watch.longest_slice_ns = json_get_number(record, "longest_slice_ns");
+	job->longest_slice_ns = json_get_number(record, "longest_slice_ns");
 	if (json_get_number(record, "owner") == job->owner)
 		settings_from_json(json_object_object_get(record, "chosen"), &origin_of_owner, &job->chosen);
 	settings_from_json(json_object_object_get(record, "imposed"), &origin_of_administrator,

@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <glob.h>
-#include <sys/mman.h>
 
 #define MAX_FINDINGS 32768
 #define SYSTEMD_TIMEOUT_US (5 * UINT64_C(1000000))
@@ -37,19 +36,6 @@ static void lift_limits(const struct survey *survey, sd_bus *bus)
 			log_event(LOG_WARNING, "release-failed", NO_SUBJECT,
 				  "Cannot lift the limits of %s: %s", basename(cgroup), strerror(-error));
 	}
-}
-
-static void release_page(const struct finding *finding)
-{
-	struct page *page;
-	AUTO_CLOSE const int fd = finding->use.page_inode ? scan_open_page(finding, &page) : -1;
-
-	if (fd < 0)
-		return;
-	if (page->settings.share != page->without_service.share)
-		page_forgive_debts(page, now_ns());
-	page_copy_limits(&page->settings, &page->without_service);
-	munmap(page, sizeof(*page));
 }
 
 /* Whoever holds the master file will do here, logind too. */
@@ -128,7 +114,7 @@ void release_everything(const char *dmem_root)
 	if (findings)
 		survey.finding_count = scan_all(getpid(), findings, MAX_FINDINGS);
 	for (size_t i = 0; findings && i < survey.finding_count; i++)
-		release_page(&findings[i]);
+		job_release_page(&findings[i]);
 	if (survey.scopes.gl_pathc > 0 && sd_bus_open_system(&bus) >= 0)
 		lift_limits(&survey, bus);
 	state_for_each(STATE_PROTECTED, release_protection, &survey);

@@ -5,7 +5,7 @@
 #include "lib/queue/names.h"
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
-#include "service/queue/queue.h"
+#include "service/jobs/transient.h"
 
 #include <fnmatch.h>
 
@@ -68,7 +68,6 @@ void scope_adopt(struct job *job, pid_t pid)
 
 	if (is_queued(cgroup) && !scope_find_job(job->manager, cgroup)) {
 		job->scope = (struct scope){ .state = SCOPE_READY, .cgroup = cgroup };
-		queue_notice_job(job);
 		return;
 	}
 	if (!cgroup || fnmatch(SCOPE_PATTERN, cgroup, FNM_PATHNAME) != 0 ||
@@ -203,35 +202,29 @@ static int on_queued(sd_bus_message *reply, void *data, sd_bus_error *unused)
 
 static int start_unit(struct job *job)
 {
-	AUTO_UNREF_MESSAGE sd_bus_message *message = NULL;
 	struct scope *scope = &job->scope;
 	struct place place;
 	char description[64];
 
-	if (!read_place(scope->origin, &place) ||
-	    sd_bus_message_new_method_call(job->manager->bus, &message, SYSTEMD, SYSTEMD_PATH,
-					   SYSTEMD_MANAGER, "StartTransientUnit") < 0)
-		return -ENOMEM;
 	snprintf(description, sizeof(description), "GPU job of process %d", job_leader(job)->process.pid);
-	sd_bus_message_append(message, "ss", basename(scope->cgroup), "fail");
-	sd_bus_message_open_container(message, 'a', "(sv)");
+	AUTO_UNREF_MESSAGE sd_bus_message *message =
+		transient_new(job->manager->bus, basename(scope->cgroup), description);
+	if (!message || !read_place(scope->origin, &place))
+		return -ENOMEM;
 	/*
 	 * PartOf= ends the job when its session is terminated. BindsTo= would also end it when the session
 	 * merely runs empty, which without us a program under nohup prevents.
 	 */
-	sd_bus_message_append(message, "(sv)(sv)(sv)(sv)(sv)", "Description", "s", description, "Slice", "s",
-			      place.slice, "PartOf", "as", 1, place.unit, "CollectMode", "s",
-			      "inactive-or-failed", "TasksMax", "t", UINT64_MAX);
+	sd_bus_message_append(message, "(sv)(sv)(sv)", "Slice", "s", place.slice, "PartOf", "as", 1,
+			      place.unit, "TasksMax", "t", UINT64_MAX);
 	append_limits(message, job->settings.values);
 	if (append_processes(message, job) == 0)
 		return -ESRCH;
-	sd_bus_message_close_container(message);
-	sd_bus_message_append(message, "a(sa(sv))", 0);
 
 	memcpy(scope->limits, job->settings.values, sizeof(scope->limits));
 	scope->limits[SETTING_GPU_MEMORY_MAX] = NEVER_SENT;
 	scope->calls[0] = sd_bus_slot_unref(scope->calls[0]);
-	return sd_bus_call_async(job->manager->bus, &scope->calls[0], message, on_queued, job, 0);
+	return transient_send(message, &scope->calls[0], on_queued, job);
 }
 
 static bool restricts(sd_bus_message *reply)

@@ -7,10 +7,6 @@
 
 #include "service/jobs/manager.h"
 
-#define SYSTEMD "org.freedesktop.systemd1"
-#define SYSTEMD_PATH "/org/freedesktop/systemd1"
-#define SYSTEMD_MANAGER SYSTEMD ".Manager"
-
 #define SCOPE_PREFIX "gpunice-"
 #define SCOPE_PATTERN "/user.slice/user-*.slice/" SCOPE_PREFIX "*.scope"
 #define SCOPE_QUESTIONS 3

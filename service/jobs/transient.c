@@ -6,23 +6,42 @@
 #include <errno.h>
 #include <inttypes.h>
 
-sd_bus_message *transient_begin(sd_bus *bus, const char *kind, const char *description,
-				const char *const *command)
+sd_bus_message *transient_new(sd_bus *bus, const char *name, const char *description)
 {
 	sd_bus_message *message;
-	sd_id128_t random;
-	char name[128];
 
-	if (sd_id128_randomize(&random) < 0 ||
-	    sd_bus_message_new_method_call(bus, &message, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
+	if (sd_bus_message_new_method_call(bus, &message, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER,
 					   "StartTransientUnit") < 0)
 		return NULL;
-	snprintf(name, sizeof(name), "gpunice-%s-%016" PRIx64 ".service", kind, random.qwords[0]);
-	/* Errors stick to the message, and fail its sending. */
 	sd_bus_message_append(message, "ss", name, "fail");
 	sd_bus_message_open_container(message, 'a', "(sv)");
 	sd_bus_message_append(message, "(sv)(sv)", "Description", "s", description, "CollectMode", "s",
 			      "inactive-or-failed");
+	return message;
+}
+
+int transient_send(sd_bus_message *message, sd_bus_slot **slot, sd_bus_message_handler_t handler, void *data)
+{
+	if (!message)
+		return -ENOMEM;
+	sd_bus_message_close_container(message);
+	sd_bus_message_append(message, "a(sa(sv))", 0);
+	return sd_bus_call_async(NULL, slot, message, handler, data, 0);
+}
+
+sd_bus_message *transient_begin(sd_bus *bus, const char *kind, const char *description,
+				const char *const *command)
+{
+	sd_id128_t random;
+	char name[128];
+
+	if (sd_id128_randomize(&random) < 0)
+		return NULL;
+	snprintf(name, sizeof(name), "gpunice-%s-%016" PRIx64 ".service", kind, random.qwords[0]);
+
+	sd_bus_message *message = transient_new(bus, name, description);
+	if (!message)
+		return NULL;
 	sd_bus_message_open_container(message, 'r', "sv");
 	sd_bus_message_append(message, "s", "ExecStartEx");
 	sd_bus_message_open_container(message, 'v', "a(sasas)");
@@ -49,9 +68,5 @@ static int on_reply(sd_bus_message *reply, void *data, sd_bus_error *unused)
 
 int transient_start(sd_bus_message *message)
 {
-	if (!message)
-		return -ENOMEM;
-	sd_bus_message_close_container(message);
-	sd_bus_message_append(message, "a(sa(sv))", 0);
-	return sd_bus_call_async(NULL, NULL, message, on_reply, NULL, 0);
+	return transient_send(message, NULL, on_reply, NULL);
 }

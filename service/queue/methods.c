@@ -97,7 +97,7 @@ static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	__attribute__((
 		cleanup(submit_call_clear))) struct submit_call request = { .room = SUBMISSION_BYTES_MAX };
 	struct submission submission = submission_default();
-	struct queue *queue = manager->queue;
+	struct queue *queue = queue_of(manager);
 	char cause[SETTING_CAUSE_SIZE];
 	struct pool pool;
 	int64_t id = 0;
@@ -163,7 +163,7 @@ static void hide_user(json_object *job, const struct reader *reader)
 
 static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	struct queue *queue = manager->queue;
+	struct queue *queue = queue_of(manager);
 	const bool is_page = sd_bus_message_is_method_call(call, NULL, "List");
 	int64_t id = 0, next = 0;
 
@@ -218,7 +218,7 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	};
 	struct selection selection = { .authority = uid == 0 ? BY_ADMINISTRATOR : BY_OWNER,
 				       .now_s = time(NULL) };
-	struct queue *queue = manager->queue;
+	struct queue *queue = queue_of(manager);
 	const char *refusal = NULL;
 	uid_t owner;
 	int result = sd_bus_message_read(call, "ts", &selection.job, &selection.parts);
@@ -258,7 +258,7 @@ static int control_as_administrator(struct manager *manager, sd_bus_message *cal
 
 static int set_paused(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	struct queue *queue = manager->queue;
+	struct queue *queue = queue_of(manager);
 	int paused = false;
 
 	sd_bus_message_read(call, "b", &paused);
@@ -276,7 +276,7 @@ static int set_paused(struct manager *manager, sd_bus_message *call, uid_t uid, 
 
 static int clean(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	struct store *store = &manager->queue->store;
+	struct store *store = &queue_of(manager)->store;
 	int64_t ids[CLEANED_AT_ONCE];
 	size_t count = 0;
 
@@ -291,7 +291,7 @@ static int clean(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bu
 	query_end(&query);
 	for (size_t i = 0; i < count; i++)
 		jobdb_forget(store, &(struct selection){ .job = ids[i], .parts = "" });
-	return finish_change(manager->queue, call, "at", ids, count, error);
+	return finish_change(queue_of(manager), call, "at", ids, count, error);
 }
 
 static int dispatch(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
@@ -306,11 +306,11 @@ static int dispatch(struct manager *manager, sd_bus_message *call, uid_t uid, sd
 
 	if (uid != 0 && !budget_admits(&manager->budget, uid, now_ns() - RESERVE_NS))
 		return sd_bus_error_set_const(error, SD_BUS_ERROR_LIMITS_EXCEEDED, TOO_MANY_REQUESTS);
-	queue_follow_clock(manager->queue);
-	store_begin(&manager->queue->store);
-	account_check(manager->queue, uid);
-	if (!queue_commit(manager->queue))
-		return finish_reading(manager->queue, NULL, NULL, error);
+	queue_follow_clock(queue_of(manager));
+	store_begin(&queue_of(manager)->store);
+	account_check(queue_of(manager), uid);
+	if (!queue_commit(queue_of(manager)))
+		return finish_reading(queue_of(manager), NULL, NULL, error);
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
 		if (sd_bus_message_is_method_call(call, NULL, methods[i].name))
 			return methods[i].run(manager, call, uid, error);

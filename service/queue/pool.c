@@ -73,10 +73,10 @@ void pool_init(struct queue *queue)
 
 void queue_notice_gpus(struct manager *manager)
 {
-	if (!manager->queue)
+	if (!queue_of(manager))
 		return;
-	task_submit(&manager->queue->memory_task);
-	queue_advance_by(manager->queue, now_ns());
+	task_submit(&queue_of(manager)->memory_task);
+	queue_advance_by(queue_of(manager), now_ns());
 }
 
 static struct gpu_load load_of_runs(const struct queue *queue, const char *name)

@@ -1,10 +1,12 @@
 /* What the service's parts of the queue share. Every event ends in queue_advance(). */
 #pragma once
 
+#include "lib/bus/names.h"
 #include "lib/queue/names.h"
 #include "service/queue/jobdb.h"
 #include "service/queue/placement.h"
 #include "service/queue/queue.h"
+#include "service/watchdog/watchdog.h"
 
 #define STORE_PATH QUEUE_DIRECTORY "/queue.db"
 #define DAMAGE_HINT "; see gpunice doctor"

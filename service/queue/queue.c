@@ -134,7 +134,7 @@ static void finish_sync(void *owner, const void *shared)
 int queue_start(struct manager *manager)
 {
 	static const struct task_type sync = { prepare_sync, run_sync, finish_sync };
-	struct queue *queue = manager->queue = malloc(sizeof(*queue));
+	struct queue *queue = manager->parts[FEATURE_QUEUE] = malloc(sizeof(*queue));
 	sd_id128_t boot;
 
 	if (!queue)
@@ -163,17 +163,17 @@ int queue_start(struct manager *manager)
 
 void queue_stop(struct manager *manager)
 {
-	helper_close(&manager->queue->disk_helper);
-	store_close(&manager->queue->store);
+	helper_close(&queue_of(manager)->disk_helper);
+	store_close(&queue_of(manager)->store);
 }
 
 json_object *queue_describe_health(struct manager *manager)
 {
-	struct store *store = &manager->queue->store;
+	struct store *store = &queue_of(manager)->store;
 	json_object *object = json_object_new_object();
 
 	store_begin(store);
-	store_fail(store, manager->queue->sync_error);
+	store_fail(store, queue_of(manager)->sync_error);
 	store_require_room(store, 0);
 	store_roll_back(store);
 	const char *trouble = store->is_damaged ? "damaged" : "failing";
@@ -181,3 +181,9 @@ json_object *queue_describe_health(struct manager *manager)
 	json_put_text(object, "reason", *store->failure ? store->failure : NULL);
 	return object;
 }
+
+const struct hooks queue_hooks = {
+	.devices_changed = queue_notice_gpus,
+	.job_added = queue_notice_job,
+	.client_leaving = queue_notice_leaving,
+};

@@ -1,7 +1,15 @@
 /* The queue, as the rest of the service sees it. docs/queue.md describes it. */
 #pragma once
 
+#include "lib/text/json.h"
 #include "service/jobs/job.h"
+
+extern const struct hooks queue_hooks;
+
+static inline struct queue *queue_of(const struct manager *manager)
+{
+	return manager->parts[FEATURE_QUEUE];
+}
 
 int queue_start(struct manager *manager);
 void queue_stop(struct manager *manager);
@@ -12,7 +20,7 @@ json_object *queue_describe_health(struct manager *manager);
 /* For when GPUs have come or gone. */
 void queue_notice_gpus(struct manager *manager);
 
-/* For a job that the service has just found in a unit of the queue. */
+/* For a job that the service has just found, which may be in a unit of the queue. */
 void queue_notice_job(struct job *job);
 
 bool queue_owns(const struct job *job);

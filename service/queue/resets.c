@@ -21,19 +21,10 @@ static void note_stalled_work(struct run *run, const struct client *client, int6
 
 	if (since_ns <= 0 || now - since_ns < HEARTBEAT_NS)
 		return;
-	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link)
+	LIST_FOREACH (watch, &watchdog_of(run->queue->manager)->watches, link)
 		if (client_place(client, watch) == PLACE_HERE &&
 		    (run->stalled.seen_ns != now || since_ns < run->stalled.since_ns))
 			run->stalled = (struct stalled_work){ watch, since_ns, now, failed_kernels };
-}
-
-static unsigned count_failed_kernels(const struct page *page)
-{
-	unsigned count = 0;
-
-	for (unsigned i = 0; page && i < PAGE_KERNELS && page->kernels[i].name_hash != 0; i++)
-		count += page->kernels[i].failure_reported != 0;
-	return count;
 }
 
 static void note_job(struct run *run, const struct job *job)
@@ -43,10 +34,10 @@ static void note_job(struct run *run, const struct job *job)
 
 	run->was_sliced = job_was_built_for_slices(job) && !job_escapes_layer(job);
 	/* Some drivers name a thread, whose process can be found only while it lives. */
-	run->was_named |= job->watch.named_ns > run->started_ns;
+	run->was_named |= job_watch_of(job)->named_ns > run->started_ns;
 	TAILQ_FOREACH (client, &job->clients, job_link)
 		note_stalled_work(run, client, now);
-	run->failed_kernels = count_failed_kernels(job->page);
+	run->failed_kernels = job_failed_kernels(job);
 }
 
 static void note_process(struct run *run, pid_t pid, int64_t now)
@@ -88,7 +79,7 @@ static enum reset_role role_of(struct run *run)
 	const struct watch *watch;
 	bool was_starved = false;
 
-	LIST_FOREACH (watch, &run->queue->manager->watchdog.watches, link) {
+	LIST_FOREACH (watch, &watchdog_of(run->queue->manager)->watches, link) {
 		run->was_named |= names_process(run, &watch->record.lost_work, false);
 		was_starved |= names_process(run, &watch->record.lost_work, true);
 	}
@@ -153,7 +144,7 @@ void queue_notice_leaving(const struct client *client)
 
 bool resets_conclude(struct run *run)
 {
-	const int64_t rung_ns = run->queue->manager->watchdog.rung_ns;
+	const int64_t rung_ns = watchdog_of(run->queue->manager)->rung_ns;
 	const int64_t heard_by_ns =
 		run->seen[0].pid && rung_ns ? MIN(rung_ns, run->over_ns) + LOG_DELAY_NS : 0;
 

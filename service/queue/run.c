@@ -44,7 +44,7 @@ struct run *run_of_job(const struct job *job)
 
 	if (!job->scope.cgroup)
 		return NULL;
-	LIST_FOREACH (run, &job->manager->queue->runs, link)
+	LIST_FOREACH (run, &queue_of(job->manager)->runs, link)
 		if (strcmp(run->cgroup, job->scope.cgroup) == 0)
 			break;
 	return run;

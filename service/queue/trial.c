@@ -197,10 +197,10 @@ static void step(struct trial *trial, size_t runs)
 
 		if (!job || !job->page || count == SEARCH_JOBS_MAX)
 			continue;
-		is_disturbed |= job->page->settings.share < SHARE_FULL || job_is_held(job) ||
-				(job->paused && !run->held);
+		is_disturbed |=
+			job->yield.share < SHARE_FULL || job_is_held(job) || (job->paused && !run->held);
 		jobs[count++] =
-			(struct search_job){ job->page_inode, page_finished_items(job->page), run->held };
+			(struct search_job){ job->page_inode, job_finished_items(job, NULL), run->held };
 	}
 	if (is_disturbed)
 		search_interrupt(&trial->search);

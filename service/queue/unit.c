@@ -3,6 +3,7 @@
  * gone.
  */
 #include "service/jobs/log.h"
+#include "service/jobs/transient.h"
 #include "service/queue/private.h"
 
 #include <inttypes.h>
@@ -49,17 +50,14 @@ static int on_started(sd_bus_message *reply, void *run, sd_bus_error *unused)
 /* Errors stick to the message, and fail its sending. Nothing in it was chosen by the user. */
 static void append_properties(sd_bus_message *message, const struct run *run, int spool)
 {
-	char description[64], user[16], slice[32], logs[32];
+	char user[16], slice[32], logs[32];
 
-	snprintf(description, sizeof(description), "Queued GPU job %" PRId64, run->attempt.job);
 	snprintf(user, sizeof(user), "%u", run->uid);
 	snprintf(slice, sizeof(slice), "gpunice-%u.slice", run->uid);
 	snprintf(logs, sizeof(logs), QUEUE_LOGS_FORMAT, run->uid);
 	const char *const texts[][2] = {
-		{ "Description", description },
 		{ "User", user },
 		{ "Slice", slice },
-		{ "CollectMode", "inactive-or-failed" },
 		/* The runner passes SIGTERM on, and has to outlive a job that runs out of memory. */
 		{ "KillMode", "mixed" },
 		{ "OOMPolicy", "continue" },
@@ -81,21 +79,17 @@ static void append_properties(sd_bus_message *message, const struct run *run, in
 
 static int send_start(struct run *run)
 {
-	sd_bus *bus = run->queue->manager->bus;
-	AUTO_UNREF_MESSAGE sd_bus_message *message = NULL;
 	AUTO_CLOSE const int spool = spool_write(run);
-	const int error = spool < 0 ? spool
-				    : sd_bus_message_new_method_call(bus, &message, SYSTEMD, SYSTEMD_PATH,
-								     SYSTEMD_MANAGER, "StartTransientUnit");
+	char description[64];
 
-	if (error < 0)
-		return error;
-	sd_bus_message_append(message, "ss", basename(run->cgroup), "fail");
-	sd_bus_message_open_container(message, 'a', "(sv)");
-	append_properties(message, run, spool);
-	sd_bus_message_close_container(message);
-	sd_bus_message_append(message, "a(sa(sv))", 0);
-	return sd_bus_call_async(bus, &run->call, message, on_started, run, 0);
+	if (spool < 0)
+		return spool;
+	snprintf(description, sizeof(description), "Queued GPU job %" PRId64, run->attempt.job);
+	AUTO_UNREF_MESSAGE sd_bus_message *message =
+		transient_new(run->queue->manager->bus, basename(run->cgroup), description);
+	if (message)
+		append_properties(message, run, spool);
+	return transient_send(message, &run->call, on_started, run);
 }
 
 static void start(struct run *run)

@@ -54,8 +54,7 @@ static int read_holds(struct manager *manager, sd_bus_message *call, struct hold
 static int apply(sd_bus_message *call, const struct holds *holds)
 {
 	for (size_t i = 0; i < holds->count; i++)
-		holds->entries[i].job->page->settings.held_until_ns =
-			holds->entries[i].held ? now_ns() + HOLD_NS : 0;
+		job_hold_until(holds->entries[i].job, holds->entries[i].held ? now_ns() + HOLD_NS : 0);
 	return sd_bus_reply_method_return(call, "");
 }
 
@@ -83,14 +82,13 @@ int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_e
 	return apply(call, &holds);
 }
 
-static json_object *describe_work(const struct page *page)
+static json_object *describe_work(const struct job *job)
 {
 	json_object *array = json_object_new_array();
 	uint64_t items[DEVICES_MAX] = { 0 };
 	size_t count = DEVICES_MAX;
 
-	for (const struct page_device *device = page->devices; device < page->devices + DEVICES_MAX; device++)
-		items[device->index % DEVICES_MAX] += device->finished_items;
+	job_finished_items(job, items);
 	while (count > 0 && items[count - 1] == 0)
 		count--;
 	for (size_t i = 0; i < count; i++)
@@ -100,9 +98,8 @@ static json_object *describe_work(const struct page *page)
 
 void hold_describe(const struct job *job, json_object *object)
 {
-	const bool counts = job_has_layer(job) && job->page->settings.managed;
+	const bool counts = job_has_layer(job) && job_is_managed(job);
 
-	json_put(object, "held_in_turn",
-		 json_object_new_boolean(counts && now_ns() < job->page->settings.held_until_ns));
-	json_put(object, "finished_work", counts ? describe_work(job->page) : NULL);
+	json_put(object, "held_in_turn", json_object_new_boolean(counts && job_has_hold_lease(job)));
+	json_put(object, "finished_work", counts ? describe_work(job) : NULL);
 }

@@ -140,7 +140,7 @@ static bool may_be_of_another_gpu(const struct watch *watch, const struct gpu_ev
 	    (event->type != GPU_EVENT_FAILED && event->type != GPU_EVENT_LOST) ||
 	    watch->record.recovery.health == HEALTH_DEAD)
 		return false;
-	LIST_FOREACH (other, &watch->manager->watchdog.watches, link)
+	LIST_FOREACH (other, &watchdog_of(watch->manager)->watches, link)
 		if (other != watch && strcmp(other->record.gpu.driver, event->driver) == 0)
 			return true;
 	return false;

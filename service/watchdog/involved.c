@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-const struct page_process *client_work(const struct client *client)
-{
-	return client->slot == NO_SLOT ? NULL : &client->job->page->processes[client->slot];
-}
-
 static int64_t running_since_ns(const struct client *client)
 {
 	const struct page_process *work = client_work(client);
@@ -24,8 +19,8 @@ enum place client_place(const struct client *client, const struct watch *watch)
 	bool has_others = false;
 
 	LIST_FOREACH (job_gpu, &client->job->gpus, link)
-		has_others |=
-			job_gpu->device->watch != watch && use_includes(&client->use, &job_gpu->device->gpu);
+		has_others |= device_watch(job_gpu->device) != watch &&
+			      use_includes(&client->use, &job_gpu->device->gpu);
 	return place_of_work(client_work(client), &watch->record.gpu,
 			     use_includes(&client->use, &watch->record.gpu), has_others);
 }
@@ -102,7 +97,8 @@ void involved_describe(struct watch *watch)
 
 		if (!is_named(client, watch))
 			continue;
-		client->job->watch.named_ns = MAX(client->job->watch.named_ns, named_ns(client, watch));
+		job_watch_of(client->job)->named_ns =
+			MAX(job_watch_of(client->job)->named_ns, named_ns(client, watch));
 		if (work && !*incident->kernel)
 			snprintf(incident->kernel, sizeof(incident->kernel), "%.*s", PAGE_NAME_SIZE - 1,
 				 work->running_kernel);
@@ -162,7 +158,7 @@ static bool has_had_its_time(const struct client *client, const struct watch *wa
 
 bool involved_judge(struct client *client, struct watch *watch, int64_t now_ns)
 {
-	if (job_is_ending(client->job) || !job_allows_recovery(client->job, RECOVERY_HOLD))
+	if (client->job->is_ending || !job_allows_recovery(client->job, RECOVERY_HOLD))
 		return false;
 
 	const enum loss loss = judge_loss(client, watch);
@@ -188,7 +184,7 @@ bool involved_settle(struct watch *watch, int64_t now_ns)
 	bool unsettled = false;
 
 	LIST_FOREACH (client, &watch->manager->clients, link) {
-		const struct job_watch *own = &client->job->watch;
+		const struct job_watch *own = job_watch_of(client->job);
 
 		unsettled |= involved_judge(client, watch, now_ns) ||
 			     (own->ended_for == watch && !own->is_unkillable);

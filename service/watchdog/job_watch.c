@@ -19,11 +19,6 @@ bool job_allows_recovery(const struct job *job, enum recovery step)
 	       MAX(allowed, job->settings.values[SETTING_RECOVERY]) <= step;
 }
 
-bool job_is_ending(const struct job *job)
-{
-	return job->watch.ended_for;
-}
-
 static bool works_on(const struct job *job, const struct watch *watch)
 {
 	const struct client *client;
@@ -45,19 +40,19 @@ static bool has_doubted_work(const struct job *job)
 	return false;
 }
 
-bool job_is_held(const struct job *job)
+bool job_watch_holds(const struct job *job)
 {
 	const struct job_gpu *job_gpu;
 
-	if (job->watch.is_in_doubt && has_doubted_work(job))
-		return !job_is_ending(job) && job_allows_recovery(job, RECOVERY_HOLD);
+	if (job_watch_of(job)->is_in_doubt && has_doubted_work(job))
+		return !job->is_ending && job_allows_recovery(job, RECOVERY_HOLD);
 	LIST_FOREACH (job_gpu, &job->gpus, link) {
-		const struct watch *watch = job_gpu->device->watch;
+		const struct watch *watch = device_watch(job_gpu->device);
 		const enum health health = watch->record.recovery.health;
 
 		if ((health == HEALTH_HELD || health == HEALTH_GIVEN_UP) && works_on(job, watch))
-			return job->settings.values[SETTING_PRIORITY] <= PRIORITY_LOW &&
-			       !job_is_ending(job) && job_allows_recovery(job, RECOVERY_HOLD);
+			return job->settings.values[SETTING_PRIORITY] <= PRIORITY_LOW && !job->is_ending &&
+			       job_allows_recovery(job, RECOVERY_HOLD);
 	}
 	return false;
 }
@@ -68,13 +63,13 @@ void job_shorten_slices(const struct client *client, struct watch *watch)
 	const int64_t slice_ns = job->settings.values[SETTING_TIME_SLICE];
 
 	if (!job_allows_recovery(job, RECOVERY_HOLD) || !job_was_built_for_slices(job) ||
-	    slice_ns <= SHORTEST_SLICE_NS || job->watch.shortened_ns >= watch->record.recovery.opened_ns)
+	    slice_ns <= SHORTEST_SLICE_NS ||
+	    job_watch_of(job)->shortened_ns >= watch->record.recovery.opened_ns)
 		return;
-	job->watch.shortened_ns = now_ns();
-	job->watch.longest_slice_ns =
-		MAX(MIN(slice_ns / SHORTENING_FACTOR, DEFAULT_SLICE_NS), SHORTEST_SLICE_NS);
+	job_watch_of(job)->shortened_ns = now_ns();
+	job->longest_slice_ns = MAX(MIN(slice_ns / SHORTENING_FACTOR, DEFAULT_SLICE_NS), SHORTEST_SLICE_NS);
 	announce_step(watch, "shorten", &client->process, "gets slices of %s in place of %s",
-		      format_duration(job->watch.longest_slice_ns).text, format_duration(slice_ns).text);
+		      format_duration(job->longest_slice_ns).text, format_duration(slice_ns).text);
 	job_save(job);
 	job_update(job);
 }
@@ -84,23 +79,12 @@ void job_hold_in_doubt(struct client *client, struct watch *watch)
 	const struct page_process *work = client_work(client);
 
 	client->doubted_work_ns = work->running_since_ns;
-	client->job->watch.is_in_doubt = true;
+	job_watch_of(client->job)->is_in_doubt = true;
 	announce_step(
 		watch, "doubt", &client->process,
 		"has been in kernel %.*s since before GPU %s was reset, and may never finish it; its other "
 		"work is held until it does, or until: gpunice resume --pid %d",
 		PAGE_NAME_SIZE, work->running_kernel, watch->record.gpu.name, client->process.pid);
-}
-
-void job_watch_limit_slices(struct job *job)
-{
-	const int64_t longest_ns = job->watch.longest_slice_ns;
-
-	if (longest_ns == 0 || longest_ns >= job->settings.values[SETTING_TIME_SLICE])
-		return;
-	job->settings.values[SETTING_TIME_SLICE] = longest_ns;
-	job->settings.origins[SETTING_TIME_SLICE] =
-		(struct origin){ ORIGIN_COMMAND, "the watchdog, after a hang" };
 }
 
 /* gpunice run stays, to tell the user and to give the exit status. Returns whether there was any other. */
@@ -128,7 +112,7 @@ static void settle_outcome(struct watch *watch, enum incident_outcome outcome)
 static void on_ending_timer(void *owner)
 {
 	struct job *job = owner;
-	struct job_watch *own = &job->watch;
+	struct job_watch *own = job_watch_of(job);
 
 	if (!signal_job(job, SIGKILL))
 		return;
@@ -151,12 +135,10 @@ void job_end(const struct client *client, struct watch *watch, enum ending endin
 	struct job *job = client->job;
 	const struct page_process *work = client_work(client);
 
-	job->watch.ended_for = watch;
-	job->watch.ended = client->process;
-	if (job->page) {
-		job->page->ending_slot = client->slot;
-		job->page->ending = ending;
-	}
+	job_watch_of(job)->ended_for = watch;
+	job_watch_of(job)->ended = client->process;
+	job->is_ending = true;
+	job_write_ending(client, ending);
 	if (ending == ENDING_HANG_TIMEOUT)
 		announce_step(watch, "end", &client->process,
 			      "has made no progress in kernel %.*s for %s; ending it", PAGE_NAME_SIZE,
@@ -169,7 +151,7 @@ void job_end(const struct client *client, struct watch *watch, enum ending endin
 	job_update_freezer(job);
 	signal_job(job, SIGTERM);
 	signal_job(job, SIGCONT);
-	timer_set(&job->watch.ending_timer, now_ns() + TERM_GRACE_NS);
+	timer_set(&job_watch_of(job)->ending_timer, now_ns() + TERM_GRACE_NS);
 }
 
 /* The GPU on which it works, or else the watch for work on none. */
@@ -178,8 +160,8 @@ static struct watch *watch_of(const struct client *client)
 	const struct device *device;
 
 	LIST_FOREACH (device, &client->job->manager->devices, link)
-		if (client_place(client, device->watch) == PLACE_HERE)
-			return device->watch;
+		if (client_place(client, device_watch(device)) == PLACE_HERE)
+			return device_watch(device);
 	return watch_get(client->job->manager, "");
 }
 
@@ -197,24 +179,21 @@ static void take_timeout(const struct client *client)
 
 void job_watch_take_ending(struct job *job)
 {
-	const struct client *client;
+	const struct client *client = job_find_timed_out(job);
 
-	if (!job->supervisor || job->page->ending != ENDING_HANG_TIMEOUT || job_has_been_compositor(job))
-		return;
-	TAILQ_FOREACH (client, &job->clients, job_link)
-		if (client->slot != NO_SLOT && client->slot == job->page->ending_slot && !job_is_ending(job))
-			take_timeout(client);
+	if (client && !job->is_ending && !job_has_been_compositor(job))
+		take_timeout(client);
 }
 
 static void take_stall(const struct client *client, int64_t now_ns)
 {
-	struct job_watch *own = &client->job->watch;
+	struct job_watch *own = job_watch_of(client->job);
 	const struct device *device;
 	char field[PAGE_NAME_SIZE + 32], others[64] = "";
 
 	LIST_FOREACH (device, &client->job->manager->devices, link)
-		if (device->compositor && client_place(client, device->watch) != PLACE_ELSEWHERE)
-			watch_suspect(device->watch, client);
+		if (device->compositor && client_place(client, device_watch(device)) != PLACE_ELSEWHERE)
+			watch_suspect(device_watch(device), client);
 	const struct watch *watch = watch_of(client);
 	if (watch && watch->record.recovery.is_open && watch->record.recovery.concerns_gpu)
 		return; /* the incident says more */
@@ -247,7 +226,7 @@ static void observe(struct client *client, int64_t tick_ns)
 
 	/* A process that does not run cannot notice that its work is done. */
 	const bool stopped = running_since_ns != 0 && running_since_ns == client->stall.running_since_ns &&
-			     (job->scope.frozen || job->manager->watchdog.machine_sleeps ||
+			     (job->scope.frozen || watchdog_of(job->manager)->machine_sleeps ||
 			      !process_read(client->process.pid, &now) || now.stopped);
 	stall_observe(&client->stall, running_since_ns, stopped, tick_ns);
 }
@@ -256,17 +235,17 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 {
 	const int64_t stall_ns = policy_global(job->manager->policy, GLOBAL_STALL_TIMEOUT)->value;
 	const int64_t timeout_ns = job->settings.values[SETTING_HANG_TIMEOUT],
-		      tick_ns = now_ns - job->watch.last_tick_ns;
+		      tick_ns = now_ns - job_watch_of(job)->last_tick_ns;
 	struct client *client;
 
-	job->watch.last_tick_ns = now_ns;
+	job_watch_of(job)->last_tick_ns = now_ns;
 	job_watch_take_ending(job);
 	TAILQ_FOREACH (client, &job->clients, job_link) {
 		const int64_t before_ns = client->stall.stalled_ns;
 
-		if (job->supervisor && !job_is_ending(job))
+		if (job->supervisor && !job->is_ending)
 			client->slot = job_find_slot(job, client);
-		if (client->slot == NO_SLOT || job_is_ending(job) || job_has_been_compositor(job))
+		if (client->slot == NO_SLOT || job->is_ending || job_has_been_compositor(job))
 			continue;
 		observe(client, tick_ns);
 
@@ -283,7 +262,7 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 
 		/* It may have been stopped for all of the incident. */
 		struct watch *watch;
-		LIST_FOREACH (watch, &job->manager->watchdog.watches, link)
+		LIST_FOREACH (watch, &watchdog_of(job->manager)->watches, link)
 			if (stalled_ns >= stall_ns && !watch->record.recovery.is_open)
 				involved_judge(client, watch, now_ns);
 	}
@@ -291,12 +270,12 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 
 void job_watch_init(struct job *job)
 {
-	job->watch.ending_timer = timer_make(job->manager->event, on_ending_timer, job);
+	job_watch_of(job)->ending_timer = timer_make(job->manager->event, on_ending_timer, job);
 }
 
 void job_watch_close(struct job *job)
 {
-	timer_stop(&job->watch.ending_timer);
-	if (job_is_ending(job))
-		settle_outcome(job->watch.ended_for, OUTCOME_RECOVERED);
+	timer_stop(&job_watch_of(job)->ending_timer);
+	if (job->is_ending)
+		settle_outcome(job_watch_of(job)->ended_for, OUTCOME_RECOVERED);
 }

@@ -1,13 +1,8 @@
 /* The watchdog's part of a job: its stalls, and what recovery does to it. */
 #pragma once
 
-#include "kernels/control/page.h"
-#include "lib/bus/timer.h"
-#include "lib/policy/settings.h"
-#include "lib/process/process.h"
+#include "service/jobs/job.h"
 
-struct client;
-struct job;
 struct watch;
 
 struct job_watch {
@@ -18,7 +13,6 @@ struct job_watch {
 	bool is_reported_as_unmanaged;
 	int64_t named_ns; /* when a driver last named one of its threads for a hang or reset */
 
-	int64_t longest_slice_ns; /* 0: not shortened */
 	int64_t shortened_ns;
 	bool is_in_doubt; /* and held while a client's doubted work is in flight */
 
@@ -27,6 +21,11 @@ struct job_watch {
 	struct timer ending_timer;
 	bool is_killed, is_unkillable;
 };
+
+static inline struct job_watch *job_watch_of(const struct job *job)
+{
+	return job->parts[FEATURE_WATCHDOG];
+}
 
 void job_watch_init(struct job *job);
 void job_watch_close(struct job *job);
@@ -37,13 +36,9 @@ void job_watch_progress(struct job *job, int64_t now_ns);
 /* Takes note if gpunice run has decided to end the job. */
 void job_watch_take_ending(struct job *job);
 
-/* Applies job_shorten_slices() to the job's settings. */
-void job_watch_limit_slices(struct job *job);
-
 /* Never for the compositor, or for a program that no rule or user has touched. */
 bool job_allows_recovery(const struct job *job, enum recovery step);
-bool job_is_held(const struct job *job);
-bool job_is_ending(const struct job *job);
+bool job_watch_holds(const struct job *job);
 
 /* These act on the client's whole job. */
 void job_shorten_slices(const struct client *client, struct watch *watch);

@@ -34,7 +34,7 @@ static struct watch *find_watch(struct manager *manager, const struct gpu_event 
 			watch_adopt_incident(watch, nameless);
 		return watch;
 	}
-	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
+	LIST_FOREACH (watch, &watchdog_of(manager)->watches, link) {
 		const struct watch_record *record = &watch->record;
 
 		if (goes_on_with(watch, event, time_ns))
@@ -50,7 +50,7 @@ static struct watch *find_watch(struct manager *manager, const struct gpu_event 
 
 static void note_place(struct manager *manager)
 {
-	struct watchdog *watchdog = &manager->watchdog;
+	struct watchdog *watchdog = watchdog_of(manager);
 	AUTO_FREE char *cursor = NULL;
 
 	if (sd_journal_get_cursor(watchdog->journal, &cursor) >= 0)
@@ -60,7 +60,7 @@ static void note_place(struct manager *manager)
 static void read_journal(void *owner)
 {
 	struct manager *manager = owner;
-	struct watchdog *watchdog = &manager->watchdog;
+	struct watchdog *watchdog = watchdog_of(manager);
 	const int64_t now = now_ns(), since_ring_ns = now - watchdog->rung_ns;
 	struct gpu_event event;
 	int64_t time_ns;
@@ -89,7 +89,7 @@ static int on_journal(sd_event_source *source, int fd, uint32_t events, void *da
 	struct manager *manager = data;
 
 	(void)source, (void)fd, (void)events;
-	sd_journal_process(manager->watchdog.journal);
+	sd_journal_process(watchdog_of(manager)->journal);
 	read_journal(manager);
 	return 0;
 }
@@ -126,7 +126,7 @@ static int on_sleep(sd_bus_message *message, void *data, sd_bus_error *error)
 
 int watchdog_start(struct manager *manager)
 {
-	struct watchdog *watchdog = &manager->watchdog;
+	struct watchdog *watchdog = watchdog_of(manager);
 	/* A container has none, and no kernel lines either. */
 	const int doorbell = open("/dev/kmsg", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	int error;
@@ -166,7 +166,7 @@ static struct watch *watch_of_node(struct manager *manager, sd_device *node)
 		const size_t length = strlen(device->gpu.sysfs_path);
 
 		if (strncmp(path, device->gpu.sysfs_path, length) == 0 && path[length] == '/')
-			return device->watch;
+			return device_watch(device);
 	}
 	return NULL;
 }

@@ -12,7 +12,7 @@ static bool has_only_waited(const struct client *client, const struct watch *wat
 	const struct job_gpu *job_gpu;
 
 	LIST_FOREACH (job_gpu, &client->job->gpus, link)
-		if (job_gpu->device->watch == watch)
+		if (device_watch(job_gpu->device) == watch)
 			return settings_are_low(&client->job->settings) && !job_gpu->usage_error &&
 			       job_gpu->read_ns - job_gpu->progress_ns >= STILL_NS;
 	return false;

@@ -22,15 +22,15 @@ void watchdog_save(const struct manager *manager)
 	const struct watch *watch;
 	size_t size = sizeof(struct note), count = 0;
 
-	LIST_FOREACH (watch, &manager->watchdog.watches, link)
+	LIST_FOREACH (watch, &watchdog_of(manager)->watches, link)
 		size += sizeof(watch->record);
 	AUTO_FREE struct note *note = calloc(1, size);
 	if (!note)
 		return;
-	memcpy(note->cursor, manager->watchdog.cursor, sizeof(note->cursor));
+	memcpy(note->cursor, watchdog_of(manager)->cursor, sizeof(note->cursor));
 	note->version = NOTE_VERSION;
 	note->record_size = sizeof(*note->records);
-	LIST_FOREACH (watch, &manager->watchdog.watches, link)
+	LIST_FOREACH (watch, &watchdog_of(manager)->watches, link)
 		memcpy(&note->records[count++], &watch->record, sizeof(watch->record));
 
 	const uint64_t hash = hash_bytes(HASH_START, note, size);
@@ -64,7 +64,7 @@ void watchdog_load(struct manager *manager)
 
 	if (size < (ssize_t)sizeof(*note))
 		return;
-	memcpy(manager->watchdog.cursor, note->cursor, sizeof(note->cursor) - 1);
+	memcpy(watchdog_of(manager)->cursor, note->cursor, sizeof(note->cursor) - 1);
 	if (note->version == NOTE_VERSION && note->record_size == sizeof(*note->records))
 		for (size_t i = 0; i < (size - sizeof(*note)) / sizeof(*note->records); i++)
 			restore(manager, &note->records[i]);

@@ -16,19 +16,28 @@
 bool job_may_starve_desktop(const struct job *job, const struct device *device)
 {
 	return device->compositor && job->page && !job_is_touched(job) && !job_has_been_compositor(job) &&
-	       !job->watch.is_reported_as_unmanaged;
+	       !job_watch_of(job)->is_reported_as_unmanaged;
 }
 
-void unmanaged_take_reading(struct job *job, const struct device *device,
-			    const struct throttle_reading *reading)
+bool unmanaged_wants_usage(const struct job_gpu *job_gpu)
 {
+	return job_may_starve_desktop(job_gpu->job, job_gpu->device);
+}
+
+void unmanaged_take_reading(struct job_gpu *job_gpu, const struct throttle_reading *reading)
+{
+	if (!unmanaged_wants_usage(job_gpu))
+		return;
+
+	const struct job *job = job_gpu->job;
 	const bool is_busy =
 		reading->elapsed_ns > 0 && reading->used_ns >= reading->elapsed_ns / 100 * BUSY_PERCENT;
-	const unsigned count = job->watch.busy_readings = is_busy ? job->watch.busy_readings + 1 : 0;
+	const unsigned count = job_watch_of(job)->busy_readings =
+		is_busy ? job_watch_of(job)->busy_readings + 1 : 0;
 
 	/* One that keeps the GPU busy but lets others through is asked about ever more rarely. */
 	if (count > 0 && powerof2(count))
-		watch_suspect(device->watch, job_leader(job));
+		watch_suspect(device_watch(job_gpu->device), job_leader(job));
 }
 
 void unmanaged_judge(const struct client *client, struct watch *watch)
@@ -87,7 +96,7 @@ void unmanaged_report(const struct client *client, struct watch *watch, const ch
 	const char *gpu = watch->record.gpu.name;
 	char rule[UNMANAGED_RULE_SIZE], body[512];
 
-	client->job->watch.is_reported_as_unmanaged = true;
+	job_watch_of(client->job)->is_reported_as_unmanaged = true;
 	unmanaged_write_rule(client->identity.executable ?: client->process.name,
 			     client->identity.command_line ?: "", rule);
 	log_event(

@@ -3,15 +3,15 @@
  */
 #pragma once
 
-#include "service/jobs/job.h"
-#include "service/jobs/throttle.h"
+#include "service/jobs/job_gpu.h"
+#include "service/watchdog/watch.h"
 
 #define UNMANAGED_RULE_SIZE 320
 
 /* Whether its time on this GPU is worth measuring. */
 bool job_may_starve_desktop(const struct job *job, const struct device *device);
-void unmanaged_take_reading(struct job *job, const struct device *device,
-			    const struct throttle_reading *reading);
+bool unmanaged_wants_usage(const struct job_gpu *job_gpu);
+void unmanaged_take_reading(struct job_gpu *job_gpu, const struct throttle_reading *reading);
 
 /* Once the canary that it caused has answered, or starved. */
 void unmanaged_judge(const struct client *client, struct watch *watch);

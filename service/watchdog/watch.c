@@ -23,7 +23,7 @@ struct device *watch_device(const struct watch *watch)
 	struct device *device;
 
 	LIST_FOREACH (device, &watch->manager->devices, link)
-		if (device->watch == watch)
+		if (device_watch(device) == watch)
 			return device;
 	return NULL;
 }
@@ -236,7 +236,7 @@ struct watch *watch_get(struct manager *manager, const char *name)
 	struct watch *watch;
 	unsigned count = 0;
 
-	LIST_FOREACH (watch, &manager->watchdog.watches, link) {
+	LIST_FOREACH (watch, &watchdog_of(manager)->watches, link) {
 		if (strcmp(watch->record.gpu.name, name) == 0)
 			return watch;
 		count++;
@@ -250,6 +250,6 @@ struct watch *watch_get(struct manager *manager, const char *name)
 	helper_init(&watch->helper, manager->event, REPAIR_PATIENCE_NS);
 	canary_init(&watch->canary, manager->event, on_canary, watch);
 	repair_init(watch);
-	LIST_INSERT_HEAD(&manager->watchdog.watches, watch, link);
+	LIST_INSERT_HEAD(&watchdog_of(manager)->watches, watch, link);
 	return watch;
 }

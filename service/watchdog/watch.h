@@ -9,6 +9,8 @@
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
 #include "service/watchdog/canary.h"
+#include "service/watchdog/job_watch.h"
+#include "service/watchdog/watchdog.h"
 
 /* All that outlasts a restart of the service. Holds no pointer. */
 struct watch_record {
@@ -101,8 +103,6 @@ const char *repair_refusal(const struct watch *watch);
 
 /* involved.c */
 
-/* Its entry on its job's page, or NULL. */
-const struct page_process *client_work(const struct client *client);
 enum place client_place(const struct client *client, const struct watch *watch);
 
 /* Fills in the incident's holders and kernel, as far as they are still unknown. */

@@ -1,17 +1,12 @@
 /* The watchdog, as the rest of the service sees it. */
 #pragma once
 
-#include "drm/gpu.h"
 #include "lib/bus/timer.h"
 #include "lib/incident/log_time.h"
 #include "lib/text/json.h"
+#include "service/jobs/device.h"
 
-#include <sys/queue.h>
-#include <systemd/sd-device.h>
 #include <systemd/sd-journal.h>
-
-struct device;
-struct manager;
 
 struct watchdog {
 	LIST_HEAD(, watch) watches;
@@ -23,20 +18,23 @@ struct watchdog {
 	bool machine_sleeps;
 };
 
+extern const struct hooks watchdog_hooks;
+
+static inline struct watchdog *watchdog_of(const struct manager *manager)
+{
+	return manager->parts[FEATURE_WATCHDOG];
+}
+
+/* The watch outlasts the device. */
+static inline struct watch *device_watch(const struct device *device)
+{
+	return device->parts[FEATURE_WATCHDOG];
+}
+
 /* Returns negative errno. Call it before the first GPU is added. */
 int watchdog_start(struct manager *manager);
 
-/* The watch outlasts the device. NULL if memory is short. */
-struct watch *watchdog_add_gpu(struct manager *manager, const struct gpu *gpu);
-
-/*
- * Call it once the manager's devices are up to date, as a GPU that only changed its nodes has not vanished.
- */
-void watchdog_notice_devices(struct manager *manager);
 void watchdog_take_uevent(struct manager *manager, sd_device *node);
-
-/* After a change of policy. */
-void watchdog_reconsider(struct manager *manager);
 
 /* False while its work is held, and after the watchdog has given up on it. */
 bool device_takes_low_priority_work(const struct device *device);

@@ -1,5 +1,6 @@
 /* What gpunice status says about yielding. */
-#include "service/jobs/job_gpu.h"
+#include "service/yield/sensing.h"
+#include "service/yield/yielding.h"
 
 #define WHY_SIZE 192
 
@@ -22,8 +23,8 @@ static struct control judge_gauge(const struct job *job, const struct situation 
 	if (LIST_EMPTY(&job->gpus))
 		return (struct control){ CONTROL_PENDING, "the program has no GPU open" };
 	LIST_FOREACH (job_gpu, &job->gpus, link) {
-		const struct control control =
-			control_from_error(job_gpu->sensing.gauges[quantity].error, NULL, missing[quantity]);
+		const struct control control = control_from_error(sensing_of(job_gpu)->gauges[quantity].error,
+								  NULL, missing[quantity]);
 
 		if (control.state != CONTROL_ENFORCED && control.state >= worst.state)
 			worst = control;
@@ -79,7 +80,7 @@ static void explain_gauge(const struct job *job, enum quantity quantity, char wh
 	const struct job_gpu *job_gpu;
 
 	LIST_FOREACH (job_gpu, &job->gpus, link) {
-		const struct gauge *gauge = &job_gpu->sensing.gauges[quantity];
+		const struct gauge *gauge = &sensing_of(job_gpu)->gauges[quantity];
 		const bool is_heat = quantity == QUANTITY_TEMPERATURE;
 
 		if (governor_share(&gauge->governor) != job->yield.share)

@@ -1,6 +1,6 @@
 #include "service/yield/sensing.h"
 
-#include "service/jobs/job_gpu.h"
+#include "service/yield/yielding.h"
 
 #include <errno.h>
 
@@ -47,7 +47,7 @@ static int pick(const struct gpu_sensors *sensors, enum quantity quantity, int64
 static void finish(void *owner, const void *shared)
 {
 	struct job_gpu *job_gpu = owner;
-	struct sensing *sensing = &job_gpu->sensing;
+	struct sensing *sensing = sensing_of(job_gpu);
 	const struct sensing_data *data = shared;
 	const int error = data ? data->error : -ETIMEDOUT;
 
@@ -76,13 +76,13 @@ static void finish(void *owner, const void *shared)
 
 static void on_timer(void *owner)
 {
-	task_submit(&((struct job_gpu *)owner)->sensing.task);
+	task_submit(&sensing_of(owner)->task);
 }
 
 bool sensing_is_wanted(const struct job_gpu *job_gpu)
 {
-	return job_gpu->sensing.gauges[QUANTITY_TEMPERATURE].is_wanted ||
-	       job_gpu->sensing.gauges[QUANTITY_POWER].is_wanted;
+	return sensing_of(job_gpu)->gauges[QUANTITY_TEMPERATURE].is_wanted ||
+	       sensing_of(job_gpu)->gauges[QUANTITY_POWER].is_wanted;
 }
 
 static void note_work(struct sensing *sensing)
@@ -94,7 +94,7 @@ static void note_work(struct sensing *sensing)
 
 void sensing_take_usage(struct job_gpu *job_gpu, const struct throttle_reading *reading)
 {
-	struct sensing *sensing = &job_gpu->sensing;
+	struct sensing *sensing = sensing_of(job_gpu);
 	const int64_t used_ns = MAX(reading->used_ns, reading->layer_used_ns);
 	const int share = job_gpu->job->yield.share;
 
@@ -112,7 +112,7 @@ void sensing_take_usage(struct job_gpu *job_gpu, const struct throttle_reading *
 
 void sensing_update(struct job_gpu *job_gpu)
 {
-	struct sensing *sensing = &job_gpu->sensing;
+	struct sensing *sensing = sensing_of(job_gpu);
 
 	for (enum quantity i = 0; i < QUANTITY_COUNT; i++) {
 		const bool is_wanted = job_gpu->job->settings.values[limit_of_quantity[i]] != 0;
@@ -131,16 +131,16 @@ void sensing_init(struct job_gpu *job_gpu)
 {
 	static const struct task_type type = { prepare, run, finish };
 
-	job_gpu->sensing = (struct sensing){
+	*sensing_of(job_gpu) = (struct sensing){
 		.task = { .type = &type, .owner = job_gpu, .helper = &job_gpu->device->helper },
 		.timer = timer_make(job_gpu->job->manager->event, on_timer, job_gpu),
 		.used = 1,
 	};
-	gpu_sensors_clear(&job_gpu->sensing.last);
+	gpu_sensors_clear(&sensing_of(job_gpu)->last);
 }
 
 void sensing_close(struct job_gpu *job_gpu)
 {
-	task_cancel(&job_gpu->sensing.task);
-	timer_stop(&job_gpu->sensing.timer);
+	task_cancel(&sensing_of(job_gpu)->task);
+	timer_stop(&sensing_of(job_gpu)->timer);
 }

@@ -2,12 +2,8 @@
 #pragma once
 
 #include "drm/sensors.h"
-#include "lib/policy/settings.h"
-#include "lib/process/helper.h"
+#include "service/jobs/job_gpu.h"
 #include "service/yield/governor.h"
-
-struct job_gpu;
-struct throttle_reading;
 
 struct sensing {
 	struct task task;
@@ -25,6 +21,11 @@ struct sensing {
 };
 
 extern const enum setting limit_of_quantity[QUANTITY_COUNT];
+
+static inline struct sensing *sensing_of(const struct job_gpu *job_gpu)
+{
+	return job_gpu->parts[FEATURE_YIELD];
+}
 
 void sensing_init(struct job_gpu *job_gpu);
 void sensing_close(struct job_gpu *job_gpu);

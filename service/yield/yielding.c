@@ -1,7 +1,7 @@
 #include "service/yield/yielding.h"
 
-#include "service/jobs/job_gpu.h"
 #include "service/yield/battery.h"
+#include "service/yield/sensing.h"
 
 #define BATTERY_INTERVAL_NS (3 * NS_PER_S)
 
@@ -11,6 +11,18 @@
 /* Two readings fit in this, so a game on a pad is known before its player counts as away. */
 #define RIVAL_LEAD_NS (3 * NS_PER_S)
 
+/* A device's part. */
+struct rivalry {
+	bool is_watched, will_be_watched;
+	int64_t until_ns;
+	struct process rival;
+};
+
+static struct rivalry *rivalry_of(const struct device *device)
+{
+	return device->parts[FEATURE_YIELD];
+}
+
 struct presence yielding_presence(const struct manager *manager)
 {
 	const struct device *device;
@@ -18,7 +30,7 @@ struct presence yielding_presence(const struct manager *manager)
 
 	LIST_FOREACH (device, &manager->devices, link)
 		has_compositor |= device->compositor != NULL;
-	return seats_presence(&manager->yielding.seats, has_compositor);
+	return seats_presence(&yielding_of(manager)->seats, has_compositor);
 }
 
 const struct process *yielding_find_rival(const struct job *job, int64_t now_ns)
@@ -26,8 +38,8 @@ const struct process *yielding_find_rival(const struct job *job, int64_t now_ns)
 	const struct job_gpu *job_gpu;
 
 	LIST_FOREACH (job_gpu, &job->gpus, link)
-		if (now_ns < job_gpu->device->rivalry.until_ns)
-			return &job_gpu->device->rivalry.rival;
+		if (now_ns < rivalry_of(job_gpu->device)->until_ns)
+			return &rivalry_of(job_gpu->device)->rival;
 	return NULL;
 }
 
@@ -37,7 +49,7 @@ static struct yield decide(const struct job *job, struct presence presence, int6
 		.now_ns = now,
 		.presence = presence,
 		.has_rival = yielding_find_rival(job, now),
-		.is_on_battery = job->manager->yielding.is_on_battery,
+		.is_on_battery = yielding_of(job->manager)->is_on_battery,
 		.caps = { SHARE_FULL, SHARE_FULL },
 	};
 	const struct job_gpu *job_gpu;
@@ -45,19 +57,19 @@ static struct yield decide(const struct job *job, struct presence presence, int6
 	LIST_FOREACH (job_gpu, &job->gpus, link)
 		for (enum quantity i = 0; i < QUANTITY_COUNT; i++)
 			facts.caps[i] =
-				MIN(facts.caps[i], governor_share(&job_gpu->sensing.gauges[i].governor));
+				MIN(facts.caps[i], governor_share(&sensing_of(job_gpu)->gauges[i].governor));
 	return yield_decide(&job->settings, &facts);
 }
 
 void yielding_request_review(struct manager *manager)
 {
-	if (manager->yielding.is_in_use)
-		timer_set_by(&manager->yielding.review, now_ns());
+	if (yielding_of(manager)->is_in_use)
+		timer_set_by(&yielding_of(manager)->review, now_ns());
 }
 
-void yielding_update_job(struct job *job)
+static void update_job(struct job *job)
 {
-	struct yielding *yielding = &job->manager->yielding;
+	struct yielding *yielding = yielding_of(job->manager);
 	struct job_gpu *job_gpu;
 
 	LIST_FOREACH (job_gpu, &job->gpus, link)
@@ -70,7 +82,7 @@ void yielding_update_job(struct job *job)
 static void review_by(struct manager *manager, int64_t due_ns, int64_t now)
 {
 	if (due_ns > now && due_ns != INT64_MAX)
-		timer_set_by(&manager->yielding.review, due_ns);
+		timer_set_by(&yielding_of(manager)->review, due_ns);
 }
 
 /* While the user is there the job has stepped back anyway. */
@@ -83,8 +95,8 @@ static void watch_for_rivals(struct job *job, struct presence presence, int64_t 
 	if (away_ns != INT64_MAX)
 		review_by(job->manager, away_ns - RIVAL_LEAD_NS, now);
 	LIST_FOREACH (job_gpu, &job->gpus, link) {
-		job_gpu->device->rivalry.will_be_watched |= now >= away_ns - RIVAL_LEAD_NS;
-		review_by(job->manager, job_gpu->device->rivalry.until_ns, now);
+		rivalry_of(job_gpu->device)->will_be_watched |= now >= away_ns - RIVAL_LEAD_NS;
+		review_by(job->manager, rivalry_of(job_gpu->device)->until_ns, now);
 	}
 }
 
@@ -96,9 +108,9 @@ static void start_and_stop_watching(struct manager *manager)
 	bool changed = false;
 
 	LIST_FOREACH (device, &manager->devices, link) {
-		changed |= device->rivalry.is_watched != device->rivalry.will_be_watched;
-		device->rivalry.is_watched = device->rivalry.will_be_watched;
-		device->rivalry.will_be_watched = false;
+		changed |= rivalry_of(device)->is_watched != rivalry_of(device)->will_be_watched;
+		rivalry_of(device)->is_watched = rivalry_of(device)->will_be_watched;
+		rivalry_of(device)->will_be_watched = false;
 	}
 	if (changed)
 		LIST_FOREACH (job, &manager->jobs, link)
@@ -125,13 +137,13 @@ static void review(void *data)
 	bool needs_battery = false;
 	struct job *job;
 
-	manager->yielding.is_in_use = false;
+	yielding_of(manager)->is_in_use = false;
 	LIST_FOREACH (job, &manager->jobs, link) {
 		if (!yield_applies(&job->settings))
 			continue;
 		const struct yield yield = decide(job, presence, now);
 
-		manager->yielding.is_in_use = true;
+		yielding_of(manager)->is_in_use = true;
 		needs_battery |= job->settings.values[SETTING_SHARE_ON_BATTERY] != 0;
 		if (yield.share != job->yield.share || yield.cause != job->yield.cause)
 			job_update(job);
@@ -139,23 +151,23 @@ static void review(void *data)
 			watch_for_rivals(job, presence, now);
 	}
 	start_and_stop_watching(manager);
-	watch_battery(&manager->yielding, needs_battery);
+	watch_battery(yielding_of(manager), needs_battery);
 }
 
 static bool may_be_rival(const struct job_gpu *job_gpu)
 {
-	return job_gpu->device->rivalry.is_watched && yield_is_owed_to(&job_gpu->job->settings) &&
+	return rivalry_of(job_gpu->device)->is_watched && yield_is_owed_to(&job_gpu->job->settings) &&
 	       !job_has_been_compositor(job_gpu->job);
 }
 
-bool yielding_needs_usage(const struct job_gpu *job_gpu)
+static bool wants_usage(const struct job_gpu *job_gpu)
 {
 	return may_be_rival(job_gpu) || sensing_is_wanted(job_gpu);
 }
 
-void yielding_take_usage(struct job_gpu *job_gpu, const struct throttle_reading *reading)
+static void take_usage(struct job_gpu *job_gpu, const struct throttle_reading *reading)
 {
-	struct rivalry *rivalry = &job_gpu->device->rivalry;
+	struct rivalry *rivalry = rivalry_of(job_gpu->device);
 	const bool is_busy =
 		reading->elapsed_ns > 0 && reading->used_ns >= reading->elapsed_ns / 100 * RIVAL_PERCENT;
 	const int64_t now = now_ns();
@@ -185,20 +197,20 @@ static void finish_battery(void *data, const void *shared)
 	struct manager *manager = data;
 
 	if (shared)
-		manager->yielding.is_on_battery = *(const bool *)shared;
-	timer_set(&manager->yielding.battery_timer, now_ns() + BATTERY_INTERVAL_NS);
+		yielding_of(manager)->is_on_battery = *(const bool *)shared;
+	timer_set(&yielding_of(manager)->battery_timer, now_ns() + BATTERY_INTERVAL_NS);
 	yielding_request_review(manager);
 }
 
 static void on_battery_timer(void *data)
 {
-	task_submit(&((struct manager *)data)->yielding.battery_task);
+	task_submit(&yielding_of(data)->battery_task);
 }
 
 int yielding_start(struct manager *manager)
 {
 	static const struct task_type battery = { prepare_battery, read_battery, finish_battery };
-	struct yielding *yielding = &manager->yielding;
+	struct yielding *yielding = yielding_of(manager);
 
 	yielding->review = timer_make(manager->event, review, manager);
 	yielding->battery_timer = timer_make(manager->event, on_battery_timer, manager);
@@ -208,3 +220,20 @@ int yielding_start(struct manager *manager)
 	seats_start(&yielding->seats, manager->event);
 	return 0;
 }
+
+static void forget_job(struct job *job)
+{
+	yielding_request_review(job->manager);
+}
+
+const struct hooks yielding_hooks = {
+	.sizes = { [PART_OF_MANAGER] = sizeof(struct yielding),
+		   [PART_OF_DEVICE] = sizeof(struct rivalry),
+		   [PART_OF_JOB_GPU] = sizeof(struct sensing) },
+	.job_removed = forget_job,
+	.job_gpu_added = sensing_init,
+	.job_gpu_removed = sensing_close,
+	.decide = update_job,
+	.wants_usage = wants_usage,
+	.take_usage = take_usage,
+};

@@ -9,11 +9,8 @@
 #include "lib/process/process.h"
 #include "lib/text/json.h"
 #include "service/jobs/control.h"
+#include "service/jobs/job_gpu.h"
 #include "service/yield/seats.h"
-
-struct job_gpu;
-struct manager;
-struct throttle_reading;
 
 /* The manager's part. */
 struct yielding {
@@ -26,24 +23,17 @@ struct yielding {
 	bool is_on_battery;
 };
 
-/* A device's part. */
-struct rivalry {
-	bool is_watched, will_be_watched;
-	int64_t until_ns;
-	struct process rival;
-};
+extern const struct hooks yielding_hooks;
+
+static inline struct yielding *yielding_of(const struct manager *manager)
+{
+	return manager->parts[FEATURE_YIELD];
+}
 
 int yielding_start(struct manager *manager);
 
-/* Sets job->yield, after its settings have been worked out. */
-void yielding_update_job(struct job *job);
-
 /* Looks at all jobs again, soon. */
 void yielding_request_review(struct manager *manager);
-
-/* Whether pacing has to measure the job on that GPU for us, and what it then found. */
-bool yielding_needs_usage(const struct job_gpu *job_gpu);
-void yielding_take_usage(struct job_gpu *job_gpu, const struct throttle_reading *reading);
 
 struct presence yielding_presence(const struct manager *manager);
 

@@ -7,6 +7,8 @@
 
 static struct manager manager;
 static struct queue queue;
+static struct watchdog watchdog;
+static struct job_watch job_watch;
 static struct watch watch;
 static struct run run;
 static struct job job;
@@ -16,18 +18,23 @@ static struct page page;
 /* A process with the layer, and no work in flight. */
 static int set_up(void **state __attribute__((unused)))
 {
-	manager = (struct manager){ .queue = &queue };
+	manager = (struct manager){ .parts = { [FEATURE_WATCHDOG] = &watchdog, [FEATURE_QUEUE] = &queue } };
+	watchdog = (struct watchdog){ 0 };
+	job_watch = (struct job_watch){ 0 };
 	queue = (struct queue){ .manager = &manager };
 	watch = (struct watch){ .record.gpu.name = "gpu" };
 	run = (struct run){
 		.queue = &queue, .gpu = "gpu", .cgroup = "/unit", .started_ns = now_ns() - 9 * NS_PER_S
 	};
 	page = (struct page){ .joined = 1, .processes[0].running_device = "gpu" };
-	job = (struct job){ .manager = &manager, .scope.cgroup = run.cgroup, .page = &page };
+	job = (struct job){ .manager = &manager,
+			    .scope.cgroup = run.cgroup,
+			    .page = &page,
+			    .parts[FEATURE_WATCHDOG] = &job_watch };
 	client = (struct client){ .job = &job, .process.pid = OUR_PID };
 	TAILQ_INIT(&job.clients);
 	TAILQ_INSERT_HEAD(&job.clients, &client, job_link);
-	LIST_INSERT_HEAD(&manager.watchdog.watches, &watch, link);
+	LIST_INSERT_HEAD(&watchdog.watches, &watch, link);
 	LIST_INSERT_HEAD(&queue.runs, &run, link);
 	return 0;
 }
@@ -117,7 +124,7 @@ TEST(test_it_is_guilty_if_its_process_was_named_while_it_ran)
 TEST(test_or_one_of_its_threads_and_without_the_layer_it_has_no_slices)
 {
 	page.joined = 0;
-	job.watch.named_ns = now_ns();
+	job_watch.named_ns = now_ns();
 	assert_int_equal(role(), RESET_GUILTY_UNSLICED);
 }
 

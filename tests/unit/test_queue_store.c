@@ -17,6 +17,7 @@ EMBED_TEXT(rows_1, "tests/unit/queue-version-1.sql");
 static struct manager manager;
 static struct queue queue;
 static struct store *const store = &queue.store;
+static struct watchdog watchdog;
 static struct watch watches[2];
 static struct device devices[2];
 static struct gpu_memory memories[2];
@@ -34,7 +35,7 @@ static int set_up(void **state)
 	(void)state;
 	snprintf(path, sizeof(path), "%s/%d.db", scratch_directory(), count);
 	snprintf(mark_path, sizeof(mark_path), "%s/%d.mark", scratch_directory(), count++);
-	manager = (struct manager){ .queue = &queue };
+	manager = (struct manager){ .parts = { [FEATURE_WATCHDOG] = &watchdog, [FEATURE_QUEUE] = &queue } };
 	assert_true(sd_event_new(&manager.event) >= 0);
 	queue = (struct queue){ .manager = &manager,
 				.store = { .path = path, .mark_path = mark_path },
@@ -65,7 +66,7 @@ static void add_gpu(const char *name, const char *driver, int64_t memory)
 	const size_t i = queue.memory_count++;
 
 	watches[i] = (struct watch){ 0 };
-	devices[i] = (struct device){ .watch = &watches[i], .gpu.sysfs_path = "/nowhere" };
+	devices[i] = (struct device){ .parts[FEATURE_WATCHDOG] = &watches[i], .gpu.sysfs_path = "/nowhere" };
 	snprintf(devices[i].gpu.name, GPU_NAME_SIZE, "%s", name);
 	snprintf(devices[i].gpu.driver, GPU_NAME_SIZE, "%s", driver);
 	memories[i] = (struct gpu_memory){ devices[i].gpu, memory, true };

@@ -8,20 +8,22 @@
 	"NVRM: nvCheckOkFailedNoLog: Check failed: Reset required [NV_ERR_RESET_REQUIRED] (0x00000062)"
 
 static struct manager manager;
+static struct watchdog watchdog;
 
 static int set_up(void **state)
 {
 	struct policy_error error;
 
 	(void)state;
-	manager = (struct manager){ 0 };
+	watchdog = (struct watchdog){ 0 };
+	manager = (struct manager){ .parts[FEATURE_WATCHDOG] = &watchdog };
 	return sd_event_new(&manager.event) < 0 || policy_load_file("/dev/null", &manager.policy, &error) < 0;
 }
 
 static int tear_down(void **state)
 {
 	(void)state;
-	for (struct watch *watch; (watch = LIST_FIRST(&manager.watchdog.watches));) {
+	for (struct watch *watch; (watch = LIST_FIRST(&watchdog.watches));) {
 		LIST_REMOVE(watch, link);
 		timer_stop(&watch->timer);
 		free(watch);
