@@ -29,6 +29,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 sources_in = $(wildcard $(addsuffix /*.c,$1) $(addsuffix /*/*.c,$1))
 parts_of = $(call objects,$(filter-out %/main.c $2,$(call sources_in,$1)))
 C_FILES := $(wildcard $(foreach top,cli service lib drm kernels base tests,$(top)/*.[ch] $(top)/*/*.[ch] $(top)/*/*/*.[ch]))
+# With the version in its name, so that a front end never gets the core of another copy of gpunice.
+CORE := $(BUILD)/libgpunice-core-$(VERSION).so
 MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
 SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
 	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with \
@@ -38,7 +40,7 @@ SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*
 TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter %.c,$(C_FILES))))
 
 .PHONY: all clean install uninstall deb demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
-	lint $(addprefix lint-,packages shell format) $(TIDY_CHECKS) \
+	lint $(addprefix lint-,packages shell format layout) $(TIDY_CHECKS) \
 	test $(addprefix test-,programs unit opencl intel runtimes install sanitizers clients vm package integrations desktops) \
 	bench bench-layer bench-tune bench-service bench-queue
 .SECONDARY:
@@ -68,8 +70,9 @@ $(BUILD)/obj/lib.a: $(call parts_of,lib)
 $(BUILD)/obj/drm.a: $(call parts_of,drm)
 $(BUILD)/obj/kernels.a: $(call parts_of,kernels/workload kernels/icd kernels/control)
 $(BUILD)/obj/opencl.a: $(call parts_of,kernels/opencl)
+$(BUILD)/obj/core.a: $(call parts_of,kernels/core)
 SHARED_PARTS := $(patsubst %,$(BUILD)/obj/%.a,lib drm kernels)
-ALL_PARTS := $(patsubst %,$(BUILD)/obj/%.a,cli service agent opencl) $(SHARED_PARTS)
+ALL_PARTS := $(patsubst %,$(BUILD)/obj/%.a,cli service agent opencl core) $(SHARED_PARTS)
 
 $(BUILD)/obj/%.a:
 	$(RM) $@
@@ -82,9 +85,16 @@ $(BUILD)/gpunice-canary: $(BUILD)/obj/service/canary/main.o $(SHARED_PARTS)
 $(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary):
 	$(LINK) $(LIBRARIES)
 
-# Its thread and the driver's callbacks outlive a dlclose.
-$(BUILD)/libgpunice.so: $(call parts_of,kernels/opencl kernels/icd kernels/control)
-	$(LINK) -shared -Wl,-z,nodelete $(if $(SANITIZE),,-Wl,-z,defs)
+# What loads into programs. The worker and a driver's callbacks outlive a dlclose.
+LINK_LIBRARY = $(LINK) -shared -Wl,-z,nodelete $(if $(SANITIZE),,-Wl,-z,defs)
+LINK_FRONT_END = $(LINK_LIBRARY) $(CORE) -Wl,-rpath,'$$ORIGIN'
+
+$(call parts_of,kernels/core): ALL_CFLAGS += -fvisibility=default
+$(CORE): $(call parts_of,kernels/core kernels/control) kernels/core/exports.map
+	$(LINK_LIBRARY) -Wl,-soname,$(@F) -Wl,--version-script,kernels/core/exports.map
+
+$(BUILD)/libgpunice.so: $(call parts_of,kernels/opencl kernels/icd) $(BUILD)/obj/kernels.a $(CORE)
+	$(LINK_FRONT_END)
 
 $(BUILD)/man/%.in: man/%.scd
 	@mkdir -p $(@D)
@@ -95,7 +105,7 @@ clean:
 
 # Installing
 
-INSTALLER = $(foreach name,BUILD DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
+INSTALLER = $(foreach name,BUILD CORE DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
 	USER_UNIT_DIRECTORY ENVIRONMENT_DIRECTORY CATALOG_DIRECTORY BUS_POLICY_DIRECTORY \
 	POLKIT_DIRECTORY ZSH_DIRECTORY MANUALS,$(name)='$($(name))') tools/install.sh
 
@@ -280,7 +290,7 @@ bench-queue: vm-stage
 	@GPUNICE_VM_TIMEOUT=3100 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/queue.sh
 	@cat $(BUILD)/vm/queue.log
 
-BUNDLED := $(addprefix $(BUILD)/,gpunice libgpunice.so tests/bench/load tests/model/spy.so tests/model/quirks.so \
+BUNDLED := $(CORE) $(addprefix $(BUILD)/,gpunice libgpunice.so tests/bench/load tests/model/spy.so tests/model/quirks.so \
 	$(addprefix tests/opencl/test_,geometry queues transfers programs))
 
 gpu-bundle:
@@ -297,7 +307,10 @@ lint-packages:
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
 
 lint: lint-packages
-	@$(SUBMAKE) --keep-going lint-shell lint-format $(TIDY_CHECKS)
+	@$(SUBMAKE) --keep-going lint-layout lint-shell lint-format $(TIDY_CHECKS)
+
+lint-layout:
+	tools/check-layout.sh
 
 lint-shell:
 	shellcheck -x $(SHELL_FILES)

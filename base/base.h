@@ -12,6 +12,9 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
+#define DEVICES_MAX 32
+#define PCI_ADDRESS_SIZE 16
+
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
@@ -60,6 +63,11 @@ static inline void sleep_ns(int64_t ns)
 	const struct timespec length = timespec_from_ns(MAX(ns, 0));
 
 	nanosleep(&length, NULL);
+}
+
+static inline unsigned bit_width(uint64_t value)
+{
+	return value ? 64 - __builtin_clzll(value) : 0;
 }
 
 #define HASH_START UINT64_C(0xcbf29ce484222325)

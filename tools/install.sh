@@ -79,6 +79,7 @@ program_files() {
 
 	file 755 "$BUILD/gpunice" "$PREFIX/bin"
 	file 755 "$BUILD/gpunice-agent" "$LAYER_DIRECTORY"
+	file 644 "$CORE" "$LAYER_DIRECTORY"
 	file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
 	file 644 conf/defaults.conf "$LAYER_DIRECTORY"
 	file 644 completion/gpunice.bash "$PREFIX/share/bash-completion/completions" gpunice

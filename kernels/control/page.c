@@ -41,15 +41,19 @@ uint64_t page_finished_items(const struct page *page)
 	return sum;
 }
 
-struct page_device *page_device(struct page *page, uint64_t key, unsigned index)
+struct page_device *page_device(struct page *page, uint64_t key, unsigned index, const char *address,
+				const char *name)
 {
 	struct page_device *entry = page->devices;
 
 	for (key |= 1; entry < page->devices + DEVICES_MAX - 1; entry++) {
 		uint64_t found = 0;
 
-		if (atomic_compare_exchange_strong(&entry->key, &found, key))
+		if (atomic_compare_exchange_strong(&entry->key, &found, key)) {
 			entry->index = index;
+			snprintf(entry->address, sizeof(entry->address), "%s", address);
+			snprintf(entry->name, sizeof(entry->name), "%s", name);
+		}
 		if (found == 0 || found == key)
 			break;
 	}

@@ -5,12 +5,12 @@
 #pragma once
 
 #include "base/base.h"
-#include "kernels/icd/devices.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
-/* Raise this with any change of layout; a layer refuses a page of another version. */
-#define PAGE_VERSION 4
+/* Raise this with any change of layout; the core refuses a page of another version. */
+#define PAGE_VERSION 5
 #define PAGE_PROCESSES 256
 #define PAGE_KERNELS 512
 #define PAGE_NAME_SIZE 128
@@ -23,6 +23,11 @@
 /* A job goes on unthrottled once the heartbeat is older than HEARTBEAT_STALE_NS. */
 #define HEARTBEAT_NS (100 * NS_PER_MS)
 #define HEARTBEAT_STALE_NS (700 * NS_PER_MS)
+
+enum api {
+	API_OPENCL,
+	API_COUNT,
+};
 
 /* What became of a launch: it was sliced, or else why it ran whole. */
 enum verdict {
@@ -82,8 +87,12 @@ struct page_settings {
 };
 
 struct page_device {
-	_Atomic uint64_t key;	/* what the device is known by in every process; 0: the entry is free */
-	_Atomic uint32_t index; /* into the struct device_list of the process that used it first */
+	_Atomic uint64_t key; /* what the device is known by in every process; 0: the entry is free */
+	/* These three are from the process that used it first. */
+	_Atomic uint32_t index;		/* in its API's list of devices */
+	char address[PCI_ADDRESS_SIZE]; /* its PCI address, "cpu", or empty if unknown */
+	char name[PAGE_NAME_SIZE];
+	_Atomic int64_t slice_ns;      /* from the supervisor; 0: as in the settings */
 	_Atomic int64_t paid_until_ns; /* see share.h */
 	_Atomic int64_t busy_ns;
 	_Atomic int64_t first_start_ns, last_end_ns;
@@ -97,7 +106,7 @@ struct page_process {
 	/* The work that has been on a device for longest. 0 while there is none. */
 	_Atomic int64_t running_since_ns;
 	char running_kernel[PAGE_NAME_SIZE];
-	char running_device[PCI_ADDRESS_SIZE]; /* its PCI address, "cpu", or empty if unknown */
+	char running_device[PCI_ADDRESS_SIZE]; /* as a page_device's address */
 };
 
 struct page_kernel {
@@ -111,7 +120,8 @@ struct page_kernel {
 
 struct page {
 	uint32_t version;
-	_Atomic uint32_t joined; /* how many times the layer has started on this page */
+	_Atomic uint32_t joined; /* how many processes have started on this page */
+	_Atomic uint32_t apis;	 /* a bit for each enum api whose front end has joined */
 	_Atomic uint32_t joined_unsliceable;
 	/* Set by gpunice run or the service, whichever decides it first, for the other to report. */
 	_Atomic int32_t ending;
@@ -142,7 +152,8 @@ void page_forgive_debts(struct page *page, int64_t now_ns);
 uint64_t page_finished_items(const struct page *page);
 
 /* Finds or claims the entry for a device. Once the table is full, devices share its last entry. */
-struct page_device *page_device(struct page *page, uint64_t key, unsigned index);
+struct page_device *page_device(struct page *page, uint64_t key, unsigned index, const char *address,
+				const char *name);
 
 /* Finds or claims the entry for a kernel name; other_kernels once the table is full. */
 struct page_kernel *page_kernel(struct page *page, const char *name);

@@ -1,12 +1,8 @@
 /* The numbering of OpenCL devices, which the layer and the command line have to agree on. */
 #pragma once
 
+#include "base/base.h"
 #include "kernels/icd/opencl.h"
-
-#include <stdbool.h>
-
-#define DEVICES_MAX 32
-#define PCI_ADDRESS_SIZE 16
 
 struct device_list {
 	cl_device_id devices[DEVICES_MAX];

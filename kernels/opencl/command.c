@@ -1,9 +1,9 @@
 #include "kernels/opencl/command.h"
 
+#include "kernels/core/worker.h"
 #include "kernels/opencl/hold.h"
 #include "kernels/opencl/memory.h"
 #include "kernels/opencl/wait.h"
-#include "kernels/opencl/worker.h"
 
 void command_begin(struct command *command, cl_command_queue handle, cl_bool *blocking, cl_uint wait_count,
 		   cl_event **event)

@@ -1,6 +1,6 @@
 #include "kernels/opencl/device.h"
 
-#include "kernels/opencl/job.h"
+#include "kernels/core/memory.h"
 #include "kernels/opencl/source.h"
 
 #include <fnmatch.h>
@@ -21,7 +21,8 @@ static enum runtime recognise_runtime(const struct device *device, cl_uint vendo
 {
 	char name[64] = "";
 
-	driver.clGetPlatformInfo(list.platforms[device->index], CL_PLATFORM_NAME, sizeof(name), name, NULL);
+	driver.clGetPlatformInfo(list.platforms[device->core.index], CL_PLATFORM_NAME, sizeof(name), name,
+				 NULL);
 	if (strcmp(name, "Portable Computing Language") == 0)
 		return RUNTIME_POCL;
 	if (strcmp(name, "rusticl") == 0)
@@ -43,19 +44,17 @@ static void read_wave(struct device *device, cl_device_id handle)
 }
 
 /* Processes of one job may see different lists of devices, so a device's place in one says nothing. */
-static uint64_t identify(const struct device *device, cl_device_id handle, const char *name)
+static uint64_t identify(const struct device *device, cl_device_id handle)
 {
-	cl_uchar uuid[CL_UUID_SIZE_KHR] = { 0 };
+	cl_uchar uuid[UUID_SIZE] = { 0 };
 
-	if (strchr(device->address, ':'))
-		return hash_bytes(HASH_START, device->address, strlen(device->address));
 	if (device_has_extension(driver.clGetDeviceInfo, handle, "cl_khr_device_uuid"))
 		driver.clGetDeviceInfo(handle, CL_DEVICE_UUID_KHR, sizeof(uuid), uuid, NULL);
 
-	uint64_t key = hash_bytes(hash_bytes(HASH_START, uuid, sizeof(uuid)), name, strlen(name));
-	/* Devices that nothing else tells apart go by their order. */
-	for (const struct device *earlier = devices; earlier < device; earlier++)
-		if (earlier->key == key)
+	uint64_t key = device_key(&device->core, uuid);
+	/* A platform's devices that nothing else tells apart go by their order. */
+	for (unsigned i = 0; i < device->core.index && !strchr(device->core.address, ':'); i++)
+		if (devices[i].core.key == key && list.platforms[i] == list.platforms[device->core.index])
 			key = hash_bytes(key, "+", 1);
 	return key;
 }
@@ -71,18 +70,19 @@ static void read_device(struct device *device, cl_device_id handle)
 	driver.clGetDeviceInfo(handle, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof(device->max_local_size),
 			       device->max_local_size, NULL);
 	device->is_amd = vendor == VENDOR_AMD;
-	device->is_cpu = type & CL_DEVICE_TYPE_CPU;
-	if (!device_pci_address(driver.clGetDeviceInfo, handle, device->address) && device->is_cpu)
-		snprintf(device->address, sizeof(device->address), "cpu");
-	device->key = identify(device, handle, name ?: "");
+	device->core.is_cpu = type & CL_DEVICE_TYPE_CPU;
+	if (!device_pci_address(driver.clGetDeviceInfo, handle, device->core.address) && device->core.is_cpu)
+		snprintf(device->core.address, sizeof(device->core.address), "cpu");
+	snprintf(device->core.name, sizeof(device->core.name), "%s", name ?: "");
+	device->core.key = identify(device, handle);
 	device->runtime = recognise_runtime(device, vendor);
 	/* PoCL's threadless device deadlocks when a user event is set, so no check could find this out
 	 * safely. */
 	device->breaks_on_gates =
-		device->is_cpu && name && fnmatch("@(basic|cpu-minimal)*", name, FNM_EXTMATCH) == 0;
-	device->dislikes_waiting = !device->is_cpu || device->runtime == RUNTIME_OTHER;
-	device->tells_running = device->runtime == RUNTIME_POCL && name &&
-				fnmatch("*@(pthread|cpu)-*", name, FNM_EXTMATCH) == 0;
+		device->core.is_cpu && name && fnmatch("@(basic|cpu-minimal)*", name, FNM_EXTMATCH) == 0;
+	device->dislikes_waiting = !device->core.is_cpu || device->runtime == RUNTIME_OTHER;
+	device->core.tells_running = device->runtime == RUNTIME_POCL && name &&
+				     fnmatch("*@(pthread|cpu)-*", name, FNM_EXTMATCH) == 0;
 	read_wave(device, handle);
 }
 
@@ -90,7 +90,7 @@ static void read_devices(void)
 {
 	device_list_read(&list, driver.clGetPlatformIDs, driver.clGetDeviceIDs);
 	for (unsigned i = 0; i < list.count; i++) {
-		devices[i].index = i;
+		devices[i].core.index = i;
 		read_device(&devices[i], list.devices[i]);
 	}
 }
@@ -140,11 +140,10 @@ static cl_int get_device_info(cl_device_id handle, cl_device_info name, size_t s
 		return get_driver_version(handle, size, value, size_ret);
 
 	const cl_int error = driver.clGetDeviceInfo(handle, name, size, value, size_ret);
-	const cl_ulong cap = job_page->settings.memory_max_bytes;
+	const cl_ulong cap = memory_cap();
 	cl_ulong bytes;
 
-	if (!error && value && cap > 0 &&
-	    (name == CL_DEVICE_GLOBAL_MEM_SIZE || name == CL_DEVICE_MAX_MEM_ALLOC_SIZE)) {
+	if (!error && value && (name == CL_DEVICE_GLOBAL_MEM_SIZE || name == CL_DEVICE_MAX_MEM_ALLOC_SIZE)) {
 		memcpy(&bytes, value, sizeof(bytes));
 		if (bytes > cap)
 			memcpy(value, &cap, sizeof(cap));

@@ -1,7 +1,7 @@
 /* What the layer knows of each device. A sub-device counts as the device that it is a part of. */
 #pragma once
 
-#include "kernels/control/page.h"
+#include "kernels/core/device.h"
 #include "kernels/opencl/layer.h"
 
 /* Those whose habits the layer knows. */
@@ -13,23 +13,18 @@ enum runtime {
 };
 
 struct device {
-	struct page_device *_Atomic counters; /* from its first queue on */
-	uint64_t key;			      /* the same in every process */
-	char address[PCI_ADDRESS_SIZE];	      /* as running_device on the page */
-	unsigned index;
+	struct core_device core;
 	enum runtime runtime;
 	unsigned wave_items_per_unit; /* on a GPU; an upper bound */
 	unsigned units_per_group;     /* the compute units that one work-group can keep busy */
 	size_t max_local_size[3];
-	bool is_cpu, is_amd;
+	bool is_amd;
 	bool breaks_on_gates;
 	bool dislikes_waiting; /* its runtime may spin, and allocate, for each command behind a closed gate */
-	bool tells_running;    /* work is CL_RUNNING from when it has been compiled until it ends */
-	_Atomic bool has_timestamps; /* its profiling times have been seen to make sense */
+	_Atomic bool compiled_piece_completed; /* the one that may have been compiled first */
 
 	/* See runtime_check.h. Each is 0 until it is known. */
 	_Atomic int id_bits, takes_gates;
-	int64_t backlog_ns; /* ungated work that has not been seen to finish; under layer_lock */
 };
 
 const struct device_list *device_list(void);

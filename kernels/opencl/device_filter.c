@@ -1,7 +1,6 @@
 /* Shows the program one device, and only that device's platform, since many programs take the first. */
 #include "kernels/control/handover.h"
 #include "kernels/opencl/device.h"
-#include "kernels/opencl/job.h"
 
 #define KNOWN_DEVICE_TYPES                                                                                   \
 	(CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR |     \
@@ -14,7 +13,7 @@ static char address[PCI_ADDRESS_SIZE]; /* of a queued job's GPU; empty if the de
 static bool shows_all(void)
 {
 	for (unsigned i = 0; *address && i < device_list()->count; i++)
-		if (strcmp(device_get(device_list()->devices[i])->address, address) == 0) {
+		if (strcmp(device_get(device_list()->devices[i])->core.address, address) == 0) {
 			chosen = i;
 			return false;
 		}

@@ -1,12 +1,11 @@
 #include "kernels/opencl/enqueue.h"
 
 #include "kernels/control/share.h"
-#include "kernels/opencl/admission.h"
+#include "kernels/core/admission.h"
 #include "kernels/opencl/gate.h"
 #include "kernels/opencl/hold.h"
-#include "kernels/opencl/job.h"
 #include "kernels/opencl/runtime_check.h"
-#include "kernels/opencl/worker.h"
+#include "kernels/opencl/tracker.h"
 
 /*
  * Until a kernel has been measured, each of its launches needs a gate, which takes far longer than a tiny
@@ -16,9 +15,6 @@
 #define UNMEASURED_SLEEPS 4
 #define UNMEASURED_SLEEP_NS (50 * NS_PER_MS)
 #define UNMEASURED_POLL_NS (200 * NS_PER_US)
-
-/* More than any slice, so that a paused job's launches wait behind gates. */
-#define PAUSED_DEBT_NS (3600 * NS_PER_S)
 
 /* A transfer this small is short on any device, so it need not be measured first. */
 #define SMALL_TRANSFER_BYTES (1 << 20)
@@ -41,10 +37,10 @@ struct request {
 static int64_t estimate_ns(const struct request *request, int64_t now)
 {
 	const uint64_t items = grid_items(&request->grid);
-	const int64_t known_ns = job_forced_slices > 1
-					 ? COST_UNKNOWN
-					 : cost_estimate_ns(request->function, &request->signature, items,
-							    job_slice_ns(), now);
+	const int64_t known_ns =
+		job_forced_slices > 1 ? COST_UNKNOWN
+				      : cost_estimate_ns(request->function, &request->signature, items,
+							 device_slice_ns(request->queue->lane.device), now);
 
 	if (known_ns == COST_UNKNOWN && !request->kernel && items <= SMALL_TRANSFER_BYTES &&
 	    job_forced_slices < 2)
@@ -56,28 +52,21 @@ static struct admission_facts gather_facts(const struct request *request, const 
 					   int64_t now)
 {
 	const struct queue *queue = request->queue;
-	const bool supervised = job_is_supervised(now);
-	const bool may_ride = queue->closed_gate && (!queue->out_of_order || request->call.wait_count == 0);
+	struct admission_facts facts = device_facts(&queue->device->core, now);
 
-	return (struct admission_facts){
-		.slice_ns = job_slice_ns(),
-		.share = job_share(now),
-		.estimate_ns = estimate_ns(request, now),
-		.since_sample_ns = now - cost->last_sample_ns,
-		.backlog_ns = queue->device->backlog_ns + queue->untracked_ns,
-		.untracked_ns = queue->untracked_ns,
-		.debt_ns = job_is_paused(now) ? PAUSED_DEBT_NS
-			   : supervised	      ? queue->device->counters->paid_until_ns - now
-					      : 0,
-		.gate_load_ns = may_ride ? queue->closed_gate->load_ns : NO_GATE,
-		/* rusticl calls a command queued until it is over. */
-		.shows_start = queue->device->runtime != RUNTIME_RUSTICL &&
-			       !launch_may_compile_locked(queue->device, request->function, false),
-		.has_timestamps = queue->device->has_timestamps && queue->profiled,
-		.watched_for_hangs = job_page->settings.hang_timeout_ns > 0,
-		.user_event_pending = user_event_is_pending(),
-		.program_wants_event = request->call.event,
-	};
+	facts.estimate_ns = estimate_ns(request, now);
+	facts.since_sample_ns = now - cost->last_sample_ns;
+	facts.backlog_ns += queue->untracked_ns;
+	facts.untracked_ns = queue->untracked_ns;
+	if (queue->closed_gate && (!queue->out_of_order || request->call.wait_count == 0))
+		facts.gate_load_ns = queue->closed_gate->load_ns;
+	/* rusticl calls a command queued until it is over. */
+	facts.shows_start = queue->device->runtime != RUNTIME_RUSTICL &&
+			    !launch_may_compile_locked(queue->device, request->function, false);
+	facts.has_timestamps &= queue->profiled;
+	facts.user_event_pending = user_event_is_pending();
+	facts.program_wants_event = request->call.event;
+	return facts;
 }
 
 static void book_ungated(struct request *request, const struct admission_facts *facts, int64_t now)
@@ -92,7 +81,7 @@ static void book_ungated(struct request *request, const struct admission_facts *
 		request->function->untracked_ns = 0;
 		request->launch->backlog_ns = queue->untracked_ns;
 		queue->backlog_ns += queue->untracked_ns;
-		queue->device->backlog_ns += queue->untracked_ns;
+		queue->device->core.backlog_ns += queue->untracked_ns;
 		queue->untracked_ns = 0;
 	}
 	if (request->route == ROUTE_RIDE) {
@@ -103,7 +92,8 @@ static void book_ungated(struct request *request, const struct admission_facts *
 			request->ridden->object.references++;
 		}
 	} else if (request->launch) {
-		share_book(&queue->device->counters->paid_until_ns, facts->share, facts->estimate_ns, now);
+		share_book(&queue->device->core.counters->paid_until_ns, facts->share, facts->estimate_ns,
+			   now);
 	}
 }
 
@@ -112,7 +102,8 @@ static void choose_route_locked(struct request *request, int64_t now)
 	struct queue *queue = request->queue;
 	struct function *function = request->function;
 
-	request->signature = cost_sign_grid(&request->grid, queue->device->index);
+	request->signature = cost_sign_grid(grid_items(&request->grid), grid_group_items(&request->grid),
+					    queue->device->core.index);
 	if (request->call.transfer)
 		request->signature.key += request->call.transfer->kind;
 	for (cl_uint i = 0; request->kernel && i < request->kernel->parameter_count; i++)
@@ -121,11 +112,7 @@ static void choose_route_locked(struct request *request, int64_t now)
 	const struct admission_facts facts = gather_facts(request, cost, now);
 	const struct admission admission = admit(&facts);
 
-	if (!function->counters) {
-		function->counters = page_kernel(job_page, function->name);
-		function->counters->is_transfer =
-			!request->kernel && function->counters != &job_page->other_kernels;
-	}
+	function_count_launches(function, !request->kernel);
 	if (queue->failure_told && request->kernel)
 		queue->failure = CL_SUCCESS;
 	if (admission.measured)
@@ -134,18 +121,16 @@ static void choose_route_locked(struct request *request, int64_t now)
 	request->route = admission.route;
 	request->launch = admission.tracked ? launch_new_locked(queue, function) : NULL;
 	if (request->launch) {
-		request->launch->signature = request->signature;
-		request->launch->items = grid_items(&request->grid);
-		request->launch->estimate_ns = facts.estimate_ns;
+		request->launch->sizing.signature = request->signature;
+		request->launch->sizing.items = grid_items(&request->grid);
+		request->launch->sizing.estimate_ns = facts.estimate_ns;
 		request->launch->is_transfer = !request->kernel;
-		request->launch->verdict = WHOLE_SHORT;
+		request->launch->sizing.verdict = WHOLE_SHORT;
 	}
 	if (admission.route != ROUTE_GATED) {
 		book_ungated(request, &facts, now);
 	} else if (request->launch) {
-		request->launch->sizer = cost->sizer;
-		request->launch->sizer.overhead = function->overhead;
-		request->launch->is_steady = cost_is_steady(cost, &request->signature);
+		sizing_recall_locked(&request->launch->sizing, cost);
 		request->launch->follows_unmeasured = facts.estimate_ns == COST_UNKNOWN &&
 						      cost->last_launch_ns > 0 && cost->ns_per_item == 0;
 		request->should_sleep =
@@ -163,13 +148,14 @@ static void sleep_until_measured(const struct request *request)
 
 	for (bool known = false; !known && now_ns() < deadline_ns;) {
 		sleep_ns(UNMEASURED_POLL_NS);
-		pthread_mutex_lock(&layer_lock);
+		pthread_mutex_lock(&core_lock);
 		known = function->was_long ||
 			cost_estimate_ns(function, &request->signature, grid_items(&request->grid),
-					 job_slice_ns(), now_ns()) != COST_UNKNOWN;
+					 device_slice_ns(request->queue->lane.device),
+					 now_ns()) != COST_UNKNOWN;
 		if (known)
 			function->waiting_unmeasured = 0;
-		pthread_mutex_unlock(&layer_lock);
+		pthread_mutex_unlock(&core_lock);
 	}
 }
 
@@ -192,7 +178,7 @@ static cl_int send_ungated(const struct request *request)
 	if (!launch) {
 		/* Nobody sees it end. All such work that is still to run is less than a slice. */
 		if (!error && request->kernel)
-			request->queue->device->counters->finished_items += grid_items(&request->grid);
+			request->queue->device->core.counters->finished_items += grid_items(&request->grid);
 		atomic_store_explicit(&request->queue->last_untracked, counters, memory_order_relaxed);
 		return error;
 	}
@@ -203,7 +189,7 @@ static cl_int send_ungated(const struct request *request)
 		driver.clRetainEvent(launch->event);
 		*request->call.event = launch->event;
 	}
-	worker_follow(launch);
+	tracker_follow(launch);
 	return error;
 }
 
@@ -212,7 +198,7 @@ static cl_int send_gated(const struct request *request)
 	if (!request->launch)
 		return CL_OUT_OF_HOST_MEMORY;
 
-	if (!worker_start() ||
+	if (!tracker_start() ||
 	    !gate_enqueue(request->launch, request->kernel, &request->call, request->grid)) {
 		object_drop(request->launch);
 		const cl_int error = call_driver(&request->call);
@@ -229,9 +215,9 @@ static cl_int admit_and_send(struct request *request)
 {
 	const int64_t now = now_ns();
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	choose_route_locked(request, now);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	return request->route == ROUTE_GATED ? send_gated(request) : send_ungated(request);
 }
 
@@ -288,16 +274,16 @@ cl_int enqueue(const struct call *call)
 {
 	struct request request = { .call = *call };
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	request.queue = object_find_locked(OBJECT_QUEUE, call->queue);
 	request.kernel = object_find_locked(OBJECT_KERNEL, call->kernel);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 
 	const bool valid =
 		request.queue && (call->wait_count > 0) == (call->wait_list != NULL) && read_work(&request);
 	const cl_int error = valid ? route_and_send(&request) : call_driver(call);
 	if (error && request.kernel && !is_refusal_of_shape(&request, error))
-		job_report_failure(page_kernel(job_page, request.kernel->function->name), error);
+		report_failure(page_kernel(job_page, request.kernel->function->name), error);
 	return error;
 }
 

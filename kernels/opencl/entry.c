@@ -1,6 +1,5 @@
 /* The entry points that an OpenCL loader looks for. */
 #include "kernels/control/handover.h"
-#include "kernels/opencl/job.h"
 #include "kernels/opencl/kernel.h"
 #include "kernels/opencl/layer.h"
 #include "kernels/opencl/queue.h"
@@ -8,7 +7,6 @@
 #include <dlfcn.h>
 #include <sys/stat.h>
 
-#define EXPORT __attribute__((visibility("default")))
 #define TABLE_ENTRIES (sizeof(cl_icd_dispatch) / sizeof(void *))
 
 /* Loaders from 2026 on ask for this in place of clInitLayer. */
@@ -16,7 +14,6 @@ EXPORT cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *
 					const cl_icd_dispatch **table_ret, const cl_properties *properties);
 
 cl_icd_dispatch driver;
-pthread_mutex_t layer_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /*
  * Loaders split OPENCL_LAYERS in place, which leaves only its first entry for the program's children.
@@ -57,7 +54,7 @@ static bool is_second_copy(void)
 	struct stat chosen, own;
 	Dl_info self;
 
-	return list && stat(colon ? colon + 1 : list, &chosen) == 0 && dladdr(&layer_lock, &self) &&
+	return list && stat(colon ? colon + 1 : list, &chosen) == 0 && dladdr(&driver, &self) &&
 	       stat(self.dli_fname, &own) == 0 &&
 	       (own.st_dev != chosen.st_dev || own.st_ino != chosen.st_ino);
 }
@@ -128,7 +125,7 @@ static cl_int start(cl_uint entries, const cl_icd_dispatch *target, cl_uint *ent
 	memcpy(&driver, target, *entries_ret * sizeof(void *));
 	table = driver;
 	restore_layer_list();
-	if (!is_second_copy() && job_join()) {
+	if (!is_second_copy() && job_join(API_OPENCL)) {
 		pin_loader(caller);
 		install(&table);
 	}

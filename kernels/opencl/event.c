@@ -1,5 +1,6 @@
 #include "kernels/opencl/event.h"
 
+#include "kernels/core/worker.h"
 #include "kernels/opencl/hold.h"
 
 typedef void (*event_callback)(cl_event, cl_int, void *);
@@ -44,6 +45,30 @@ cl_int event_outcome(const struct device *device, cl_event event)
 bool event_in_callback(void)
 {
 	return pthread_getspecific(running_callback);
+}
+
+struct span event_span(cl_event event)
+{
+	cl_ulong start_ns, end_ns;
+
+	if (driver.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof(start_ns), &start_ns,
+					   NULL) ||
+	    driver.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof(end_ns), &end_ns, NULL))
+		return (struct span){ 0 };
+	return (struct span){ start_ns, end_ns };
+}
+
+static void wake_worker(cl_event event, cl_int status, void *completed)
+{
+	(void)event, (void)status;
+	if (completed)
+		*(_Atomic bool *)completed = true;
+	worker_wake();
+}
+
+void event_wake_worker(cl_event event, _Atomic bool *completed)
+{
+	driver.clSetEventCallback(event, CL_COMPLETE, wake_worker, (void *)completed);
 }
 
 bool event_allows_building(const struct device *device)

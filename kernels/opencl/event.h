@@ -5,7 +5,6 @@
 #pragma once
 
 #include "kernels/opencl/device.h"
-#include "kernels/opencl/object.h"
 
 struct sliced_event {
 	struct object object;
@@ -35,3 +34,9 @@ bool event_allows_building(const struct device *device);
 
 bool user_event_is_pending(void);
 bool user_event_has_failed(void);
+
+/* On the device's clock; all zero if the runtime gives no times. */
+struct span event_span(cl_event event);
+
+/* Has the worker make a pass when the event completes, and sets the flag, if any. */
+void event_wake_worker(cl_event event, _Atomic bool *completed);

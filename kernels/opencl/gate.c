@@ -1,10 +1,9 @@
 #include "kernels/opencl/gate.h"
 
-#include "kernels/opencl/admission.h"
+#include "kernels/core/admission.h"
 #include "kernels/opencl/hold.h"
-#include "kernels/opencl/job.h"
 #include "kernels/opencl/slicing.h"
-#include "kernels/opencl/worker.h"
+#include "kernels/opencl/tracker.h"
 
 static cl_int enqueue_marker(struct launch *launch, const struct call *call)
 {
@@ -49,23 +48,23 @@ static void give_event(struct launch *launch, cl_event *event_ret)
 static void offer_rides(struct launch *launch, const struct call *call)
 {
 	struct queue *queue = launch->queue;
-	const int64_t slice_ns = job_slice_ns();
-	const bool is_short = !launch->slicing && admission_is_short(launch->estimate_ns, slice_ns);
+	const int64_t slice_ns = launch_slice_ns(launch);
+	const bool is_short = !launch->slicing && admission_is_short(launch->sizing.estimate_ns, slice_ns);
 
 	/* Out of order, a rider would take on this launch's dependencies and its failure. */
 	if (queue->out_of_order && (call->wait_count > 0 || !is_short))
 		return;
-	pthread_mutex_lock(&layer_lock);
-	launch->load_ns = is_short ? launch->estimate_ns : slice_ns / 2;
+	pthread_mutex_lock(&core_lock);
+	launch->load_ns = is_short ? launch->sizing.estimate_ns : slice_ns / 2;
 	queue->closed_gate = launch;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 }
 
 bool gate_enqueue(struct launch *launch, struct kernel *kernel, const struct call *call, struct grid grid)
 {
 	struct queue *queue = launch->queue;
 
-	launch->verdict = slicing_plan(launch, kernel, call, grid);
+	launch->sizing.verdict = slicing_plan(launch, kernel, call, grid);
 	launch->gate = driver.clCreateUserEvent(queue->context, NULL);
 	if (!launch->gate)
 		return false;
@@ -79,8 +78,8 @@ bool gate_enqueue(struct launch *launch, struct kernel *kernel, const struct cal
 		if (error && launch->slicing) {
 			slicing_free(launch->slicing);
 			launch->slicing = NULL;
-			launch->wave = 0;
-			launch->verdict = WHOLE_REFUSED;
+			launch->sizing.wave = 0;
+			launch->sizing.verdict = WHOLE_REFUSED;
 			error = enqueue_behind_gate(launch, *call);
 		}
 	}
@@ -90,11 +89,11 @@ bool gate_enqueue(struct launch *launch, struct kernel *kernel, const struct cal
 	}
 
 	driver.clFlush(queue->handle);
-	launch->function->counters->launches[launch->verdict]++;
+	launch->sizing.function->counters->launches[launch->sizing.verdict]++;
 	if (call->event)
 		give_event(launch, call->event);
 	offer_rides(launch, call);
 	hold_gate_closed(launch);
-	worker_follow(launch);
+	tracker_follow(launch);
 	return true;
 }

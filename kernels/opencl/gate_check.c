@@ -1,7 +1,7 @@
 #include "kernels/opencl/gate_check.h"
 
+#include "kernels/core/worker.h"
 #include "kernels/opencl/event.h"
-#include "kernels/opencl/worker.h"
 
 /* ROCm shares four hardware queues among all of a process's queues. */
 #define QUEUES 9

@@ -10,9 +10,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 /* Dimensions past work_dim have offset 0 and size 1. */
 struct grid {
@@ -31,11 +29,6 @@ struct cut {
 struct box {
 	size_t first[3], count[3]; /* in groups */
 };
-
-static inline unsigned bit_width(uint64_t value)
-{
-	return value ? 64 - __builtin_clzll(value) : 0;
-}
 
 /* False for arguments that describe no work; the driver then gives its own answer. */
 bool grid_read(struct grid *ret, unsigned work_dim, const size_t *offset, const size_t *global,

@@ -1,7 +1,6 @@
 #include "kernels/opencl/hold.h"
 
-#include "kernels/opencl/job.h"
-#include "kernels/opencl/worker.h"
+#include "kernels/core/worker.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -24,7 +23,7 @@ STAILQ_HEAD(postponed_list, postponed);
 
 static _Atomic uint32_t gates_opened; /* a futex, as a wait on a condition could be cancelled with our lock */
 static _Atomic unsigned closed_gates;
-static struct postponed_list postponed = STAILQ_HEAD_INITIALIZER(postponed); /* under layer_lock */
+static struct postponed_list postponed = STAILQ_HEAD_INITIALIZER(postponed); /* under core_lock */
 
 void hold_gate_closed(struct launch *launch)
 {
@@ -32,12 +31,12 @@ void hold_gate_closed(struct launch *launch)
 
 	if (!queue->device->dislikes_waiting)
 		return;
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	launch->command_number = queue->commands;
 	TAILQ_INSERT_TAIL(&queue->closed, launch, closed_link);
 	queue->first_held_command = TAILQ_FIRST(&queue->closed)->command_number;
 	closed_gates++;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 }
 
 void hold_gate_opened(struct launch *launch)
@@ -46,12 +45,12 @@ void hold_gate_opened(struct launch *launch)
 
 	if (!queue->device->dislikes_waiting)
 		return;
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	TAILQ_REMOVE(&queue->closed, launch, closed_link);
 	queue->first_held_command =
 		TAILQ_EMPTY(&queue->closed) ? 0 : TAILQ_FIRST(&queue->closed)->command_number;
 	closed_gates--;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	gates_opened++;
 	syscall(SYS_futex, &gates_opened, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
@@ -74,7 +73,7 @@ static uint64_t commands_held(const struct queue *queue)
 /* A program that is merely ahead of the device sleeps a little, which is far cheaper than a gate. */
 static void let_device_catch_up(struct queue *queue)
 {
-	const int64_t slice_ns = job_slice_ns(), give_up_ns = now_ns() + 2 * slice_ns;
+	const int64_t slice_ns = device_slice_ns(queue->lane.device), give_up_ns = now_ns() + 2 * slice_ns;
 
 	driver.clFlush(queue->handle);
 	for (worker_collect(); queue->backlog_ns > slice_ns * 3 / 4 && now_ns() < give_up_ns;
@@ -93,7 +92,7 @@ static void let_gates_open(struct queue *queue)
 
 		nap(seen, LONGEST_NAP_NS);
 		const int64_t now = now_ns();
-		const bool is_held = job_is_paused(now) || now < queue->device->counters->paid_until_ns;
+		const bool is_held = job_is_paused(now) || now < queue->device->core.counters->paid_until_ns;
 
 		stalled_ns = is_held || seen != gates_opened || slices != job_page->slices
 				     ? 0
@@ -111,12 +110,13 @@ void hold_make_room(struct queue *queue, cl_uint wait_count)
 		return;
 	const bool is_full = commands_held(queue) >= (uint64_t)COMMANDS_BEHIND_GATES << queue->room_doublings;
 	/* The work may be waiting for this very thread, to set a user event or to leave a callback. */
-	const bool may_sleep = (is_full || queue->backlog_ns > job_slice_ns()) && !user_event_is_pending() &&
-			       !event_in_callback();
+	const bool may_sleep = (is_full || queue->backlog_ns > device_slice_ns(queue->lane.device)) &&
+			       !user_event_is_pending() && !event_in_callback();
 
 	if (may_sleep && is_full)
 		let_gates_open(queue);
-	if (may_sleep && queue->backlog_ns > job_slice_ns() && queue->first_held_command == 0)
+	if (may_sleep && queue->backlog_ns > device_slice_ns(queue->lane.device) &&
+	    queue->first_held_command == 0)
 		let_device_catch_up(queue);
 	queue->commands++;
 	if (wait_count > 0)
@@ -182,13 +182,13 @@ cl_int hold_set_callback(cl_event event, void (*run)(cl_event, cl_int, void *), 
 	struct postponed *callback = may_be_behind_gate(event) ? malloc(sizeof(*callback)) : NULL;
 
 	/* While a gate is closed, the worker is sure to make another pass. */
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	const bool postpones = callback && closed_gates > 0;
 	if (postpones) {
 		*callback = (struct postponed){ .event = event, .run = run, .data = data };
 		STAILQ_INSERT_TAIL(&postponed, callback, link);
 	}
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	if (postpones)
 		return CL_SUCCESS;
 	free(callback);
@@ -199,9 +199,9 @@ void hold_release_callbacks(void)
 {
 	struct postponed_list due = STAILQ_HEAD_INITIALIZER(due), kept = STAILQ_HEAD_INITIALIZER(kept);
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	STAILQ_CONCAT(&due, &postponed);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	for (struct postponed *callback; (callback = STAILQ_FIRST(&due));) {
 		STAILQ_REMOVE_HEAD(&due, link);
 		if (may_be_behind_gate(callback->event)) {
@@ -214,8 +214,8 @@ void hold_release_callbacks(void)
 			callback->run(callback->event, error, callback->data);
 		free(callback);
 	}
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	STAILQ_CONCAT(&kept, &postponed);
 	STAILQ_CONCAT(&postponed, &kept);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 }

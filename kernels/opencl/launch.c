@@ -18,14 +18,14 @@ static void destroy_launch(void *record)
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		if (events[i])
 			driver.clReleaseEvent(events[i]);
-	object_drop(launch->function);
+	object_drop(launch->sizing.function);
 	object_drop(launch->queue);
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	const bool kept = spare_count < SPARE_LAUNCHES;
 	if (kept)
 		spares[spare_count++] = launch;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	if (!kept)
 		free(launch);
 }
@@ -35,7 +35,7 @@ struct launch *launch_new_locked(struct queue *queue, struct function *function)
 	struct launch *launch = spare_count > 0 ? spares[--spare_count] : malloc(sizeof(*launch));
 
 	if (launch) {
-		*launch = (struct launch){ .queue = queue, .function = function };
+		*launch = (struct launch){ .queue = queue, .sizing.function = function };
 		object_init(&launch->object, destroy_launch);
 		queue->object.references++;
 		function->object.references++;
@@ -51,9 +51,9 @@ void launch_forget_gate_locked(const struct launch *launch)
 
 bool launch_may_compile_locked(const struct device *device, const struct function *function, bool in_slices)
 {
-	const bool is_intels_cpu = device->is_cpu && device->runtime == RUNTIME_OTHER;
+	const bool is_intels_cpu = device->core.is_cpu && device->runtime == RUNTIME_OTHER;
 
-	return !function->has_run[in_slices] && !is_intels_cpu && !device->tells_running &&
+	return !function->has_run[in_slices] && !is_intels_cpu && !device->core.tells_running &&
 	       device->runtime != RUNTIME_INTEL_GPU;
 }
 

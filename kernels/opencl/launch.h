@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "kernels/core/sizing.h"
 #include "kernels/opencl/event.h"
 #include "kernels/opencl/kernel.h"
 #include "kernels/opencl/queue.h"
@@ -30,12 +31,8 @@ struct launch {
 	struct object object;
 	TAILQ_ENTRY(launch) link;
 	struct queue *queue;
-	struct function *function;
-	struct launch_signature signature;
-	uint64_t items;
-	int64_t estimate_ns;
+	struct sizing sizing;
 	bool is_transfer; /* then its items are bytes */
-	enum verdict verdict;
 	cl_event event;
 
 	/* An ungated launch. */
@@ -47,22 +44,23 @@ struct launch {
 	bool marker_wakes_worker;
 	TAILQ_ENTRY(launch) closed_link;
 	uint64_t command_number;
-	int64_t load_ns, riders_ns; /* under layer_lock: all work behind the gate, and the part that rides */
-	struct sizer sizer;
-	bool is_steady;		 /* launches like it have kept to their estimate */
-	bool follows_unmeasured; /* an earlier launch of its kernel has yet to be measured */
-	uint64_t wave;		 /* 0: not known, so the sizer learns nothing */
+	int64_t load_ns, riders_ns; /* under core_lock: all work behind the gate, and the part that rides */
+	struct work work;
 	struct slicing *slicing; /* NULL: it runs whole */
-	bool wave_is_exact;
-	unsigned pieces_out;
-	bool begun, failed;
+	bool follows_unmeasured; /* an earlier launch of its kernel has yet to be measured */
+	bool begun;
 };
 
-/* Both need layer_lock. Finished launches are kept for reuse, so that the fast path does not allocate. */
+/* Both need core_lock. Finished launches are kept for reuse, so that the fast path does not allocate. */
 struct launch *launch_new_locked(struct queue *queue, struct function *function);
 void launch_forget_gate_locked(const struct launch *launch);
 
 /* Whether the runtime may yet have to compile the kernel, with no way of telling when it has. */
 bool launch_may_compile_locked(const struct device *device, const struct function *function, bool in_slices);
+
+static inline int64_t launch_slice_ns(const struct launch *launch)
+{
+	return device_slice_ns(&launch->queue->device->core);
+}
 
 cl_int call_driver(const struct call *call);

@@ -1,22 +1,33 @@
 /*
- * What every part of the layer shares.
+ * What every part of the OpenCL layer shares.
  *
- * Locks, outermost first: a queue's enqueue_lock, the worker's turn (worker.c), layer_lock. A driver may
- * run the program's callbacks inside any call, and those may call us. So nothing calls the driver while it
- * holds layer_lock, and the worker needs no lock that is held across a call of the program's.
+ * Locks, outermost first: a queue's enqueue_lock, the worker's pass, core_lock. The worker needs no lock that
+ * is held across a call of the program's.
  */
 #pragma once
 
-#include "base/base.h"
-#include "kernels/icd/opencl.h"
+#include "kernels/core/job.h"
+#include "kernels/core/object.h"
+#include "kernels/icd/devices.h"
 
-#include <pthread.h>
+enum object_kind {
+	OBJECT_QUEUE = FIRST_OBJECT_KIND(API_OPENCL),
+	OBJECT_PROGRAM,
+	OBJECT_KERNEL,
+	OBJECT_MEMORY,
+	OBJECT_SAMPLER,
+	OBJECT_SVM,
+	OBJECT_SLICED_EVENT,
+	OBJECT_USER_EVENT,
+};
 
 /* The next layer, or the loader's way to the driver. */
 extern cl_icd_dispatch driver;
 
-/* Guards the table of objects and the fields that say so. */
-extern pthread_mutex_t layer_lock;
+static inline void report_failure(struct page_kernel *kernel, cl_int error)
+{
+	job_report_failure(kernel, opencl_error_name(error), error);
+}
 
 /* Each part puts its entry points into the layer's dispatch table. */
 void command_install(cl_icd_dispatch *table);

@@ -1,7 +1,6 @@
 #include "kernels/opencl/local_size.h"
 
 #include "kernels/opencl/event.h"
-#include "kernels/opencl/job.h"
 #include "kernels/opencl/queue.h"
 
 /* A CPU runs one group per thread, so small groups give fine slices. GPUs want a few SIMD widths. */
@@ -81,10 +80,10 @@ bool local_size_settle(struct queue *queue, const struct kernel *kernel, unsigne
 	if (!read_limits(kernel->handle, queue->device_handle, &limits) || limits.required[0] != 0)
 		return false;
 	if (!(traits & TRAIT_SEES_GROUPS)) {
-		const size_t items = queue->device->is_cpu ? CPU_GROUP_ITEMS : GPU_GROUP_ITEMS;
+		const size_t items = queue->device->core.is_cpu ? CPU_GROUP_ITEMS : GPU_GROUP_ITEMS;
 
 		grid_choose_local(grid, MIN(limits.max_items, items), queue->device->max_local_size);
-		if (queue->device->is_cpu ||
+		if (queue->device->core.is_cpu ||
 		    grid_group_items(grid) >= MIN(GPU_SMALLEST_GROUP, grid_items(grid)))
 			return true;
 		/* For a size like a prime, the runtime may do better with uneven groups. */

@@ -1,57 +1,21 @@
 #include "kernels/opencl/memory.h"
 
-#include "kernels/opencl/job.h"
-#include "kernels/opencl/object.h"
-
-#define MIB (1 << 20)
+#include "kernels/core/memory.h"
 
 /* Bytes count from creation until the program lets go, so that a release makes room at once. */
 struct allocation {
 	struct object object;
-	int64_t bytes;
+	size_t bytes;
 	pid_t owner;		   /* a forked child has the record, but was never charged */
 	struct allocation *parent; /* of a sub-buffer, or of an image over a buffer */
 };
-
-static void refund(int64_t bytes)
-{
-	job_process->memory_bytes -= bytes;
-	job_page->memory_bytes -= bytes;
-}
-
-static bool over_the_cap(size_t bytes)
-{
-	const uint64_t cap = job_page->settings.memory_max_bytes;
-
-	return cap > 0 && bytes > cap;
-}
-
-static bool refuse(size_t bytes)
-{
-	if (job_page->refused_allocations++ == 0)
-		job_warn("an allocation of %zu byte%s was refused: the job holds %.1f MiB, and GPUMemoryMax= "
-			 "(--gpu-memory-max) allows %.1f MiB",
-			 bytes, bytes == 1 ? "" : "s", (double)job_page->memory_bytes / MIB,
-			 (double)job_page->settings.memory_max_bytes / MIB);
-	return false;
-}
-
-static bool charge(size_t bytes)
-{
-	job_rejoin_after_fork();
-	job_process->memory_bytes += (int64_t)bytes;
-	if (!over_the_cap(atomic_fetch_add(&job_page->memory_bytes, (int64_t)bytes) + bytes) || bytes == 0)
-		return true;
-	refund((int64_t)bytes);
-	return refuse(bytes);
-}
 
 static void destroy_allocation(void *record)
 {
 	struct allocation *allocation = record;
 
 	if (allocation->owner == getpid())
-		refund(allocation->bytes);
+		memory_refund(allocation->bytes);
 	object_drop(allocation->parent);
 	free(allocation);
 }
@@ -62,11 +26,11 @@ static void *record_allocation(enum object_kind kind, void *handle, size_t bytes
 	struct allocation *allocation = handle ? malloc(sizeof(*allocation)) : NULL;
 
 	if (!allocation) {
-		refund((int64_t)bytes);
+		memory_refund(bytes);
 		return handle;
 	}
-	counter_raise_to(&job_page->peak_memory_bytes, job_page->memory_bytes);
-	allocation->bytes = (int64_t)bytes;
+	memory_note_peak();
+	allocation->bytes = bytes;
 	allocation->owner = getpid();
 	allocation->parent = parent ? object_hold_handle(OBJECT_MEMORY, parent) : NULL;
 	object_add(&allocation->object, kind, handle, destroy_allocation);
@@ -76,9 +40,10 @@ static void *record_allocation(enum object_kind kind, void *handle, size_t bytes
 /* The errors are those of a device that really has this little memory. */
 static bool admit_buffer(size_t bytes, cl_int *error_ret)
 {
-	if (over_the_cap(bytes) ? refuse(bytes) : charge(bytes))
+	if (memory_charge(bytes))
 		return true;
-	set_error(error_ret, over_the_cap(bytes) ? CL_INVALID_BUFFER_SIZE : CL_MEM_OBJECT_ALLOCATION_FAILURE);
+	set_error(error_ret,
+		  bytes > memory_cap() ? CL_INVALID_BUFFER_SIZE : CL_MEM_OBJECT_ALLOCATION_FAILURE);
 	return false;
 }
 
@@ -109,7 +74,7 @@ static cl_mem admit_created(cl_mem memory, cl_mem parent, cl_int *error_ret)
 
 	if (memory && !parent)
 		driver.clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof(bytes), &bytes, NULL);
-	if (charge(bytes))
+	if (memory_charge(bytes))
 		return record_allocation(OBJECT_MEMORY, memory, bytes, parent);
 	driver.clReleaseMemObject(memory);
 	set_error(error_ret, CL_MEM_OBJECT_ALLOCATION_FAILURE);

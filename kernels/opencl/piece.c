@@ -1,198 +1,163 @@
 #include "kernels/opencl/piece.h"
 
 #include "kernels/opencl/hold.h"
-#include "kernels/opencl/job.h"
 #include "kernels/opencl/slicing.h"
-#include "kernels/opencl/worker.h"
 
-static bool only_last_is_left(const struct slicing *slicing)
+static struct launch *launch_of(struct work *work)
 {
-	return !slicing || slicing->next_group == slicing->last_start;
+	return (struct launch *)((char *)work - offsetof(struct launch, work));
 }
 
-bool piece_may_follow(const struct launch *launch)
-{
-	/* The last slice completes the program's event, so it waits until all others have ended. */
-	return launch->pieces_out == 0 || (launch->sizer.steady && !only_last_is_left(launch->slicing));
-}
-
-/* In a deep queue, much has been learnt since the launch was enqueued. */
-static void begin(struct launch *launch)
-{
-	pthread_mutex_lock(&layer_lock);
-	const struct cost *cost = cost_find(launch->function, launch->signature.key);
-	launch->sizer = cost->sizer;
-	launch->sizer.overhead = launch->function->overhead;
-	launch->is_steady = cost_is_steady(cost, &launch->signature);
-	launch->estimate_ns = cost_estimate_ns(launch->function, &launch->signature, launch->items,
-					       job_slice_ns(), cost->last_launch_ns);
-	pthread_mutex_unlock(&layer_lock);
-	if (launch->wave > 0)
-		sizer_begin(&launch->sizer, launch->items, launch->wave, launch->wave_is_exact);
-	if (launch->slicing)
-		slicing_begin(launch);
-	launch->begun = true;
-}
-
-struct piece piece_plan(struct launch *launch)
+static void plan_slice(const struct launch *launch, struct piece *piece)
 {
 	const struct slicing *slicing = launch->slicing;
-	struct piece piece = { .launch = launch,
-			       .is_last = only_last_is_left(slicing),
-			       .items = launch->items };
-
-	if (!launch->begun)
-		begin(launch);
-	pthread_mutex_lock(&layer_lock);
-	piece.may_compile = launch_may_compile_locked(launch->queue->device, launch->function, slicing);
-	pthread_mutex_unlock(&layer_lock);
-	if (!slicing) {
-		piece.estimate_ns = MAX(launch->estimate_ns, 0);
-		return piece;
-	}
-
+	const struct sizing *sizing = &launch->sizing;
 	const uint64_t group_items = grid_group_items(&slicing->cut.grid);
-	const uint64_t wanted = slicing->groups_each ?: launch->sizer.size / group_items;
-	piece.box = piece.is_last ? slicing_last_box(slicing)
-				  : cut_box(&slicing->cut, slicing->next_group,
-					    MIN(wanted, slicing->last_start - slicing->next_group));
-	piece.items = box_groups(&piece.box) * group_items;
-	piece.estimate_ns = sizer_estimate_ns(&launch->sizer, piece.items);
-	return piece;
+	const bool keeps_size =
+		slicing->groups_each > 0 && (!sizing->outgrew_slices || job_forced_slices > 1);
+	const uint64_t wanted = keeps_size ? slicing->groups_each : sizing->sizer.size / group_items;
+	const struct box box = piece->is_last
+				       ? slicing_last_box(slicing)
+				       : cut_box(&slicing->cut, slicing->next_group,
+						 MIN(wanted, slicing->last_start - slicing->next_group));
+
+	piece->count = box_groups(&box);
+	piece->estimate_ns = sizer_estimate_ns(&sizing->sizer, piece->count * group_items);
 }
 
-static void set_gate(struct launch *launch, cl_int status)
+/* Of a transfer they are bytes. */
+static uint64_t items_of(const struct launch *launch, const struct piece *piece)
 {
-	pthread_mutex_lock(&layer_lock);
+	return launch->slicing ? piece->count * grid_group_items(&launch->slicing->cut.grid)
+			       : launch->sizing.items;
+}
+
+static bool plan_piece(struct work *work, struct piece *piece)
+{
+	struct launch *launch = launch_of(work);
+	const struct slicing *slicing = launch->slicing;
+
+	piece->is_last = !slicing || slicing->next_group == slicing->last_start;
+	/* The last slice completes the program's event, so it waits until all others have ended. */
+	if (work->pieces_out > 0 && (piece->is_last || !launch->sizing.sizer.steady))
+		return false;
+	if (!launch->begun) {
+		sizing_begin(&launch->sizing, launch_slice_ns(launch));
+		if (slicing)
+			slicing_begin(launch);
+		launch->begun = true;
+	}
+	pthread_mutex_lock(&core_lock);
+	piece->may_compile =
+		launch_may_compile_locked(launch->queue->device, launch->sizing.function, slicing);
+	piece->riders_ns = piece->is_last ? launch->riders_ns : 0;
+	pthread_mutex_unlock(&core_lock);
+	if (slicing)
+		plan_slice(launch, piece);
+	else
+		piece->estimate_ns = MAX(launch->sizing.estimate_ns, 0);
+	piece->name = launch->sizing.function->name;
+	piece->items = launch->is_transfer ? 0 : items_of(launch, piece);
+	return true;
+}
+
+/* Returns the work that rides on it, which may have grown while the gate waited for its time. */
+static int64_t set_gate(struct launch *launch, cl_int status)
+{
+	pthread_mutex_lock(&core_lock);
 	launch_forget_gate_locked(launch);
-	pthread_mutex_unlock(&layer_lock);
+	const int64_t riders_ns = launch->riders_ns;
+	pthread_mutex_unlock(&core_lock);
 	driver.clSetUserEventStatus(launch->gate, status);
 	hold_gate_opened(launch);
+	return riders_ns;
 }
 
-/* Once rusticl runs a command, a call about its event waits for the end. So the callback comes first. */
-cl_int piece_send(struct piece *piece, _Atomic bool *completed)
+static void send_last(struct launch *launch, struct piece *piece, _Atomic bool *completed)
 {
-	struct launch *launch = piece->launch;
+	/*
+	 * Once rusticl runs a command, a call about its event waits for the end. Others spin for a callback
+	 * on a command that is still blocked.
+	 */
+	const bool callback_first = launch->queue->device->runtime == RUNTIME_RUSTICL;
 
+	piece->handle = launch->event;
+	if (callback_first)
+		event_wake_worker(launch->event, completed);
+	piece->riders_ns = set_gate(launch, CL_COMPLETE);
+	if (!callback_first)
+		event_wake_worker(launch->event, completed);
+}
+
+static bool send_piece(struct piece *piece)
+{
+	struct launch *launch = launch_of(piece->work);
+	struct slicing *slicing = launch->slicing;
+	_Atomic bool *completed =
+		piece->may_compile ? &launch->queue->device->compiled_piece_completed : NULL;
+	cl_event event;
+
+	if (completed)
+		*completed = false;
 	if (piece->is_last) {
-		/* Others spin for a callback on a command that is still blocked. */
-		const bool callback_first = launch->queue->device->runtime == RUNTIME_RUSTICL;
-
-		piece->event = launch->event;
-		if (callback_first)
-			worker_wake_on(piece->event, completed);
-		set_gate(launch, CL_COMPLETE);
-		if (!callback_first)
-			worker_wake_on(piece->event, completed);
-		return CL_SUCCESS;
+		send_last(launch, piece, completed);
+		return true;
 	}
 
-	const struct call call = { .queue = launch->queue->slice_queue, .event = &piece->event };
-	const cl_int error = slicing_send(launch->slicing, &piece->box, true, &call);
-	if (error)
-		return error;
-	launch->slicing->next_group += box_groups(&piece->box);
-	worker_wake_on(piece->event, completed);
+	const struct call call = { .queue = launch->queue->slice_queue, .event = &event };
+	const struct box box = cut_box(&slicing->cut, slicing->next_group, piece->count);
+	piece->error = slicing_send(slicing, &box, true, &call);
+	if (piece->error)
+		return false;
+	piece->handle = event;
+	slicing->next_group += box_groups(&box);
+	event_wake_worker(event, completed);
 	/* Each on its own, or the runtime merges slices into one submission that nothing can get between. */
 	driver.clFlush(call.queue);
-	return CL_SUCCESS;
+	return true;
 }
 
-static void record_slice(const struct piece *piece, const struct measurement *measurement)
+static enum piece_state poll_piece(struct piece *piece)
 {
-	struct slicing *slicing = piece->launch->slicing;
-	struct sliced_event *event = slicing->program_event;
-	cl_ulong submit_ns = 0;
+	const struct device *device = launch_of(piece->work)->queue->device;
 
-	job_page->slices++;
-	if (event && !event->start_ns && measurement->start_ns &&
-	    !driver.clGetEventProfilingInfo(piece->event, CL_PROFILING_COMMAND_SUBMIT, sizeof(submit_ns),
-					    &submit_ns, NULL)) {
+	/* rusticl would not answer before the end, and a hang must be made known first. */
+	if (device->runtime == RUNTIME_RUSTICL && piece_is_being_compiled(piece) &&
+	    !device->compiled_piece_completed)
+		return PIECE_SENT;
+
+	const cl_int status = event_outcome(device, piece->handle);
+	if (status > CL_COMPLETE)
+		return status == CL_RUNNING ? PIECE_RUNNING : PIECE_SENT;
+	piece->error = status;
+	return status == CL_COMPLETE ? PIECE_DONE : PIECE_FAILED;
+}
+
+static struct span read_times(const struct piece *piece)
+{
+	return event_span(piece->handle);
+}
+
+/* The program's event starts when the first slice did. */
+static void note_start(struct sliced_event *event, cl_event slice)
+{
+	cl_ulong submit_ns;
+
+	if (event && !event->start_ns &&
+	    !driver.clGetEventProfilingInfo(slice, CL_PROFILING_COMMAND_SUBMIT, sizeof(submit_ns), &submit_ns,
+					    NULL)) {
 		event->submit_ns = submit_ns;
-		event->start_ns = measurement->start_ns;
+		event->start_ns = event_span(slice).start_ns;
 	}
 }
 
-static void learn_from_slice(const struct piece *piece, int64_t took_ns)
+/* The launch then skips to its last slice. */
+static void fail(struct launch *launch, cl_int error)
 {
-	struct launch *launch = piece->launch;
-	struct slicing *slicing = launch->slicing;
-	const int64_t believed_ns = MIN(took_ns, sizer_estimate_ns(&launch->sizer, piece->items) ?: took_ns);
-
-	counter_raise_to(&job_page->longest_slice_ns, took_ns);
-	slicing->items += piece->items;
-	slicing->work_ns += MAX(believed_ns - launch->sizer.overhead.fixed_ns, 0);
-	/* The launch is not what the last ones were. */
-	if (believed_ns > LONG_BEYOND_DOUBT * job_slice_ns() && job_forced_slices < 2)
-		slicing->groups_each = 0;
-}
-
-/* What the launch would have taken in one piece. */
-static int64_t whole_time_ns(const struct launch *launch)
-{
-	const struct slicing *slicing = launch->slicing;
-
-	return launch->sizer.overhead.fixed_ns +
-	       (int64_t)((double)slicing->work_ns * (double)launch->items / (double)slicing->items);
-}
-
-static void learn_cost_locked(const struct piece *piece, int64_t took_ns, enum timing timing)
-{
-	const struct launch *launch = piece->launch;
-	struct cost *cost = cost_find(launch->function, launch->signature.key);
-
-	cost->sizer = launch->sizer;
-	launch->function->overhead = launch->sizer.overhead;
-	if (launch->slicing && launch->slicing->work_ns > LONG_BEYOND_DOUBT * job_slice_ns())
-		launch->function->was_long = true;
-	if (!piece->is_last)
-		return;
-
-	const int64_t whole_ns = launch->slicing ? whole_time_ns(launch) : took_ns;
-	/* On a busy host a small rise counts only once it repeats. */
-	const bool may_be_noise = timing == TIMED_BY_HOST && whole_ns < LONG_BEYOND_DOUBT * job_slice_ns();
-	cost_record(launch->function, &launch->signature, launch->items,
-		    may_be_noise ? MIN(whole_ns, cost->last_took_ns ?: whole_ns) : whole_ns, job_slice_ns());
-	/* Slices have shown their own spread, and their sum needs no smoothing. */
-	if (launch->slicing && cost->last_took_ns > 0)
-		cost->ns_per_item = MIN(cost->ns_per_item, (double)MAX(whole_ns, 1) / (double)launch->items);
-	cost->last_took_ns = whole_ns;
-}
-
-void piece_record(const struct piece *piece, const struct measurement *measurement)
-{
-	struct launch *launch = piece->launch;
-	const int64_t took_ns = measurement->took_ns;
-	const enum timing by_device = launch->queue->device->is_cpu ? TIMED_BY_CPU_DEVICE : TIMED_BY_GPU;
-	const enum timing timing = measurement->start_ns ? by_device : TIMED_BY_HOST;
-	const bool is_telling = !piece->may_compile || timing != TIMED_BY_HOST || took_ns <= job_slice_ns();
-
-	if (launch->wave > 0 && is_telling &&
-	    !(piece->overlaps && timing == TIMED_BY_HOST && took_ns < piece->estimate_ns))
-		sizer_record(&launch->sizer, (struct sample){ piece->items, took_ns, timing, piece->is_last },
-			     slicing_target_ns());
-	if (launch->slicing)
-		record_slice(piece, measurement);
-	else
-		job_note_whole_launch(launch->function->counters, launch->verdict, took_ns, is_telling);
-	if (launch->slicing && is_telling)
-		learn_from_slice(piece, took_ns);
-
-	pthread_mutex_lock(&layer_lock);
-	launch->function->has_run[launch->slicing != NULL] = true;
-	if (!launch->failed && is_telling)
-		learn_cost_locked(piece, took_ns, timing);
-	pthread_mutex_unlock(&layer_lock);
-}
-
-void piece_fail(const struct piece *piece, cl_int error)
-{
-	struct launch *launch = piece->launch;
 	struct slicing *slicing = launch->slicing;
 
-	launch->failed = true;
-	job_report_failure(launch->function->counters, error);
+	launch->sizing.failed = true;
+	report_failure(launch->sizing.function->counters, error);
 	if (!slicing)
 		return;
 	if (slicing->program_event)
@@ -200,6 +165,32 @@ void piece_fail(const struct piece *piece, cl_int error)
 	slicing->next_group = slicing->last_start;
 	queue_note_failed_slice(launch->queue, error);
 	queue_renew_slice_queue(launch->queue);
+}
+
+static void end_piece(const struct piece *piece, const struct measurement *measurement)
+{
+	struct launch *launch = launch_of(piece->work);
+	const struct part part = { items_of(launch, piece), piece->estimate_ns, piece->is_last,
+				   piece->may_compile, piece->overlaps };
+
+	if (measurement && measurement->timing != TIMED_BY_HOST && launch->slicing)
+		note_start(launch->slicing->program_event, piece->handle);
+	if (measurement)
+		sizing_learn(&launch->sizing, part, measurement, launch_slice_ns(launch));
+	else
+		fail(launch, piece->error);
+	if (piece->is_last)
+		object_drop(launch);
+	else if (piece->handle)
+		driver.clReleaseEvent(piece->handle);
+}
+
+void piece_begin(struct launch *launch)
+{
+	static const struct work_calls calls = { plan_piece, send_piece, poll_piece, read_times, end_piece };
+
+	launch->work = (struct work){ .calls = &calls, .lane = &launch->queue->lane };
+	pacer_add(&launch->work);
 }
 
 void piece_cancel(struct launch *launch, cl_int error)

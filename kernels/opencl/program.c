@@ -34,22 +34,22 @@ struct program *program_add(cl_program handle, cl_context context)
 
 struct twin *program_twins(struct program *program)
 {
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	struct twin *twins = program ? program->twins : NULL;
 	if (twins)
 		twins->object.references++;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	return twins;
 }
 
 void program_note_build(struct program *program, struct twin *twins)
 {
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	struct function *old_functions = program->functions;
 	struct twin *old_twins = program->twins;
 	program->functions = NULL;
 	program->twins = twins;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	drop_functions(old_functions);
 	object_drop(old_twins);
 }
@@ -61,19 +61,17 @@ struct function *program_function(struct program *program, const char *name)
 
 	if (!program)
 		program = &unknown;
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	struct function *function = program->functions;
 	while (function && strcmp(function->name, name) != 0)
 		function = function->next;
-	if (!function && (function = calloc(1, sizeof(*function) + strlen(name) + 1))) {
-		object_init(&function->object, free);
-		memcpy(function->name, name, strlen(name) + 1);
+	if (!function && (function = function_new(name))) {
 		function->next = program->functions;
 		program->functions = function;
 	}
 	if (function)
 		function->object.references++;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	return function;
 }
 

@@ -1,7 +1,7 @@
 /* The program's own program objects: what they were made from, their twins, and what their kernels cost. */
 #pragma once
 
-#include "kernels/opencl/cost.h"
+#include "kernels/core/cost.h"
 #include "kernels/opencl/twin.h"
 
 struct program {
@@ -11,7 +11,7 @@ struct program {
 	struct twin
 		*saved; /* from the cache, if it was made from binaries; they are never built themselves */
 
-	/* Under layer_lock. */
+	/* Under core_lock. */
 	struct twin *twins;
 	struct function *functions;
 };

@@ -1,7 +1,5 @@
 #include "kernels/opencl/queue.h"
 
-#include "kernels/opencl/job.h"
-
 #define MAX_PROPERTY_WORDS 64
 
 static LIST_HEAD(, queue) queues = LIST_HEAD_INITIALIZER(queues);
@@ -13,9 +11,9 @@ static void destroy_queue(void *record)
 {
 	struct queue *queue = record;
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	LIST_REMOVE(queue, link);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	if (queue->slice_queue)
 		driver.clReleaseCommandQueue(queue->slice_queue);
 	if (queue->idle_buffer)
@@ -39,7 +37,7 @@ static size_t property_words(const cl_queue_properties *properties)
  * give. */
 static bool needs_profiling(const struct device *device)
 {
-	return job_sliceable && !(device->runtime == RUNTIME_RUSTICL && device->is_cpu);
+	return job_sliceable && !(device->runtime == RUNTIME_RUSTICL && device->core.is_cpu);
 }
 
 static cl_command_queue add_queue(cl_command_queue handle, cl_context context, cl_device_id device_handle,
@@ -56,6 +54,7 @@ static cl_command_queue add_queue(cl_command_queue handle, cl_context context, c
 		.context = context,
 		.device_handle = device_handle,
 		.device = device,
+		.lane.device = &device->core,
 		.compute_units = 1,
 		.out_of_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
 		.profiled = needs_profiling(device) || flags & CL_QUEUE_PROFILING_ENABLE,
@@ -70,16 +69,15 @@ static cl_command_queue add_queue(cl_command_queue handle, cl_context context, c
 	driver.clGetDeviceInfo(device_handle, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint),
 			       &queue->compute_units, NULL);
 	TAILQ_INIT(&queue->pending);
-	TAILQ_INIT(&queue->ready);
 	TAILQ_INIT(&queue->closed);
-	device->counters = page_device(job_page, device->key, device->index);
-	pthread_mutex_lock(&layer_lock);
+	device_attach(&device->core);
+	pthread_mutex_lock(&core_lock);
 	/* A new queue could read half a result as well as any other. */
 	LIST_FOREACH (other, &queues, link)
 		if (other->context == context && other->failure && !other->failure_told)
 			queue->failure = other->failure;
 	LIST_INSERT_HEAD(&queues, queue, link);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	object_add(&queue->object, OBJECT_QUEUE, handle, destroy_queue);
 	return handle;
 }
@@ -240,11 +238,11 @@ bool queue_shares_context_across_gpus(const struct queue *queue)
 	const struct queue *other;
 	bool shares = false;
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	LIST_FOREACH (other, &queues, link)
 		shares |= other->context == queue->context && other->device != queue->device &&
-			  !(other->device->is_cpu && queue->device->is_cpu);
-	pthread_mutex_unlock(&layer_lock);
+			  !(other->device->core.is_cpu && queue->device->core.is_cpu);
+	pthread_mutex_unlock(&core_lock);
 	return shares;
 }
 
@@ -252,13 +250,13 @@ void queue_note_failed_slice(const struct queue *queue, cl_int error)
 {
 	struct queue *other;
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	LIST_FOREACH (other, &queues, link)
 		if (other->context == queue->context) {
 			other->failure = error;
 			other->failure_told = false;
 		}
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	any_slice_failed = true;
 }
 
@@ -269,9 +267,9 @@ bool queue_any_slice_failed(void)
 
 cl_int queue_failure(const struct queue *queue)
 {
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	const cl_int failure = queue ? queue->failure : CL_SUCCESS;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	return failure;
 }
 
@@ -279,10 +277,10 @@ cl_int queue_tell_failure(struct queue *queue)
 {
 	if (!any_slice_failed || !queue)
 		return CL_SUCCESS;
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	const cl_int failure = queue->failure;
 	queue->failure_told = true;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	return failure;
 }
 

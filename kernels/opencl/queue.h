@@ -1,9 +1,9 @@
 /* The program's command queues. */
 #pragma once
 
+#include "kernels/core/pacer.h"
 #include "kernels/opencl/device.h"
 #include "kernels/opencl/local_size.h"
-#include "kernels/opencl/object.h"
 
 #include <sys/queue.h>
 
@@ -41,7 +41,7 @@ struct queue {
 	struct local_sizes local_sizes;
 	int64_t untracked_ns;
 
-	/* Under layer_lock. */
+	/* Under core_lock. */
 	LIST_ENTRY(queue) link;
 	struct launch *closed_gate; /* the latest, if later launches may ride on it */
 	struct launch_list closed;  /* the launches whose gates are, where hold.h cares */
@@ -50,9 +50,9 @@ struct queue {
 	bool failure_told;	    /* by a blocking call on this very queue */
 
 	/* The worker's. */
-	struct launch_list pending, ready;
-	TAILQ_ENTRY(queue) pending_link, ready_link;
-	unsigned paced_launches; /* that the pacer has */
+	struct launch_list pending;
+	TAILQ_ENTRY(queue) pending_link;
+	struct lane lane;
 	int64_t next_full_scan_ns;
 	int64_t first_failure_ns; /* of a run of failed dependencies */
 };

@@ -4,7 +4,6 @@
 #include "kernels/opencl/event.h"
 #include "kernels/opencl/gate_check.h"
 #include "kernels/opencl/id_check.h"
-#include "kernels/opencl/job.h"
 
 #define TRUSTED_ID_BITS 64
 #define NO (-1)

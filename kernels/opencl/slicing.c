@@ -1,18 +1,10 @@
 #include "kernels/opencl/slicing.h"
 
-#include "kernels/opencl/admission.h"
-#include "kernels/opencl/job.h"
+#include "kernels/core/admission.h"
 #include "kernels/opencl/snapshot.h"
 
 #define BLOCKING_CALL_PATIENCE_NS (20 * NS_PER_MS)
 #define TRANSFER_WAVE_BYTES (1 << 20)
-/* Up to this many, the small slices that would open and close a steady launch cost more than they protect. */
-#define MAX_EQUAL_SLICES 16
-
-int64_t slicing_target_ns(void)
-{
-	return job_slice_ns() - job_slice_ns() / 8;
-}
 
 /*
  * A blocking command that went to the driver before the queue was known to be shared could land between
@@ -31,13 +23,14 @@ static bool outlast_blocking_call(struct queue *queue)
 /* What stands against slicing, whatever the grid. */
 static enum verdict judge_circumstances(const struct launch *launch, enum verdict code)
 {
+	const struct sizing *sizing = &launch->sizing;
+	const int64_t slice_ns = launch_slice_ns(launch);
 	/* Some of a time that the host took is not the device's. */
-	const int64_t slice_ns =
-		job_slice_ns() + (launch->queue->device->has_timestamps ? 0 : job_slice_ns() / 4);
+	const int64_t margin_ns = launch->queue->device->core.has_timestamps ? 0 : slice_ns / 4;
 
-	if (job_forced_slices < 2 && launch->estimate_ns >= 0 &&
-	    (admission_is_short(launch->estimate_ns, slice_ns) ||
-	     sizer_equal_slices(&launch->sizer, launch->estimate_ns, slicing_target_ns()) == 1))
+	if (job_forced_slices < 2 && sizing->estimate_ns >= 0 &&
+	    (admission_is_short(sizing->estimate_ns, slice_ns + margin_ns) ||
+	     sizer_equal_slices(&sizing->sizer, sizing->estimate_ns, sizing_target_ns(slice_ns)) == 1))
 		return WHOLE_SHORT;
 	if (code != VERDICT_SLICED)
 		return code;
@@ -46,23 +39,14 @@ static enum verdict judge_circumstances(const struct launch *launch, enum verdic
 	return outlast_blocking_call(launch->queue) ? VERDICT_SLICED : WHOLE_QUEUE_BUSY;
 }
 
-/* 0 unless the launch is steady, and short enough. */
-static uint64_t equal_slices(const struct launch *launch)
-{
-	if (!launch->is_steady || launch->estimate_ns < 0)
-		return 0;
-	const uint64_t count = sizer_equal_slices(&launch->sizer, launch->estimate_ns, slicing_target_ns());
-	return count <= MAX_EQUAL_SLICES ? count : 0;
-}
-
 /* The last slice is enqueued now, so its size is chosen before any other has been measured. */
 static enum verdict place_last_slice(struct launch *launch, struct slicing *plan, uint64_t least_wave_groups)
 {
 	const uint64_t total = plan->cut.total_groups, group_items = grid_group_items(&plan->cut.grid);
-	struct sizer sizer = launch->sizer;
+	struct sizer sizer = launch->sizing.sizer;
 
-	sizer_begin(&sizer, launch->items, launch->wave, launch->wave_is_exact);
-	const uint64_t count = equal_slices(launch);
+	sizer_begin(&sizer, launch->sizing.items, launch->sizing.wave, launch->sizing.wave_is_exact);
+	const uint64_t count = sizing_equal_slices(&launch->sizing, launch_slice_ns(launch));
 	uint64_t wanted = MAX(sizer.size / group_items, 1);
 
 	/* A GPU may hold fewer groups than its estimate. An earlier launch will have shown that when this
@@ -70,9 +54,9 @@ static enum verdict place_last_slice(struct launch *launch, struct slicing *plan
 	const bool may_be_several_waves = launch->follows_unmeasured && total >= 2 * least_wave_groups;
 	if (job_forced_slices > 1)
 		wanted = plan->groups_each = howmany(total, job_forced_slices);
-	else if (total <= wanted && (launch->wave_is_exact || !may_be_several_waves))
+	else if (total <= wanted && (launch->sizing.wave_is_exact || !may_be_several_waves))
 		return WHOLE_ONE_WAVE;
-	else if (launch->estimate_ns == COST_UNKNOWN && !launch->wave_is_exact)
+	else if (launch->sizing.estimate_ns == COST_UNKNOWN && !launch->sizing.wave_is_exact)
 		wanted = least_wave_groups;
 	else if (count > 0)
 		wanted *= MAX(total / count / wanted, 1);
@@ -94,7 +78,7 @@ static enum verdict plan_kernel(struct launch *launch, struct kernel *kernel, st
 
 	if (kernel_arguments_may_be_hidden)
 		return WHOLE_HIDDEN_ARGUMENTS;
-	if (launch->items == 1)
+	if (launch->sizing.items == 1)
 		return WHOLE_ONE_WAVE;
 	if (grid->local[0] == 0 && !local_size_settle(queue, kernel, twin->code.traits, grid))
 		return WHOLE_LOCAL_SIZE;
@@ -102,14 +86,14 @@ static enum verdict plan_kernel(struct launch *launch, struct kernel *kernel, st
 		return WHOLE_GEOMETRY;
 
 	const uint64_t group_items = grid_group_items(grid), units = MAX(queue->compute_units, 1);
-	const uint64_t wave =
-		device->is_cpu ? units * group_items : MAX(units * device->wave_items_per_unit, group_items);
+	const uint64_t wave = device->core.is_cpu ? units * group_items
+						  : MAX(units * device->wave_items_per_unit, group_items);
 	if (plan->cut.total_groups < 2)
 		return WHOLE_ONE_WAVE;
-	if (may_wait && launch->items <= wave)
+	if (may_wait && launch->sizing.items <= wave)
 		return WHOLE_GROUPS_MAY_WAIT;
-	launch->wave = wave - wave % group_items;
-	launch->wave_is_exact = device->is_cpu;
+	launch->sizing.wave = wave - wave % group_items;
+	launch->sizing.wave_is_exact = device->core.is_cpu;
 	verdict = place_last_slice(launch, plan, MAX(units / device->units_per_group, 1));
 	if (verdict == VERDICT_SLICED && !twin->handle && !event_allows_building(device))
 		return WHOLE_IN_CALLBACK;
@@ -131,13 +115,14 @@ static enum verdict plan_transfer(struct launch *launch, const struct transfer *
 
 	if (verdict != VERDICT_SLICED)
 		return verdict;
-	if (!cut_plan(&plan->cut,
-		      &(struct grid){ 1, { 0 }, { roundup(launch->items, part), 1, 1 }, { part, 1, 1 } },
-		      false) ||
+	if (!cut_plan(
+		    &plan->cut,
+		    &(struct grid){ 1, { 0 }, { roundup(launch->sizing.items, part), 1, 1 }, { part, 1, 1 } },
+		    false) ||
 	    plan->cut.total_groups < 2)
 		return WHOLE_INDIVISIBLE;
-	launch->wave = roundup(TRANSFER_WAVE_BYTES, part);
-	launch->wave_is_exact = true;
+	launch->sizing.wave = roundup(TRANSFER_WAVE_BYTES, part);
+	launch->sizing.wave_is_exact = true;
 	verdict = place_last_slice(launch, plan, 1);
 	if (verdict != VERDICT_SLICED)
 		return verdict;
@@ -170,9 +155,10 @@ enum verdict slicing_plan(struct launch *launch, struct kernel *kernel, const st
 void slicing_begin(struct launch *launch)
 {
 	struct slicing *slicing = launch->slicing;
-	const uint64_t wave_groups = MAX(launch->sizer.size / grid_group_items(&slicing->cut.grid), 1);
-	const uint64_t count =
-		admission_is_short(launch->estimate_ns, job_slice_ns()) ? 1 : equal_slices(launch);
+	const uint64_t wave_groups = MAX(launch->sizing.sizer.size / grid_group_items(&slicing->cut.grid), 1);
+	const uint64_t count = admission_is_short(launch->sizing.estimate_ns, launch_slice_ns(launch))
+				       ? 1
+				       : sizing_equal_slices(&launch->sizing, launch_slice_ns(launch));
 
 	if (slicing->groups_each > 0 || count == 0)
 		return;

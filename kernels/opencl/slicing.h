@@ -12,10 +12,6 @@ struct slicing {
 	struct sliced_event *program_event;
 	uint64_t next_group, last_start;
 	uint64_t groups_each; /* 0: as the sizer says */
-
-	/* Of the slices that were measured. */
-	uint64_t items;
-	int64_t work_ns;
 };
 
 /* Sets launch->slicing if the verdict is VERDICT_SLICED. The kernel is NULL for a transfer. */
@@ -24,9 +20,6 @@ enum verdict slicing_plan(struct launch *launch, struct kernel *kernel, const st
 
 /* Sizes the slices before the last, from what is known when the launch may start. */
 void slicing_begin(struct launch *launch);
-
-/* What a slice should take: an eighth short, which is the pacer's lead, so that a frame waits one at most. */
-int64_t slicing_target_ns(void);
 
 struct box slicing_last_box(const struct slicing *slicing);
 cl_int slicing_send(const struct slicing *slicing, const struct box *box, bool by_worker,

@@ -1,6 +1,7 @@
 /* One launch's arguments, kept alive, and the twin's kernel that runs its slices with them. */
 #pragma once
 
+#include "kernels/opencl/geometry.h"
 #include "kernels/opencl/kernel.h"
 
 struct snapshot;

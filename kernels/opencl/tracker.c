@@ -1,9 +1,8 @@
 #include "kernels/opencl/tracker.h"
 
-#include "kernels/opencl/job.h"
-#include "kernels/opencl/pacer.h"
+#include "kernels/core/worker.h"
+#include "kernels/opencl/hold.h"
 #include "kernels/opencl/piece.h"
-#include "kernels/opencl/worker.h"
 
 /* Any launch of an out-of-order queue may be next. Looking past the first few gets 5% of the time. */
 #define ALWAYS_SCANNED 16
@@ -11,46 +10,42 @@
 #define FAILURE_SPREAD_NS (20 * NS_PER_MS)
 
 static TAILQ_HEAD(, queue) queues = TAILQ_HEAD_INITIALIZER(queues);
-
-bool tracker_is_idle(void)
-{
-	return TAILQ_EMPTY(&queues);
-}
+static struct launch_list incoming = TAILQ_HEAD_INITIALIZER(incoming); /* under core_lock */
 
 static void finish_ungated(struct pass *pass, struct launch *launch, cl_int status)
 {
-	struct device *device = launch->queue->device;
-	struct measurement measurement = { .took_ns = launch->estimate_ns, .new_ns = launch->estimate_ns };
-	const bool measured =
-		launch->event && status == CL_COMPLETE && meter_read(device, launch->event, &measurement);
+	struct core_device *device = &launch->queue->device->core;
+	struct measurement measurement = measured_by_host(launch->sizing.estimate_ns);
+	const bool measured = launch->event && status == CL_COMPLETE &&
+			      meter_measure(device, event_span(launch->event), &measurement);
 
 	/* A launch that waited for an event that the program failed was not failed by the driver. */
 	if (status < CL_COMPLETE && !user_event_has_failed())
-		job_report_failure(launch->function->counters, status);
+		report_failure(launch->sizing.function->counters, status);
 	if (!launch->event)
 		measurement = (struct measurement){ 0 };
 	else if (status == CL_COMPLETE && !launch->is_transfer)
-		device->counters->finished_items += launch->items;
-	meter_discount_stop(&measurement, pass->now_ns);
-	meter_settle(device, &measurement, launch->estimate_ns, pass->now_ns);
-	device->counters->busy_ns += launch->backlog_ns - launch->estimate_ns;
-	launch->function->counters->busy_ns += measurement.new_ns;
-	job_note_whole_launch(launch->function->counters, WHOLE_SHORT, measurement.took_ns, true);
+		device->counters->finished_items += launch->sizing.items;
+	meter_discount_stop(device, &measurement, pass->now_ns);
+	meter_settle(device, &measurement, launch->sizing.estimate_ns, pass->now_ns);
+	device->counters->busy_ns += launch->backlog_ns - launch->sizing.estimate_ns;
+	launch->sizing.function->counters->busy_ns += measurement.new_ns;
+	job_note_whole_launch(launch->sizing.function->counters, WHOLE_SHORT, measurement.took_ns, true);
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	launch->queue->backlog_ns -= launch->backlog_ns;
 	device->backlog_ns -= launch->backlog_ns;
 	if (measured)
-		cost_record(launch->function, &launch->signature, launch->items, measurement.took_ns,
-			    job_slice_ns());
-	pthread_mutex_unlock(&layer_lock);
+		cost_record(launch->sizing.function, &launch->sizing.signature, launch->sizing.items,
+			    measurement.took_ns, device_slice_ns(device));
+	pthread_mutex_unlock(&core_lock);
 	object_drop(launch);
 }
 
 /* Some runtimes never say CL_RUNNING, and some say CL_SUBMITTED of work that waits for a user event. */
 static bool is_on_device(const struct device *device, cl_int status)
 {
-	return status == CL_RUNNING || (status == CL_SUBMITTED && !device->tells_running &&
+	return status == CL_RUNNING || (status == CL_SUBMITTED && !device->core.tells_running &&
 					!user_event_is_pending() && pacer_is_idle());
 }
 
@@ -70,10 +65,10 @@ static void await_marker(struct pass *pass, struct launch *launch, cl_int status
 
 	if (!launch->marker_wakes_worker && (status != CL_QUEUED || !queue->device->dislikes_waiting)) {
 		launch->marker_wakes_worker = true;
-		worker_wake_on(launch->marker, NULL);
+		event_wake_worker(launch->marker, NULL);
 	}
 	/* In order, it cannot complete before the launches that the pacer has. */
-	pass->awaits_marker |= queue->out_of_order || queue->paced_launches == 0;
+	pass->awaits_dependency |= queue->out_of_order || queue->lane.work_count == 0;
 }
 
 /* Returns whether the launch has left the list. */
@@ -91,7 +86,8 @@ static bool advance_launch(struct pass *pass, struct launch *launch)
 						     ? launch->on_device_since_ns ?: pass->now_ns
 						     : 0;
 		if (launch->on_device_since_ns)
-			pass_note_on_device(pass, launch, launch->on_device_since_ns);
+			pass_note_on_device(pass, launch->queue->lane.device, launch->sizing.function->name,
+					    launch->on_device_since_ns);
 		return false;
 	}
 
@@ -102,7 +98,7 @@ static bool advance_launch(struct pass *pass, struct launch *launch)
 	if (!launch->gate)
 		finish_ungated(pass, launch, status);
 	else if (status == CL_COMPLETE)
-		pacer_add(launch);
+		piece_begin(launch);
 	else
 		piece_cancel(launch, status);
 	return true;
@@ -126,9 +122,14 @@ static void advance_queue(struct pass *pass, struct queue *queue)
 		pass_wake_by(pass, queue->next_full_scan_ns);
 }
 
-void tracker_advance(struct pass *pass, struct launch_list *arrived)
+static bool advance(struct pass *pass)
 {
-	for (struct launch *launch = TAILQ_FIRST(arrived), *next; launch; launch = next) {
+	struct launch_list arrived = TAILQ_HEAD_INITIALIZER(arrived);
+
+	pthread_mutex_lock(&core_lock);
+	TAILQ_CONCAT(&arrived, &incoming, link);
+	pthread_mutex_unlock(&core_lock);
+	for (struct launch *launch = TAILQ_FIRST(&arrived), *next; launch; launch = next) {
 		struct queue *queue = launch->queue;
 
 		next = TAILQ_NEXT(launch, link);
@@ -147,4 +148,22 @@ void tracker_advance(struct pass *pass, struct launch_list *arrived)
 			object_drop(queue);
 		}
 	}
+	hold_release_callbacks();
+	return !TAILQ_EMPTY(&queues);
+}
+
+bool tracker_start(void)
+{
+	return worker_start(API_OPENCL, advance);
+}
+
+void tracker_follow(struct launch *launch)
+{
+	const bool gated = launch->gate;
+
+	tracker_start();
+	pthread_mutex_lock(&core_lock);
+	TAILQ_INSERT_TAIL(&incoming, launch, link);
+	pthread_mutex_unlock(&core_lock);
+	worker_note_work(gated);
 }

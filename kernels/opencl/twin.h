@@ -6,7 +6,6 @@
 #pragma once
 
 #include "kernels/opencl/layer.h"
-#include "kernels/opencl/object.h"
 #include "kernels/opencl/scan.h"
 
 struct twin {

@@ -1,8 +1,7 @@
 #include "kernels/opencl/wait.h"
 
+#include "kernels/core/worker.h"
 #include "kernels/opencl/hold.h"
-#include "kernels/opencl/job.h"
-#include "kernels/opencl/worker.h"
 
 #define FIRST_VENDOR_ERROR (-100)
 
@@ -19,7 +18,7 @@ cl_int wait_ended(struct queue *queue, cl_int error)
 	/* A launch without an event shows its failure only here. The latest is the likeliest. */
 	struct page_kernel *untracked = queue ? queue->last_untracked : NULL;
 	if (untracked && means_device_fault(error))
-		job_report_failure(untracked, error);
+		report_failure(untracked, error);
 	if (untracked)
 		queue->last_untracked = NULL;
 

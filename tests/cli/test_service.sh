@@ -52,6 +52,7 @@ test_a_rule_may_name_a_symbolic_link() {
 
 test_a_second_copy_of_the_layer_stays_out() {
 	cp "$build/libgpunice.so" "$scratch/installed.so"
+	cp "$build"/libgpunice-core-*.so "$scratch"
 	expect 0 "$gpunice" run --report -- "$load" launch 1 1 3 1
 	once=$(reported launches <"$err")
 	expect 0 env OPENCL_LAYERS="$scratch/installed.so" "$gpunice" run --report -- "$load" launch 1 1 3 1
@@ -75,8 +76,13 @@ test_commands_refuse_bad_input_before_they_look_for_the_service() {
 	refuses 3 'systemctl enable --now gpunice' "$gpunice" status --json
 }
 
-test_the_layer_links_libc_alone() {
-	same "$(readelf -d "$build/libgpunice.so" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v 'san\.so')" libc.so.6
+test_what_loads_into_programs_links_libc_and_the_core_alone() {
+	same "$(readelf -d "$build"/libgpunice{,-core-*}.so | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' |
+		grep -v -e 'san\.so' -e ^libgpunice-core- | sort -u)" libc.so.6
+}
+
+test_the_core_exports_no_name_that_a_program_could_have() {
+	same "$(nm -D --defined-only "$build"/libgpunice-core-*.so | grep -v ' gpunice_')" ''
 }
 
 run_tests

@@ -1,9 +1,9 @@
 /* The decisions behind pacing: the share clock, admission, costs and overlapping work. */
 #include "kernels/control/share.h"
-#include "kernels/opencl/admission.h"
-#include "kernels/opencl/compile_watch.h"
-#include "kernels/opencl/cost.h"
-#include "kernels/opencl/spans.h"
+#include "kernels/core/admission.h"
+#include "kernels/core/compile_watch.h"
+#include "kernels/core/cost.h"
+#include "kernels/core/spans.h"
 #include "tests/unit/unit.h"
 
 #define MS NS_PER_MS
@@ -109,8 +109,7 @@ TEST(launches_ride_on_a_closed_gate_until_it_holds_a_slice)
 
 static struct launch_signature sign(uint32_t first, float second)
 {
-	struct launch_signature signature =
-		cost_sign_grid(&(struct grid){ 1, { 0 }, { ITEMS, 1, 1 }, { 0 } }, 0);
+	struct launch_signature signature = cost_sign_grid(ITEMS, 0, 0);
 
 	cost_add_argument(&signature, 0, cost_sign_argument(0, &first, sizeof(first)));
 	cost_add_argument(&signature, 1, cost_sign_argument(1, &second, sizeof(second)));

@@ -1,5 +1,5 @@
 /* The slice controller, against a model of a wide device: time is the number of waves times a wave's time. */
-#include "kernels/opencl/sizer.h"
+#include "kernels/core/sizer.h"
 #include "tests/unit/unit.h"
 
 #define TARGET_NS (4 * NS_PER_MS)

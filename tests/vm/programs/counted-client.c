@@ -1,5 +1,5 @@
 /* Takes turns on the test driver and off it, and counts them on its job's page as the layer counts work. */
-#include "kernels/opencl/job.h"
+#include "kernels/core/job.h"
 #include "tests/vm/simgpu/simgpu.h"
 
 #include <err.h>
@@ -16,7 +16,7 @@ int main(int argc, char **argv)
 	AUTO_CLOSE const int fd = open(argv[1], O_RDWR | O_CLOEXEC);
 	unsigned turns = 0;
 
-	if (fd < 0 || !job_join())
+	if (fd < 0 || !job_join(API_OPENCL))
 		errx(EXIT_FAILURE, "cannot open %s, or there is no gpunice run", argv[1]);
 	for (; now_ns() < end_ns; turns++) {
 		while (job_is_paused(now_ns()))

@@ -2,7 +2,7 @@
  * Stands in for an OpenCL program with the layer on the test driver, which no runtime knows: it joins its job
  * with the layer's own code, obeys a pause, and shows its work in flight on the page.
  */
-#include "kernels/opencl/job.h"
+#include "kernels/core/job.h"
 #include "tests/vm/simgpu/simgpu.h"
 
 #include <err.h>
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 	AUTO_CLOSE const int fd = open(argv[1], O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		err(EXIT_FAILURE, "%s", argv[1]);
-	if (!job_join())
+	if (!job_join(API_OPENCL))
 		errx(EXIT_FAILURE, "the service has not answered in time");
 	snprintf(job_process->running_kernel, PAGE_NAME_SIZE, "crunch");
 	for (;;) {

@@ -3,7 +3,7 @@
  * the page's share clock, and counts there the time that they run, as a runtime's profiling gives it.
  */
 #include "kernels/control/share.h"
-#include "kernels/opencl/job.h"
+#include "kernels/core/job.h"
 #include "tests/vm/simgpu/runtime.h"
 
 #include <fcntl.h>
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "cannot open %s", argv[1]);
 	runtime_start(fd);
 	/* An emulated service can take longer than the layer waits. */
-	while (!job_join())
+	while (!job_join(API_OPENCL))
 		sleep_ns(HEARTBEAT_NS);
 	for (struct page_device *device = &job_page->devices[0];;) {
 		const int64_t now = now_ns();

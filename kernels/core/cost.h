@@ -2,14 +2,13 @@
  * What launches of one kernel function have cost. Programs set the length of a kernel through its
  * arguments, so launches are told apart by the magnitudes of their grid and their scalar arguments.
  * Records are kept by name, as some programs make a new kernel object for every launch.
- * All of it is under layer_lock.
+ * All of it is under core_lock.
  */
 #pragma once
 
-#include "kernels/control/page.h"
-#include "kernels/opencl/geometry.h"
-#include "kernels/opencl/object.h"
-#include "kernels/opencl/sizer.h"
+#include "kernels/core/job.h"
+#include "kernels/core/object.h"
+#include "kernels/core/sizer.h"
 
 #define COSTS_KEPT 64
 #define COST_UNKNOWN (-1)
@@ -57,7 +56,13 @@ struct function {
 	char name[];
 };
 
-struct launch_signature cost_sign_grid(const struct grid *grid, unsigned device_index);
+/* Returns a record with one reference, or NULL. It needs no lock. */
+struct function *function_new(const char *name);
+
+/* Gives it its counters on the page, if it has none yet. */
+void function_count_launches(struct function *function, bool is_transfer);
+
+struct launch_signature cost_sign_grid(uint64_t items, uint64_t group_items, unsigned device_index);
 struct signature cost_sign_argument(unsigned index, const void *value, size_t size);
 void cost_add_argument(struct launch_signature *launch, unsigned index, struct signature argument);
 

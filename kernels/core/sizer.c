@@ -1,4 +1,4 @@
-#include "kernels/opencl/sizer.h"
+#include "kernels/core/sizer.h"
 
 #include "base/base.h"
 

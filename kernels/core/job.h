@@ -2,6 +2,15 @@
 #pragma once
 
 #include "kernels/control/page.h"
+#include "kernels/core/exports.h"
+
+#include <pthread.h>
+
+/*
+ * Guards the table of objects, the costs, and the fields that say so. A driver may run the program's
+ * callbacks inside any call, and those may call us, so nothing calls a driver while it holds this.
+ */
+extern pthread_mutex_t core_lock;
 
 extern struct page *job_page;
 extern struct page_process *job_process;
@@ -10,18 +19,16 @@ extern struct page_process *job_process;
 extern unsigned job_forced_slices;
 
 /*
- * Whether programs are built so that their kernels can be cut. Where they are not, the layer changes nothing
- * that the program can see, and only follows its queues and kernels, so that it can be paced later.
+ * Whether programs are built so that their kernels can be cut. Where they are not, a front end changes
+ * nothing that the program can see, and only follows its queues and kernels, so that it can be paced later.
  */
 extern bool job_sliceable;
 
-/* False if the process belongs to no job, and the layer should stay out of its way. */
-bool job_join(void);
+/* False if the process belongs to no job, and the front end should stay out of its way. */
+bool job_join(enum api api);
 
 /* Gives a forked child a slot of its own. It is put off until the child does something, as most only exec. */
 void job_rejoin_after_fork(void);
-
-int64_t job_slice_ns(void);
 
 /* False once the supervisor is gone. Nothing waits for the share clock then. */
 bool job_is_supervised(int64_t now_ns);
@@ -35,7 +42,7 @@ bool job_is_managed(void);
 __attribute__((format(printf, 1, 2))) void job_warn(const char *format, ...);
 
 /* Tells the user of a launch that the driver failed, once for each kernel of the job. */
-void job_report_failure(struct page_kernel *kernel, cl_int error);
+void job_report_failure(struct page_kernel *kernel, const char *error_name, int error);
 
 /* Tells the user of a long one, once for each kernel of the job. Unless is_sure, the time may include
  * compiling. */

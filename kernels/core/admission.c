@@ -1,4 +1,4 @@
-#include "kernels/opencl/admission.h"
+#include "kernels/core/admission.h"
 
 #include "kernels/control/page.h"
 

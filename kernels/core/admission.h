@@ -1,6 +1,8 @@
 /* Decides how a launch gets to the device. */
 #pragma once
 
+#include "kernels/core/exports.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 

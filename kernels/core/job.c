@@ -1,4 +1,4 @@
-#include "kernels/opencl/job.h"
+#include "kernels/core/job.h"
 
 #include "base/streams.h"
 #include "kernels/control/handover.h"
@@ -16,6 +16,7 @@
 static _Atomic pid_t joined_pid;
 static bool has_stderr; /* if not, descriptor 2 may by now be a file of the program's */
 
+pthread_mutex_t core_lock = PTHREAD_MUTEX_INITIALIZER;
 struct page *job_page;
 struct page_process *job_process;
 unsigned job_forced_slices;
@@ -57,7 +58,7 @@ static void take_slot(uint32_t slot)
 	job_page->joined++;
 }
 
-bool job_join(void)
+static void join(void)
 {
 	const char *forced_slices = secure_getenv("GPUNICE_FORCE_SLICES");
 	uint32_t slot = PAGE_PROCESSES;
@@ -65,13 +66,22 @@ bool job_join(void)
 	has_stderr = fcntl(STDERR_FILENO, F_GETFD) >= 0;
 	/* The descriptor stays open, for a service that starts later to find. */
 	if (ask_for_page(&job_page, &slot) < 0 && !(secure_getenv(SOCKET_VARIABLE) && make_private_page()))
-		return false;
+		return;
 	job_sliceable = job_page->settings.sliceable;
 	if (forced_slices && job_sliceable)
 		job_forced_slices = strtoul(forced_slices, NULL, 10);
 	take_slot(slot);
 	joined_pid = getpid();
-	return true;
+}
+
+bool job_join(enum api api)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, join);
+	if (job_process)
+		job_page->apis |= 1U << api;
+	return job_process;
 }
 
 void job_rejoin_after_fork(void)
@@ -86,13 +96,6 @@ void job_rejoin_after_fork(void)
 		return;
 	munmap(second_view, sizeof(*second_view));
 	take_slot(slot);
-}
-
-int64_t job_slice_ns(void)
-{
-	const int64_t slice_ns = job_page->settings.slice_ns;
-
-	return MAX(slice_ns, 1);
 }
 
 bool job_is_supervised(int64_t now_ns)
@@ -132,12 +135,12 @@ void job_warn(const char *format, ...)
 		dprintf(STDERR_FILENO, "gpunice: %s\n", text);
 }
 
-void job_report_failure(struct page_kernel *kernel, cl_int error)
+void job_report_failure(struct page_kernel *kernel, const char *error_name, int error)
 {
 	if (job_is_managed() && !atomic_exchange(&kernel->failure_reported, true))
 		job_warn("the driver failed %s%.*s with %s (%d); its results are not valid",
 			 kernel->is_transfer ? "a transfer " : "a launch of kernel ", PAGE_NAME_SIZE,
-			 kernel->name, opencl_error_name(error), error);
+			 kernel->name, error_name, error);
 }
 
 void job_note_whole_launch(struct page_kernel *kernel, enum verdict verdict, int64_t took_ns, bool is_sure)
@@ -148,7 +151,8 @@ void job_note_whole_launch(struct page_kernel *kernel, enum verdict verdict, int
 		return;
 	counter_raise_to(&kernel->longest_whole_ns, took_ns);
 	if (job_sliceable &&
-	    took_ns > MAX(was_expected ? NOTICEABLE_NS : BEYOND_A_HICCUP_NS, 4 * job_slice_ns()) &&
+	    took_ns >
+		    MAX(was_expected ? NOTICEABLE_NS : BEYOND_A_HICCUP_NS, 4 * job_page->settings.slice_ns) &&
 	    !atomic_exchange(&kernel->length_reported, true))
 		job_warn("%s%.*s ran whole for %.0f ms, which can stall the desktop: %s",
 			 kernel->is_transfer ? "" : "kernel ", PAGE_NAME_SIZE, kernel->name,

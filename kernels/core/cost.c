@@ -1,6 +1,6 @@
-#include "kernels/opencl/cost.h"
+#include "kernels/core/cost.h"
 
-#include "kernels/opencl/admission.h"
+#include "kernels/core/admission.h"
 
 /* Above this, values are seeds, addresses and floats more often than counts. */
 #define MAX_MAGNITUDE 24
@@ -26,10 +26,28 @@ static uint64_t magnitude_bit(uint64_t value, unsigned exponent_shift)
 	return UINT64_C(1) << (bit_width(value) < MAX_MAGNITUDE ? bit_width(value) : large);
 }
 
-struct launch_signature cost_sign_grid(const struct grid *grid, unsigned device_index)
+struct function *function_new(const char *name)
 {
-	const uint64_t key = mix(HASH_START, grid_group_items(grid) << 16 | device_index << 8 |
-						     bit_width(grid_items(grid)));
+	struct function *function = calloc(1, sizeof(*function) + strlen(name) + 1);
+
+	if (function) {
+		object_init(&function->object, free);
+		memcpy(function->name, name, strlen(name) + 1);
+	}
+	return function;
+}
+
+void function_count_launches(struct function *function, bool is_transfer)
+{
+	if (function->counters)
+		return;
+	function->counters = page_kernel(job_page, function->name);
+	function->counters->is_transfer = is_transfer && function->counters != &job_page->other_kernels;
+}
+
+struct launch_signature cost_sign_grid(uint64_t items, uint64_t group_items, unsigned device_index)
+{
+	const uint64_t key = mix(HASH_START, group_items << 16 | device_index << 8 | bit_width(items));
 
 	return (struct launch_signature){ key, { [GRID_SLOT] = UINT64_C(1) << key % 64 } };
 }

@@ -1,4 +1,4 @@
-#include "kernels/opencl/compile_watch.h"
+#include "kernels/core/compile_watch.h"
 
 #include "base/base.h"
 

@@ -1,6 +1,6 @@
-#include "kernels/opencl/object.h"
+#include "kernels/core/object.h"
 
-#include "kernels/opencl/layer.h"
+#include "kernels/core/job.h"
 
 #define FIRST_BUCKETS 256
 
@@ -55,24 +55,23 @@ void object_init(struct object *object, void (*destroy)(void *record))
 	*object = (struct object){ .references = 1, .destroy = destroy };
 }
 
-void object_add(struct object *object, enum object_kind kind, const void *handle,
-		void (*destroy)(void *record))
+void object_add(struct object *object, unsigned kind, const void *handle, void (*destroy)(void *record))
 {
 	object_init(object, destroy);
 	object->kind = kind;
 	object->handle = handle;
 
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	struct object *outlived = object_find_locked(kind, handle);
 	if (outlived)
 		unlink_object(outlived);
 	link_object(object);
 	if (++object_count > bucket_count)
 		grow_table();
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 }
 
-void *object_find_locked(enum object_kind kind, const void *handle)
+void *object_find_locked(unsigned kind, const void *handle)
 {
 	struct object *object = *bucket_of(handle);
 
@@ -81,20 +80,20 @@ void *object_find_locked(enum object_kind kind, const void *handle)
 	return object;
 }
 
-void *object_find(enum object_kind kind, const void *handle)
+void *object_find(unsigned kind, const void *handle)
 {
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	void *record = object_find_locked(kind, handle);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	return record;
 }
 
 void *object_hold(void *record)
 {
 	if (record) {
-		pthread_mutex_lock(&layer_lock);
+		pthread_mutex_lock(&core_lock);
 		((struct object *)record)->references++;
-		pthread_mutex_unlock(&layer_lock);
+		pthread_mutex_unlock(&core_lock);
 	}
 	return record;
 }
@@ -105,7 +104,7 @@ static void drop_and_unlock(struct object *object)
 
 	if (last && object->handle)
 		unlink_object(object);
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	if (last)
 		object->destroy(object);
 }
@@ -113,23 +112,23 @@ static void drop_and_unlock(struct object *object)
 void object_drop(void *record)
 {
 	if (record) {
-		pthread_mutex_lock(&layer_lock);
+		pthread_mutex_lock(&core_lock);
 		drop_and_unlock(record);
 	}
 }
 
-void *object_hold_handle(enum object_kind kind, const void *handle)
+void *object_hold_handle(unsigned kind, const void *handle)
 {
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	struct object *object = object_find_locked(kind, handle);
 	if (object)
 		object->references++;
-	pthread_mutex_unlock(&layer_lock);
+	pthread_mutex_unlock(&core_lock);
 	return object;
 }
 
-void object_drop_handle(enum object_kind kind, const void *handle)
+void object_drop_handle(unsigned kind, const void *handle)
 {
-	pthread_mutex_lock(&layer_lock);
+	pthread_mutex_lock(&core_lock);
 	drop_and_unlock(object_find_locked(kind, handle));
 }

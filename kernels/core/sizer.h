@@ -13,6 +13,8 @@
  */
 #pragma once
 
+#include "kernels/core/exports.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 

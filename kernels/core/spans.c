@@ -1,4 +1,4 @@
-#include "kernels/opencl/spans.h"
+#include "kernels/core/spans.h"
 
 #include <string.h>
 #include <sys/param.h>

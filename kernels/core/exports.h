@@ -1,0 +1,67 @@
+/*
+ * What front ends may use of the core's shared object. The linker knows each by a name with a prefix, so that
+ * no symbol of a program or of its libraries takes its place.
+ */
+#pragma once
+
+#define EXPORT __attribute__((visibility("default")))
+
+#pragma redefine_extname admission_is_short gpunice_admission_is_short
+#pragma redefine_extname admit gpunice_admit
+#pragma redefine_extname core_lock gpunice_core_lock
+#pragma redefine_extname cost_add_argument gpunice_cost_add_argument
+#pragma redefine_extname cost_estimate_ns gpunice_cost_estimate_ns
+#pragma redefine_extname cost_find gpunice_cost_find
+#pragma redefine_extname cost_is_steady gpunice_cost_is_steady
+#pragma redefine_extname cost_record gpunice_cost_record
+#pragma redefine_extname cost_sign_argument gpunice_cost_sign_argument
+#pragma redefine_extname cost_sign_grid gpunice_cost_sign_grid
+#pragma redefine_extname device_attach gpunice_device_attach
+#pragma redefine_extname device_facts gpunice_device_facts
+#pragma redefine_extname device_key gpunice_device_key
+#pragma redefine_extname device_slice_ns gpunice_device_slice_ns
+#pragma redefine_extname function_count_launches gpunice_function_count_launches
+#pragma redefine_extname function_new gpunice_function_new
+#pragma redefine_extname job_forced_slices gpunice_job_forced_slices
+#pragma redefine_extname job_is_managed gpunice_job_is_managed
+#pragma redefine_extname job_is_paused gpunice_job_is_paused
+#pragma redefine_extname job_is_supervised gpunice_job_is_supervised
+#pragma redefine_extname job_join gpunice_job_join
+#pragma redefine_extname job_note_whole_launch gpunice_job_note_whole_launch
+#pragma redefine_extname job_page gpunice_job_page
+#pragma redefine_extname job_process gpunice_job_process
+#pragma redefine_extname job_rejoin_after_fork gpunice_job_rejoin_after_fork
+#pragma redefine_extname job_report_failure gpunice_job_report_failure
+#pragma redefine_extname job_share gpunice_job_share
+#pragma redefine_extname job_sliceable gpunice_job_sliceable
+#pragma redefine_extname job_warn gpunice_job_warn
+#pragma redefine_extname memory_cap gpunice_memory_cap
+#pragma redefine_extname memory_charge gpunice_memory_charge
+#pragma redefine_extname memory_note_peak gpunice_memory_note_peak
+#pragma redefine_extname memory_refund gpunice_memory_refund
+#pragma redefine_extname meter_discount_stop gpunice_meter_discount_stop
+#pragma redefine_extname meter_measure gpunice_meter_measure
+#pragma redefine_extname meter_settle gpunice_meter_settle
+#pragma redefine_extname object_add gpunice_object_add
+#pragma redefine_extname object_drop gpunice_object_drop
+#pragma redefine_extname object_drop_handle gpunice_object_drop_handle
+#pragma redefine_extname object_find gpunice_object_find
+#pragma redefine_extname object_find_locked gpunice_object_find_locked
+#pragma redefine_extname object_hold gpunice_object_hold
+#pragma redefine_extname object_hold_handle gpunice_object_hold_handle
+#pragma redefine_extname object_init gpunice_object_init
+#pragma redefine_extname pacer_add gpunice_pacer_add
+#pragma redefine_extname pacer_is_idle gpunice_pacer_is_idle
+#pragma redefine_extname sizer_begin gpunice_sizer_begin
+#pragma redefine_extname sizer_equal_slices gpunice_sizer_equal_slices
+#pragma redefine_extname sizer_estimate_ns gpunice_sizer_estimate_ns
+#pragma redefine_extname sizing_begin gpunice_sizing_begin
+#pragma redefine_extname sizing_equal_slices gpunice_sizing_equal_slices
+#pragma redefine_extname sizing_learn gpunice_sizing_learn
+#pragma redefine_extname sizing_recall_locked gpunice_sizing_recall_locked
+#pragma redefine_extname thread_start gpunice_thread_start
+#pragma redefine_extname worker_collect gpunice_worker_collect
+#pragma redefine_extname worker_note_work gpunice_worker_note_work
+#pragma redefine_extname worker_resume gpunice_worker_resume
+#pragma redefine_extname worker_start gpunice_worker_start
+#pragma redefine_extname worker_wake gpunice_worker_wake
