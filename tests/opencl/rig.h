@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/control/page.h"
+#include "kernels/icd/devices.h"
 #include "kernels/opencl/geometry.h"
 #include "tests/model/quirks.h"
 #include "tests/model/spy.h"
