@@ -37,32 +37,30 @@ Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 
 Runs _COMMAND_, and every process that it starts, under the OpenCL layer. The job starts from the rules that match
 _COMMAND_, with a low priority unless they give another. Context priorities, cgroup limits and yielding need the service;
-without it *run* says which limits do not hold. After a mistake in the rules it says so, and goes on with the shipped
+without it *run* says which limits do not hold. If the rules have a mistake, it warns and uses the shipped
 ones. An inner *run* replaces the limits of an outer one. See _run.md_.
 
 *--device* _GPU_
 	Show the job one device and its platform: an index or a PCI address, as *devices* lists them.
 
 *--report*
-	When the job ends, print on stderr what was sliced, what ran whole and why, the share reached, the peak of GPU memory
-	and the kernels that took most GPU time.
+	When the job ends, print on stderr what was sliced, what ran whole and why, and the GPU time and memory used.
 
 *--report-json* _FILE_
-	Write that report to _FILE_ as JSON.
+	Write that report as JSON, which _dbus.md_ describes.
 
 ## gpunice set PID|NAME OPTION...
 
-Changes the settings of a running program until it ends, and says which cannot be enforced. Only a GPU client can be
-changed: a process that has a GPU open, has loaded the layer, or runs under *run*. One that was not sliced from its start
-is only paced.
+Changes the settings of a running program until it ends, and says which cannot be enforced. The program must have a GPU
+open, have loaded the layer, or run under *run*. If it was not sliced from its start, it waits between whole kernels.
 
 _NAME_ is a process name, or the file name or path of an executable. It means all your own programs of that name, and
 for root everyone's.
 
 ## gpunice pause PID|NAME|ID
 
-Holds a program's GPU work until *resume*, or until the service stops. A queued job is held and keeps its place if it
-runs, and else is not started; that pause is kept over a restart. A number that is both a GPU client and an unfinished
+Holds a program's GPU work until *resume*, or until the service stops. A paused queued job keeps its place, does not
+start, and stays paused after a restart. A number that is both a GPU client and an unfinished
 job is refused.
 
 *--pid* _PID_, *--job* _ID_
@@ -172,8 +170,8 @@ Forgets those finished jobs, or all of yours, and deletes their logs and environ
 
 ## gpunice status
 
-Shows each GPU with its sensors and what holds it back, and its clients with each setting, its origin and how far it
-holds: *enforced*, *coarse*, *pending* (for a moment, or until the GPU wakes) or *unavailable*.
+Shows each GPU's sensors and clients. For each setting it gives the origin, and how far it holds:
+*enforced*, *coarse*, *pending* (for a moment, or until the GPU wakes) or *unavailable*.
 
 *--json*
 	Print JSON, which _dbus.md_ describes.
@@ -184,7 +182,7 @@ holds: *enforced*, *coarse*, *pending* (for a moment, or until the GPU wakes) or
 ## gpunice top
 
 Shows each GPU's load, power, temperature and memory over time, the programs that use it, the queue and the last
-incident. Without the service it shows your own programs. See _top.md_.
+incident. See _top.md_.
 
 *Up*, *Down*, *k*, *j*, *Page Up*, *Page Down*
 	Choose a job.
@@ -219,7 +217,7 @@ the user, and in the environment, of the program that has the trouble. _doctor.m
 ## gpunice incidents [OPTION]...
 
 Lists and explains the GPUs' hangs, faults and losses, oldest first. Reading the journal takes root, or the group
-*systemd-journal* or *adm*. Lines that look like GPU errors and are not understood are counted on standard error. See _incidents.md_.
+*systemd-journal* or *adm*. See _watchdog.md_.
 
 *--since* _TIME_
 	Only those that lasted until then or later: "2h ago", -2h, today, yesterday, 18:00, 2026-01-31, "2026-01-31 18:00:00"
@@ -257,7 +255,7 @@ Runs a heavy job beside a 60 Hz frame probe, without and then with gpunice. It t
 ## gpunice agent
 
 Shows the watchdog's notifications on this desktop, and tells the service when the user is away. Desktops that systemd
-manages start it by themselves, as _gpunice-agent.service_. See _agent.md_.
+manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 
 # EXIT STATUS
 
@@ -301,21 +299,28 @@ manages start it by themselves, as _gpunice-agent.service_. See _agent.md_.
 	For testing a program: cut every launch that can be cut into about _N_ slices, however short.
 
 *GPUNICE_TRUST_RUNTIME*=1
-	For testing: skip the checks of an OpenCL runtime, and keep no verdict.
+	For testing: skip the checks of an OpenCL runtime, and keep no result.
 
 *NO_COLOR*
 	If it is not empty, *top* uses no colour.
 
-_queue.md_ has the variables that a queued job gets, and _slurm.md_ those that a scheduler can set.
+*GPUNICE_SHARE*, *GPUNICE_GROUP*
+	A scheduler may set these: the job's greatest share, and a name that makes a user's processes one job.
+
+*GPUNICE_JOB*, *GPUNICE_PART*, *GPUNICE_ATTEMPT*, *GPUNICE_GPU*
+	A queued job gets its id, its number in an array, its attempt from 1, and its GPU. The layer shows it only that GPU.
+
+*CUDA_VISIBLE_DEVICES*, *CUDA_DEVICE_ORDER*, *ROCR_VISIBLE_DEVICES*, *HIP_VISIBLE_DEVICES*
+	The queue sets these to show that GPU alone, and removes *GPU_DEVICE_ORDINAL*.
 
 # FILES
 
 _~/.cache/gpunice/_
-	Verdicts of the runtime checks, and sliceable twins of programs' binaries. It follows *XDG_CACHE_HOME*. If you delete
+	Results of the runtime checks, and sliceable builds of programs' binaries. It follows *XDG_CACHE_HOME*. If you delete
 	it, also delete programs' own kernel caches, or their kernels run whole.
 
 _/var/log/gpunice/UID/_
-	The output of a user's queued jobs, in _ID.log_ or _ID_PART.log_.
+	The output of a user's queued jobs, in _ID.log_ or _ID_PART.log_. Each attempt adds to it.
 
 # EXAMPLES
 
@@ -325,26 +330,11 @@ Give a program at most 30% of the GPU, and see what was sliced:
 gpunice run --share 30 --report -- ./program
 ```
 
-Slow down one that is already running:
-
-```
-gpunice set hashcat --share 20
-```
-
-Render a hundred frames, two at a time on each GPU:
-
-```
-gpunice submit --array 1-100 --gpu-fraction 0.5 -- \\
-    sh -c './render $GPUNICE_PART'
-```
-
 Find out why the desktop froze before the last reboot:
 
 ```
 gpunice incidents --boot -1
 ```
-
-_recipes.md_ has more.
 
 # SEE ALSO
 

@@ -24,10 +24,10 @@ Share=30%
 *gpunice check-config* checks them, and *systemctl reload gpunice* applies them to running programs.
 
 The files are read in the order above, those of _conf.d_ in the byte order of their names, and any may be missing. The
-first makes the compositor high, and has the rules *boinc-tasks*, *folding-at-home*, *hashcat* and *miners*, all low. An
+first raises the compositor, and has the rules *boinc-tasks*, *folding-at-home*, *hashcat* and *miners*, all low. An
 upgrade replaces it, so make your changes in _/etc_.
 
-A file with a mistake is left out, and the others hold; a running service keeps its last good rules. Until the mistake is
+If a file has a mistake, a running service keeps its last good rules, and a starting one leaves that file out. Until the mistake is
 mended, no rule ends a job and no GPU is rebound.
 
 Every rule that matches applies, and for each key the value that is read last wins. Sections with the same name are one
@@ -46,12 +46,12 @@ patterns; all keys but *CommandLine=* also take several on a line, with spaces b
 *Executable=*
 	The program's file name or, if the pattern has a /, its full path. Examples: FahCore\_\*, "/opt/My App/\*".
 
-	A path through symbolic links that only root can change, as /usr/bin/python3, stands for the file that it leads to,
-	and so for all of that file's names. Any other link, as in a Python environment, matches the programs that are started
-	by that name or path. *gpunice check-config* warns of a path that can never match, such as a script's.
+	A symbolic link that only root can change, such as /usr/bin/python3, matches its target under any name. Any other link
+	matches only programs that are started through it. *gpunice check-config* warns of a path that can never match, such as a script's.
 
 *CommandLine=*
-	Any part of the arguments, joined by spaces. For scripts, whose executable is their interpreter.
+	Any part of the first 4,096 bytes of the arguments, joined by spaces. Use it for scripts,
+	whose executable is their interpreter.
 
 *User=*
 	A user's name or number, without wildcards.
@@ -65,7 +65,7 @@ patterns; all keys but *CommandLine=* also take several on a line, with spaces b
 ## What a rule sets
 
 Each of these is also a flag of *gpunice*(1). A user's flag may loosen a shipped value, but only tighten one from _/etc_.
-Tighter is smaller, or earlier in a list of words. A setting is off unless a default is given.
+Tighter means a smaller number, or an earlier word in the lists below. A setting is off unless a default is given.
 
 *Priority=*, *--priority* idle|low|normal|high
 	*low* slices kernels and lowers the program's GPU contexts. *idle* also slows it to 5% while the user is present or
@@ -73,8 +73,8 @@ Tighter is smaller, or earlier in a list of words. A setting is off unless a def
 	run* and *submit*.
 
 *Demote=*, *--demote* always|sliced
-	i915 can reset a long kernel of a lowered context. With *sliced*, the default, contexts are lowered there only while the
-	program is sliced, and only slices get the runtime's hint for a low priority.
+	i915 can reset a long kernel of a lowered context. So with *sliced*, the default, only sliced work is lowered there, and
+	only slices get the runtime's hint for a low priority.
 
 *Share=*, *--share* _PERCENT_
 	The most of each GPU's time that the job's processes may use together: 1% to the default, 100%.
@@ -151,8 +151,8 @@ _watchdog.md_ describes the steps.
 	1h, and 2s by default.
 
 *ResetLimit=* _N_, *ResetWindow=* _TIME_
-	So many resets within this time take a GPU out of low-priority service: 1 to 100 in 1s to 1d, and 5 in 1min by
-	default.
+	After _N_ resets (1 to 100) within _TIME_ (1s to 1d), the watchdog gives up on a GPU, and low-priority work there
+	stays held. The default is 5 in 1min.
 
 *Rebind=* never|headless|always
 	Which wedged GPUs may be rebound. *always* includes those with a display. The default is *headless*.

@@ -16,8 +16,7 @@ gpuniced runs as root, as _gpunice.service_. It applies the rules of *gpunice.co
 the compositor first, runs the queue and recovers from GPU hangs. *gpunice*(1) talks to it as *org.gpunice.Manager1* on
 the system bus.
 
-*systemctl reload gpunice* reads the rules again. After a mistake it fails, logs why and keeps the last good rules. At the
-start it leaves out only the file with the mistake. Either way it ends no job and rebinds no GPU until that is mended.
+*systemctl reload gpunice* reads the rules again. It fails, and logs why, if they have a mistake.
 
 When the service ends, in whatever way, the limits that it set are lifted and programs run on. The next service finds them again,
 with what *gpunice set* gave them.
@@ -35,10 +34,31 @@ _service.md_, _watchdog.md_, _security.md_ and _dbus.md_, in _@DOCUMENTATION_DIR
 # THE JOURNAL
 
 Each entry has *GPUNICE_EVENT*. Those about a process also have *GPUNICE_PID* and *GPUNICE_PROCESS*, and those about a GPU
-have *GPUNICE_GPU*. _watchdog.md_ lists the watchdog's events; the others are:
+have *GPUNICE_GPU*. _dbus.md_ has the fields of an incident. The events are these, with their *MESSAGE_ID* or level:
+
+*incident* (5c1f0b6e8a2d4f7c9b3e6d4a1f8c2e70), *incident-closed* (a7d43e91c05b4e28b6f19c3d7e52a084)
+	An incident has begun, or is over.
+
+*recovery-step* (3e8b52d6f9a14c07a5d2c8e16b4f7d93, or c94a17e05d3b4f86b2e79a6c08d1f535 for give-up)
+	*GPUNICE_STEP* is one of an incident's steps, or doubt (a launch may be lost), or release.
+
+*stall* (71f6d2a8b4c54e39987c0e3a5b6d1f42)
+	A job's work has run for long. This is logged at most every 10 minutes.
+
+*desktop-starved* (e02c9b7f46d84a15835fa1d97c3e6b08)
+	A program with no rule holds up the desktop. *GPUNICE_RULE* would tame it.
+
+*incidents-suppressed* (9d5e3c1a7b0f4d62a84c6f2e91b7d350)
+	*GPUNICE_COUNT* incidents were only counted.
+
+*starved*, *gpu-resumed*
+	The driver cancelled work that only waited, or a GPU is back in service.
+
+*dump-failed*, *command-failed*
+	A dump could not be saved, or *OnIncident=* failed.
 
 *gpu-added*, *gpu-removed*, *compositor-found*, *configuration-loaded* (info)
-	As they say.
+	The service has noticed that.
 
 *settings-changed*, *paused*, *resumed* (info)
 	A job gets other settings, or is held or let go.
@@ -70,13 +90,10 @@ have *GPUNICE_GPU*. _watchdog.md_ lists the watchdog's events; the others are:
 # FILES
 
 _/run/gpunice/_
-	The socket that the OpenCL layer connects to, and notes for the next service.
+	The _socket_ that the layer connects to, and notes for the next service.
 
 _/var/lib/gpunice/queue/_, _/var/lib/gpunice/queue.mark_, _/var/lib/gpunice/dumps/_
-	The queue, and the GPUs' dumps after incidents. All are for root alone.
-
-_/var/log/gpunice/_
-	The output of queued jobs.
+	The queue, and the GPUs' dumps after incidents. All are for root alone, since dumps can hold users' GPU memory.
 
 _@LAYER@_
 	The OpenCL layer. A system service gets it if its *OPENCL_LAYERS* names this file.

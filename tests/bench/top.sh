@@ -1,5 +1,5 @@
 #!/bin/bash
-# What gpunice top costs among 1,000 processes, and how soon gpunice status answers. See docs/top.md.
+# What gpunice top costs among 1,000 processes, and how soon gpunice status answers. See docs/benchmarks.md.
 # Usage: top.sh BUILD_DIRECTORY
 set -euo pipefail
 # shellcheck source=tests/cli/desktop.sh

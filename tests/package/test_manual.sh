@@ -55,11 +55,10 @@ test_the_services_flags_and_events_are_in_the_manual() {
 	for flag in $(flags_of gpuniced); do
 		has "$top/man/gpuniced.8.scd" "^\*.*$flag\*"
 	done
-	cat "$top/man/gpuniced.8.scd" "$top/docs/watchdog.md" >"$out"
 	grep -rzohP 'log_event\(\s*LOG_\w+,\s*"\K[a-z-]+' "$top/service" | tr '\0' '\n' | sort -u >"$scratch/events"
 	has "$scratch/events" '^gpu-added$'
 	while read -r event; do
-		has "$out" "[*\`]${event}[*\`]"
+		has "$top/man/gpuniced.8.scd" "^\*(.*\*)?$event\*"
 	done <"$scratch/events"
 }
 
@@ -91,6 +90,9 @@ test_links_in_the_docs_lead_somewhere() {
 		[[ -e $top/docs/$file ]] || fail "a man page names $file"
 		has "$top/README.md" "\(docs/$file\)"
 	done
+	while read -r file; do
+		[[ -e $top/docs/$file ]] || fail "a comment or a unit names $file"
+	done < <(grep -rohP '(docs|DIRECTORY@)/\K[a-z-]+\.md' "$top"/{base,cli,drm,kernels,lib,service,tests,tools,units})
 }
 
 # completes SCRIPT

@@ -155,7 +155,7 @@ stop_weston() {
 	systemctl stop graphical-login.service 2>/dev/null || :
 }
 
-# load_simgpu [PARAMETER=VALUE...]: sets SIMGPU to the first device's render node. See docs/test-vm.md.
+# load_simgpu [PARAMETER=VALUE...]: sets SIMGPU to the first device's render node. See docs/testing.md.
 load_simgpu() {
 	SIMGPU_DRIVER=simgpu
 	if [[ $* =~ name=([^ ]+) ]]; then
