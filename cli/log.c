@@ -110,20 +110,17 @@ int command_log(int argc, char **argv)
 			 "Print what a queued job has written to its standard output and error.",
 		.example = "gpunice log -f 12",
 		.own_options = own_options,
-		.takes_operands = true,
 	};
-	AUTO_FREE_IDS struct id_list list;
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
 
 	for (int i = 1; i < argc; i++)
 		if (strcmp(argv[i], "-f") == 0)
 			argv[i] = follow_flag;
-	const int status = queue_read_arguments(&line, argc, argv, &list);
-	if (status >= 0)
-		return status;
-	if (list.count != 1)
+	AUTO_FREE int64_t *ids = job_ids_read(line, argc, argv);
+	const bool is_one = ids[0] && !ids[1];
+	if (!is_one)
 		say("log takes one job's id, as in: %s", line.example);
-	if (list.count != 1 || !queue_parts_are_valid(parts))
+	if (!is_one || !job_parts_are_valid(parts))
 		return EXIT_USAGE;
-	return service_connect(&bus) ?: print_log(&bus, list.ids[0], parts, follows);
+	return service_connect(&bus) ?: print_log(&bus, ids[0], parts, follows);
 }

@@ -81,19 +81,18 @@ static void print_queue(const json_object *queue)
 		print_job(json_object_array_get_idx(jobs, i));
 }
 
-static int describe_some(sd_bus *bus, const struct id_list *list, json_object **ret)
+static int describe_some(sd_bus *bus, const int64_t *ids, json_object **ret)
 {
-	json_object *jobs = json_object_new_array();
+	AUTO_PUT_JSON json_object *jobs = json_object_new_array();
 	int status = EXIT_SUCCESS;
 
 	json_put(*ret = json_object_new_object(), "jobs", json_object_get(jobs));
-	for (size_t i = 0; i < list->count && status == EXIT_SUCCESS; i++) {
+	for (size_t i = 0; ids[i] && status == EXIT_SUCCESS; i++) {
 		json_object *job = NULL;
 
-		status = queue_describe(bus, list->ids[i], &job);
+		status = queue_describe(bus, ids[i], &job);
 		json_append(jobs, job);
 	}
-	json_object_put(jobs);
 	return status;
 }
 
@@ -106,16 +105,13 @@ int command_queue(int argc, char **argv)
 			 "Show the jobs of the queue. Of other users' jobs it shows only the state.",
 		.example = "gpunice queue",
 		.own_options = own_options,
-		.takes_operands = true,
 	};
-	AUTO_FREE_IDS struct id_list list;
+	AUTO_FREE int64_t *ids = job_ids_read(line, argc, argv);
 	AUTO_PUT_JSON json_object *queue = NULL;
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
-	int status = queue_read_arguments(&line, argc, argv, &list);
+	int status = service_connect(&bus);
 
-	if (status >= 0 || (status = service_connect(&bus)))
-		return status;
-	if ((status = list.count ? describe_some(bus, &list, &queue) : queue_list(bus, &queue)))
+	if (status || (status = *ids ? describe_some(bus, ids, &queue) : queue_list(bus, &queue)))
 		return status;
 	if (as_json)
 		puts(json_object_to_json_string_ext(queue, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |

@@ -41,27 +41,26 @@ int command_wait(int argc, char **argv)
 			"Wait until queued jobs have finished; with no ID, all of yours that no wait has reported.\n"
 			"The exit status is the highest of theirs, and 1 for one that did not run to its end.",
 		.example = "gpunice wait 12",
-		.takes_operands = true,
 	};
-	AUTO_FREE_IDS struct id_list list;
+	AUTO_FREE int64_t *ids = job_ids_read(line, argc, argv);
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
-	int status = queue_read_arguments(&line, argc, argv, &list);
+	int status = service_connect(&bus);
 
-	if (status >= 0 || (status = service_connect(&bus)))
-		return status;
+	if (status || !*ids)
+		return status ?: wait_for_all(&bus);
 	/* So that a mistyped id is refused before hours of waiting for the others. */
-	for (size_t i = 0; i < list.count; i++) {
+	for (size_t i = 0; ids[i]; i++) {
 		AUTO_PUT_JSON json_object *job = NULL;
 
-		if ((status = queue_describe(bus, list.ids[i], &job)))
+		if ((status = queue_describe(bus, ids[i], &job)))
 			return status;
 	}
-	for (size_t i = 0; i < list.count; i++) {
-		const int own = queue_wait(&bus, list.ids[i]);
+	for (size_t i = 0; ids[i]; i++) {
+		const int own = queue_wait(&bus, ids[i]);
 
 		status = MAX(status, own);
 	}
-	return list.count > 0 ? status : wait_for_all(&bus);
+	return status;
 }
 
 static bool is_before(void *deadline_ns)
@@ -86,28 +85,26 @@ static int control(struct command_line line, int argc, char **argv, const char *
 		{ "parts", "PARTS", "only these parts of an array, as in 7-9", &parts },
 		{ 0 },
 	};
-	AUTO_FREE_IDS struct id_list list;
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
 	size_t changed = 0;
 
 	line.own_options = own_options;
-	line.takes_operands = true;
-	int status = queue_read_arguments(&line, argc, argv, &list);
-	if (status < 0 && list.count == 0)
+	AUTO_FREE int64_t *ids = job_ids_read(line, argc, argv);
+	if (!*ids)
 		say("%s takes a job's id, as in: %s", argv[0], line.example);
-	if (status < 0 && (list.count == 0 || !queue_parts_are_valid(parts)))
+	if (!*ids || !job_parts_are_valid(parts))
 		return EXIT_USAGE;
-	if (status >= 0 || (status = service_connect(&bus)))
-		return status;
-	for (size_t i = 0; i < list.count && status != EXIT_NO_SERVICE; i++) {
-		const int own = queue_control(bus, method, list.ids[i], parts);
+
+	int status = service_connect(&bus);
+	for (size_t i = 0; ids[i] && status != EXIT_NO_SERVICE; i++) {
+		const int own = queue_control(bus, method, ids[i], parts);
 
 		status = own ?: status;
 		if (own == EXIT_SUCCESS)
-			list.ids[changed++] = list.ids[i];
+			ids[changed++] = ids[i];
 	}
 	for (size_t i = 0; i < changed && !parts && strcmp(method, "Cancel") == 0; i++)
-		status = await_cancelled(&bus, list.ids[i]) ?: status;
+		status = await_cancelled(&bus, ids[i]) ?: status;
 	return status;
 }
 
@@ -193,15 +190,14 @@ int command_clean(int argc, char **argv)
 			"Usage: gpunice clean [ID]...\n"
 			"Forget finished jobs, failed ones too, and delete their logs; with no ID, all of yours.",
 		.example = "gpunice clean",
-		.takes_operands = true,
 	};
-	AUTO_FREE_IDS struct id_list list;
+	AUTO_FREE int64_t *ids = job_ids_read(line, argc, argv);
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
-	int status = queue_read_arguments(&line, argc, argv, &list);
+	int status = service_connect(&bus);
 
-	if (status >= 0 || (status = service_connect(&bus)))
-		return status;
-	for (size_t i = 0; i < list.count && status != EXIT_NO_SERVICE; i++)
-		status = forget(bus, list.ids[i]) ?: status;
-	return list.count > 0 ? status : clean_all(bus);
+	if (status || !*ids)
+		return status ?: clean_all(bus);
+	for (size_t i = 0; ids[i] && status != EXIT_NO_SERVICE; i++)
+		status = forget(bus, ids[i]) ?: status;
+	return status;
 }

@@ -94,8 +94,7 @@ void methods_announce(struct queue *queue, int64_t job)
 
 static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	__attribute__((
-		cleanup(submit_call_clear))) struct submit_call request = { .room = SUBMISSION_BYTES_MAX };
+	AUTO_CLEAR_CALL struct submit_call request = { .room = SUBMISSION_BYTES_MAX };
 	struct submission submission = submission_default();
 	struct queue *queue = queue_of(manager);
 	char cause[SETTING_CAUSE_SIZE];

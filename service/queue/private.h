@@ -1,4 +1,4 @@
-/* What the service's parts of the queue share. Every event ends in queue_advance(). */
+/* What the service's parts of the queue share. Every event ends in advance(), in queue.c. */
 #pragma once
 
 #include "lib/bus/names.h"
@@ -135,6 +135,7 @@ void methods_announce(struct queue *queue, int64_t job);
 struct run *run_new(struct queue *queue, const struct query *row);
 void run_add(struct run *run, const char *gpu, int64_t fraction);
 void run_free(struct run *run);
+void queue_notice_job(struct job *job);
 
 static inline bool run_uses_gpu(const struct run *run)
 {
@@ -168,6 +169,9 @@ bool runs_override(struct queue *queue, const struct selection *selection, bool 
 /* For queue->reset_timer, which it sets again while any run is live. */
 void resets_watch(void *queue);
 
+/* For a process that leaves its job. The driver may yet be heard to name it. */
+void queue_notice_leaving(const struct client *client);
+
 /* Settles what resets have done to a run that is over. False while it is too early to tell. */
 bool resets_conclude(struct run *run);
 
@@ -198,6 +202,7 @@ struct pool {
 };
 
 void pool_init(struct queue *queue);
+void queue_notice_gpus(struct manager *manager);
 
 /* With what the runs take of each. */
 void pool_read(struct queue *queue, struct pool *ret);

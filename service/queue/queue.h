@@ -17,16 +17,7 @@ void queue_stop(struct manager *manager);
 /* Whether the queue takes jobs, as in docs/dbus.md. */
 json_object *queue_describe_health(struct manager *manager);
 
-/* For when GPUs have come or gone. */
-void queue_notice_gpus(struct manager *manager);
-
-/* For a job that the service has just found, which may be in a unit of the queue. */
-void queue_notice_job(struct job *job);
-
 bool queue_owns(const struct job *job);
 
 /* The store keeps the pause of a job that the queue owns. BY_NOBODY resumes. Returns a refusal, or NULL. */
 const char *queue_set_pause(const struct job *job, enum authority authority);
-
-/* For a process that leaves its job. The driver may yet be heard to name it. */
-void queue_notice_leaving(const struct client *client);

@@ -6,6 +6,7 @@
 #include <systemd/sd-bus.h>
 
 #define SHOWN_COMMAND_SIZE 256
+#define AUTO_CLEAR_CALL __attribute__((cleanup(submit_call_clear)))
 
 /* The job's entries as in spool.h, and the beginning of its command. */
 struct submit_call {
