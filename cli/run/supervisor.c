@@ -7,6 +7,8 @@
 #include "cli/run/resets.h"
 #include "cli/run/rules.h"
 #include "lib/policy/yield.h"
+#include "lib/supervision/ending.h"
+#include "lib/supervision/heartbeat.h"
 #include "lib/text/message.h"
 
 #include <errno.h>
@@ -80,7 +82,7 @@ static void write_page(const struct run_job *job, struct page *page)
 	settings_write_page(&job->settings, yield_decide(&job->settings, &nothing_known).share,
 			    &page->settings);
 	page->settings.device = job->device;
-	page->settings.heartbeat_ns = now_ns();
+	heartbeat_send(page, now_ns());
 	page_copy_limits(&page->without_service, &page->settings);
 	request_write(&job->request, page);
 }
@@ -103,7 +105,7 @@ static int start(struct supervisor *supervisor, const char *layer_path)
 	/* The child waits, so that it is in its cgroup before it allocates anything or starts others. */
 	if (result == 0)
 		supervisor->bypass.has_service = rules_announce(supervisor->job);
-	supervisor->members.page->settings.heartbeat_ns = now_ns();
+	heartbeat_send(supervisor->members.page, now_ns());
 	close(go[0]);
 	close(go[1]);
 	return result;
@@ -179,28 +181,28 @@ static void handle_signals(struct supervisor *supervisor)
 			forward_signal(supervisor, (int)signal.ssi_signo);
 }
 
+static bool signal_job(void *unused, int signal)
+{
+	(void)unused;
+	return signal_descendants(signal, false) > 0;
+}
+
 static void end_job(struct supervisor *supervisor)
 {
-	const int64_t kill_ns = now_ns() + TERM_GRACE_NS;
+	struct termination termination = { 0 };
 
-	signal_descendants(SIGTERM, false);
-	signal_descendants(SIGCONT, false);
-	while (signal_descendants(now_ns() < kill_ns ? 0 : SIGKILL, false) > 0) {
-		if (now_ns() > kill_ns + KILL_GRACE_NS) {
-			say("the job cannot be killed; it is probably stuck in the GPU driver");
-			break;
-		}
+	while (termination_advance(&termination, signal_job, NULL, now_ns()) &&
+	       termination.step != TERMINATION_STUCK)
 		sleep_ns(END_POLL_NS);
-	}
+	if (termination.step == TERMINATION_STUCK)
+		say("the job cannot be killed; it is probably stuck in the GPU driver");
 	reap(supervisor);
 }
 
-static void decide_ending(struct page *page, int slot, enum ending ending)
+static void decide_ending(struct page *page, unsigned slot, enum ending ending)
 {
-	if (slot < 0)
-		return;
-	page->ending_slot = slot;
-	page->ending = ending;
+	if (slot != NO_SLOT)
+		ending_declare(page, slot, ending);
 }
 
 static void search_bypass(void *bypass, const struct members *members)
@@ -216,14 +218,14 @@ static void search_resets(void *data, const struct members *members)
 		resets_find_stuck(&supervisor->resets, members, supervisor->job->stuck_grace_ns, now_ns());
 }
 
-/* Returns a slot that the last search has found and that still waits for the same work, or -1. */
-static int find_stuck(struct supervisor *supervisor)
+/* Returns a slot that the last search has found and that still waits for the same work, or NO_SLOT. */
+static unsigned find_stuck(struct supervisor *supervisor)
 {
 	const struct members *members = &supervisor->members, *searched = &supervisor->reset_search.members;
 
-	if (members_find_hang(members, supervisor->job->stuck_grace_ns) < 0 ||
+	if (members_find_hang(members, supervisor->job->stuck_grace_ns) == NO_SLOT ||
 	    !inspection_is_idle(&supervisor->reset_search, 0))
-		return -1;
+		return NO_SLOT;
 
 	const int slot = supervisor->stuck_slot;
 	if (slot >= 0 &&
@@ -231,7 +233,7 @@ static int find_stuck(struct supervisor *supervisor)
 		return slot;
 	supervisor->stuck_slot = -1;
 	inspection_start(&supervisor->reset_search, search_resets, supervisor, members);
-	return -1;
+	return NO_SLOT;
 }
 
 static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
@@ -250,8 +252,7 @@ static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 		name_straggler();
 	}
 
-	/* A job that the service has frozen cannot notice that its work is done. */
-	members_observe(members, settings->frozen && now < settings->paused_until_ns ? 0 : tick_ns);
+	members_observe(members, settings->frozen && now < settings->paused_until_ns, tick_ns);
 	if (timeout_ns > 0)
 		decide_ending(members->page, members_find_hang(members, timeout_ns), ENDING_HANG_TIMEOUT);
 	/* A service that watches the job knows more, and has the say. */

@@ -39,43 +39,32 @@ static void forget(struct members *members, unsigned slot)
 	members->slots[slot] = (struct member){ 0 };
 }
 
-/* Returns whether it is still there. */
-static bool refresh(struct members *members, unsigned slot)
-{
-	struct process *known = &members->slots[slot].process;
-	struct process now;
-	const bool is_there = process_read(known->pid, &now) && now.start_ticks == known->start_ticks;
-
-	if (is_there)
-		*known = now;
-	else if (members->page->ending ==
-		 ENDING_NONE) /* or the service has ended it, and we have yet to say so */
-		forget(members, slot);
-	return is_there;
-}
-
 void members_forget_dead(struct members *members)
 {
-	for (unsigned slot = 0; slot < PAGE_PROCESSES; slot++)
-		if (members->slots[slot].process.pid != 0)
-			refresh(members, slot);
+	/* The service may have ended one, and we have yet to say so. */
+	for (unsigned slot = 0; slot < PAGE_PROCESSES && members->page->ending == ENDING_NONE; slot++) {
+		const struct process *known = &members->slots[slot].process;
+		struct process now;
+
+		if (known->pid != 0 &&
+		    !(process_read(known->pid, &now) && now.start_ticks == known->start_ticks))
+			forget(members, slot);
+	}
 }
 
 static unsigned take_slot(struct members *members, pid_t pid)
 {
-	unsigned slot = PAGE_PROCESSES;
+	struct process process;
 
 	members_forget_dead(members);
-	for (unsigned i = PAGE_PROCESSES; i-- > 0;) {
-		/* The same pid again is a process that has replaced its program. */
-		if (members->slots[i].process.pid == pid)
-			forget(members, i);
-		if (members->slots[i].process.pid == 0)
-			slot = i;
-	}
-	if (slot == PAGE_PROCESSES || !process_read(pid, &members->slots[slot].process))
-		return PAGE_PROCESSES;
-	members->page->processes[slot].pid = pid;
+	/* The same pid again is a process that has replaced its program. */
+	for (unsigned slot = 0; slot < PAGE_PROCESSES; slot++)
+		if (members->slots[slot].process.pid == pid)
+			forget(members, slot);
+
+	const unsigned slot = process_read(pid, &process) ? slot_take(members->page, pid) : NO_SLOT;
+	if (slot != NO_SLOT)
+		members->slots[slot] = (struct member){ .process = process };
 	return slot;
 }
 
@@ -100,35 +89,23 @@ bool members_include(const struct members *members, const struct process *proces
 	return false;
 }
 
-void stall_observe(struct stall *stall, int64_t running_since_ns, bool stopped, int64_t tick_ns)
+void members_observe(struct members *members, bool frozen, int64_t tick_ns)
 {
-	if (running_since_ns == 0 || running_since_ns != stall->running_since_ns || stopped)
-		stall->stalled_ns = 0;
-	else
-		stall->stalled_ns += MIN(tick_ns, 2 * HEARTBEAT_NS);
-	stall->running_since_ns = running_since_ns;
-}
-
-void members_observe(struct members *members, int64_t tick_ns)
-{
-	for (int slot = 0; slot < PAGE_PROCESSES; slot++) {
+	for (unsigned slot = 0; slot < PAGE_PROCESSES; slot++) {
 		struct member *member = &members->slots[slot];
 
-		if (member->process.pid == 0)
-			continue;
-		const int64_t running_since_ns = members->page->processes[slot].running_since_ns;
-		/* Only a stall is worth a look at /proc. */
-		if (running_since_ns != 0 && running_since_ns == member->stall.running_since_ns &&
-		    !refresh(members, slot))
-			continue;
-		stall_observe(&member->stall, running_since_ns, member->process.stopped, tick_ns);
+		if (member->process.pid != 0 &&
+		    !stall_observe(&member->stall, members->page->processes[slot].running_since_ns,
+				   &member->process, frozen, tick_ns))
+			members_forget_dead(members);
 	}
 }
 
-int members_find_hang(const struct members *members, int64_t timeout_ns)
+unsigned members_find_hang(const struct members *members, int64_t timeout_ns)
 {
-	for (int slot = 0; slot < PAGE_PROCESSES; slot++)
-		if (members->slots[slot].stall.stalled_ns >= timeout_ns)
-			return slot;
-	return -1;
+	unsigned slot = 0;
+
+	while (slot < NO_SLOT && members->slots[slot].stall.stalled_ns < timeout_ns)
+		slot++;
+	return slot;
 }

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "lib/process/identity.h"
-#include "lib/supervision/members.h"
+#include "lib/supervision/slots.h"
 #include "service/jobs/manager.h"
-
-#define NO_SLOT PAGE_PROCESSES
 
 struct client {
 	LIST_ENTRY(client) link;

@@ -2,6 +2,8 @@
 #include "service/jobs/job.h"
 
 #include "kernels/control/handover.h"
+#include "lib/supervision/ending.h"
+#include "lib/supervision/heartbeat.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -77,14 +79,6 @@ void job_close_page(struct job *job)
 	close(job->page_fd);
 }
 
-/* Slots are taken from the start, and reading further would make the kernel allocate the rest of the page. */
-static unsigned slots_used(const struct page *page)
-{
-	const unsigned joined = page->joined;
-
-	return MIN(joined, PAGE_PROCESSES);
-}
-
 static pid_t pid_on_page(const struct job *job, const struct client *client)
 {
 	return job->slot_level == UNKNOWN_LEVEL ? 0 : client->identity.pids[job->slot_level];
@@ -92,25 +86,7 @@ static pid_t pid_on_page(const struct job *job, const struct client *client)
 
 unsigned job_find_slot(const struct job *job, const struct client *client)
 {
-	const pid_t pid = pid_on_page(job, client);
-
-	for (unsigned slot = 0; pid != 0 && slot < slots_used(job->page); slot++)
-		if (job->page->processes[slot].pid == pid)
-			return slot;
-	return NO_SLOT;
-}
-
-static unsigned give_slot(struct job *job, struct client *client)
-{
-	/* The same process again has replaced its program. */
-	if (client->slot != NO_SLOT)
-		page_forget_process(job->page, client->slot);
-	for (client->slot = 0; client->slot < NO_SLOT; client->slot++)
-		if (job->page->processes[client->slot].pid == 0) {
-			job->page->processes[client->slot].pid = pid_on_page(job, client) ?: -1;
-			break;
-		}
-	return client->slot;
+	return slot_find(job->page, pid_on_page(job, client));
 }
 
 void job_free_slot(struct client *client)
@@ -125,7 +101,12 @@ int job_hand_over_page(struct client *client, int connection)
 	struct job *job = client->job;
 
 	/* gpunice run hands out the slots of its own page. */
-	return handover_send(connection, job->page_fd, job->supervisor ? NO_SLOT : give_slot(job, client));
+	if (job->supervisor)
+		return handover_send(connection, job->page_fd, NO_SLOT);
+	/* The same process again has replaced its program. */
+	job_free_slot(client);
+	client->slot = slot_take(job->page, pid_on_page(job, client) ?: -1);
+	return handover_send(connection, job->page_fd, client->slot);
 }
 
 void job_release_page(const struct finding *finding)
@@ -150,11 +131,9 @@ static bool beat(struct job *job, int64_t now)
 
 	if (!job->page)
 		return false;
-	job->page->settings.paused_until_ns = halted ? now + HEARTBEAT_STALE_NS : 0;
-	job->page->settings.watched_until_ns = watched ? now + HEARTBEAT_STALE_NS : 0;
-	job->page->settings.frozen = job->scope.frozen;
+	heartbeat_renew_leases(job->page, (struct leases){ halted, watched, job->scope.frozen }, now);
 	if (paced)
-		job->page->settings.heartbeat_ns = now;
+		heartbeat_send(job->page, now);
 	if (watched)
 		RUN_HOOKS(job->manager, beat, job, now);
 	return halted || paced || watched;
@@ -203,12 +182,8 @@ void job_hold_until(struct job *job, int64_t until_ns)
 
 void job_write_ending(const struct client *client, enum ending ending)
 {
-	struct page *page = client->job->page;
-
-	if (!page)
-		return;
-	page->ending_slot = client->slot;
-	page->ending = ending;
+	if (client->job->page)
+		ending_declare(client->job->page, client->slot, ending);
 }
 
 bool job_is_managed(const struct job *job)

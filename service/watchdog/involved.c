@@ -187,7 +187,7 @@ bool involved_settle(struct watch *watch, int64_t now_ns)
 		const struct job_watch *own = job_watch_of(client->job);
 
 		unsettled |= involved_judge(client, watch, now_ns) ||
-			     (own->ended_for == watch && !own->is_unkillable);
+			     (own->ended_for == watch && own->termination.step != TERMINATION_STUCK);
 	}
 	return unsettled;
 }

@@ -88,8 +88,9 @@ void job_hold_in_doubt(struct client *client, struct watch *watch)
 }
 
 /* gpunice run stays, to tell the user and to give the exit status. Returns whether there was any other. */
-static bool signal_job(const struct job *job, int signal)
+static bool signal_job(void *data, int signal)
 {
+	const struct job *job = data;
 	const struct client *client;
 	bool any = false;
 
@@ -114,10 +115,9 @@ static void on_ending_timer(void *owner)
 	struct job *job = owner;
 	struct job_watch *own = job_watch_of(job);
 
-	if (!signal_job(job, SIGKILL))
+	if (!termination_advance(&own->termination, signal_job, job, MAX(now_ns(), own->termination.due_ns)))
 		return;
-	if (own->is_killed) {
-		own->is_unkillable = true;
+	if (own->termination.step == TERMINATION_STUCK) {
 		announce_step(
 			own->ended_for, "unkillable", &own->ended,
 			"is still there %s after SIGKILL, so it is stuck in the driver; it may take a reboot",
@@ -125,9 +125,8 @@ static void on_ending_timer(void *owner)
 		settle_outcome(own->ended_for, OUTCOME_FAILED);
 		return;
 	}
-	own->is_killed = true;
 	announce_step(own->ended_for, "kill", &own->ended, "has not ended on SIGTERM; sending SIGKILL");
-	timer_set(&own->ending_timer, now_ns() + KILL_GRACE_NS);
+	timer_set(&own->ending_timer, own->termination.due_ns);
 }
 
 void job_end(const struct client *client, struct watch *watch, enum ending ending)
@@ -147,11 +146,10 @@ void job_end(const struct client *client, struct watch *watch, enum ending endin
 	else
 		announce_step(watch, "end", &client->process,
 			      "still waits for work that GPU %s has lost; ending it", watch->record.gpu.name);
-	/* A process that is frozen or stopped would not get to clean up. */
+	/* A process that is frozen would not get to clean up. */
 	job_update_freezer(job);
-	signal_job(job, SIGTERM);
-	signal_job(job, SIGCONT);
-	timer_set(&job_watch_of(job)->ending_timer, now_ns() + TERM_GRACE_NS);
+	termination_advance(&job_watch_of(job)->termination, signal_job, job, now_ns());
+	timer_set(&job_watch_of(job)->ending_timer, job_watch_of(job)->termination.due_ns);
 }
 
 /* The GPU on which it works, or else the watch for work on none. */
@@ -218,19 +216,6 @@ static void take_stall(const struct client *client, int64_t now_ns)
 	own->quiet_until_ns = now_ns + STALL_LOG_INTERVAL_NS;
 }
 
-static void observe(struct client *client, int64_t tick_ns)
-{
-	const struct job *job = client->job;
-	const int64_t running_since_ns = client_work(client)->running_since_ns;
-	struct process now;
-
-	/* A process that does not run cannot notice that its work is done. */
-	const bool stopped = running_since_ns != 0 && running_since_ns == client->stall.running_since_ns &&
-			     (job->scope.frozen || watchdog_of(job->manager)->machine_sleeps ||
-			      !process_read(client->process.pid, &now) || now.stopped);
-	stall_observe(&client->stall, running_since_ns, stopped, tick_ns);
-}
-
 void job_watch_progress(struct job *job, int64_t now_ns)
 {
 	const int64_t stall_ns = policy_global(job->manager->policy, GLOBAL_STALL_TIMEOUT)->value;
@@ -247,7 +232,8 @@ void job_watch_progress(struct job *job, int64_t now_ns)
 			client->slot = job_find_slot(job, client);
 		if (client->slot == NO_SLOT || job->is_ending || job_has_been_compositor(job))
 			continue;
-		observe(client, tick_ns);
+		stall_observe(&client->stall, client_work(client)->running_since_ns, &client->process,
+			      job->scope.frozen || watchdog_of(job->manager)->machine_sleeps, tick_ns);
 
 		/*
 		 * A timeout that was lowered meanwhile counts too. Where nothing may be ended, it is told

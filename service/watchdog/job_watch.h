@@ -1,6 +1,7 @@
 /* The watchdog's part of a job: its stalls, and what recovery does to it. */
 #pragma once
 
+#include "lib/supervision/ending.h"
 #include "service/jobs/job.h"
 
 struct watch;
@@ -19,7 +20,7 @@ struct job_watch {
 	struct watch *ended_for; /* NULL unless it is being ended */
 	struct process ended;
 	struct timer ending_timer;
-	bool is_killed, is_unkillable;
+	struct termination termination;
 };
 
 static inline struct job_watch *job_watch_of(const struct job *job)

@@ -1,28 +1,64 @@
 /* What the supervisor decides: hangs, use of a GPU without the layer, the layer list, safe text. */
 #include "cli/run/bypass.h"
 #include "cli/run/environment.h"
+#include "lib/supervision/ending.h"
 #include "lib/text/message.h"
 #include "tests/unit/unit.h"
 
 #include <locale.h>
+#include <signal.h>
 
 TEST(only_the_same_work_on_a_running_process_adds_to_a_stall)
 {
 	struct stall stall = { 0 };
+	struct process self;
 
-	stall_observe(&stall, 5, false, HEARTBEAT_NS);
-	stall_observe(&stall, 5, false, HEARTBEAT_NS);
+	assert_true(process_read(getpid(), &self));
+	stall_observe(&stall, 5, &self, false, HEARTBEAT_NS);
+	stall_observe(&stall, 5, &self, false, HEARTBEAT_NS);
 	assert_int_equal(stall.stalled_ns, HEARTBEAT_NS);
-	stall_observe(&stall, 5, false, 3600 * NS_PER_S);
+	stall_observe(&stall, 5, &self, false, 3600 * NS_PER_S);
 	assert_true(stall.stalled_ns < NS_PER_S / 2);
-	stall_observe(&stall, 5, true, HEARTBEAT_NS);
+	stall_observe(&stall, 5, &self, true, HEARTBEAT_NS);
 	assert_int_equal(stall.stalled_ns, 0);
-	stall_observe(&stall, 5, false, HEARTBEAT_NS);
-	stall_observe(&stall, 6, false, HEARTBEAT_NS);
+	stall_observe(&stall, 5, &self, false, HEARTBEAT_NS);
+	stall_observe(&stall, 6, &self, false, HEARTBEAT_NS);
 	assert_int_equal(stall.stalled_ns, 0);
-	stall_observe(&stall, 0, false, HEARTBEAT_NS);
-	stall_observe(&stall, 0, false, HEARTBEAT_NS);
+	stall_observe(&stall, 0, &self, false, HEARTBEAT_NS);
+	stall_observe(&stall, 0, &self, false, HEARTBEAT_NS);
 	assert_int_equal(stall.stalled_ns, 0);
+
+	self.start_ticks++;
+	assert_true(stall_observe(&stall, 7, &self, false, HEARTBEAT_NS));
+	assert_false(stall_observe(&stall, 7, &self, false, HEARTBEAT_NS));
+	assert_int_equal(stall.stalled_ns, 0);
+}
+
+static bool note_signal(void *signals, int signal)
+{
+	*(uint64_t *)signals |= UINT64_C(1) << signal;
+	return true;
+}
+
+static uint64_t signals_at(struct termination *termination, int64_t time_ns)
+{
+	uint64_t signals = 0;
+
+	assert_true(termination_advance(termination, note_signal, &signals, time_ns));
+	return signals & ~UINT64_C(1);
+}
+
+TEST(a_job_is_asked_to_end_then_killed_then_given_up)
+{
+	struct termination termination = { 0 };
+
+	assert_int_equal(signals_at(&termination, 0), 1 << SIGTERM | 1 << SIGCONT);
+	assert_int_equal(signals_at(&termination, TERM_GRACE_NS - 1), 0);
+	assert_int_equal(signals_at(&termination, TERM_GRACE_NS), 1 << SIGKILL);
+	assert_int_equal(signals_at(&termination, TERM_GRACE_NS + KILL_GRACE_NS - 1), 1 << SIGKILL);
+	assert_int_equal(termination.step, TERMINATION_KILLED);
+	signals_at(&termination, TERM_GRACE_NS + KILL_GRACE_NS);
+	assert_int_equal(termination.step, TERMINATION_STUCK);
 }
 
 static enum bypass judge(struct bypass_signs signs, const char *libraries, bool starting)
@@ -101,6 +137,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_the_same_work_on_a_running_process_adds_to_a_stall),
+		cmocka_unit_test(a_job_is_asked_to_end_then_killed_then_given_up),
 		cmocka_unit_test(each_way_around_the_layer_has_its_cause),
 		cmocka_unit_test(libraries_that_are_only_linked_or_belong_to_opencl_raise_no_alarm),
 		cmocka_unit_test(the_layer_comes_last_and_once),
