@@ -50,7 +50,7 @@ test_a_users_installation_slices_with_the_checkout_gone() {
 
 	# The objects come along, so that only those which depend on PREFIX are compiled again.
 	mkdir -p "$home/clone/build"
-	cp -a "$top"/{Makefile,completion,conf,docs,drm,kernels,man,service,tools,units} "$home/clone"
+	cp -a "$top"/{Makefile,base,cli,completion,conf,docs,drm,kernels,lib,man,service,tools,units} "$home/clone"
 	cp -a "$build/obj" "$home/clone/build"
 	cp "$load" "$home"
 	if ((EUID == 0)); then
