@@ -17,7 +17,7 @@ POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
 PACKAGES := libdrm libsystemd inih json-c sqlite3 wayland-client xcb xcb-sync xcb-res
-DEFINES := -I. $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES))) \
+DEFINES := -I. -isystem $(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES))) \
 	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"' \
 	-DBINARY_DIRECTORY='"$(PREFIX)/bin"'
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
@@ -62,10 +62,22 @@ $(BUILD)/obj/layer-directory: FORCE
 	@mkdir -p $(@D)
 	@echo '$(PREFIX) $(LAYER_DIRECTORY)' | cmp -s - $@ || echo '$(PREFIX) $(LAYER_DIRECTORY)' >$@
 
+# The agent's Wayland protocols.
+PROTOCOLS := $(addprefix $(BUILD)/generated/,ext-idle-notify-v1 kde-idle)
+vpath %.xml service/agent $(shell pkg-config --silence-errors --variable=pkgdatadir wayland-protocols)/staging/ext-idle-notify
+$(call objects,service/agent/wayland.c) tidy-service/agent/wayland.c: $(PROTOCOLS:=.h)
+$(PROTOCOLS:=.h): $(BUILD)/generated/%.h: %.xml
+	@mkdir -p $(@D)
+	wayland-scanner client-header $< $@
+$(PROTOCOLS:=.o): $(BUILD)/generated/%.o: %.xml
+	@mkdir -p $(@D)
+	wayland-scanner private-code $< $(@:.o=.c)
+	$(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
+
 # An archive for each part. A program lists its own, and those below it.
 $(BUILD)/obj/cli.a: $(call parts_of,cli)
 $(BUILD)/obj/service.a: $(call parts_of,service,service/agent/%)
-$(BUILD)/obj/agent.a: $(call parts_of,service/agent)
+$(BUILD)/obj/agent.a: $(call parts_of,service/agent) $(PROTOCOLS:=.o)
 $(BUILD)/obj/lib.a: $(call parts_of,lib)
 $(BUILD)/obj/drm.a: $(call parts_of,drm)
 $(BUILD)/obj/kernels.a: $(call parts_of,kernels/workload kernels/icd kernels/control)
@@ -166,7 +178,8 @@ test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/b
 # These install what they need, and then build in a second make, which finds the new headers.
 INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
-	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev libxcb-sync-dev libxcb-res0-dev
+	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
+	libxcb-res0-dev
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak

@@ -5,121 +5,77 @@
 
 #include <errno.h>
 #include <locale.h>
-#include <signal.h>
 #include <string.h>
 
 #define AGENT_NAME "org.gpunice.Agent1"
 
-struct agent {
-	sd_event *event;
-	sd_bus *session;
-	struct peer service, self;
-	struct notifier notifier;
-	struct reporter reporter;
-};
-
-static int start_loop(struct agent *agent)
+/* Ends the agent if a step of its start has failed. */
+static void require(int result, const char *what)
 {
-	int error;
-
-	if ((error = sd_event_default(&agent->event)) < 0 ||
-	    (error = sd_event_add_signal(agent->event, NULL, SIGTERM | SD_EVENT_SIGNAL_PROCMASK, NULL,
-					 NULL)) < 0)
-		return error;
-	return sd_event_add_signal(agent->event, NULL, SIGINT | SD_EVENT_SIGNAL_PROCMASK, NULL, NULL);
+	if (result >= 0)
+		return;
+	say("cannot %s: %s", what, strerror(-result));
+	exit(EXIT_FAILURE);
 }
 
-static int join(struct agent *agent, int (*open_bus)(sd_bus **ret), sd_bus **ret)
+static int join(sd_event *event, int (*open_bus)(sd_bus **ret), sd_bus **ret)
 {
 	int error;
 
 	if ((error = open_bus(ret)) < 0 ||
-	    (error = sd_bus_attach_event(*ret, agent->event, SD_EVENT_PRIORITY_NORMAL)) < 0)
+	    (error = sd_bus_attach_event(*ret, event, SD_EVENT_PRIORITY_NORMAL)) < 0)
 		return error;
 	return sd_bus_set_exit_on_disconnect(*ret, true);
 }
 
-static int join_session(struct agent *agent)
-{
-	return join(agent, sd_bus_open_user, &agent->session);
-}
-
-static int follow_service(struct agent *agent)
-{
-	agent->service =
-		(struct peer){ .name = BUS_NAME, .changed = reporter_tell_again, .data = &agent->reporter };
-
-	const int error = join(agent, sd_bus_open_system, &agent->service.bus);
-	return error < 0 ? error : peer_follow(&agent->service);
-}
-
-static int start_notifier(struct agent *agent)
-{
-	return notifier_start(&agent->notifier, &agent->service, agent->session);
-}
-
-static int start_reporter(struct agent *agent)
-{
-	return reporter_start(&agent->reporter, &agent->service, agent->session);
-}
-
 static void end_if_replaced(void *data)
 {
-	struct agent *agent = data;
+	const struct peer *self = data;
 	const char *own = "";
 
-	sd_bus_get_unique_name(agent->session, &own);
-	if (strcmp(agent->self.owner, own) != 0)
-		sd_event_exit(agent->event, 0);
+	sd_bus_get_unique_name(self->bus, &own);
+	if (strcmp(self->owner, own) != 0)
+		sd_event_exit(sd_bus_get_event(self->bus), 0);
 }
 
-/* A unit may be started without the display's variables, and then gives way to an agent that has them. */
-static int take_name(struct agent *agent)
+static int run(sd_event *event)
 {
-	const int error =
-		sd_bus_request_name(agent->session, AGENT_NAME,
-				    agent->reporter.display.is_known ? SD_BUS_NAME_REPLACE_EXISTING
-								     : SD_BUS_NAME_ALLOW_REPLACEMENT);
+	const int result = sd_event_loop(event);
 
-	agent->self = (struct peer){
-		.bus = agent->session, .name = AGENT_NAME, .changed = end_if_replaced, .data = agent
-	};
-	return error < 0 ? error : peer_follow(&agent->self);
+	if (result > 0)
+		say("the agent stops: a bus is gone");
+	else if (result < 0)
+		say("the agent stops: %s", result == -ECONNRESET ? "the display is gone" : strerror(-result));
+	return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(void)
 {
-	static const struct {
-		int (*start)(struct agent *agent);
-		const char *what;
-	} parts[] = {
-		{ start_loop, "start the event loop" },
-		{ join_session, "join the session bus" },
-		{ follow_service, "join the system bus" },
-		{ start_notifier, "listen for notices" },
-		{ start_reporter, "watch for the session to go idle" },
-		{ take_name, "take the name " AGENT_NAME },
-	};
-	static struct agent agent;
+	static struct notifier notifier;
+	static struct reporter reporter;
+	static struct peer service = { .name = BUS_NAME, .changed = reporter_tell_again, .data = &reporter },
+			   self = { .name = AGENT_NAME, .changed = end_if_replaced, .data = &self };
+	static sd_event *event;
 
 	setlocale(LC_CTYPE, "");
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		const int error = parts[i].start(&agent);
+	require(sd_event_default(&event), "start the event loop");
+	require(sd_event_set_signal_exit(event, true), "catch signals");
+	require(join(event, sd_bus_open_user, &self.bus), "join the session bus");
+	require(join(event, sd_bus_open_system, &service.bus), "join the system bus");
+	require(peer_follow(&service), "follow the service");
+	require(notifier_start(&notifier, &service, self.bus), "listen for notices");
+	require(reporter_start(&reporter, &service, self.bus), "watch for the session to go idle");
 
-		/* The unit and a window manager's start-up file may both start one. */
-		if (error == -EEXIST) {
-			say("an agent is already running for this user");
-			return EXIT_SUCCESS;
-		}
-		if (error < 0) {
-			say("cannot %s: %s", parts[i].what, strerror(-error));
-			return EXIT_FAILURE;
-		}
+	/* A unit may be started without the display's variables, and then gives way to an agent that has
+	 * them. */
+	const int error = sd_bus_request_name(self.bus, AGENT_NAME,
+					      reporter.display.is_known ? SD_BUS_NAME_REPLACE_EXISTING
+									: SD_BUS_NAME_ALLOW_REPLACEMENT);
+	/* The unit and a window manager's start-up file may both start one. */
+	if (error == -EEXIST) {
+		say("an agent is already running for this user");
+		return EXIT_SUCCESS;
 	}
-	const int result = sd_event_loop(agent.event);
-	if (result != 0)
-		say("the agent stops: %s", result == -ECONNRESET ? "the display is gone"
-					   : result < 0		 ? strerror(-result)
-								 : "a bus is gone");
-	return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+	require(error < 0 ? error : peer_follow(&self), "take the name " AGENT_NAME);
+	return run(event);
 }

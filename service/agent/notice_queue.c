@@ -79,8 +79,10 @@ char *notice_render(const struct notice *notice, bool reads_markup)
 	if (!out)
 		return NULL;
 	for (const char *c = notice->body; *c; c++)
-		if (reads_markup && strchr("&<>", *c))
-			fputs(*c == '&' ? "&amp;" : *c == '<' ? "&lt;" : "&gt;", out);
+		if (reads_markup && *c == '&')
+			fputs("&amp;", out);
+		else if (reads_markup && strchr("<>", *c))
+			fputs(*c == '<' ? "&lt;" : "&gt;", out);
 		else
 			fputc(*c, out);
 	if (notice->hidden)

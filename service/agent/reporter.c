@@ -78,16 +78,16 @@ void reporter_tell_again(void *data)
 	update(reporter);
 }
 
-static bool is_set(const char *variable)
+static int watch_display(struct activity *display)
 {
-	return *(getenv(variable) ?: "");
+	if (*(getenv("WAYLAND_DISPLAY") ?: "") || strcmp(getenv("XDG_SESSION_TYPE") ?: "", "wayland") == 0)
+		return activity_from_wayland(display);
+	return *(getenv("DISPLAY") ?: "") ? activity_from_x11(display) : 0;
 }
 
 int reporter_start(struct reporter *reporter, const struct peer *service, sd_bus *session)
 {
 	const uint32_t quiet_ms = strtoul(getenv("GPUNICE_QUIET_MS") ?: "", NULL, 10) ?: QUIET_MS;
-	const bool is_wayland =
-		is_set("WAYLAND_DISPLAY") || strcmp(getenv("XDG_SESSION_TYPE") ?: "", "wayland") == 0;
 	sd_event *event = sd_bus_get_event(session);
 
 	reporter->service = service;
@@ -97,9 +97,7 @@ int reporter_start(struct reporter *reporter, const struct peer *service, sd_bus
 		.event = event, .quiet_ms = quiet_ms, .changed = update, .data = reporter
 	};
 
-	const int display_error = is_wayland	      ? activity_from_wayland(&reporter->display)
-				  : is_set("DISPLAY") ? activity_from_x11(&reporter->display)
-						      : 0;
+	const int display_error = watch_display(&reporter->display);
 	if (display_error < 0)
 		say("cannot connect to the display: %s", strerror(-display_error));
 	return activity_from_mutter(&reporter->mutter, session);

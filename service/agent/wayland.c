@@ -2,37 +2,24 @@
  * KDE, sway and most other compositors: by ext-idle-notify-v1, or by the protocol of KDE's that it grew from.
  */
 #include "base/base.h"
+#include "generated/ext-idle-notify-v1.h"
+#include "generated/kde-idle.h"
 #include "service/agent/activity.h"
 
 #include <errno.h>
 #include <string.h>
-#include <wayland-client.h>
-
-/* The two differ only in their names and in the order of two arguments, which is too little to generate. */
-static const struct wl_interface *no_types[3];
-static const struct wl_message alarm_requests[] = { { "destroy", "", no_types } };
-static const struct wl_message alarm_events[] = { { "idled", "", no_types }, { "resumed", "", no_types } };
-static const struct wl_interface standard_alarm = {
-	"ext_idle_notification_v1", 1, 1, alarm_requests, 2, alarm_events
-};
-static const struct wl_interface older_alarm = {
-	"org_kde_kwin_idle_timeout", 1, 1, alarm_requests, 2, alarm_events
-};
-
-static const struct wl_message standard_requests[] = { { "destroy", "", no_types },
-						       { "get_idle_notification", "nuo", no_types } };
-static const struct wl_message older_requests[] = { { "get_idle_timeout", "nou", no_types } };
-static const struct wl_interface standard = { "ext_idle_notifier_v1", 1, 2, standard_requests, 0, NULL };
-static const struct wl_interface older = { "org_kde_kwin_idle", 1, 1, older_requests, 0, NULL };
 
 static struct {
 	struct wl_display *display;
 	struct wl_registry *registry;
-	struct wl_proxy *seat, *standard, *older, *alarm, *probe;
+	struct wl_seat *seat;
+	struct ext_idle_notifier_v1 *standard;
+	struct org_kde_kwin_idle *older;
+	void *alarm, *probe; /* of either protocol, as their alarms have the same request and events */
 	bool probe_has_fired;
 } wayland;
 
-static void on_idled(void *activity, struct wl_proxy *alarm)
+static void on_idled(void *activity, struct ext_idle_notification_v1 *alarm)
 {
 	if (alarm == wayland.probe)
 		wayland.probe_has_fired = true;
@@ -43,11 +30,11 @@ static void on_idled(void *activity, struct wl_proxy *alarm)
 static void drop_probe(void)
 {
 	if (wayland.probe)
-		wl_proxy_marshal_flags(wayland.probe, 0, NULL, 1, WL_MARSHAL_FLAG_DESTROY);
+		ext_idle_notification_v1_destroy(wayland.probe);
 	wayland.probe = NULL;
 }
 
-static void on_resumed(void *activity, struct wl_proxy *alarm)
+static void on_resumed(void *activity, struct ext_idle_notification_v1 *alarm)
 {
 	if (alarm == wayland.probe)
 		return;
@@ -55,17 +42,18 @@ static void on_resumed(void *activity, struct wl_proxy *alarm)
 	activity_set(activity, false);
 }
 
-static struct wl_proxy *new_alarm(struct activity *activity, uint32_t timeout_ms)
+static void *new_alarm(struct activity *activity, uint32_t timeout_ms)
 {
-	static void (*handlers[])(void) = { (void (*)(void))on_idled, (void (*)(void))on_resumed };
-	struct wl_proxy *alarm = wayland.standard
-					 ? wl_proxy_marshal_flags(wayland.standard, 1, &standard_alarm, 1, 0,
-								  NULL, timeout_ms, wayland.seat)
-					 : wl_proxy_marshal_flags(wayland.older, 0, &older_alarm, 1, 0, NULL,
-								  wayland.seat, timeout_ms);
+	static const struct ext_idle_notification_v1_listener listener = { on_idled, on_resumed };
+	void *alarm;
 
+	if (wayland.standard)
+		alarm = ext_idle_notifier_v1_get_idle_notification(wayland.standard, timeout_ms,
+								   wayland.seat);
+	else
+		alarm = org_kde_kwin_idle_get_idle_timeout(wayland.older, wayland.seat, timeout_ms);
 	if (alarm)
-		wl_proxy_add_listener(alarm, handlers, activity);
+		ext_idle_notification_v1_add_listener(alarm, &listener, activity);
 	wl_display_flush(wayland.display);
 	return alarm;
 }
@@ -90,10 +78,10 @@ static void on_global(void *data, struct wl_registry *registry, uint32_t name, c
 	(void)data, (void)version;
 	if (!wayland.seat && strcmp(interface, wl_seat_interface.name) == 0)
 		wayland.seat = wl_registry_bind(registry, name, &wl_seat_interface, 1);
-	else if (!wayland.standard && strcmp(interface, standard.name) == 0)
-		wayland.standard = wl_registry_bind(registry, name, &standard, 1);
-	else if (!wayland.older && strcmp(interface, older.name) == 0)
-		wayland.older = wl_registry_bind(registry, name, &older, 1);
+	else if (!wayland.standard && strcmp(interface, ext_idle_notifier_v1_interface.name) == 0)
+		wayland.standard = wl_registry_bind(registry, name, &ext_idle_notifier_v1_interface, 1);
+	else if (!wayland.older && strcmp(interface, org_kde_kwin_idle_interface.name) == 0)
+		wayland.older = wl_registry_bind(registry, name, &org_kde_kwin_idle_interface, 1);
 }
 
 static void on_global_removed(void *data, struct wl_registry *registry, uint32_t name)
