@@ -36,10 +36,10 @@ static void print_json(const struct incident *incident, const struct log_place *
 
 	put_known_text(object, "driver", incident->driver);
 	put_known_text(object, "device", gpu_log_is_pci_address(incident->device) ? incident->device : "");
-	json_put_text(object, "kind", incident_kind_name(incident->kind));
+	json_put_text(object, "kind", incident_kind_names[incident->kind]);
 	put_known_text(object, "process", incident->process);
 	put_known_number(object, "pid", incident->pid);
-	json_put_text(object, "outcome", incident_outcome_name(incident->outcome));
+	json_put_text(object, "outcome", incident_outcome_names[incident->outcome]);
 	put_known_text(object, "gpu", incident->device);
 	put_known_text(object, "time", place->time);
 	put_known_number(object, "line", (int64_t)place->line);

@@ -19,6 +19,5 @@ static const struct gpu_compute compute = {
 const struct gpu_backend asahi_backend = {
 	.driver = "asahi",
 	.compute = &compute,
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -1,7 +1,6 @@
 #include "drm/private.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 
@@ -35,19 +34,26 @@ int attribute_read(char *text, size_t size, const char *path_format, ...)
 	return -EFBIG;
 }
 
-int attribute_write(const char *path, const char *text)
-{
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-
-	return fd < 0 || TEMP_FAILURE_RETRY(write(fd, text, strlen(text))) < 0 ? -errno : 0;
-}
-
-int attribute_write_number(const char *path, int64_t number)
+int attribute_read_number(const char *path, int64_t unit, int64_t *ret)
 {
 	char text[32];
+	const int error = attribute_read(text, sizeof(text), "%s", path);
 
-	snprintf(text, sizeof(text), "%" PRId64 "\n", number);
-	return attribute_write(path, text);
+	if (error)
+		return error;
+	const bool is_negative = text[0] == '-';
+	const char *rest = attribute_parse_number(text + is_negative, ret);
+	return !rest || *rest || __builtin_mul_overflow(*ret, is_negative ? -unit : unit, ret) ? -EBADMSG : 0;
+}
+
+int attribute_write(const char *directory, const char *file, const char *text)
+{
+	char path[PATH_MAX];
+
+	if (!FORMAT_INTO(path, "%s/%s", directory, file))
+		return -ENAMETOOLONG;
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+	return fd < 0 || TEMP_FAILURE_RETRY(write(fd, text, strlen(text))) < 0 ? -errno : 0;
 }
 
 static void *open_directory(const char *path)

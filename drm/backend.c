@@ -4,9 +4,7 @@
 
 #include <sys/sysmacros.h>
 
-static const struct gpu_backend other_backend = {
-	.priority_note = GPU_NO_PRIORITY_NOTE,
-};
+static const struct gpu_backend other_backend;
 
 const struct gpu_backend *const gpu_backends[] = {
 	&amdgpu_backend,   &i915_backend,    &msm_backend,    &nouveau_backend, &nvidia_backend,
@@ -15,22 +13,32 @@ const struct gpu_backend *const gpu_backends[] = {
 	&powervr_backend,  &tegra_backend,   &vc4_backend,    &vmwgfx_backend,	&other_backend,
 };
 
-/* On a system on a chip, the DRM nodes may hang on the display controller, as msm's do on msm_dpu. */
-static bool is_called(const struct gpu_backend *backend, const char *name)
+static bool span_is(const char *text, size_t length, const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(backend->log_aliases) && backend->log_aliases[i]; i++)
-		if (strcmp(backend->log_aliases[i], name) == 0)
-			return true;
-	return strcmp(backend->driver, name) == 0;
+	return name[0] == text[0] && strncmp(text, name, length) == 0 && name[length] == '\0';
+}
+
+/* On a system on a chip, the DRM nodes may hang on the display controller, as msm's do on msm_dpu. */
+const struct gpu_backend *gpu_backend_named(const char *text, size_t length)
+{
+	for (const struct gpu_backend *const *backend = gpu_backends; (*backend)->driver; backend++) {
+		if (span_is(text, length, (*backend)->driver))
+			return *backend;
+		for (size_t i = 0; i < ARRAY_SIZE((*backend)->log_aliases) && (*backend)->log_aliases[i]; i++)
+			if (span_is(text, length, (*backend)->log_aliases[i]))
+				return *backend;
+	}
+	return NULL;
 }
 
 const struct gpu_backend *gpu_backend_of(const struct gpu *gpu)
 {
-	const struct gpu_backend *const *backend = gpu_backends;
+	return gpu_backend_named(gpu->driver, strlen(gpu->driver)) ?: &other_backend;
+}
 
-	while ((*backend)->driver && !is_called(*backend, gpu->driver))
-		backend++;
-	return *backend;
+const char *gpu_priority_note(const struct gpu_backend *backend)
+{
+	return backend->priority_note ?: "not supported by this driver";
 }
 
 const char *gpu_find_hidden_work(const struct gpu_roots *roots, const struct gpu *gpu, pid_t pid)

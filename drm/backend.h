@@ -9,8 +9,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define GPU_NO_PRIORITY_NOTE "not supported by this driver"
-
 enum gpu_priority {
 	GPU_PRIORITY_LOW,
 	GPU_PRIORITY_NORMAL,
@@ -47,7 +45,7 @@ struct gpu_backend {
 	bool priority_is_weak;
 	bool close_blocks_owner;   /* so its files are borrowed only within gpu_run_in_subprocess() */
 	bool demotion_risks_reset; /* a long, uncut kernel of a demoted program can be reset as hung */
-	const char *priority_note; /* for the user: how far priorities hold, or why there are none */
+	const char *priority_note; /* NULL: it just has none */
 
 	/* Says, for the user, which work of a process neither priorities nor fdinfo reach; NULL if none. */
 	const char *(*find_hidden_work)(const struct gpu_roots *roots, pid_t pid);
@@ -80,8 +78,14 @@ extern const struct gpu_backend *const gpu_backends[];
 /* Ended by number 0. nouveau passes on the same numbers from NVIDIA's firmware. */
 extern const struct gpu_xid nvidia_xids[];
 
+/* By its driver or an alias. NULL if there is none. */
+const struct gpu_backend *gpu_backend_named(const char *text, size_t length);
+
 /* Never NULL. */
 const struct gpu_backend *gpu_backend_of(const struct gpu *gpu);
+
+/* For the user: how far priorities hold, or why there are none. */
+const char *gpu_priority_note(const struct gpu_backend *backend);
 
 /* The back end's find_hidden_work(), for any driver. */
 const char *gpu_find_hidden_work(const struct gpu_roots *roots, const struct gpu *gpu, pid_t pid);

@@ -109,12 +109,6 @@ static void parse_memory_key(struct memory *kinds, const char *key, const char *
 	}
 }
 
-static void copy_name(char name[FDINFO_NAME_SIZE], const char *value)
-{
-	if (strlen(value) < FDINFO_NAME_SIZE)
-		memcpy(name, value, strlen(value) + 1);
-}
-
 static void parse_line(struct fdinfo *info, struct memory *kinds, char *line)
 {
 	char *value = strchr(line, ':');
@@ -126,10 +120,8 @@ static void parse_line(struct fdinfo *info, struct memory *kinds, char *line)
 	*value++ = '\0';
 	value += strspn(value, BLANKS);
 
-	if (strcmp(line, "drm-driver") == 0)
-		copy_name(info->driver, value);
-	else if (strcmp(line, "drm-pdev") == 0)
-		copy_name(info->pci_address, value);
+	if (strcmp(line, "drm-driver") == 0 && strlen(value) < FDINFO_NAME_SIZE)
+		memcpy(info->driver, value, strlen(value) + 1);
 	else if (strcmp(line, "drm-client-id") == 0)
 		info->client_id = parse_amount(value, no_unit);
 	else if (after_prefix(line, "drm-active-"))

@@ -19,7 +19,6 @@ struct fdinfo_engine {
 
 struct fdinfo {
 	char driver[FDINFO_NAME_SIZE];
-	char pci_address[FDINFO_NAME_SIZE]; /* empty on other buses */
 	int64_t client_id;
 	int64_t memory_bytes;	     /* resident, in all regions */
 	int64_t device_memory_bytes; /* the part of that in the card's own memory */

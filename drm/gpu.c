@@ -24,7 +24,7 @@ static bool read_link_name(const char *directory, const char *pattern, char ret[
 	return snprintf(ret, GPU_NAME_SIZE, "%s", basename(target)) < GPU_NAME_SIZE;
 }
 
-static bool describe(const char *path, struct gpu *ret)
+bool gpu_describe(const char *path, struct gpu *ret)
 {
 	char text[GPU_NAME_SIZE];
 
@@ -32,10 +32,8 @@ static bool describe(const char *path, struct gpu *ret)
 	if (!FORMAT_INTO(ret->sysfs_path, "%s", path) || !FORMAT_INTO(ret->name, "%s", basename(path)))
 		return false;
 
-	/* virtio-gpu's nodes hang on the transport's device, and vgem's device has no driver. */
-	if (!read_link_name(path, "virtio*/driver", ret->driver) &&
-	    !read_link_name(path, "driver", ret->driver))
-		memcpy(ret->driver, ret->name, sizeof(ret->driver));
+	/* virtio-gpu's nodes hang on the transport's device. */
+	read_link_name(path, "{virtio*/,}driver", ret->driver);
 	ret->is_pci = read_link_name(path, "subsystem", text) && strcmp(text, "pci") == 0;
 	ret->is_boot_display = attribute_read(text, sizeof(text), "%s/boot_vga", path) == 0 && text[0] == '1';
 	return true;
@@ -56,8 +54,10 @@ static int find_or_add(struct gpu_list *list, const char *link, struct gpu **ret
 			return 0;
 		}
 	}
-	if (!describe(path, &gpu))
+	if (!gpu_describe(path, &gpu))
 		return 0;
+	if (!*gpu.driver) /* as vgem has none */
+		memcpy(gpu.driver, gpu.name, sizeof(gpu.driver));
 
 	struct gpu *items = reallocarray(list->items, list->count + 1, sizeof(*items));
 	if (!items)

@@ -30,23 +30,6 @@ static size_t name_length(const char *text, const char *others)
 	return end - text;
 }
 
-static bool span_is(const char *text, size_t length, const char *name)
-{
-	return name && name[0] == text[0] && strncmp(text, name, length) == 0 && name[length] == '\0';
-}
-
-static const struct gpu_backend *backend_named(const char *text, size_t length)
-{
-	for (const struct gpu_backend *const *backend = gpu_backends; (*backend)->driver; backend++) {
-		if (span_is(text, length, (*backend)->driver))
-			return *backend;
-		for (size_t i = 0; i < ARRAY_SIZE((*backend)->log_aliases) && (*backend)->log_aliases[i]; i++)
-			if (span_is(text, length, (*backend)->log_aliases[i]))
-				return *backend;
-	}
-	return NULL;
-}
-
 /* "amdgpu 0000:03:00.0: ", as dev_printk() writes it. */
 static const char *skip_device(const char *text, struct prefix *prefix)
 {
@@ -63,11 +46,11 @@ static const char *skip_device(const char *text, struct prefix *prefix)
 	if (after_prefix(device, "kernel:"))
 		return text;
 	/* A PCI address and a platform device both have a dot; two words of a sentence do not. */
-	prefix->backend = backend_named(text, driver_length);
+	prefix->backend = gpu_backend_named(text, driver_length);
 	if (!prefix->backend && !memchr(device, '.', length))
 		return text;
 	/* A device with no driver of its own is named by its bus. */
-	if (!span_is(text, driver_length, "platform"))
+	if (!after_prefix(text, "platform "))
 		*(char *)mempcpy(prefix->driver, text, driver_length) = '\0';
 	*(char *)mempcpy(prefix->device, device, length - 1) = '\0';
 	return device + length;
@@ -83,7 +66,7 @@ static const char *skip_function(const char *function, struct prefix *prefix)
 
 	end = module ? after_prefix(module + length, "]]") : after_prefix(end, "]");
 	if (end && !prefix->backend && !prefix->driver[0])
-		prefix->backend = backend_named(name, length);
+		prefix->backend = gpu_backend_named(name, length);
 	return end;
 }
 
@@ -110,7 +93,7 @@ static const char *skip_tag(const char *text, struct prefix *prefix)
 	if (after_prefix(text, "GT") || after_prefix(text, "Tile") || after_prefix(text, "GUC:"))
 		return text + length + 1;
 
-	const struct gpu_backend *backend = backend_named(text, length);
+	const struct gpu_backend *backend = gpu_backend_named(text, length);
 	if (!prefix->backend && !prefix->driver[0])
 		prefix->backend = backend;
 	return backend && backend == prefix->backend ? text + length + 1 : NULL;
@@ -249,13 +232,17 @@ static void complete_event(const struct log_signature *found, const struct prefi
 
 bool gpu_log_parse(const char *message, struct gpu_event *ret)
 {
-	struct prefix prefix;
-	const struct log_signature *found = identify(message, &prefix, ret);
+	return gpu_log_judge(message, ret) == GPU_LOG_EVENT;
+}
 
-	if (!found || found->flags & (LOG_HARMLESS | LOG_DETAIL | LOG_UNKNOWN))
-		return false;
-	complete_event(found, &prefix, ret);
-	return true;
+bool gpu_log_is_drivers(const char *message)
+{
+	struct prefix prefix;
+	struct gpu_event event;
+	const struct log_signature *found = identify(message, &prefix, &event);
+
+	return prefix.backend || prefix.has_drm_tag ||
+	       (found && !(found->flags & (LOG_HARMLESS | LOG_DETAIL | LOG_UNKNOWN)));
 }
 
 const char *gpu_log_wording(const char *message)

@@ -59,8 +59,11 @@ enum gpu_log_verdict {
 /* Takes the kernel's own text, with no time or host before it. `ret` is of use only for an event. */
 enum gpu_log_verdict gpu_log_judge(const char *message, struct gpu_event *ret);
 
-/* The same, but quicker where only events matter. */
+/* Whether that verdict is GPU_LOG_EVENT. */
 bool gpu_log_parse(const char *message, struct gpu_event *ret);
+
+/* Whether it begins with a GPU driver's prefix, or with a wording that needs none. */
+bool gpu_log_is_drivers(const char *message);
 
 /* What follows a GPU driver's prefix, such as "i915 0000:00:02.0: [drm] ". NULL if there is no such prefix.
  */

@@ -16,7 +16,6 @@ static const struct log_signature etnaviv[] = {
 
 const struct gpu_backend etnaviv_backend = {
 	.driver = "etnaviv",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = etnaviv,
 	.log_aliases = { "etnaviv-gpu" },
 };
@@ -28,7 +27,6 @@ static const struct log_signature exynos[] = {
 
 const struct gpu_backend exynos_backend = {
 	.driver = "exynos",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = exynos,
 	.log_aliases = { "exynos-drm-g2d" },
 };
@@ -45,7 +43,6 @@ static const struct log_signature lima[] = {
 
 const struct gpu_backend lima_backend = {
 	.driver = "lima",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = lima,
 };
 
@@ -64,7 +61,6 @@ static const struct log_signature powervr[] = {
 
 const struct gpu_backend powervr_backend = {
 	.driver = "powervr",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = powervr,
 };
 
@@ -75,7 +71,6 @@ static const struct log_signature tegra[] = {
 
 const struct gpu_backend tegra_backend = {
 	.driver = "tegra",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = tegra,
 	.log_aliases = { "tegra-host1x" },
 };
@@ -88,7 +83,6 @@ static const struct log_signature vc4[] = {
 
 const struct gpu_backend vc4_backend = {
 	.driver = "vc4",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = vc4,
 	.log_aliases = { "vc4-drm" },
 };
@@ -101,6 +95,5 @@ static const struct log_signature vmwgfx[] = {
 
 const struct gpu_backend vmwgfx_backend = {
 	.driver = "vmwgfx",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = vmwgfx,
 };

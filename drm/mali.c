@@ -26,7 +26,6 @@ static const struct log_signature signatures[] = {
 
 const struct gpu_backend mali_backend = {
 	.driver = "mali",
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 	.log_aliases = { "mali_kbase", "mali-bifrost" },
 };

@@ -30,7 +30,6 @@ static const struct gpu_compute compute = {
 const struct gpu_backend msm_backend = {
 	.driver = "msm",
 	.compute = &compute,
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 	.log_aliases = { "adreno", "msm_dpu", "msm_mdp", "msm-mdss", "msm-kms", "mdp4" },
 };

@@ -41,6 +41,5 @@ static const struct gpu_compute compute = {
 const struct gpu_backend nouveau_backend = {
 	.driver = "nouveau",
 	.compute = &compute,
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -18,6 +18,5 @@ static const struct gpu_compute compute = {
 const struct gpu_backend panfrost_backend = {
 	.driver = "panfrost",
 	.compute = &compute,
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -23,6 +23,5 @@ static const struct gpu_compute compute = {
 const struct gpu_backend panthor_backend = {
 	.driver = "panthor",
 	.compute = &compute,
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

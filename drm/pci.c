@@ -21,18 +21,10 @@ static unsigned read_number(const char *directory, const char *file)
 static bool describe_bare(const char *link, struct gpu *ret)
 {
 	AUTO_FREE char *path = realpath(link, NULL);
-	char driver_link[PATH_MAX], driver[PATH_MAX] = "";
 
-	*ret = (struct gpu){ .card_minor = GPU_NO_NODE, .render_minor = GPU_NO_NODE, .is_pci = true };
 	/* Further functions are second heads or virtual functions of the same chip. */
-	if (!path || fnmatch("*.0", path, 0) != 0 || read_number(path, "class") >> 16 != CLASS_DISPLAY)
-		return false;
-	if (FORMAT_INTO(driver_link, "%s/driver", path) &&
-	    readlink(driver_link, driver, sizeof(driver) - 1) > 0 &&
-	    !FORMAT_INTO(ret->driver, "%s", basename(driver)))
-		return false;
-	ret->is_boot_display = read_number(path, "boot_vga");
-	return FORMAT_INTO(ret->sysfs_path, "%s", path) && FORMAT_INTO(ret->name, "%s", basename(path));
+	return path && fnmatch("*.0", path, 0) == 0 && read_number(path, "class") >> 16 == CLASS_DISPLAY &&
+	       gpu_describe(path, ret);
 }
 
 int pci_discover_gpus(const struct gpu_roots *roots, struct gpu **ret)

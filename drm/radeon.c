@@ -21,6 +21,5 @@ static const struct gpu_compute compute = {
 const struct gpu_backend radeon_backend = {
 	.driver = "radeon",
 	.compute = &compute,
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -56,15 +56,8 @@ int gpu_take_dump(const struct gpu_roots *roots, const struct gpu *gpu, const ch
 	if (error)
 		unlink(path);
 	else
-		attribute_write(source, "1");
+		attribute_write("", source, "1");
 	return error;
-}
-
-static int write_into(const char *directory, const char *file, const char *text)
-{
-	char path[PATH_MAX];
-
-	return FORMAT_INTO(path, "%s/%s", directory, file) ? attribute_write(path, text) : -ENAMETOOLONG;
 }
 
 int gpu_rebind(const struct gpu *gpu, bool may_reset_bus, bool needs_bus_reset)
@@ -73,20 +66,20 @@ int gpu_rebind(const struct gpu *gpu, bool may_reset_bus, bool needs_bus_reset)
 	AUTO_FREE char *driver =
 		FORMAT_INTO(link, "%s/driver", gpu->sysfs_path) ? realpath(link, NULL) : NULL;
 	if (!driver)
-		return write_into(gpu->sysfs_path, "subsystem/drivers_probe", gpu->name);
+		return attribute_write(gpu->sysfs_path, "subsystem/drivers_probe", gpu->name);
 
-	const int error = write_into(driver, "unbind", gpu->name);
+	const int error = attribute_write(driver, "unbind", gpu->name);
 	if (error)
 		return error;
 	if (!needs_bus_reset) {
-		const int result = write_into(driver, "bind", gpu->name);
+		const int result = attribute_write(driver, "bind", gpu->name);
 
 		if (result == 0 || !may_reset_bus)
 			return result;
 	}
 	/* Even if this fails, a driver is better than none. */
-	const int reset_error = write_into(gpu->sysfs_path, "reset", "1");
-	return write_into(driver, "bind", gpu->name) ?: reset_error;
+	const int reset_error = attribute_write(gpu->sysfs_path, "reset", "1");
+	return attribute_write(driver, "bind", gpu->name) ?: reset_error;
 }
 
 ino_t gpu_binding(const struct gpu *gpu)

@@ -5,11 +5,7 @@
 #include "drm/private.h"
 
 #include <fcntl.h>
-#include <time.h>
 #include <xf86drm.h>
-
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_S INT64_C(1000000000)
 
 /* Intel's counters move in steps of a millisecond or so, which would swamp a shorter interval. */
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
@@ -32,35 +28,17 @@ void gpu_sensors_clear(struct gpu_sensors *sensors)
 		sensors->values[i] = GPU_SENSOR_UNKNOWN;
 }
 
-static int64_t read_number(const char *path, int64_t unit)
-{
-	char text[32];
-	int64_t number;
-
-	if (attribute_read(text, sizeof(text), "%s", path) < 0)
-		return GPU_SENSOR_UNKNOWN;
-
-	const bool negative = text[0] == '-';
-	const char *rest = attribute_parse_number(text + negative, &number);
-	if (!rest || *rest || __builtin_mul_overflow(number, unit, &number))
-		return GPU_SENSOR_UNKNOWN;
-	return negative ? -number : number;
-}
-
 /* The first file that is not 0 counts: that is any of several throttle reasons, or a limit that is on. */
 static int64_t read_sensor(const struct gpu *gpu, const struct gpu_sensor_file *file)
 {
 	AUTO_GLOBFREE glob_t paths = { 0 };
-	int64_t value = GPU_SENSOR_UNKNOWN;
+	int64_t value = GPU_SENSOR_UNKNOWN, number;
 
 	if (!file->pattern || attribute_glob(&paths, "%s/%s", gpu->sysfs_path, file->pattern) < 0)
 		return GPU_SENSOR_UNKNOWN;
-	for (size_t i = 0; i < paths.gl_pathc && (value == 0 || value == GPU_SENSOR_UNKNOWN); i++) {
-		const int64_t number = read_number(paths.gl_pathv[i], file->unit);
-
-		if (number != GPU_SENSOR_UNKNOWN)
+	for (size_t i = 0; i < paths.gl_pathc && (value == 0 || value == GPU_SENSOR_UNKNOWN); i++)
+		if (attribute_read_number(paths.gl_pathv[i], file->unit, &number) == 0)
 			value = number;
-	}
 	return value;
 }
 
@@ -111,7 +89,6 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 {
 	const struct gpu_backend *backend = gpu_backend_of(gpu);
 	const struct gpu_sensor_file *files = backend->sensor_files ?: hwmon_files;
-	struct timespec now;
 	struct nvml nvml;
 
 	gpu_sensors_clear(ret);
@@ -119,8 +96,7 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 	for (size_t i = 0; awake && i < GPU_SENSOR_COUNT; i++)
 		ret->values[i] = read_sensor(gpu, &files[i]);
 	/* The counters come last, so this is their time. */
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	ret->time_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
+	ret->time_ns = now_ns();
 	if (!awake) {
 		ret->values[GPU_SENSOR_BUSY_PERCENT] = 0;
 		return -EAGAIN;

@@ -2,6 +2,8 @@
 
 #include "drm/private.h"
 
+#include <inttypes.h>
+
 static const struct gpu_timeout_file *find_file(const struct gpu *gpu, enum gpu_timeout kind)
 {
 	const struct gpu_backend *backend = gpu_backend_of(gpu);
@@ -15,15 +17,10 @@ static int read_engine(const struct gpu *gpu, const struct gpu_timeout_file *fil
 		       struct gpu_timeout_value *ret)
 {
 	const char *engine = path + strlen(gpu->sysfs_path) + 1;
-	char text[32];
-	int64_t number;
-	const int error = attribute_read(text, sizeof(text), "%s", path);
+	const int error = attribute_read_number(path, file->unit_us, &ret->value_us);
 
-	if (error)
-		return error;
-	const char *rest = attribute_parse_number(text, &number);
-	if (!rest || *rest || __builtin_mul_overflow(number, file->unit_us, &ret->value_us))
-		return -EBADMSG;
+	if (error || ret->value_us < 0)
+		return error ?: -EBADMSG;
 	return FORMAT_INTO(ret->engine, "%.*s", (int)(strrchr(path, '/') - engine), engine) ? 0
 											    : -ENAMETOOLONG;
 }
@@ -31,12 +28,13 @@ static int read_engine(const struct gpu *gpu, const struct gpu_timeout_file *fil
 static int write_engine(const struct gpu *gpu, const struct gpu_timeout_file *file, const char *engine,
 			int64_t value_us)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], text[32];
 
-	if (!FORMAT_INTO(path, "%s/%s/%s", gpu->sysfs_path, engine, file->name))
-		return -ENAMETOOLONG;
 	/* Rounding down could give 0, which turns the timeout off. */
-	return attribute_write_number(path, value_us / file->unit_us + (value_us % file->unit_us > 0));
+	snprintf(text, sizeof(text), "%" PRId64 "\n",
+		 value_us / file->unit_us + (value_us % file->unit_us > 0));
+	snprintf(path, sizeof(path), "%s/%s", engine, file->name);
+	return attribute_write(gpu->sysfs_path, path, text);
 }
 
 int gpu_timeouts_read(const struct gpu *gpu, enum gpu_timeout kind, struct gpu_timeouts *ret)

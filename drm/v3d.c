@@ -16,6 +16,5 @@ static const struct gpu_compute compute = {
 const struct gpu_backend v3d_backend = {
 	.driver = "v3d",
 	.compute = &compute,
-	.priority_note = GPU_NO_PRIORITY_NOTE,
 	.signatures = signatures,
 };

@@ -130,8 +130,8 @@ static void judge_incidents(const struct facts *facts, json_object *findings)
 		FOUND(findings, "incidents", SEVERITY_WARNING, last->device[0] ? last->device : NULL,
 		      PHRASE("The journal has %u GPU incident%s in the last %d days. The latest: %s%s%s, outcome %s.",
 			     facts->incident_count, facts->incident_count == 1 ? "" : "s", RECENT_DAYS,
-			     incident_kind_name(last->kind), last->process[0] ? " in " : "", last->process,
-			     incident_outcome_name(last->outcome)),
+			     incident_kind_names[last->kind], last->process[0] ? " in " : "", last->process,
+			     incident_outcome_names[last->outcome]),
 		      "For the causes, and what to do:", "gpunice incidents");
 	else if (facts->incidents_result >= 0 && unknown > 0)
 		FOUND(findings, "incidents-unknown", SEVERITY_NOTE, NULL,

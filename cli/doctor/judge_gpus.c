@@ -71,7 +71,7 @@ static void judge_enforcement(const struct gpu_facts *gpu, json_object *findings
 
 	FOUND(findings, "gpu-enforcement", SEVERITY_NOTE, gpu->gpu.name,
 	      PHRASE("Slices and shares come from the layer. A priority on %s is %s%s.", gpu->gpu.driver,
-		     backend->set_priority ? priority : "", backend->priority_note));
+		     backend->set_priority ? priority : "", gpu_priority_note(backend)));
 }
 
 static struct phrase describe_timeout(const char *name, const struct timeout_range *range)

@@ -91,11 +91,11 @@ static void note_incident(const struct incident *incident, int64_t time_us, void
 
 	if (localtime_r(&seconds, &local))
 		strftime(when, sizeof(when), "%b %d %H:%M", &local);
-	(void)FORMAT_INTO(data->line, "%s, %s%s%s on %s, %s", when, incident_kind_name(incident->kind),
+	(void)FORMAT_INTO(data->line, "%s, %s%s%s on %s, %s", when, incident_kind_names[incident->kind],
 			  *incident->process ? " of " : "", incident->process,
 			  *incident->device ? incident->device : incident->driver,
 			  incident->outcome == OUTCOME_UNKNOWN ? "end unknown"
-							       : incident_outcome_name(incident->outcome));
+							       : incident_outcome_names[incident->outcome]);
 }
 
 static void fetch_incident(void *shared)

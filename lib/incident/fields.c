@@ -12,30 +12,8 @@ enum field_type {
 	FIELD_TIME,
 };
 
-/* Each gives NULL past its last choice. */
-static const char *kind_name(unsigned value)
-{
-	return value <= INCIDENT_LOST ? incident_kind_name(value) : NULL;
-}
-
-static const char *outcome_name(unsigned value)
-{
-	return value <= OUTCOME_FAILED ? incident_outcome_name(value) : NULL;
-}
-
-static const char *reach_name(unsigned value)
-{
-	static const char *const names[] = { "", "context", "whole" };
-
-	return value < ARRAY_SIZE(names) ? names[value] : NULL;
-}
-
-static const char *blame_name(unsigned value)
-{
-	static const char *const names[] = { "", "driver", "hardware", "request-limit" };
-
-	return value < ARRAY_SIZE(names) ? names[value] : NULL;
-}
+static const char *const reach_names[] = { "", "context", "whole", NULL };
+static const char *const blame_names[] = { "", "driver", "hardware", "request-limit", NULL };
 
 #define MEMBER(name) offsetof(struct incident, name), sizeof(((struct incident *)0)->name)
 
@@ -43,21 +21,21 @@ static const struct field {
 	const char *prefix;
 	enum field_type type;
 	size_t offset, size;
-	const char *(*choice_name)(unsigned value);
+	const char *const *choices;
 } fields[] = {
 	{ "GPUNICE_INCIDENT=", FIELD_TEXT, MEMBER(id), NULL },
 	{ "GPUNICE_GPU=", FIELD_TEXT, MEMBER(device), NULL },
 	{ "GPUNICE_DRIVER=", FIELD_TEXT, MEMBER(driver), NULL },
-	{ "GPUNICE_KIND=", FIELD_CHOICE, MEMBER(kind), kind_name },
-	{ "GPUNICE_OUTCOME=", FIELD_CHOICE, MEMBER(outcome), outcome_name },
-	{ "GPUNICE_CAUSE=", FIELD_CHOICE, MEMBER(blame), blame_name },
+	{ "GPUNICE_KIND=", FIELD_CHOICE, MEMBER(kind), incident_kind_names },
+	{ "GPUNICE_OUTCOME=", FIELD_CHOICE, MEMBER(outcome), incident_outcome_names },
+	{ "GPUNICE_CAUSE=", FIELD_CHOICE, MEMBER(blame), blame_names },
 	{ "GPUNICE_PROCESS=", FIELD_TEXT, MEMBER(process), NULL },
 	{ "GPUNICE_PID=", FIELD_NUMBER, MEMBER(pid), NULL },
 	{ "GPUNICE_KERNEL=", FIELD_TEXT, MEMBER(kernel), NULL },
 	{ "GPUNICE_HOLDERS=", FIELD_TEXT, MEMBER(holders), NULL },
 	{ "GPUNICE_STEPS=", FIELD_TEXT, MEMBER(steps), NULL },
 	{ "GPUNICE_RESETS=", FIELD_NUMBER, MEMBER(resets), NULL },
-	{ "GPUNICE_RESET_REACH=", FIELD_CHOICE, MEMBER(reach), reach_name },
+	{ "GPUNICE_RESET_REACH=", FIELD_CHOICE, MEMBER(reach), reach_names },
 	{ "GPUNICE_DUMP=", FIELD_TEXT, MEMBER(dump), NULL },
 	{ "GPUNICE_XID=", FIELD_NUMBER, MEMBER(xid), NULL },
 	{ "GPUNICE_ENGINE=", FIELD_TEXT, MEMBER(engine), NULL },
@@ -75,7 +53,7 @@ static char *format_value(const struct field *field, const void *value)
 	if (field->type == FIELD_TEXT)
 		return printable(value);
 	if (field->type == FIELD_CHOICE)
-		return strdup(field->choice_name(*(const unsigned *)value));
+		return strdup(field->choices[*(const unsigned *)value]);
 
 	const int64_t number =
 		field->type == FIELD_TIME ? *(const int64_t *)value / NS_PER_US : *(const int *)value;
@@ -104,8 +82,8 @@ static void parse_value(const struct field *field, const char *text, void *value
 		*(int *)value = (int)number;
 	else if (field->type == FIELD_TIME && number <= INT64_MAX / 2 / NS_PER_US)
 		*(int64_t *)value = (int64_t)number * NS_PER_US;
-	for (unsigned choice = 0; field->type == FIELD_CHOICE && field->choice_name(choice); choice++)
-		if (strcmp(text, field->choice_name(choice)) == 0)
+	for (unsigned choice = 0; field->type == FIELD_CHOICE && field->choices[choice]; choice++)
+		if (strcmp(text, field->choices[choice]) == 0)
 			*(unsigned *)value = choice;
 }
 

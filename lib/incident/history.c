@@ -186,26 +186,15 @@ static int compare_times(const void *a, const void *b)
 }
 
 /* Drops the kernel's incidents that the service has recorded too. */
-static int merge_sources(struct history *history)
+static void merge_sources(struct history *history)
 {
-	AUTO_FREE struct record **services = calloc(history->count + 1, sizeof(*services));
-	size_t service_count = 0;
+	struct record *const first = history->records, *const end = first + history->count;
 
-	if (!services)
-		return -ENOMEM;
-	for (size_t i = 0; i < history->count; i++)
-		if (history->records[i].incident.id[0])
-			services[service_count++] = &history->records[i];
-	for (size_t i = 0; i < history->count; i++) {
-		struct record *record = &history->records[i];
-
-		for (size_t k = service_count; !record->incident.id[0] && record->time_us >= 0 && k-- > 0;)
-			if (absorb(services[k], record))
-				record->time_us = -1;
-	}
-	if (history->records)
-		qsort(history->records, history->count, sizeof(struct record), compare_times);
-	return 0;
+	for (size_t i = history->count; i-- > 0;)
+		for (struct record *kernel = first; first[i].incident.id[0] && kernel < end; kernel++)
+			if (!kernel->incident.id[0] && kernel->time_us >= 0 && absorb(&first[i], kernel))
+				kernel->time_us = -1;
+	qsort(first, history->count, sizeof(*first), compare_times);
 }
 
 int history_list(const struct history_query *query, history_callback *callback, void *context)
@@ -229,7 +218,9 @@ int history_list(const struct history_query *query, history_callback *callback, 
 	while (!history->error && (result = sd_journal_next(journal)) > 0)
 		read_entry(history, journal);
 	grouping_flush(&history->grouping);
-	result = history->error ?: merge_sources(history) ?: MIN(result, 0);
+	if (history->records)
+		merge_sources(history);
+	result = history->error ?: MIN(result, 0);
 	for (size_t i = 0; i < history->count; i++) {
 		const struct record *record = &history->records[i];
 		const int64_t length_us = (record->incident.last_ns - record->incident.first_ns) / NS_PER_US;

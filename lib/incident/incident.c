@@ -7,6 +7,9 @@
 
 #define FILL_IF_EMPTY(to, from) ((to)[0] ? (void)0 : (void)memcpy(to, from, sizeof(to)))
 
+const char *const incident_kind_names[] = { "hang", "fault", "lost", NULL };
+const char *const incident_outcome_names[] = { "unknown", "recovered", "failed", NULL };
+
 static enum incident_kind kind_of(const struct gpu_event *event)
 {
 	if (event->type == GPU_EVENT_FAULT)
@@ -134,18 +137,4 @@ bool incident_has_step(const struct incident *incident, const char *word)
 		if ((at == incident->steps || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
 			return true;
 	return false;
-}
-
-const char *incident_kind_name(enum incident_kind kind)
-{
-	static const char *const names[] = { "hang", "fault", "lost" };
-
-	return names[kind];
-}
-
-const char *incident_outcome_name(enum incident_outcome outcome)
-{
-	static const char *const names[] = { "unknown", "recovered", "failed" };
-
-	return names[outcome];
 }

@@ -64,5 +64,4 @@ void incident_add(struct incident *incident, const struct gpu_event *event, int6
 
 bool incident_has_step(const struct incident *incident, const char *word);
 
-const char *incident_kind_name(enum incident_kind kind);
-const char *incident_outcome_name(enum incident_outcome outcome);
+extern const char *const incident_kind_names[], *const incident_outcome_names[]; /* up to a NULL */

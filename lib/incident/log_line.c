@@ -3,11 +3,11 @@
 #include "drm/log.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
-#define SEPARATORS BLANKS "|,;:=\"'`[]()<>{}"
 #define LONGEST_PREFIX 512
 /* How far the search for a GPU's message goes past the last stamp, and past a word that ends in a colon. */
 #define MOST_WORDS 24
@@ -24,6 +24,21 @@ struct scan {
 static bool is_digit(char character)
 {
 	return character >= '0' && character <= '9';
+}
+
+/* strcspn() builds this table anew at each call. */
+static size_t word_length(const char *text)
+{
+	static const bool ends_word[UCHAR_MAX + 1] = {
+		['\0'] = 1, [' '] = 1, ['\t'] = 1, ['|'] = 1, [','] = 1, [';'] = 1, [':'] = 1,
+		['='] = 1,  ['"'] = 1, ['\''] = 1, ['`'] = 1, ['['] = 1, [']'] = 1, ['('] = 1,
+		[')'] = 1,  ['<'] = 1, ['>'] = 1,  ['{'] = 1, ['}'] = 1,
+	};
+	size_t length = 0;
+
+	while (!ends_word[(unsigned char)text[length]])
+		length++;
+	return length;
 }
 
 static const char *skip_blanks(const char *text)
@@ -115,14 +130,15 @@ static const char *find_date(const struct scan *scan, const char *word, const ch
 		count = 2;
 	else
 		return hour;
-	if (scan->words == count + 1 && strcspn(previous[count], DIGITS SEPARATORS) == strlen("Mon"))
+	if (scan->words == count + 1 &&
+	    MIN(word_length(previous[count]), strcspn(previous[count], DIGITS)) == strlen("Mon"))
 		count++;
 	return previous[count - 1];
 }
 
 static const char *take_date_and_time(const char *word, struct scan *scan)
 {
-	const char *hour = find_hour(word, word + strcspn(word, SEPARATORS));
+	const char *hour = find_hour(word, word + word_length(word));
 	struct log_stamp stamp;
 
 	if (!hour)
@@ -274,9 +290,8 @@ static void note_word(const char *word, const char *end, struct scan *scan)
 static bool take_gpu_message(const char *text, const struct scan *scan)
 {
 	struct log_line *line = scan->line;
-	struct gpu_event event;
 
-	if (!gpu_log_wording(text) && !gpu_log_parse(text, &event))
+	if (!gpu_log_is_drivers(text))
 		return false;
 	line->message = text;
 	line->is_gpus = true;
@@ -284,7 +299,7 @@ static bool take_gpu_message(const char *text, const struct scan *scan)
 	if (scan->has_syslog_tag || scan->tags > 1)
 		line->sender = SENDER_OTHER;
 	else if (line->sender == SENDER_UNNAMED && line->day.clock != STAMP_NONE && scan->words == 1 &&
-		 text[strcspn(text, SEPARATORS)] == ':')
+		 text[word_length(text)] == ':')
 		line->sender = SENDER_AMBIGUOUS;
 	return true;
 }
@@ -292,8 +307,7 @@ static bool take_gpu_message(const char *text, const struct scan *scan)
 /* grep puts a dash after a file's name on the lines around a match. */
 static const char *find_end_of_word(const char *word, const struct scan *scan)
 {
-	const char *end = word + strcspn(word, SEPARATORS),
-		   *log = memmem(word, end - word, "log-", strlen("log-"));
+	const char *end = word + word_length(word), *log = memmem(word, end - word, "log-", strlen("log-"));
 
 	return log && !scan->line->stamp[0] ? log + strlen("log-") : end;
 }
@@ -322,7 +336,8 @@ void log_line_split(const char *text, struct log_line *ret)
 		if ((rest = take_mark(at, &scan))) {
 			ret->message = at == ret->message ? skip_blanks(rest) : ret->message;
 			at = rest;
-		} else if ((rest = take_stamp(at, &scan) ?: end > at ? take_sender(at, end, &scan) : NULL)) {
+		} else if ((rest = take_stamp(at, &scan)) ||
+			   (end > at && (rest = take_sender(at, end, &scan)))) {
 			begin_message(at = rest, &scan);
 		} else if (take_gpu_message(at, &scan)) {
 			return;

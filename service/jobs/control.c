@@ -55,7 +55,7 @@ struct control control_from_error(int error, const char *success, const char *un
 static struct control judge_priority_on(const struct gpu_situation *gpu)
 {
 	if (!gpu->backend->set_priority)
-		return unavailable(gpu->backend->priority_note);
+		return unavailable(gpu_priority_note(gpu->backend));
 	if (gpu->demotion_withheld)
 		return unavailable(
 			"Demote=sliced leaves a program that is not sliced at normal, since this driver may "
@@ -66,7 +66,7 @@ static struct control judge_priority_on(const struct gpu_situation *gpu)
 		return unavailable(
 			"this driver sets priorities only through a compositor, and the GPU has none");
 
-	struct control control = control_from_error(gpu->priority_error, gpu->backend->priority_note,
+	struct control control = control_from_error(gpu->priority_error, gpu_priority_note(gpu->backend),
 						    "not supported by this GPU's scheduler");
 	if (control.state == CONTROL_ENFORCED && gpu->backend->priority_is_weak)
 		control.state = CONTROL_COARSE;

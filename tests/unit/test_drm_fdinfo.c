@@ -30,7 +30,6 @@ static void test_common_keys_take_any_gap(void **state)
 
 	(void)state;
 	assert_string_equal(info.driver, "i915");
-	assert_string_equal(info.pci_address, "0000:00:02.0");
 	assert_int_equal(info.client_id, 7);
 }
 

@@ -285,8 +285,8 @@ static void test_other_drivers_say_that_they_cannot(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
 		assert_true(FORMAT_INTO(gpu.driver, "%s", drivers[i]));
 		assert_int_equal(set(&process, NULL, GPU_PRIORITY_LOW), -EOPNOTSUPP);
-		assert_non_null(
-			after_prefix(gpu_backend_of(&gpu)->priority_note, "not supported by this driver"));
+		assert_non_null(after_prefix(gpu_priority_note(gpu_backend_of(&gpu)),
+					     "not supported by this driver"));
 	}
 	assert_int_equal(fake_kernel.calls, 0);
 }

@@ -18,8 +18,8 @@
 static void describe(const struct incident *incident, const struct log_place *place, void *out)
 {
 	(void)place;
-	fprintf(out, "%s %d %s %u;", incident_kind_name(incident->kind), incident->pid,
-		incident_outcome_name(incident->outcome), incident->resets);
+	fprintf(out, "%s %d %s %u;", incident_kind_names[incident->kind], incident->pid,
+		incident_outcome_names[incident->outcome], incident->resets);
 }
 
 static void check_with(grouping_callback *describer, const char *log, size_t size, const char *expected)
