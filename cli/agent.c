@@ -1,10 +1,9 @@
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/run/environment.h"
 #include "lib/text/message.h"
 
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 
 /* A program of its own, so that no other command loads the desktop's libraries. */
 #define AGENT_FILE_NAME "gpunice-agent"
@@ -17,13 +16,10 @@ int command_agent(int argc, char **argv)
 			 "Desktops that systemd manages start it by themselves, as gpunice-agent.service.",
 		.example = "gpunice agent &",
 	};
-	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-	char beside[PATH_MAX];
 
 	options_read(&line, argc, argv, NULL);
-	if (self && FORMAT_INTO(beside, "%s/" AGENT_FILE_NAME, dirname(self)))
-		execl(beside, AGENT_FILE_NAME, NULL);
-	execl(LAYER_DIRECTORY "/" AGENT_FILE_NAME, AGENT_FILE_NAME, NULL);
-	say("cannot run " LAYER_DIRECTORY "/" AGENT_FILE_NAME ": %s", strerror(errno));
+	AUTO_FREE char *path = environment_find_file(AGENT_FILE_NAME);
+	if (path && execl(path, AGENT_FILE_NAME, NULL) < 0)
+		say("cannot run %s: %s", path, strerror(errno));
 	return EXIT_FAILURE;
 }

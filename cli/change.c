@@ -100,7 +100,7 @@ static void warn_of_unenforced(sd_bus *bus, const struct change *change)
 	}
 }
 
-int change_read_arguments(const struct command_line *line, int argc, char **argv, struct change *change)
+void change_read_arguments(const struct command_line *line, int argc, char **argv, struct change *change)
 {
 	const struct flags *flags = &change->flags;
 
@@ -111,15 +111,14 @@ int change_read_arguments(const struct command_line *line, int argc, char **argv
 	    optind < argc) {
 		say("%s takes one pid or name%s, as in: %s", argv[0],
 		    line->own_options ? ", or a queued job's id" : "", line->example);
-		return EXIT_USAGE;
+		exit(EXIT_USAGE);
 	}
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		change->has_settings |= settings_has(&change->settings, i);
 	if (line->settings_taken && !change->has_settings) {
 		say("there is nothing to set; give a flag, as in: %s", line->example);
-		return EXIT_USAGE;
+		exit(EXIT_USAGE);
 	}
-	return -1;
 }
 
 int change_programs(sd_bus *bus, struct change *change, const char *target)

@@ -20,8 +20,8 @@ struct change {
 	size_t count;
 };
 
-/* Returns -1 to go on. */
-int change_read_arguments(const struct command_line *line, int argc, char **argv, struct change *change);
+/* As options_read(), it exits after a mistake. */
+void change_read_arguments(const struct command_line *line, int argc, char **argv, struct change *change);
 
 /* `target` is a pid or a name. Returns an exit status. */
 int change_programs(sd_bus *bus, struct change *change, const char *target);

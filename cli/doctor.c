@@ -16,15 +16,13 @@ static void print_json(json_object *findings)
 	json_put_text(report, "version", VERSION);
 	json_put(report, "broken", json_object_new_boolean(findings_count(findings, SEVERITY_BROKEN) > 0));
 	json_put(report, "findings", json_object_get(findings));
-	puts(json_object_to_json_string_ext(report, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-							    JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_print(report, stdout);
 }
 
-static int examine(const struct gather_options *options, bool as_json)
+static int examine(struct facts *facts, bool as_json)
 {
-	__attribute__((cleanup(facts_clear))) struct facts facts;
-	const int error = facts_gather(options, &facts);
-	AUTO_PUT_JSON json_object *findings = error ? NULL : judge(&facts);
+	const int error = facts_gather(facts);
+	AUTO_PUT_JSON json_object *findings = error ? NULL : judge(facts);
 	struct winsize terminal = { 0 };
 
 	if (!findings) {
@@ -58,11 +56,11 @@ int command_doctor(int argc, char **argv)
 	};
 
 	options_read(&line, argc, argv, NULL);
-	struct gather_options options = { .may_wake = wake };
-	const char *cause = parse_duration(timeout, &options.timeout_ns);
-	if (cause || options.timeout_ns <= 0 || options.timeout_ns > LONGEST_TIMEOUT_NS) {
+	__attribute__((cleanup(facts_clear))) struct facts facts = { .may_wake = wake };
+	const char *cause = parse_duration(timeout, &facts.timeout_ns);
+	if (cause || facts.timeout_ns <= 0 || facts.timeout_ns > LONGEST_TIMEOUT_NS) {
 		say("--timeout '%s' %s", timeout, cause ?: "must be more than 0, and 1h at most");
 		return EXIT_USAGE;
 	}
-	return examine(&options, as_json);
+	return examine(&facts, as_json);
 }

@@ -42,13 +42,11 @@ static int hold_number(sd_bus *bus, struct change *change, int64_t number)
 static int hold(const struct command_line *line, int argc, char **argv, struct change *change)
 {
 	const struct flags *flags = &change->flags;
-	const int status = change_read_arguments(line, argc, argv, change);
-	const char *number = flags->job ?: flags->pid;
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
 	int64_t id = 0;
 
-	if (status >= 0)
-		return status;
+	change_read_arguments(line, argc, argv, change);
+	const char *number = flags->job ?: flags->pid;
 	if (number && parse_job_id(number, &id)) {
 		say("%s '%s' is not a number above 0", flags->job ? "--job" : "--pid", number);
 		return EXIT_USAGE;

@@ -14,7 +14,7 @@ int command_set(int argc, char **argv)
 	};
 	struct change change = { .verb = "change", .method = "SetSettings", .settings = settings_default() };
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
-	const int status = change_read_arguments(&line, argc, argv, &change);
 
-	return status >= 0 ? status : service_connect(&bus) ?: change_programs(bus, &change, change.target);
+	change_read_arguments(&line, argc, argv, &change);
+	return service_connect(&bus) ?: change_programs(bus, &change, change.target);
 }

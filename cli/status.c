@@ -172,8 +172,7 @@ static void print_json(json_object *status, const struct monitor *monitor)
 		json_put(gpu, "sensors", sensors ? metrics_to_json(sensors) : NULL);
 		json_put(gpu, "verdict", verdict);
 	}
-	puts(json_object_to_json_string_ext(status, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-							    JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_print(status, stdout);
 }
 
 static int show_status(bool as_json)

@@ -186,8 +186,8 @@ static void print_app_config(const struct tuning *tuning)
 	app_config_print(stdout, project ? app.name : "APP_NAME", best, cores_per_task(tuning, best));
 }
 
-/* Returns -1 to go on. */
-static int read_arguments(int argc, char **argv, struct tuning *tuning)
+/* False after telling the user why. */
+static bool read_arguments(int argc, char **argv, struct tuning *tuning)
 {
 	static const struct setting_info window_info = { .type = &duration_type,
 							 .min = NS_PER_S,
@@ -223,21 +223,21 @@ static int read_arguments(int argc, char **argv, struct tuning *tuning)
 	else {
 		tuning->list.device = (int)index;
 		tuning->list.patience_ns = QUIET_WINDOWS * tuning->window_ns;
-		return -1;
+		return true;
 	}
-	return EXIT_USAGE;
+	return false;
 }
 
 int command_tune(int argc, char **argv)
 {
 	struct tuning tuning = { .window_ns = SEARCH_WINDOW_NS, .list.read_cpu_ns = read_cpu_ns };
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
-	int status = read_arguments(argc, argv, &tuning);
 
-	if (status >= 0 || (status = service_connect(&bus)))
-		return status;
+	if (!read_arguments(argc, argv, &tuning))
+		return EXIT_USAGE;
+	int status = service_connect(&bus);
 	tuning.bus = bus;
-	if ((status = find_tasks(&tuning) ?: begin_search(&tuning) ?: measure(&tuning)))
+	if ((status = status ?: find_tasks(&tuning) ?: begin_search(&tuning) ?: measure(&tuning)))
 		return status;
 	print_table(&tuning);
 	print_app_config(&tuning);

@@ -1,10 +1,10 @@
 #include "drm/process.h"
 
 #include "drm/private.h"
+#include "drm/proc.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <xf86drm.h>
 
@@ -22,9 +22,8 @@ static int drm_minor_of(int directory, const char *name)
 {
 	struct statx status;
 
-	/* Without DONT_SYNC, one file on a stalled FUSE or NFS mount would stall us too. */
-	if (statx(directory, name, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0 ||
-	    !S_ISCHR(status.stx_mode) || status.stx_rdev_major != DRM_DEVICE_MAJOR)
+	if (!proc_examine(directory, name, &status) || !S_ISCHR(status.stx_mode) ||
+	    status.stx_rdev_major != DRM_DEVICE_MAJOR)
 		return GPU_NO_NODE;
 	return (int)status.stx_rdev_minor;
 }
@@ -36,22 +35,16 @@ int gpu_process_list_descriptors(const struct gpu_roots *roots, const struct gpu
 	char path[PATH_MAX];
 	int count = 0;
 
-	if (!FORMAT_INTO(path, "%s/%d/fd", roots->proc, process->pid))
-		return -ENAMETOOLONG;
-	AUTO_CLOSEDIR DIR *directory = opendir(path);
-	if (!directory)
+	AUTO_END_WALK struct proc_walk walk = proc_walk_descriptors(roots->proc, process->pid);
+	if (!walk.directory)
 		return errno == ENOENT ? -ESRCH : -errno;
 
-	for (const struct dirent *entry; (entry = readdir(directory));) {
-		int64_t fd;
-
-		if (!attribute_parse_number(entry->d_name, &fd))
-			continue;
+	while (proc_walk_next(&walk)) {
 		errno = 0;
-		const int minor = drm_minor_of(dirfd(directory), entry->d_name);
+		const int minor = drm_minor_of(dirfd(walk.directory), walk.name);
 		/* One may be allowed to list the links but not to follow them; FUSE refuses single files. */
 		if (minor == GPU_NO_NODE && errno == EACCES &&
-		    readlinkat(dirfd(directory), entry->d_name, path, sizeof(path)) < 0 && errno == EACCES)
+		    readlinkat(dirfd(walk.directory), walk.name, path, sizeof(path)) < 0 && errno == EACCES)
 			return -EACCES;
 		if (minor == GPU_NO_NODE)
 			continue;
@@ -60,7 +53,7 @@ int gpu_process_list_descriptors(const struct gpu_roots *roots, const struct gpu
 		if (!grown)
 			return -ENOMEM;
 		descriptors = grown;
-		descriptors[count++] = (struct gpu_descriptor){ .fd = (int)fd, .minor = minor };
+		descriptors[count++] = (struct gpu_descriptor){ .fd = walk.number, .minor = minor };
 	}
 	if (has_ended(process))
 		return -ESRCH;

@@ -161,7 +161,7 @@ static void put_global(json_object *object, const struct global_value *global, c
 {
 	if (global->value != 0)
 		json_put(object, global->key,
-			 describe_setting(type->format(global->value).text, &global->origin, control));
+			 describe_setting(value_format(type, global->value).text, &global->origin, control));
 }
 
 static json_object *describe_device_settings(const struct device *device)

@@ -1,6 +1,6 @@
 #include "cli/demo/chart.h"
 
-#include <langinfo.h>
+#include "lib/text/message.h"
 
 #define COLUMNS 60
 
@@ -29,11 +29,11 @@ static int64_t worst_wait_ns(const struct frames *frames, unsigned column)
 
 void chart_print(FILE *out, const struct frames *frames)
 {
-	const bool unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	const bool unicode = locale_is_utf8();
+	const char *late_bar = unicode ? "█" : "#", *timely_bar = unicode ? "░" : "o";
 
 	for (size_t row = 0; row < ARRAY_SIZE(rows); row++) {
-		const bool late = rows[row].above_ns >= FRAME_NS;
-		const char *bar = unicode ? (late ? "█" : "░") : (late ? "#" : "o");
+		const char *bar = rows[row].above_ns >= FRAME_NS ? late_bar : timely_bar;
 
 		fprintf(out, "%13s %s", rows[row].label, unicode ? "│" : "|");
 		for (unsigned column = 0; column < COLUMNS; column++)

@@ -88,6 +88,7 @@ enum service_state {
 };
 
 struct facts {
+	bool may_wake;
 	bool is_root;
 	char user[64];
 	bool kernel_log_is_readable;

@@ -64,9 +64,10 @@ static void print_paragraph(const char *label, const char *text, size_t width, F
 	const size_t room = width > INDENT ? width - INDENT : SIZE_MAX;
 
 	for (; text && *text; label = "") {
-		const char *space = strlen(text) > room ? memrchr(text, ' ', room + 1) : NULL;
-		const char *end = space ?: strlen(text) > room ? strchrnul(text, ' ') : strchr(text, '\0');
+		const char *end = strchr(text, '\0');
 
+		if (strlen(text) > room)
+			end = memrchr(text, ' ', room + 1) ?: strchrnul(text, ' ');
 		fprintf(out, "%-*s%.*s\n", INDENT, label, (int)(end - text), text);
 		text = end + (*end == ' ');
 	}

@@ -80,14 +80,13 @@ static void gather_system(struct facts *facts)
 	facts->service = ask_service(facts);
 }
 
-int facts_gather(const struct gather_options *options, struct facts *ret)
+int facts_gather(struct facts *facts)
 {
-	*ret = (struct facts){ .timeout_ns = options->timeout_ns };
-	gather_system(ret);
+	gather_system(facts);
 
-	const int error = gather_gpus(options, ret) ?: gather_runtimes(ret) ?: try_runtimes(ret);
+	const int error = gather_gpus(facts) ?: gather_runtimes(facts) ?: try_runtimes(facts);
 	/* Last, since a driver may give its reason only when a runtime asks it. */
-	gather_kernel_log(ret);
+	gather_kernel_log(facts);
 	return error;
 }
 

@@ -101,7 +101,7 @@ static void read_gpu(struct gpu_facts *gpu, bool may_wake, const char *user)
 		read_compute(gpu, compute, user);
 }
 
-int gather_gpus(const struct gather_options *options, struct facts *facts)
+int gather_gpus(struct facts *facts)
 {
 	AUTO_FREE struct gpu *gpus = NULL;
 	const int count = pci_discover_gpus(&gpu_system_roots, &gpus);
@@ -114,7 +114,7 @@ int gather_gpus(const struct gather_options *options, struct facts *facts)
 	facts->gpu_count = count;
 	for (int i = 0; i < count; i++) {
 		facts->gpus[i].gpu = gpus[i];
-		read_gpu(&facts->gpus[i], options->may_wake, facts->user);
+		read_gpu(&facts->gpus[i], facts->may_wake, facts->user);
 		facts->is_wsl |= gpu_is_wsl(chip_of(&facts->gpus[i]));
 	}
 	facts->is_wsl |= access("/dev/dxg", F_OK) == 0;

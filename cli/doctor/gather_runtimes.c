@@ -1,18 +1,10 @@
-/* Which runtimes the OpenCL loader would load, by the loader's own rules. */
+/* The runtimes that the OpenCL loader would load. */
 #include "cli/doctor/gather.h"
+#include "cli/run/loader.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <glob.h>
-#include <sys/stat.h>
-
-#define SYSTEM_VENDORS "/etc/OpenCL/vendors"
-
-static bool is_icd_file(const char *path)
-{
-	return fnmatch("*.icd", path, 0) == 0;
-}
 
 /* Loaders drop one final newline and nothing else, so a carriage return or a space stays in the name. */
 static int read_library_name(const char *file, char library[PATH_MAX])
@@ -37,7 +29,7 @@ static int add_runtime(struct facts *facts, const char *file)
 
 	struct runtime_facts *runtime = memset(&runtimes[facts->runtime_count++], 0, sizeof(*runtime));
 	snprintf(runtime->file, sizeof(runtime->file), "%s", file);
-	if (is_icd_file(file))
+	if (fnmatch("*.icd", file, 0) == 0)
 		runtime->read_error = read_library_name(file, runtime->library);
 	else
 		memcpy(runtime->library, runtime->file, sizeof(runtime->library));
@@ -53,64 +45,22 @@ static int add_runtime(struct facts *facts, const char *file)
 	return 0;
 }
 
-static int add_directory(struct facts *facts, const char *directory)
+static int add_runtimes(struct facts *facts, const glob_t *files)
 {
-	__attribute__((cleanup(globfree))) glob_t files = { 0 };
-	char pattern[PATH_MAX];
 	int error = 0;
 
-	if (FORMAT_INTO(pattern, "%s/*.icd", directory) && glob(pattern, GLOB_PERIOD, NULL, &files) == 0)
-		for (size_t i = 0; !error && i < files.gl_pathc; i++)
-			error = add_runtime(facts, files.gl_pathv[i]);
+	for (size_t i = 0; !error && i < files->gl_pathc; i++)
+		error = add_runtime(facts, files->gl_pathv[i]);
 	return error;
-}
-
-/* Only the Khronos loader reads this list, but those who set it bring that loader along. */
-static int add_named_libraries(struct facts *facts)
-{
-	AUTO_FREE char *list = strdup(getenv("OCL_ICD_FILENAMES") ?: "");
-	int error = list ? 0 : -ENOMEM;
-
-	for (char *rest = list, *library; !error && (library = strsep(&rest, ":"));)
-		if (*library)
-			error = add_runtime(facts, library);
-	return error;
-}
-
-static const char *chosen_place(struct facts *facts, const char *variable, const char *otherwise)
-{
-	const char *value = getenv(variable);
-
-	if (!value || !*value)
-		return otherwise;
-	facts->vendors_variable = variable;
-	return value;
-}
-
-static int add_vendors(struct facts *facts)
-{
-	const char *directory = chosen_place(facts, "OPENCL_VENDOR_PATH", SYSTEM_VENDORS);
-	const char *place = chosen_place(facts, "OCL_ICD_VENDORS", directory);
-	char path[PATH_MAX];
-	struct stat status;
-
-	snprintf(facts->vendors, sizeof(facts->vendors), "%s", place);
-	if (place == directory || (stat(place, &status) == 0 && S_ISDIR(status.st_mode)))
-		return add_directory(facts, place);
-	if (is_icd_file(place) && !strchr(place, '/') && FORMAT_INTO(path, "%s/%s", directory, place) &&
-	    access(path, F_OK) == 0)
-		return add_runtime(facts, path);
-	/* A library's bare name is for the dynamic linker to find. */
-	if (access(place, F_OK) == 0 || (!strchr(place, '/') && strstr(place, ".so")))
-		return add_runtime(facts, place);
-	return 0;
 }
 
 static void look_elsewhere(struct facts *facts)
 {
+	__attribute__((cleanup(globfree))) glob_t files = { 0 };
 	struct facts system = { 0 };
 
-	add_directory(&system, SYSTEM_VENDORS);
+	glob(SYSTEM_VENDORS "/*.icd", GLOB_PERIOD, NULL, &files);
+	add_runtimes(&system, &files);
 	for (struct gpu_facts *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++)
 		for (size_t i = 0; i < system.runtime_count; i++)
 			gpu->runtime_is_elsewhere |=
@@ -120,8 +70,11 @@ static void look_elsewhere(struct facts *facts)
 
 int gather_runtimes(struct facts *facts)
 {
-	const int error = add_vendors(facts) ?: add_named_libraries(facts);
+	__attribute__((cleanup(globfree))) glob_t files = { 0 };
+	const char *place = loader_find_runtimes(&files, &facts->vendors_variable);
+	const int error = add_runtimes(facts, &files);
 
+	snprintf(facts->vendors, sizeof(facts->vendors), "%s", place);
 	facts->rusticl_enable = getenv("RUSTICL_ENABLE");
 	if (facts->vendors_variable)
 		look_elsewhere(facts);

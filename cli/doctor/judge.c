@@ -1,5 +1,7 @@
 /* The service, the configuration, cgroups and incidents; and the order of the whole. */
-#include "cli/doctor/deadline.h"
+#include "cli/doctor/judge.h"
+
+#include "lib/queue/names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -40,6 +42,26 @@ static void judge_running_service(const json_object *description, json_object *f
 		      "After an upgrade:", RESTART_COMMAND);
 	for (size_t i = 0; i < json_length(gpus); i++)
 		judge_watchdog(json_object_array_get_idx(gpus, i), findings);
+}
+
+static void judge_queue(const json_object *description, json_object *findings)
+{
+	const json_object *queue = json_object_object_get(description, "queue");
+	const char *state = json_get_text(queue, "state") ?: "";
+	const char *reason = json_get_text(queue, "reason") ?: "no cause is given";
+
+	if (strcmp(state, "damaged") == 0)
+		FOUND(findings, "queue-damaged", SEVERITY_BROKEN, NULL,
+		      PHRASE("The queue neither takes nor starts jobs, as its store %s.", reason),
+		      "Set it aside and start an empty one; then submit the unfinished jobs again. The logs stay. "
+		      "What is set aside holds the jobs' environments, so delete it once you have no use for it:",
+		      "sudo systemctl stop gpunice && sudo mv --backup=numbered -T " QUEUE_DIRECTORY
+		      " " QUEUE_DIRECTORY ".damaged && sudo systemctl start gpunice");
+	else if (strcmp(state, "failing") == 0)
+		FOUND(findings, "queue-failing", SEVERITY_BROKEN, NULL,
+		      PHRASE("The queue neither takes nor starts jobs: %s.", reason),
+		      "It goes on by itself once that is put right. To look at its disk:",
+		      "df -h /var/lib/gpunice");
 }
 
 /* The service is optional, so only one that was meant to run and does not is broken. */
@@ -87,10 +109,10 @@ static void judge_service(const struct facts *facts, json_object *findings)
 static void judge_configuration(const struct facts *facts, json_object *findings)
 {
 	const char *refusal = json_get_text(facts->description, "configuration_error");
-	const char *error = facts->configuration_result == -EACCES && !facts->is_root ? refusal
-			    : facts->configuration_result < 0 ? facts->configuration_error.text
-							      : NULL;
+	const char *error = facts->configuration_result < 0 ? facts->configuration_error.text : NULL;
 
+	if (facts->configuration_result == -EACCES && !facts->is_root)
+		error = refusal;
 	if (error)
 		FOUND(findings, "config-invalid", SEVERITY_BROKEN, NULL,
 		      PHRASE("The configuration is refused: %s", error),

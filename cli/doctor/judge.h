@@ -10,7 +10,6 @@ json_object *judge(const struct facts *facts);
 /* Its parts. */
 void judge_gpus(const struct facts *facts, json_object *findings);
 void judge_runtimes(const struct facts *facts, json_object *findings);
-void judge_queue(const json_object *description, json_object *findings);
 
 /* Whether OpenCL sees the GPU, and if not, why. */
 void judge_presence(const struct facts *facts, const struct gpu_facts *gpu, json_object *findings);
@@ -36,3 +35,18 @@ enum visibility visibility_of(const struct facts *facts, const struct gpu_facts 
 struct phrase gpu_title(const struct gpu_facts *gpu);
 
 bool runtime_is_broken(const struct runtime_facts *runtime);
+
+/* A deadline of ours that has passed says little of what it waited for, but no machine is so slow. */
+#define AMPLE_TIMEOUT_NS (300 * NS_PER_S)
+
+static inline bool may_be_slow(const struct facts *facts, const struct child_result *result)
+{
+	return result->end == CHILD_TIMED_OUT && facts->timeout_ns < AMPLE_TIMEOUT_NS;
+}
+
+static inline struct phrase wait_longer_command(const struct facts *facts)
+{
+	return phrase(
+		"gpunice doctor --timeout %s",
+		format_duration(facts->timeout_ns < 60 * NS_PER_S ? 60 * NS_PER_S : AMPLE_TIMEOUT_NS).text);
+}

@@ -1,5 +1,4 @@
 /* Whether OpenCL sees a GPU, and if it does not, the first cause that the facts bear out. */
-#include "cli/doctor/deadline.h"
 #include "cli/doctor/diagnosis.h"
 
 #include <errno.h>
@@ -112,9 +111,8 @@ static bool refusal_matters(const struct diagnosis *diagnosis)
 static void judge_unseen(const struct diagnosis *diagnosis, enum visibility visibility, json_object *findings)
 {
 	const struct gpu_facts *gpu = diagnosis->gpu;
-	const struct runtime_facts *runtime = diagnosis->vendors
-						      ?: rusticl_is_enabled(diagnosis) ? diagnosis->rusticl
-										       : NULL;
+	const struct runtime_facts *rusticl = rusticl_is_enabled(diagnosis) ? diagnosis->rusticl : NULL;
+	const struct runtime_facts *runtime = diagnosis->vendors ?: rusticl;
 
 	if (visibility == GPU_MAYBE_LISTED)
 		FOUND(findings, "gpu-unseen", SEVERITY_BROKEN, gpu->gpu.name,

@@ -1,5 +1,5 @@
 /* The OpenCL runtimes, and what became of the layer on their devices. */
-#include "cli/doctor/deadline.h"
+#include "cli/doctor/judge.h"
 #include "kernels/control/handover.h"
 
 #include <errno.h>
@@ -89,6 +89,13 @@ static void judge_broken_runtime(const struct runtime_facts *runtime, json_objec
 		      PHRASE("It cannot be loaded: %s.", runtime->listing.load_error), fix, disable.text);
 }
 
+static const char *explain_whole(const struct attempt *sliced)
+{
+	if (sliced->verdict != VERDICT_SLICED && sliced->verdict < VERDICT_COUNT)
+		return verdict_text(sliced->verdict);
+	return sliced->result.output[0] ? sliced->result.output : "no slices were counted";
+}
+
 static void judge_slicing(const struct attempt *plain, const struct attempt *sliced, const char *subject,
 			  const char *device, json_object *findings)
 {
@@ -110,10 +117,7 @@ static void judge_slicing(const struct attempt *plain, const struct attempt *sli
 	else if (sliced->verdict != VERDICT_SLICED || sliced->slices < 2)
 		FOUND(findings, "slicing-off", SEVERITY_WARNING, subject,
 		      PHRASE("The layer loads, but a test kernel ran whole on %s: %s.", device,
-			     sliced->verdict != VERDICT_SLICED && sliced->verdict < VERDICT_COUNT
-				     ? verdict_text(sliced->verdict)
-			     : sliced->result.output[0] ? sliced->result.output
-							: "no slices were counted"),
+			     explain_whole(sliced)),
 		      "Another release of the runtime may do better. To see what becomes of a program's kernels:",
 		      "gpunice run --report -- PROGRAM");
 	else

@@ -1,10 +1,10 @@
 #include "cli/run/bypass.h"
 
 #include "kernels/control/handover.h"
+#include "lib/process/scan.h"
 #include "lib/text/message.h"
 
 #include <fnmatch.h>
-#include <glob.h>
 #include <limits.h>
 
 #define FIRST_SCANS 8
@@ -119,24 +119,6 @@ static void read_maps(pid_t pid, struct bypass_signs *signs)
 	}
 }
 
-static bool has_device_open(pid_t pid)
-{
-	char pattern[64];
-	glob_t links = { 0 };
-	bool found = false;
-
-	snprintf(pattern, sizeof(pattern), "/proc/%d/fd/*", pid);
-	glob(pattern, GLOB_NOSORT, NULL, &links);
-	for (size_t i = 0; !found && i < links.gl_pathc; i++) {
-		char target[64] = "";
-
-		found = readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
-			fnmatch("/dev/@(dri/renderD*|kfd|nvidia[0-9]*)", target, FNM_EXTMATCH) == 0;
-	}
-	globfree(&links);
-	return found;
-}
-
 /* A clock that stands still while the process waits for a core. */
 static int64_t own_time_ns(pid_t pid, int64_t now)
 {
@@ -164,10 +146,11 @@ static enum bypass examine(struct bypass_watch *watch, const struct members *mem
 {
 	AUTO_FREE char *socket_name = process_variable(process->pid, SOCKET_VARIABLE);
 	AUTO_FREE char *layers = process_variable(process->pid, "OPENCL_LAYERS");
+	struct finding finding;
 	struct bypass_signs signs = {
 		.joined = members_include(members, process),
 		.has_variables = socket_name && layers && strstr(layers, LAYER_FILE_NAME),
-		.device_open = has_device_open(process->pid),
+		.device_open = scan_process(process->pid, &finding) && finding.use.descriptors > 0,
 	};
 
 	if (socket_name && strcmp(socket_name, members->socket_name) != 0)

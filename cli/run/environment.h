@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-/* Returns the layer's path, to be freed, or NULL after telling the user why not. */
+/* A file of ours, beside this program or where it is installed. To be freed; NULL after telling the user. */
+char *environment_find_file(const char *name);
 char *environment_find_layer(void);
 
 /* Puts the layer last in a list of layers, where it sees the program's calls first. To be freed. */

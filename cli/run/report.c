@@ -128,18 +128,13 @@ static void print_report(const struct page *page, const struct ranking *ranking)
 	print_kernels(ranking);
 }
 
-static void put_number(json_object *object, const char *key, int64_t value)
-{
-	json_put(object, key, json_object_new_int64(value));
-}
-
 static json_object *describe_totals(struct totals totals)
 {
 	json_object *object = json_object_new_object();
 
-	put_number(object, "count", (int64_t)totals.count);
-	put_number(object, "sliced", (int64_t)totals.sliced);
-	put_number(object, "whole", (int64_t)(totals.count - totals.sliced));
+	json_put_number(object, "count", (int64_t)totals.count);
+	json_put_number(object, "sliced", (int64_t)totals.sliced);
+	json_put_number(object, "whole", (int64_t)(totals.count - totals.sliced));
 	return object;
 }
 
@@ -150,10 +145,10 @@ static json_object *describe_row(const struct row *row)
 
 	for (enum verdict verdict = VERDICT_SLICED + 1; verdict < VERDICT_COUNT; verdict++)
 		if (row->launches[verdict] > 0)
-			put_number(reasons, verdict_text(verdict), (int64_t)row->launches[verdict]);
+			json_put_number(reasons, verdict_text(verdict), (int64_t)row->launches[verdict]);
 	json_put_text(object, "name", row->name);
-	put_number(object, "gpu_time_ns", row->busy_ns);
-	put_number(object, "longest_whole_ns", row->longest_whole_ns);
+	json_put_number(object, "gpu_time_ns", row->busy_ns);
+	json_put_number(object, "longest_whole_ns", row->longest_whole_ns);
 	json_put(object, "whole_because", reasons);
 	return object;
 }
@@ -162,9 +157,9 @@ static json_object *describe_device(const struct page_device *device)
 {
 	json_object *object = json_object_new_object();
 
-	put_number(object, "index", device->index);
-	put_number(object, "gpu_time_ns", device->busy_ns);
-	put_number(object, "span_ns", span_ns(device));
+	json_put_number(object, "index", device->index);
+	json_put_number(object, "gpu_time_ns", device->busy_ns);
+	json_put_number(object, "span_ns", span_ns(device));
 	json_put(object, "share_reached_percent", json_object_new_double(percent_reached(device)));
 	return object;
 }
@@ -181,11 +176,11 @@ static json_object *describe_report(const struct page *page, const struct rankin
 		json_append(kernels, describe_row(&ranking->rows[i]));
 	json_put(object, "launches", describe_totals(add_up(ranking, false)));
 	json_put(object, "transfers", describe_totals(add_up(ranking, true)));
-	put_number(object, "slices", (int64_t)page->slices);
-	put_number(object, "longest_slice_ns", page->longest_slice_ns);
+	json_put_number(object, "slices", (int64_t)page->slices);
+	json_put_number(object, "longest_slice_ns", page->longest_slice_ns);
 	json_put(object, "share_asked_percent",
 		 json_object_new_double(page->settings.share * 100.0 / SHARE_FULL));
-	put_number(object, "peak_memory_bytes", page->peak_memory_bytes);
+	json_put_number(object, "peak_memory_bytes", page->peak_memory_bytes);
 	json_put(object, "devices", devices);
 	json_put(object, "kernels", kernels);
 	return object;

@@ -31,12 +31,12 @@ static bool shares_kernels_pids(void)
 }
 
 /* A line that names no device is about this GPU only if it can be about no other. */
-static bool is_about(const struct gpu_event *news, const struct gpu *gpu, const struct suspect *suspect)
+static bool is_about(const struct gpu_event *event, const struct gpu *gpu, const struct suspect *suspect)
 {
-	if (*news->device)
-		return strcmp(news->device, gpu->name) == 0;
+	if (*event->device)
+		return strcmp(event->device, gpu->name) == 0;
 	for (int i = 0; i < suspect->gpu_count; i++)
-		if ((!*news->driver || strcmp(news->driver, suspect->gpus[i].driver) == 0) !=
+		if ((!*event->driver || strcmp(event->driver, suspect->gpus[i].driver) == 0) !=
 		    (&suspect->gpus[i] == gpu))
 			return false;
 	return true;
@@ -45,9 +45,9 @@ static bool is_about(const struct gpu_event *news, const struct gpu *gpu, const 
 static enum loss judge_on(sd_journal *journal, const struct gpu *gpu, const struct suspect *suspect,
 			  int64_t before_ns)
 {
-	struct lost_work damage = { 0 };
+	struct lost_work lost = { 0 };
 	struct log_clock clock = { 0 };
-	struct gpu_event news;
+	struct gpu_event event;
 	bool has_others = false;
 	sd_id128_t boot;
 	int64_t time_ns;
@@ -59,11 +59,11 @@ static enum loss judge_on(sd_journal *journal, const struct gpu *gpu, const stru
 	if (place == PLACE_ELSEWHERE || sd_id128_get_boot(&boot) < 0 ||
 	    sd_journal_seek_monotonic_usec(journal, boot, suspect->running_since_ns / NS_PER_US) < 0)
 		return LOSS_NONE;
-	while (kernel_log_next(journal, &news, &time_ns) > 0 && time_ns <= before_ns)
-		if (is_about(&news, gpu, suspect))
-			lost_work_note(&damage, &news, log_time_written_ns(&clock, journal, time_ns));
-	return lost_work_judge(&damage, place,
-			       shares_kernels_pids() ? lost_work_named_ns(&damage, suspect->pid) : 0,
+	while (kernel_log_next(journal, &event, &time_ns) > 0 && time_ns <= before_ns)
+		if (is_about(&event, gpu, suspect))
+			lost_work_note(&lost, &event, log_time_written_ns(&clock, journal, time_ns));
+	return lost_work_judge(&lost, place,
+			       shares_kernels_pids() ? lost_work_named_ns(&lost, suspect->pid) : 0,
 			       suspect->running_since_ns);
 }
 

@@ -80,11 +80,7 @@ static bool needs_service(const struct settings *settings, enum setting setting)
 {
 	if (setting == SETTING_PRIORITY)
 		return settings->values[setting] == PRIORITY_HIGH;
-	return settings->values[setting] != 0 &&
-	       (setting == SETTING_CPU_WEIGHT || setting == SETTING_CPU_QUOTA ||
-		setting == SETTING_MEMORY_MAX || setting == SETTING_IO_WEIGHT ||
-		setting == SETTING_SHARE_WHEN_AWAY || setting == SETTING_SHARE_ON_BATTERY ||
-		setting == SETTING_TEMPERATURE_MAX || setting == SETTING_POWER_MAX);
+	return settings->values[setting] != 0 && setting_table[setting].needs_service;
 }
 
 bool rules_announce(const struct run_job *job)

@@ -15,8 +15,6 @@ enum color {
 	COLOR_OF_MEMORY,
 };
 
-bool screen_is_utf8(void);
-
 /* Writes as much as fits the width and the screen, and returns the column after it. */
 __attribute__((format(printf, 5, 6))) int draw_text(int y, int x, int width, attr_t attributes,
 						    const char *format, ...);

@@ -1,6 +1,7 @@
 /* Each GPU's figures, graphs and verdict. */
 #include "cli/top/draw.h"
 #include "cli/top/metrics.h"
+#include "lib/text/message.h"
 
 #define TALLEST_GRAPH 8
 #define NARROWEST_GRAPH 19
@@ -51,7 +52,7 @@ static void draw_graph(int top, int left, int height, int width, const struct hi
 		if (levels == 0)
 			mvaddch(top + height - 1, x, '_');
 		for (int y = top + height - 1; levels > 0; y--, levels -= LEVELS)
-			mvaddstr(y, x, (screen_is_utf8() ? blocks : signs)[MIN(levels, LEVELS)]);
+			mvaddstr(y, x, (locale_is_utf8() ? blocks : signs)[MIN(levels, LEVELS)]);
 	}
 	attrset(A_NORMAL);
 }
@@ -77,7 +78,7 @@ static void draw_title(int y, size_t index, const struct monitor *monitor)
 		if (*figure.text && x + 2 + (int)(strlen(extras[i].title) + strlen(figure.text)) <= COLS + 2)
 			x = draw_text(y, x, COLS, A_NORMAL, " %s%s ", extras[i].title, figure.text);
 	}
-	mvhline(y, x, (screen_is_utf8() ? ACS_HLINE : '-') | A_DIM, COLS - x);
+	mvhline(y, x, (locale_is_utf8() ? ACS_HLINE : '-') | A_DIM, COLS - x);
 }
 
 static void draw_verdict(int y, size_t index, const struct history *history, const struct monitor *monitor)

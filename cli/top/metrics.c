@@ -3,8 +3,6 @@
 #include "cli/top/monitor.h"
 #include "lib/text/message.h"
 
-#include <langinfo.h>
-
 #define GIB (INT64_C(1) << 30)
 #define MIB (INT64_C(1) << 20)
 
@@ -47,18 +45,14 @@ static const struct figure {
 
 int64_t metric_limit(const struct gpu_sensors *sensors, enum gpu_sensor sensor)
 {
-	switch (sensor) {
-	case GPU_SENSOR_POWER_UW:
-		return sensors->values[GPU_SENSOR_POWER_LIMIT_UW];
-	case GPU_SENSOR_TEMPERATURE_MC:
-		return sensors->values[GPU_SENSOR_TEMPERATURE_LIMIT_MC];
-	case GPU_SENSOR_HOTSPOT_MC:
-		return sensors->values[GPU_SENSOR_HOTSPOT_LIMIT_MC];
-	case GPU_SENSOR_MEMORY_USED_BYTES:
-		return sensors->values[GPU_SENSOR_MEMORY_TOTAL_BYTES];
-	default:
-		return GPU_SENSOR_UNKNOWN;
-	}
+	static const enum gpu_sensor limits[GPU_SENSOR_COUNT] = {
+		[GPU_SENSOR_POWER_UW] = GPU_SENSOR_POWER_LIMIT_UW,
+		[GPU_SENSOR_TEMPERATURE_MC] = GPU_SENSOR_TEMPERATURE_LIMIT_MC,
+		[GPU_SENSOR_HOTSPOT_MC] = GPU_SENSOR_HOTSPOT_LIMIT_MC,
+		[GPU_SENSOR_MEMORY_USED_BYTES] = GPU_SENSOR_MEMORY_TOTAL_BYTES,
+	};
+
+	return limits[sensor] ? sensors->values[limits[sensor]] : GPU_SENSOR_UNKNOWN;
 }
 
 struct value_text metric_format_bytes(int64_t bytes)
@@ -89,7 +83,7 @@ static const char *unit_of(enum gpu_sensor sensor)
 		return " W";
 	case GPU_SENSOR_TEMPERATURE_MC:
 	case GPU_SENSOR_HOTSPOT_MC:
-		return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? "°C" : " C";
+		return locale_is_utf8() ? "°C" : " C";
 	case GPU_SENSOR_CLOCK_HZ:
 		return " MHz";
 	case GPU_SENSOR_MEMORY_USED_BYTES:

@@ -1,9 +1,9 @@
 #include "cli/top/scanner.h"
 
+#include "drm/proc.h"
 #include "lib/bus/request.h"
 #include "lib/process/identity.h"
 
-#include <dirent.h>
 #include <sys/mman.h>
 
 /* What a round may spend on processes that are not new. */
@@ -132,7 +132,7 @@ void scanner_read(struct scanner *scanner, const struct snapshot_gpus *gpus, str
 	const pid_t newest = read_newest_pid();
 	pid_t *new_after = &scanner->newest[scanner->rounds % SCANNER_NEW_ROUNDS];
 	int64_t spent_ns = 0;
-	DIR *directory = opendir("/proc");
+	AUTO_END_WALK struct proc_walk walk = proc_walk_processes();
 
 	round.gpus = gpus;
 	round.snapshot = ret;
@@ -141,14 +141,11 @@ void scanner_read(struct scanner *scanner, const struct snapshot_gpus *gpus, str
 	for (size_t i = 0; scanner->rounds == 0 && i < SCANNER_NEW_ROUNDS; i++)
 		scanner->newest[i] = newest;
 
-	/* /proc lists pids in ascending order, which the cursor and the search of the clients rely on. */
-	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+	while (round.client_count < SNAPSHOT_JOBS && proc_walk_next(&walk)) {
+		const pid_t pid = walk.number;
 		struct scanner_client *client = &round.clients[round.client_count];
 		bool is_client;
 
-		if (pid <= 0 || round.client_count == SNAPSHOT_JOBS)
-			continue;
 		if (scanner->rounds == 0 || is_between(pid, *new_after, newest)) {
 			is_client = examine(pid, client);
 		} else if (pid > scanner->cursor && spent_ns < TURN_NS) {
@@ -163,8 +160,6 @@ void scanner_read(struct scanner *scanner, const struct snapshot_gpus *gpus, str
 		if (is_client)
 			add_client(&round, &round.clients[round.client_count++]);
 	}
-	if (directory)
-		closedir(directory);
 	if (spent_ns < TURN_NS)
 		scanner->cursor = 0;
 	scanner->client_count = round.client_count;

@@ -3,7 +3,6 @@
 #include "cli/top/draw.h"
 #include "lib/text/message.h"
 
-#include <langinfo.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <wchar.h>
@@ -11,11 +10,6 @@
 #define FEWEST_JOB_LINES 2
 
 static SCREEN *screen;
-
-bool screen_is_utf8(void)
-{
-	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-}
 
 bool screen_open(void)
 {
@@ -125,7 +119,7 @@ static void draw_footer(int y, const struct view *view, const struct monitor *mo
 
 void screen_draw(struct view *view, const struct monitor *monitor)
 {
-	const int footer_lines = LINES >= 12 ? 3 : LINES >= 4 || *view->message ? 1 : 0;
+	const int footer_lines = LINES >= 12 ? 3 : (LINES >= 4 || *view->message);
 	const int body = LINES - footer_lines;
 	const int job_room = MIN(body / 3, body - 1 - (int)monitor->gpus.count * GPU_LINES);
 	const int job_lines = 1 + MAX(MIN((int)view->row_count, job_room), FEWEST_JOB_LINES);
@@ -137,7 +131,7 @@ void screen_draw(struct view *view, const struct monitor *monitor)
 		clrtobot();
 	if (footer_lines > 1)
 		draw_footer(body, view, monitor);
-	/* A long message goes on in the place of the footer_lines. */
+	/* A long message goes on in the place of the footer. */
 	if (*view->message) {
 		const int length = (int)strlen(view->message);
 		const int lines = MIN(howmany(length, COLS), footer_lines);

@@ -63,7 +63,8 @@ static void follow(struct task_list *list, struct tuned_task *task, const struct
 {
 	const bool advanced = task->work > before->work;
 
-	task->quiet_ns = advanced ? 0 : before->quiet_ns + (task->held ? 0 : elapsed_ns);
+	if (!advanced)
+		task->quiet_ns = before->quiet_ns + (task->held ? 0 : elapsed_ns);
 	task->working = advanced || (before->working && task->quiet_ns < list->patience_ns);
 	if (task_list_takes_part(list, task) && !task->held && task->cpu_ns >= before->cpu_ns) {
 		list->cpu_ns += task->cpu_ns - before->cpu_ns;

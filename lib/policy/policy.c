@@ -3,49 +3,26 @@
 #include <errno.h>
 #include <string.h>
 
-#define TIMEOUT(key)                                                                                         \
+#define KEY(section, name, ...)                                                                              \
 	{                                                                                                    \
-		"Scheduler",                                                                                 \
+		section,                                                                                     \
 		{                                                                                            \
-			key, NULL, &duration_type, NS_PER_US, 3600 * NS_PER_S, 0, NULL                       \
+			.key = name, .type = __VA_ARGS__                                                     \
 		}                                                                                            \
 	}
+#define WATCHDOG(...) KEY("Watchdog", __VA_ARGS__)
+#define TIMEOUT(name) KEY("Scheduler", name, &duration_type, NS_PER_US, 3600 * NS_PER_S, 0)
 
-#define WATCHDOG(key, ...)                                                                                   \
-	{                                                                                                    \
-		"Watchdog",                                                                                  \
-		{                                                                                            \
-			key, NULL, __VA_ARGS__, NULL                                                         \
-		}                                                                                            \
-	}
-
-static const char *const rebinding_names[] = {
-	[REBIND_NEVER] = "never",
-	[REBIND_HEADLESS] = "headless",
-	[REBIND_ALWAYS] = "always",
+static const struct value_type rebinding_type = {
+	"WHICH", .refusal = "is not known; use never, headless or always",
+	.names = { [REBIND_NEVER] = "never", [REBIND_HEADLESS] = "headless", [REBIND_ALWAYS] = "always" }
 };
 
-static const char *parse_rebinding(const char *text, int64_t *ret)
-{
-	if (parse_name(text, rebinding_names, ARRAY_SIZE(rebinding_names), ret))
-		return NULL;
-	return "is not known; use never, headless or always";
-}
-
-static struct value_text format_rebinding(int64_t value)
-{
-	return format_name(rebinding_names[value]);
-}
-
-static const struct value_type rebinding_type = { "WHICH", parse_rebinding, format_rebinding };
-
 const struct global_info global_table[GLOBAL_COUNT] = {
-	[GLOBAL_COMPOSITOR_PRIORITY] = { "Compositor",
-					 { "Priority", NULL, &priority_type, PRIORITY_NORMAL, PRIORITY_HIGH,
-					   PRIORITY_NORMAL, NULL } },
-	[GLOBAL_COMPOSITOR_GPU_MEMORY_LOW] = { "Compositor",
-					       { "GPUMemoryLow", NULL, &size_type, 1 << 20, LARGEST_SIZE, 0,
-						 NULL } },
+	[GLOBAL_COMPOSITOR_PRIORITY] = KEY("Compositor", "Priority", &priority_type, PRIORITY_NORMAL,
+					   PRIORITY_HIGH, PRIORITY_NORMAL),
+	[GLOBAL_COMPOSITOR_GPU_MEMORY_LOW] =
+		KEY("Compositor", "GPUMemoryLow", &size_type, 1 << 20, LARGEST_SIZE, 0),
 	[GLOBAL_RECOVERY] = WATCHDOG("Recovery", &recovery_type, RECOVERY_END, RECOVERY_LOG, RECOVERY_END),
 	/* These three defaults are those of Windows' timeout detection and recovery. */
 	[GLOBAL_STALL_TIMEOUT] =

@@ -6,104 +6,84 @@
 #define LARGEST_WEIGHT 10000
 #define LARGEST_CPU_QUOTA (INT64_C(8192) * SHARE_FULL) /* the most cores that Linux runs on */
 
-static const char *const priority_names[] = {
-	[PRIORITY_IDLE] = "idle",
-	[PRIORITY_LOW] = "low",
-	[PRIORITY_NORMAL] = "normal",
-	[PRIORITY_HIGH] = "high",
+const struct value_type priority_type = { "LEVEL",
+					  .refusal = "is not a priority; use idle, low, normal or high",
+					  .names = { [PRIORITY_IDLE] = "idle",
+						     [PRIORITY_LOW] = "low",
+						     [PRIORITY_NORMAL] = "normal",
+						     [PRIORITY_HIGH] = "high" } };
+const struct value_type recovery_type = {
+	"STEP", .refusal = "is not a step of recovery; use log, hold or end",
+	.names = { [RECOVERY_END] = "end", [RECOVERY_HOLD] = "hold", [RECOVERY_LOG] = "log" }
 };
-
-static const char *const demotion_names[] = { [DEMOTE_ALWAYS] = "always", [DEMOTE_SLICED] = "sliced" };
-
-static const char *parse_priority(const char *text, int64_t *ret)
-{
-	if (parse_name(text, priority_names, ARRAY_SIZE(priority_names), ret))
-		return NULL;
-	return "is not a priority; use idle, low, normal or high";
-}
-
-static struct value_text format_priority(int64_t value)
-{
-	return format_name(priority_names[value]);
-}
-
-static const char *parse_demotion(const char *text, int64_t *ret)
-{
-	if (parse_name(text, demotion_names, ARRAY_SIZE(demotion_names), ret))
-		return NULL;
-	return "is not known; use sliced or always";
-}
-
-static struct value_text format_demotion(int64_t value)
-{
-	return format_name(demotion_names[value]);
-}
-
-static const char *const recovery_names[] = {
-	[RECOVERY_END] = "end",
-	[RECOVERY_HOLD] = "hold",
-	[RECOVERY_LOG] = "log",
+static const struct value_type demotion_type = {
+	"WHEN", .refusal = "is not known; use sliced or always",
+	.names = { [DEMOTE_ALWAYS] = "always", [DEMOTE_SLICED] = "sliced" }
 };
-
-static const char *parse_recovery(const char *text, int64_t *ret)
-{
-	if (parse_name(text, recovery_names, ARRAY_SIZE(recovery_names), ret))
-		return NULL;
-	return "is not a step of recovery; use log, hold or end";
-}
-
-static struct value_text format_recovery(int64_t value)
-{
-	return format_name(recovery_names[value]);
-}
-
-const struct value_type recovery_type = { "STEP", parse_recovery, format_recovery };
-const struct value_type count_type = { "COUNT", parse_whole_number, format_whole_number };
-const struct value_type priority_type = { "LEVEL", parse_priority, format_priority };
-const struct value_type duration_type = { "TIME", parse_duration, format_duration };
-const struct value_type size_type = { "SIZE", parse_size, format_size };
-static const struct value_type demotion_type = { "WHEN", parse_demotion, format_demotion };
-static const struct value_type percent_type = { "PERCENT", parse_percent, format_percent };
-static const struct value_type weight_type = { "WEIGHT", parse_whole_number, format_whole_number };
-static const struct value_type temperature_type = { "DEG", parse_temperature, format_temperature };
-static const struct value_type power_type = { "WATTS", parse_power, format_power };
+const struct value_type count_type = { "COUNT", .parse = parse_whole_number, format_whole_number };
+const struct value_type duration_type = { "TIME", .parse = parse_duration, format_duration };
+const struct value_type size_type = { "SIZE", .parse = parse_size, format_size };
+static const struct value_type percent_type = { "PERCENT", .parse = parse_percent, format_percent };
+static const struct value_type weight_type = { "WEIGHT", .parse = parse_whole_number, format_whole_number };
+static const struct value_type temperature_type = { "DEG", .parse = parse_temperature, format_temperature };
+static const struct value_type power_type = { "WATTS", .parse = parse_power, format_power };
 
 const struct setting_info setting_table[SETTING_COUNT] = {
 	[SETTING_PRIORITY] = { "Priority", "priority", &priority_type, PRIORITY_IDLE, PRIORITY_HIGH,
-			       PRIORITY_NORMAL, "idle, or low to give way to others, or normal" },
+			       PRIORITY_NORMAL, .help = "idle, or low to give way to others, or normal" },
 	[SETTING_DEMOTE] = { "Demote", "demote", &demotion_type, DEMOTE_ALWAYS, DEMOTE_SLICED, DEMOTE_SLICED,
-			     "where a low priority risks a reset: sliced or always" },
+			     .help = "where a low priority risks a reset: sliced or always" },
 	[SETTING_SHARE] = { "Share", "share", &percent_type, SHARE_FULL / 100, SHARE_FULL, SHARE_FULL,
-			    "the most of a GPU's time that the job may use" },
+			    .help = "the most of a GPU's time that the job may use" },
 	[SETTING_TIME_SLICE] = { "TimeSlice", "time-slice", &duration_type, NS_PER_US, 60 * NS_PER_S,
-				 DEFAULT_SLICE_NS, "the length that long kernels are cut to" },
+				 DEFAULT_SLICE_NS, .help = "the length that long kernels are cut to" },
 	[SETTING_GPU_MEMORY_MAX] = { "GPUMemoryMax", "gpu-memory-max", &size_type, 1 << 10, LARGEST_SIZE, 0,
-				     "the most GPU memory that the job may allocate" },
+				     .help = "the most GPU memory that the job may allocate" },
 	[SETTING_HANG_TIMEOUT] = { "HangTimeout", "hang-timeout", &duration_type, 10 * NS_PER_MS,
 				   365 * (86400 * NS_PER_S), 0,
-				   "end the job if its work on a GPU stalls for this long" },
+				   .help = "end the job if its work on a GPU stalls for this long" },
 	[SETTING_RECOVERY] = { "Recovery", "recovery", &recovery_type, RECOVERY_END, RECOVERY_LOG,
 			       RECOVERY_END,
-			       "the most to do to the job after a GPU reset: log, hold or end" },
+			       .help = "the most to do to the job after a GPU reset: log, hold or end" },
 	[SETTING_CPU_WEIGHT] = { "CPUWeight", "cpu-weight", &weight_type, 1, LARGEST_WEIGHT, 0,
-				 "the job's claim on a busy CPU, where others have 100" },
+				 .help = "the job's claim on a busy CPU, where others have 100",
+				 .needs_service = true },
 	[SETTING_CPU_QUOTA] = { "CPUQuota", "cpu-quota", &percent_type, SHARE_FULL / 100, LARGEST_CPU_QUOTA,
-				0, "the most CPU time that the job may use; 100% is a core" },
+				0, .help = "the most CPU time that the job may use; 100% is a core",
+				.needs_service = true },
 	[SETTING_MEMORY_MAX] = { "MemoryMax", "memory-max", &size_type, 1 << 20, LARGEST_SIZE, 0,
-				 "the most main memory that the job may use" },
+				 .help = "the most main memory that the job may use", .needs_service = true },
 	[SETTING_IO_WEIGHT] = { "IOWeight", "io-weight", &weight_type, 1, LARGEST_WEIGHT, 0,
-				"the job's claim on a busy disk, where others have 100" },
+				.help = "the job's claim on a busy disk, where others have 100",
+				.needs_service = true },
 	[SETTING_SHARE_WHEN_AWAY] = { "ShareWhenAway", "share-when-away", &percent_type, SHARE_FULL / 100,
-				      SHARE_FULL, 0, "the share instead, while the user is away" },
+				      SHARE_FULL, 0, .help = "the share instead, while the user is away",
+				      .needs_service = true },
 	[SETTING_AWAY_AFTER] = { "AwayAfter", "away-after", &duration_type, NS_PER_S, 86400 * NS_PER_S,
-				 300 * NS_PER_S, "the time without input that counts as away" },
+				 300 * NS_PER_S, .help = "the time without input that counts as away" },
 	[SETTING_SHARE_ON_BATTERY] = { "ShareOnBattery", "share-on-battery", &percent_type, SHARE_FULL / 100,
-				       SHARE_FULL, 0, "the most share while the machine is on battery" },
+				       SHARE_FULL, 0,
+				       .help = "the most share while the machine is on battery",
+				       .needs_service = true },
 	[SETTING_TEMPERATURE_MAX] = { "TemperatureMax", "temperature-max", &temperature_type, 30000, 120000,
-				      0, "lower the share to keep the GPU this cool" },
+				      0, .help = "lower the share to keep the GPU this cool",
+				      .needs_service = true },
 	[SETTING_POWER_MAX] = { "PowerMax", "power-max", &power_type, 1000000, INT64_C(5000000000), 0,
-				"lower the share to keep the GPU at this power" },
+				.help = "lower the share to keep the GPU at this power",
+				.needs_service = true },
 };
+
+static const char *value_parse(const struct value_type *type, const char *text, int64_t *ret)
+{
+	if (type->parse)
+		return type->parse(text, ret);
+	return parse_name(text, type->names, ARRAY_SIZE(type->names), ret) ? NULL : type->refusal;
+}
+
+struct value_text value_format(const struct value_type *type, int64_t value)
+{
+	return type->format ? type->format(value) : format_name(type->names[value]);
+}
 
 bool setting_info_parse(const struct setting_info *info, const char *text, int64_t *ret,
 			char cause[SETTING_CAUSE_SIZE])
@@ -115,7 +95,7 @@ bool setting_info_parse(const struct setting_info *info, const char *text, int64
 		*ret = 0;
 		return true;
 	}
-	const char *refusal = info->type->parse(text, &value);
+	const char *refusal = value_parse(info->type, text, &value);
 	/* As for timeout(1), a timeout of 0 is none. A memory cap of 0 would be read either way. */
 	const bool zero_is_off = may_be_off && info->type == &duration_type;
 
@@ -125,7 +105,7 @@ bool setting_info_parse(const struct setting_info *info, const char *text, int64
 	}
 	if ((value < info->min && !(zero_is_off && value == 0)) || value > info->max) {
 		snprintf(cause, SETTING_CAUSE_SIZE, "is out of range; use %s to %s%s",
-			 info->type->format(info->min).text, info->type->format(info->max).text,
+			 value_format(info->type, info->min).text, value_format(info->type, info->max).text,
 			 may_be_off ? ", or off" : "");
 		return false;
 	}
@@ -135,7 +115,7 @@ bool setting_info_parse(const struct setting_info *info, const char *text, int64
 
 struct value_text setting_info_format(const struct setting_info *info, int64_t value)
 {
-	return value == 0 && info->min > 0 ? (struct value_text){ "off" } : info->type->format(value);
+	return value == 0 && info->min > 0 ? (struct value_text){ "off" } : value_format(info->type, value);
 }
 
 struct value_text setting_format(enum setting setting, int64_t value)

@@ -62,10 +62,13 @@ struct origin {
 	char text[ORIGIN_TEXT_SIZE]; /* as "/etc/gpunice/gpunice.conf:12", "--share" or "gpunice set" */
 };
 
+/* A number with its parser and printer, or else one of a list of names. */
 struct value_type {
 	const char *placeholder;
 	const char *(*parse)(const char *text, int64_t *ret);
 	struct value_text (*format)(int64_t value);
+	const char *refusal;
+	const char *names[5]; /* by value */
 };
 
 struct setting_info {
@@ -74,6 +77,7 @@ struct setting_info {
 	int64_t min, max;
 	int64_t default_value; /* 0: off, which users write as "infinity" or "off" */
 	const char *help;
+	bool needs_service; /* gpunice run alone cannot enforce it */
 };
 
 /* Holds no pointer, so it outlives the policy that it came from. */
@@ -94,6 +98,7 @@ extern const struct setting_info setting_table[SETTING_COUNT];
 /* On failure, writes the cause as a phrase that can follow the value. */
 bool setting_info_parse(const struct setting_info *info, const char *text, int64_t *ret,
 			char cause[SETTING_CAUSE_SIZE]);
+struct value_text value_format(const struct value_type *type, int64_t value);
 struct value_text setting_info_format(const struct setting_info *info, int64_t value);
 struct value_text setting_format(enum setting setting, int64_t value);
 

@@ -1,8 +1,8 @@
 #include "lib/process/process.h"
 
 #include "base/base.h"
+#include "drm/proc.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -101,13 +101,11 @@ bool process_descends_from(pid_t pid, pid_t ancestor)
 
 static size_t read_all(struct process **ret)
 {
-	DIR *directory = opendir("/proc");
+	AUTO_END_WALK struct proc_walk walk = proc_walk_processes();
 	size_t count = 0, room = 0;
 
 	*ret = NULL;
-	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-
+	while (proc_walk_next(&walk)) {
 		if (count == room) {
 			struct process *more = reallocarray(*ret, room = 2 * room + 64, sizeof(*more));
 
@@ -115,11 +113,9 @@ static size_t read_all(struct process **ret)
 				break;
 			*ret = more;
 		}
-		if (pid > 0 && process_read(pid, &(*ret)[count]))
+		if (process_read(walk.number, &(*ret)[count]))
 			count++;
 	}
-	if (directory)
-		closedir(directory);
 	return count;
 }
 

@@ -1,25 +1,17 @@
 #include "lib/process/scan.h"
 
 #include "drm/backend.h"
+#include "drm/proc.h"
 #include "kernels/control/handover.h"
 #include "lib/process/helper.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 /* A program opens its GPU early. Without a bound, one process could make every scan take seconds. */
 #define DESCRIPTORS_EXAMINED 4096
-
-/* Without DONT_SYNC, one file on a stalled FUSE or NFS mount would stall us too. */
-static bool examine(int directory, const char *name, struct statx *ret)
-{
-	return statx(directory, name, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_SIZE | STATX_INO,
-		     ret) == 0;
-}
 
 static bool looks_like_page(const struct statx *status)
 {
@@ -30,7 +22,7 @@ static bool looks_like_page(const struct statx *status)
 	if (memfd.stx_mask == 0) {
 		AUTO_CLOSE const int fd = memfd_create("sample", MFD_CLOEXEC);
 
-		examine(fd, "", &memfd);
+		proc_examine(fd, "", &memfd);
 	}
 	return status->stx_dev_major == memfd.stx_dev_major && status->stx_dev_minor == memfd.stx_dev_minor;
 }
@@ -47,28 +39,22 @@ static void add_node(struct gpu_use *use, dev_t node)
 
 static void read_use(pid_t pid, struct gpu_use *ret)
 {
-	char path[64];
-	unsigned examined = 0;
+	AUTO_END_WALK struct proc_walk walk = proc_walk_descriptors("/proc", pid);
 
 	*ret = (struct gpu_use){ 0 };
-	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	DIR *directory = opendir(path);
-	if (!directory)
-		return;
-	for (const struct dirent *entry; examined++ < DESCRIPTORS_EXAMINED && (entry = readdir(directory));) {
+	for (unsigned examined = 0; examined < DESCRIPTORS_EXAMINED && proc_walk_next(&walk); examined++) {
 		struct statx status;
 
-		if (entry->d_name[0] == '.' || !examine(dirfd(directory), entry->d_name, &status))
+		if (!proc_examine(dirfd(walk.directory), walk.name, &status))
 			continue;
 		const dev_t node = makedev(status.stx_rdev_major, status.stx_rdev_minor);
 		if (S_ISCHR(status.stx_mode) && gpu_is_node(node)) {
 			add_node(ret, node);
 		} else if (ret->page_inode == 0 && looks_like_page(&status)) {
-			ret->page_fd = (int)strtol(entry->d_name, NULL, 10);
+			ret->page_fd = walk.number;
 			ret->page_inode = status.stx_ino;
 		}
 	}
-	closedir(directory);
 }
 
 bool scan_process(pid_t pid, struct finding *ret)
@@ -86,22 +72,20 @@ static bool is_helper(const struct process *process, pid_t service)
 
 size_t scan_all(pid_t left_out, struct finding *findings, size_t room)
 {
-	DIR *directory = opendir("/proc");
+	AUTO_END_WALK struct proc_walk walk = proc_walk_processes();
 	size_t count = 0;
 
-	for (const struct dirent *entry; directory && count < room && (entry = readdir(directory));) {
-		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+	while (count < room && proc_walk_next(&walk)) {
+		const pid_t pid = walk.number;
 		struct finding *finding = &findings[count];
 
-		if (pid <= 0 || pid == left_out)
+		if (pid == left_out)
 			continue;
 		read_use(pid, &finding->use);
 		if (!use_is_none(&finding->use) && process_read(pid, &finding->process) &&
 		    !is_helper(&finding->process, left_out))
 			count++;
 	}
-	if (directory)
-		closedir(directory);
 	return count;
 }
 
@@ -145,7 +129,7 @@ int scan_open_page(const struct finding *finding, struct page **ret_page)
 	AUTO_CLOSE const int pinned = open(path, O_PATH | O_CLOEXEC);
 	if (pinned < 0)
 		return -errno;
-	if (!examine(pinned, "", &status) || !looks_like_page(&status) ||
+	if (!proc_examine(pinned, "", &status) || !looks_like_page(&status) ||
 	    status.stx_ino != finding->use.page_inode)
 		return -ESTALE;
 

@@ -27,6 +27,18 @@ void json_put_text(json_object *object, const char *key, const char *text)
 	json_put(object, key, json_text(text));
 }
 
+void json_put_number(json_object *object, const char *key, int64_t number)
+{
+	json_put(object, key, json_object_new_int64(number));
+}
+
+void json_print(json_object *object, FILE *out)
+{
+	const int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+
+	fprintf(out, "%s\n", json_object_to_json_string_ext(object, flags));
+}
+
 const char *json_get_text(const json_object *object, const char *key)
 {
 	return json_object_get_string(json_object_object_get(object, key));

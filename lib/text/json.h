@@ -3,6 +3,7 @@
 
 #include <json.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 #define AUTO_PUT_JSON __attribute__((cleanup(json_put_indirect)))
 
@@ -18,6 +19,10 @@ void json_append(json_object *array, json_object *value);
 /* NULL gives null. Bytes that are not printable, and so all that are not UTF-8, become \xNN. */
 json_object *json_text(const char *text);
 void json_put_text(json_object *object, const char *key, const char *text);
+void json_put_number(json_object *object, const char *key, int64_t number);
+
+/* Indented, as every --json prints it. */
+void json_print(json_object *object, FILE *out);
 
 /* NULL, 0 or false if there is no such key. */
 const char *json_get_text(const json_object *object, const char *key);

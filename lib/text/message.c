@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 
+#include <langinfo.h>
 #include <stdarg.h>
 #include <string.h>
 #include <wchar.h>
@@ -41,6 +42,11 @@ static char *escape(const char *text, bool trusts_library)
 	if (copy)
 		*out = '\0';
 	return copy;
+}
+
+bool locale_is_utf8(void)
+{
+	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 }
 
 char *printable(const char *text)
