@@ -170,6 +170,32 @@ $(BUILD)/tests/model/libnvidia-ml.so.1 $(BUILD)/tests/vm/test-nvml.so:
 	@mkdir -p $(@D)
 	$(LINK) -shared
 
+VULKAN_LOAD := $(BUILD)/tests/vulkan/load
+VULKAN_LAYERS := $(foreach kind,so json,$(patsubst %,$(BUILD)/tests/model/vulkan/%.$(kind),engine quirks))
+TEST_SHADERS := $(patsubst %,$(BUILD)/obj/tests/vulkan/%.spv,plain count count_new atomic)
+
+%/count.spv: SHADER_FLAGS := -DREADS_COUNT
+%/count_new.spv: SHADER_FLAGS := -DREADS_COUNT --target-env vulkan1.2
+%/atomic.spv: SHADER_FLAGS := -DATOMIC
+$(TEST_SHADERS): tests/vulkan/mix.comp
+	@mkdir -p $(@D)
+	glslangValidator --quiet -V $(SHADER_FLAGS) -o $@ $<
+
+$(BUILD)/obj/tests/vulkan/rig.o: $(TEST_SHADERS)
+$(BUILD)/obj/tests/vulkan/rig.o: private DEFINES += -Wa,-I$(BUILD)/obj
+$(VULKAN_LOAD): $(call objects,tests/vulkan/*.c kernels/workload/*.c kernels/icd/*.c)
+	@mkdir -p $(@D)
+	$(LINK) -lvulkan -lOpenCL
+
+$(BUILD)/tests/model/vulkan/%.so: $(BUILD)/obj/tests/model/vulkan/%.o $(call objects,tests/model/vulkan/layer.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-z,nodelete
+
+$(BUILD)/tests/model/vulkan/%.json: tests/model/vulkan/layer.json.in
+	@mkdir -p $(@D)
+	sed s/@NAME@/$*/ $< >$@
+
+test-programs: $(VULKAN_LOAD) $(VULKAN_LAYERS)
 test-programs: $(BUILD)/tests/model/libnvidia-ml.so.1
 test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd \
 	$(BUILD)/tests/model/runtime.so $(BUILD)/tests/model/i915.so \
@@ -183,10 +209,11 @@ BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libd
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
+VULKAN_PACKAGES := libvulkan-dev glslang-tools mesa-vulkan-drivers vulkan-validationlayers
+TEST_PACKAGES := $(BUILD_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
 	systemd-journal-remote umockdev strace jq $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
 MANUAL_PACKAGES := scdoc man-db bash-completion zsh
-LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
+LINT_PACKAGES := $(BUILD_PACKAGES) libvulkan-dev libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
 
 demo:
@@ -215,7 +242,7 @@ test-intel:
 	@tests/run.sh $(BUILD) intel-gpu
 
 test-runtimes:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) libcmocka-dev mmdebstrap
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev mmdebstrap
 	@$(SUBMAKE) test-programs
 	@tests/run.sh $(BUILD) $(or $(RUNTIMES),pocl-7 rusticl-25 intel-cpu)
 

@@ -8,18 +8,11 @@
  * and must not wait for user events between two launches, and a process that is killed with work queued stops
  * the engine.
  */
+#include "tests/model/engine_file.h"
 #include "tests/model/test_layer.h"
 
-#include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <sys/queue.h>
-#include <sys/syscall.h>
-
-struct engine {
-	_Atomic uint32_t next_ticket, serving;
-};
 
 struct job {
 	TAILQ_ENTRY(job) link;
@@ -74,12 +67,10 @@ static void *serve(void *unused)
 		struct job *job = TAILQ_FIRST(&arrived);
 		pthread_mutex_unlock(&lock);
 
-		for (uint32_t serving; (serving = engine->serving) != job->ticket;)
-			syscall(SYS_futex, &engine->serving, FUTEX_WAIT, serving, NULL, NULL, 0);
+		engine_await_turn(engine, job->ticket);
 		below.clSetUserEventStatus(job->gate, CL_COMPLETE);
 		below.clWaitForEvents(1, &job->done);
-		engine->serving++;
-		syscall(SYS_futex, &engine->serving, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+		engine_end_turn(engine);
 		below.clReleaseEvent(job->gate);
 		below.clReleaseEvent(job->done);
 
@@ -242,11 +233,9 @@ static cl_int release_queue(cl_command_queue queue)
 
 void test_layer_install(cl_icd_dispatch *table)
 {
-	static struct engine own_engine;
-	const char *path = getenv("ENGINE_MODEL_FILE");
 	pthread_t thread;
 
-	engine = path ? map_shared_file(path, sizeof(*engine)) : &own_engine;
+	engine = engine_open();
 	if (pthread_create(&thread, NULL, serve, NULL) != 0)
 		abort();
 	atexit(drain);
