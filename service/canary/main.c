@@ -4,7 +4,7 @@
 #include "kernels/icd/devices.h"
 #include "kernels/workload/workload.h"
 #include "lib/text/message.h"
-#include "service/watchdog/canary.h"
+#include "service/canary/protocol.h"
 
 /* The first launch also loads the kernel, so only the last is a measure of the wait. */
 #define LAUNCHES 2

@@ -1,6 +1,7 @@
 #include "service/watchdog/canary.h"
 
 #include "lib/bus/names.h"
+#include "service/canary/protocol.h"
 #include "service/jobs/transient.h"
 
 #include <fcntl.h>

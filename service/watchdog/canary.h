@@ -8,10 +8,6 @@
 
 #include <systemd/sd-bus.h>
 
-/* What gpunice-canary writes to its standard input, which is a pipe that no runtime prints to. */
-#define CANARY_SAYS_SENDING '.'
-#define CANARY_SAYS_ANSWERED '!'
-
 struct canary {
 	enum canary_state state;
 	int64_t patience_ns, sent_ns;
