@@ -3,6 +3,7 @@
 
 #include "drm/gpu.h"
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #define GPU_PROCESS_NAME_SIZE 64
@@ -44,10 +45,22 @@ struct gpu_event {
 	char process[GPU_PROCESS_NAME_SIZE];
 	pid_t pid; /* some drivers give that of a thread */
 	unsigned xid;
+	int64_t delay_ns;  /* from the kernel's writing it to the journal's time for it; set by the reader */
 	bool is_over;	   /* a hang that the same line calls recovered */
 	bool is_symptom;   /* of a hang; it is repeated while that lasts, and is no reset */
 	bool is_follow_up; /* counts only within an incident, as the driver prints it at other times too */
 };
+
+static inline bool gpu_event_is_fatal(const struct gpu_event *event)
+{
+	return event->type == GPU_EVENT_FAILED || event->type == GPU_EVENT_LOST;
+}
+
+/* Whether a dead GPU works again. xe can call a wedged GPU recovered, but not by a whole reset. */
+static inline bool gpu_event_revives(const struct gpu_event *event)
+{
+	return event->type == GPU_EVENT_RECOVERED && (event->reach == GPU_RESET_WHOLE || event->xid != 0);
+}
 
 enum gpu_log_verdict {
 	GPU_LOG_NOTHING,

@@ -100,11 +100,9 @@ void gpu_probe_error_note(struct gpu_probe_error *error, const char *message, co
 	if (kind == PROBE_ERROR_NONE && gpu_log_parse(message, &event) && !event.is_follow_up &&
 	    strcmp(event.device[0] ? gpu->name : driver, event.device[0] ? event.device : event.driver) ==
 		    0) {
-		if (event.type == GPU_EVENT_FAILED || event.type == GPU_EVENT_LOST)
+		if (gpu_event_is_fatal(&event))
 			kind = PROBE_ERROR_DIED;
-		/* xe can call a wedged GPU recovered, but not by a whole reset. */
-		if (event.type == GPU_EVENT_RECOVERED && (event.reach == GPU_RESET_WHOLE || event.xid) &&
-		    error->kind == PROBE_ERROR_DIED)
+		if (gpu_event_revives(&event) && error->kind == PROBE_ERROR_DIED)
 			error->kind = PROBE_ERROR_NONE;
 	}
 	if (kind > error->kind) {

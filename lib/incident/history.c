@@ -3,6 +3,7 @@
 #include "lib/incident/fields.h"
 #include "lib/incident/grouping.h"
 #include "lib/incident/kernel_log.h"
+#include "lib/incident/log_time.h"
 
 #include <errno.h>
 #include <string.h>
@@ -125,9 +126,10 @@ static void add_kernel_line(struct history *history, sd_journal *journal, int64_
 	const enum gpu_log_verdict verdict = gpu_log_judge(message, &event);
 	if (history->query->suspects && realtime_us >= history->query->since_us)
 		log_suspects_note(history->query->suspects, verdict, &event, message, 0);
-	if (verdict == GPU_LOG_EVENT)
-		grouping_add(&history->grouping, &event, time_ns,
-			     &(struct log_place){ .realtime_us = realtime_us });
+	if (verdict != GPU_LOG_EVENT)
+		return;
+	log_time_read_stamps(journal, &(int64_t){ 0 }, &event.delay_ns);
+	grouping_add(&history->grouping, &event, time_ns, &(struct log_place){ .realtime_us = realtime_us });
 }
 
 static void read_entry(struct history *history, sd_journal *journal)

@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-/* The lines of one hang come closer together than this, and the hangs of the fastest loop do not. */
+/*
+ * The kernel writes the lines of one hang closer together than this, and the hangs of the fastest loop
+ * further apart. When a busy journald gets to read them says nothing.
+ */
 #define SAME_RESET_NS (400 * NS_PER_MS)
 
 #define FILL_IF_EMPTY(to, from) ((to)[0] ? (void)0 : (void)memcpy(to, from, sizeof(to)))
@@ -51,26 +54,26 @@ bool incident_is_continued_by(const struct incident *incident, const struct gpu_
 	       time_ns - incident->last_ns <= (may_be_late ? INCIDENT_PATIENCE_NS : INCIDENT_QUIET_NS);
 }
 
-static void count_reset(struct incident *incident, const struct gpu_event *event, int64_t time_ns)
+static void count_reset(struct incident *incident, const struct gpu_event *event, int64_t written_ns)
 {
-	const bool is_later = time_ns - incident->reset_ns >= SAME_RESET_NS;
+	const bool is_later = written_ns - incident->reset_ns >= SAME_RESET_NS;
 	const bool is_next_step = event->reach > incident->reset_reach;
 	const bool is_new = incident->outcome == OUTCOME_RECOVERED ? is_later || event->type == GPU_EVENT_HANG
 								   : is_later && !is_next_step;
 
 	if (incident->resets == 0 || is_new) {
 		incident->resets++;
-		incident->reset_ns = time_ns;
+		incident->reset_ns = written_ns;
 		incident->reset_reach = GPU_RESET_NONE;
 	}
 	if (event->reach > incident->reset_reach) {
-		incident->reset_ns = time_ns;
+		incident->reset_ns = written_ns;
 		incident->reset_reach = event->reach;
 	}
 }
 
 static enum incident_outcome outcome_after(const struct incident *incident, const struct gpu_event *event,
-					   int64_t time_ns)
+					   int64_t written_ns)
 {
 	const bool has_failed = incident->outcome == OUTCOME_FAILED;
 
@@ -81,7 +84,7 @@ static enum incident_outcome outcome_after(const struct incident *incident, cons
 	case GPU_EVENT_RECOVERED:
 		/* xe can declare a device wedged and, in the same breath, that it needs no recovery. */
 		if (has_failed && event->reach == GPU_RESET_NONE && event->xid == 0 &&
-		    time_ns - incident->last_ns < SAME_RESET_NS)
+		    written_ns - incident->written_ns < SAME_RESET_NS)
 			return OUTCOME_FAILED;
 		return OUTCOME_RECOVERED;
 	case GPU_EVENT_CULPRIT:
@@ -94,16 +97,17 @@ static enum incident_outcome outcome_after(const struct incident *incident, cons
 }
 
 /* After a reset of the whole GPU, a driver may list the jobs that it has thrown away. */
-static bool is_aftermath(const struct incident *incident, const struct gpu_event *event, int64_t time_ns)
+static bool is_aftermath(const struct incident *incident, const struct gpu_event *event, int64_t written_ns)
 {
 	return incident->outcome == OUTCOME_RECOVERED && incident->reset_reach == GPU_RESET_WHOLE &&
 	       event->type == GPU_EVENT_HANG && (event->reach == GPU_RESET_CONTEXT || event->is_symptom) &&
-	       time_ns - incident->last_ns < SAME_RESET_NS;
+	       written_ns - incident->written_ns < SAME_RESET_NS;
 }
 
 void incident_add(struct incident *incident, const struct gpu_event *event, int64_t time_ns)
 {
 	const bool is_trouble = event->type != GPU_EVENT_CULPRIT && event->type != GPU_EVENT_RECOVERED;
+	const int64_t written_ns = time_ns - event->delay_ns;
 
 	FILL_IF_EMPTY(incident->driver, event->driver);
 	FILL_IF_EMPTY(incident->device, event->device);
@@ -119,14 +123,15 @@ void incident_add(struct incident *incident, const struct gpu_event *event, int6
 	if (event->xid != 0 && event->type != GPU_EVENT_RECOVERED &&
 	    (incident->xid == 0 || event->type == GPU_EVENT_LOST))
 		incident->xid = event->xid;
-	if (!is_aftermath(incident, event, time_ns)) {
+	if (!is_aftermath(incident, event, written_ns)) {
 		if ((event->type == GPU_EVENT_HANG && !event->is_symptom) ||
 		    event->type == GPU_EVENT_RESET_BEGUN)
-			count_reset(incident, event, time_ns);
-		incident->outcome = outcome_after(incident, event, time_ns);
+			count_reset(incident, event, written_ns);
+		incident->outcome = outcome_after(incident, event, written_ns);
 	}
 	incident->reach = MAX(incident->reach, event->reach);
 	incident->last_ns = MAX(incident->last_ns, time_ns);
+	incident->written_ns = written_ns;
 }
 
 bool incident_has_step(const struct incident *incident, const char *word)

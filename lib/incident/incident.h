@@ -34,9 +34,9 @@ struct incident {
 	pid_t pid;
 	unsigned xid;
 	unsigned resets;
-	int64_t first_ns, last_ns;	  /* on the clock of whoever supplies the event */
-	int64_t reset_ns;		  /* when the latest of the resets began */
-	enum gpu_reset_reach reset_reach; /* and how far that one went */
+	int64_t first_ns, last_ns;    /* on the clock of whoever supplies the event */
+	int64_t reset_ns, written_ns; /* when the kernel wrote of the latest reset, and of the latest event */
+	enum gpu_reset_reach reset_reach; /* of the latest reset */
 
 	/* Only the service knows these. */
 	char id[33];

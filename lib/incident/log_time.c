@@ -12,7 +12,7 @@
 /* Lines that journald read this much earlier were not held up together with ours. */
 #define REFERENCE_AGE_NS (5 * NS_PER_S)
 
-static bool read_stamps(sd_journal *journal, int64_t *ret_read_ns, int64_t *ret_delay_ns)
+bool log_time_read_stamps(sd_journal *journal, int64_t *ret_read_ns, int64_t *ret_delay_ns)
 {
 	char text[sizeof(STAMP_FIELD) + 32];
 	const void *data;
@@ -40,7 +40,7 @@ static int64_t find_least_delay_ns(sd_journal *journal, int64_t before_ns)
 	    sd_journal_seek_monotonic_usec(journal, boot, MAX(before_ns, 0) / NS_PER_US) < 0)
 		return least_ns;
 	for (int i = 0; i < REFERENCE_LINES && sd_journal_previous(journal) > 0; i++) {
-		if (!read_stamps(journal, &read_ns, &delay_ns))
+		if (!log_time_read_stamps(journal, &read_ns, &delay_ns))
 			continue;
 		newest_ns = newest_ns ?: read_ns;
 		if (newest_ns - read_ns > REFERENCE_SPAN_NS)
@@ -56,7 +56,7 @@ int64_t log_time_written_ns(struct log_clock *clock, sd_journal *journal, int64_
 {
 	int64_t delay_ns;
 
-	if (!read_stamps(journal, &read_ns, &delay_ns))
+	if (!log_time_read_stamps(journal, &read_ns, &delay_ns))
 		return read_ns;
 	if (clock->measured_ns == 0 || read_ns - clock->measured_ns > MEASURE_LIFETIME_NS)
 		*clock = (struct log_clock){ find_least_delay_ns(journal, read_ns - REFERENCE_AGE_NS),

@@ -17,7 +17,7 @@ static void note_name(struct lost_work *lost, struct lost_work_name name)
 
 void lost_work_note(struct lost_work *lost, const struct gpu_event *event, int64_t time_ns)
 {
-	const bool is_fatal = event->type == GPU_EVENT_LOST || event->type == GPU_EVENT_FAILED;
+	const bool is_fatal = gpu_event_is_fatal(event);
 
 	if (event->is_follow_up &&
 	    (lost->trouble_ns == 0 || time_ns - lost->trouble_ns > INCIDENT_PATIENCE_NS))

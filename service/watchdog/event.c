@@ -15,6 +15,7 @@ static void open_incident(struct watch *watch)
 	if (*record->gpu.driver)
 		memcpy(incident->driver, record->gpu.driver, sizeof(incident->driver));
 	record->logged_resets = record->uevent_resets = 0;
+	record->log_awaits_reset = false;
 	record->recovery.is_open = true;
 	record->recovery.is_announced = record->recovery.concerns_gpu = false;
 	record->recovery.opened_ns = now_ns();
@@ -43,7 +44,6 @@ static void follow_event(struct watch *watch, const struct gpu_event *event)
 	struct watch_record *record = &watch->record;
 	struct recovery_state *recovery = &record->recovery;
 	const bool is_trouble = event->type == GPU_EVENT_HANG || event->type == GPU_EVENT_RESET_BEGUN;
-	const bool is_fatal = event->type == GPU_EVENT_FAILED || event->type == GPU_EVENT_LOST;
 
 	/* amdgpu has its dump only when the reset is over. */
 	if (!*record->incident.dump && recovery->dump == REPAIR_NONE)
@@ -53,7 +53,7 @@ static void follow_event(struct watch *watch, const struct gpu_event *event)
 	recovery->concerns_gpu = true;
 	recovery->needs_containing |= is_trouble;
 	recovery->heard_ns = now_ns();
-	if (is_fatal && *record->gpu.name && !watch_is_log_only(watch))
+	if (gpu_event_is_fatal(event) && *record->gpu.name && !watch_is_log_only(watch))
 		watch_set_health(watch, HEALTH_DEAD);
 	/* An earlier answer says nothing of this. */
 	if (is_trouble && !canary_is_out(watch->canary.state))
@@ -61,11 +61,10 @@ static void follow_event(struct watch *watch, const struct gpu_event *event)
 	watch_wake(watch);
 }
 
-/* Returns whether the GPU is still dead. xe can call a wedged GPU recovered, but not by a whole reset. */
+/* Returns whether the GPU is still dead. */
 static bool stays_dead(struct watch *watch, const struct gpu_event *event)
 {
-	if (watch->record.recovery.health == HEALTH_DEAD && event->type == GPU_EVENT_RECOVERED &&
-	    (event->reach == GPU_RESET_WHOLE || event->xid != 0))
+	if (watch->record.recovery.health == HEALTH_DEAD && gpu_event_revives(event))
 		watch_set_health(watch, HEALTH_OK);
 	return watch->record.recovery.health == HEALTH_DEAD;
 }
@@ -94,8 +93,7 @@ void watch_adopt_incident(struct watch *watch, struct watch *from)
 	from->record.lost_work = (struct lost_work){ 0 };
 }
 
-static void take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns,
-		       int64_t written_ns)
+static void take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns)
 {
 	struct watch_record *record = &watch->record;
 	struct incident *incident = &record->incident;
@@ -104,7 +102,7 @@ static void take_event(struct watch *watch, const struct gpu_event *event, int64
 	/* As when the lines of hours are read at once, after a restart. */
 	if (record->recovery.is_open && !is_related && record->recovery.rebind != REPAIR_RUNNING)
 		watch_close_incident(watch);
-	lost_work_note(&record->lost_work, event, written_ns);
+	lost_work_note(&record->lost_work, event, time_ns - event->delay_ns);
 	if (stays_dead(watch, event) && !record->recovery.is_open && is_related) {
 		incident->last_ns = time_ns; /* it goes on complaining */
 		return;
@@ -118,6 +116,10 @@ static void take_event(struct watch *watch, const struct gpu_event *event, int64
 		/* Whom the driver names counts for more than whose own timeout passed meanwhile. */
 		if (!record->recovery.concerns_gpu)
 			incident->pid = 0, incident->process[0] = incident->kernel[0] = '\0';
+		/* A uevent or the canary has told of the end of this very reset before a late journal. */
+		if (record->log_awaits_reset && event->type == GPU_EVENT_RESET_BEGUN &&
+		    incident->outcome == OUTCOME_RECOVERED)
+			incident->outcome = OUTCOME_UNKNOWN;
 		incident->resets = record->logged_resets;
 		incident_add(incident, event, time_ns);
 	} else if (incident_begin(incident, event, time_ns)) {
@@ -125,6 +127,9 @@ static void take_event(struct watch *watch, const struct gpu_event *event, int64
 	} else {
 		return;
 	}
+	if (event->type != GPU_EVENT_CULPRIT)
+		record->log_awaits_reset =
+			incident->outcome == OUTCOME_UNKNOWN && incident->reset_reach == GPU_RESET_NONE;
 	record->logged_resets = incident->resets;
 	count_resets(record, counted, time_ns);
 	follow_event(watch, event);
@@ -137,8 +142,7 @@ static bool may_be_of_another_gpu(const struct watch *watch, const struct gpu_ev
 	const struct watch *other;
 
 	if (*event->device || !*event->driver || event->reach != GPU_RESET_NONE || event->is_follow_up ||
-	    (event->type != GPU_EVENT_FAILED && event->type != GPU_EVENT_LOST) ||
-	    watch->record.recovery.health == HEALTH_DEAD)
+	    !gpu_event_is_fatal(event) || watch->record.recovery.health == HEALTH_DEAD)
 		return false;
 	LIST_FOREACH (other, &watchdog_of(watch->manager)->watches, link)
 		if (other != watch && strcmp(other->record.gpu.driver, event->driver) == 0)
@@ -146,28 +150,28 @@ static bool may_be_of_another_gpu(const struct watch *watch, const struct gpu_ev
 	return false;
 }
 
-void watch_take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns, int64_t written_ns)
+void watch_take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns)
 {
 	if (may_be_of_another_gpu(watch, event))
 		watch = watch_get(watch->manager, "");
 	if (watch)
-		take_event(watch, event, time_ns, written_ns);
+		take_event(watch, event, time_ns);
 }
 
-void watch_take_uevent(struct watch *watch, const struct gpu_uevent *signal)
+void watch_take_uevent(struct watch *watch, const struct gpu_uevent *uevent)
 {
 	struct watch_record *record = &watch->record;
 	const int64_t now = now_ns();
-	const bool asks_for_rebind = signal->may_rebind || signal->may_reset_bus;
+	const bool asks_for_rebind = uevent->may_rebind || uevent->may_reset_bus;
 	const bool is_known = record->uevent_resets < record->logged_resets &&
 			      now - record->incident.last_ns < LATE_EVENT_NS;
 
-	if (stays_dead(watch, &signal->event) && !asks_for_rebind)
+	if (stays_dead(watch, &uevent->event) && !asks_for_rebind)
 		return;
-	if (!record->recovery.is_open && is_known && signal->event.type == GPU_EVENT_FAILED) {
+	if (!record->recovery.is_open && is_known && uevent->event.type == GPU_EVENT_FAILED) {
 		reopen_incident(watch);
-	} else if (!record->recovery.is_open && (is_known || !signal->counts_as_reset)) {
-		record->uevent_resets += signal->counts_as_reset;
+	} else if (!record->recovery.is_open && (is_known || !uevent->counts_as_reset)) {
+		record->uevent_resets += uevent->counts_as_reset;
 		return;
 	} else if (!record->recovery.is_open) {
 		record->incident = (struct incident){ .kind = INCIDENT_HANG, .first_ns = now };
@@ -178,15 +182,15 @@ void watch_take_uevent(struct watch *watch, const struct gpu_uevent *signal)
 	if (!is_known)
 		lost_work_note(
 			&record->lost_work,
-			&(struct gpu_event){ .type = signal->event.type, .reach = signal->event.reach }, now);
-	incident_add(&record->incident, &signal->event, now);
-	record->uevent_resets += signal->counts_as_reset;
+			&(struct gpu_event){ .type = uevent->event.type, .reach = uevent->event.reach }, now);
+	incident_add(&record->incident, &uevent->event, now);
+	record->uevent_resets += uevent->counts_as_reset;
 	count_resets(record, counted, now);
-	follow_event(watch, &signal->event);
+	follow_event(watch, &uevent->event);
 	if (asks_for_rebind && record->recovery.rebind == REPAIR_NONE) {
 		record->recovery.rebind = REPAIR_DUE;
-		record->may_reset_bus = signal->may_reset_bus;
-		record->needs_bus_reset = !signal->may_rebind;
+		record->may_reset_bus = uevent->may_reset_bus;
+		record->needs_bus_reset = !uevent->may_rebind;
 	}
 }
 

@@ -74,11 +74,10 @@ static void read_journal(void *owner)
 		struct watch *watch = find_watch(manager, &event, time_ns);
 
 		note_place(manager);
-
-		const int64_t written_ns =
-			log_time_written_ns(&watchdog->log_clock, watchdog->journal, time_ns);
-		if (watch && !starvation_take_event(watch, &event, written_ns))
-			watch_take_event(watch, &event, time_ns, written_ns);
+		event.delay_ns =
+			time_ns - log_time_written_ns(&watchdog->log_clock, watchdog->journal, time_ns);
+		if (watch && !starvation_take_event(watch, &event, time_ns - event.delay_ns))
+			watch_take_event(watch, &event, time_ns);
 	}
 	if (since_ring_ns < LAST_LOOK_NS)
 		timer_set_by(&watchdog->journal_timer, now + MAX(since_ring_ns / 2, FIRST_LOOK_NS));
@@ -174,18 +173,18 @@ static struct watch *watch_of_node(struct manager *manager, sd_device *node)
 void watchdog_take_uevent(struct manager *manager, sd_device *node)
 {
 	struct watch *watch = watch_of_node(manager, node);
-	const struct gpu_uevent_properties uevent = {
+	const struct gpu_uevent_properties properties = {
 		.wedged = property(node, "WEDGED"),
 		.reset = property(node, "RESET"),
 		.error = property(node, "ERROR"),
 		.pid = property(node, "PID"),
 		.task = property(node, "TASK"),
 	};
-	struct gpu_uevent signal;
+	struct gpu_uevent uevent;
 
-	if (!watch || !gpu_uevent_parse(&uevent, &signal))
+	if (!watch || !gpu_uevent_parse(&properties, &uevent))
 		return;
 	/* The log came first, and says more. */
 	read_journal(manager);
-	watch_take_uevent(watch, &signal);
+	watch_take_uevent(watch, &uevent);
 }

@@ -22,6 +22,7 @@ struct watch_record {
 
 	struct incident incident; /* the open one, or else the last */
 	bool is_muted;		  /* the incident is past the rate limit */
+	bool log_awaits_reset;	  /* it has told of a hang, and of neither a reset nor an outcome */
 	bool may_reset_bus, needs_bus_reset;
 	unsigned logged_resets, uevent_resets; /* the log and the uevents tell of the same ones */
 	struct rate_limit limits[2];	       /* for what a program can cause at will, and for the rest */
@@ -58,10 +59,9 @@ void watch_close_incident(struct watch *watch);
 
 /* event.c */
 
-/* From the kernel. time_ns is the journal's, and written_ns that at which it happened. */
-void watch_take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns,
-		      int64_t written_ns);
-void watch_take_uevent(struct watch *watch, const struct gpu_uevent *signal);
+/* From the kernel. The time is the journal's. */
+void watch_take_event(struct watch *watch, const struct gpu_event *event, int64_t time_ns);
+void watch_take_uevent(struct watch *watch, const struct gpu_uevent *uevent);
 
 /* Takes over an incident whose first lines named no device. */
 void watch_adopt_incident(struct watch *watch, struct watch *from);

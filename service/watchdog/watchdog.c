@@ -38,7 +38,6 @@ static void notice_binding(struct watch *watch)
 static void notice_absence(struct watch *watch)
 {
 	const struct recovery_state *recovery = &watch->record.recovery;
-	const int64_t now = now_ns();
 
 	watch->record.is_present = false;
 	canary_reset(&watch->canary);
@@ -47,7 +46,7 @@ static void notice_absence(struct watch *watch)
 		recovery->rebind == REPAIR_RUNNING || recovery->health == HEALTH_DEAD ||
 		(access(watch->record.gpu.sysfs_path, F_OK) == 0 && !involved_use_gpu(watch));
 	if (gpu_can_compute(&watch->record.gpu) && !is_on_purpose)
-		watch_take_event(watch, &(struct gpu_event){ .type = GPU_EVENT_LOST }, now, now);
+		watch_take_event(watch, &(struct gpu_event){ .type = GPU_EVENT_LOST }, now_ns());
 	watch_wake(watch);
 }
 

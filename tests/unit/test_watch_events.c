@@ -47,7 +47,7 @@ static enum health health_after(struct watch *watch, const char *line)
 	struct gpu_event event;
 
 	if (gpu_log_parse(line, &event))
-		watch_take_event(watch, &event, now_ns(), now_ns());
+		watch_take_event(watch, &event, now_ns());
 	return watch->record.recovery.health;
 }
 
@@ -73,11 +73,62 @@ TEST(a_death_that_names_no_gpu_counts_only_against_the_only_one)
 	assert_int_equal(watch_get(&manager, "")->record.incident.kind, INCIDENT_LOST);
 }
 
+#define HANG "amdgpu 0000:03:00.0: amdgpu: ring gfx timeout, signaled seq=1, emitted seq=2"
+#define RESET "amdgpu 0000:03:00.0: amdgpu: GPU reset begin!"
+#define SUCCESS "amdgpu 0000:03:00.0: amdgpu: GPU reset(1) succeeded!"
+
+/* The times are from a moment well in the past. */
+static void hear(struct watch *watch, const char *line, int64_t written_ms, int64_t read_ms)
+{
+	static int64_t start_ns;
+	struct gpu_event event;
+
+	start_ns = start_ns ?: MAX(now_ns() - 10 * NS_PER_S, 1);
+	assert_true(gpu_log_parse(line, &event));
+	event.delay_ns = (read_ms - written_ms) * NS_PER_MS;
+	watch_take_event(watch, &event, start_ns + read_ms * NS_PER_MS);
+}
+
+TEST(a_uevent_that_overtakes_the_log_makes_no_second_reset)
+{
+	struct watch *gpu = add_gpu("0000:03:00.0");
+
+	hear(gpu, HANG, 0, 0);
+	watch_take_uevent(gpu,
+			  &(struct gpu_uevent){ .event.type = GPU_EVENT_RECOVERED, .counts_as_reset = true });
+	hear(gpu, RESET, 900, 2000);
+	hear(gpu, SUCCESS, 1000, 2000);
+	assert_int_equal(gpu->record.incident.resets, 1);
+	assert_int_equal(gpu->record.incident.outcome, OUTCOME_RECOVERED);
+
+	hear(gpu, RESET, 3000, 3000);
+	assert_int_equal(gpu->record.incident.resets, 2);
+}
+
+TEST(resets_are_told_apart_by_when_the_kernel_wrote_of_them)
+{
+	struct watch *gpu = add_gpu("0000:03:00.0");
+
+	/* Two rings time out together, and journald pauses between their lines. */
+	hear(gpu, HANG, 0, 0);
+	hear(gpu, HANG, 1, 2000);
+	assert_int_equal(gpu->record.incident.resets, 1);
+
+	/* It then reads two further hangs at once. */
+	hear(gpu, HANG, 3000, 6000);
+	hear(gpu, HANG, 5000, 6000);
+	assert_int_equal(gpu->record.incident.resets, 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(xid_154_gives_a_gpu_up_and_brings_it_back, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_death_that_names_no_gpu_counts_only_against_the_only_one,
+						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_uevent_that_overtakes_the_log_makes_no_second_reset, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(resets_are_told_apart_by_when_the_kernel_wrote_of_them,
 						set_up, tear_down),
 	};
 
