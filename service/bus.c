@@ -6,6 +6,7 @@
 #include "service/jobs/control.h"
 #include "service/jobs/log.h"
 #include "service/jobs/polkit.h"
+#include "service/jobs/tracking.h"
 #include "service/queue/queue.h"
 #include "service/tune/hold.h"
 #include "service/watchdog/job_watch.h"
@@ -174,65 +175,54 @@ static int resume_device(struct manager *manager, sd_bus_message *call, uid_t ui
 			  resume_device_as_administrator);
 }
 
-static int on_resume_device(sd_bus_message *call, void *manager, sd_bus_error *error)
-{
-	return call_within_budget(resume_device, call, manager, error);
-}
-
 static int report_presence(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
 	return seats_take_report(&yielding_of(manager)->seats, call, uid, error);
 }
 
-static int on_report_presence(sd_bus_message *call, void *manager, sd_bus_error *error)
+static int on_call(sd_bus_message *call, void *manager, sd_bus_error *error)
 {
-	return call_within_budget(report_presence, call, manager, error);
-}
+	static const struct {
+		const char *name;
+		bus_method run;
+	} others[] = {
+		{ "Describe", describe },
+		{ "Hold", hold_jobs },
+		{ "ResumeDevice", resume_device },
+		{ "ReportPresence", report_presence },
+		{ "Reload", reload },
+	};
 
-static int on_describe(sd_bus_message *call, void *manager, sd_bus_error *error)
-{
-	return call_within_budget(describe, call, manager, error);
-}
-
-static int on_change(sd_bus_message *call, void *manager, sd_bus_error *error)
-{
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (sd_bus_message_is_method_call(call, NULL, others[i].name))
+			return call_within_budget(others[i].run, call, manager, error);
 	return call_within_budget(change_job, call, manager, error);
-}
-
-static int on_hold(sd_bus_message *call, void *manager, sd_bus_error *error)
-{
-	return call_within_budget(hold_jobs, call, manager, error);
-}
-
-static int on_reload(sd_bus_message *call, void *manager, sd_bus_error *error)
-{
-	return call_within_budget(reload, call, manager, error);
 }
 
 static const sd_bus_vtable methods[] = {
 	SD_BUS_VTABLE_START(0),
-	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_describe,
+	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_call,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("SetSettings", SD_BUS_ARGS("u", pid, "a{ss}", settings), SD_BUS_NO_RESULT,
-				on_change, SD_BUS_VTABLE_UNPRIVILEGED),
-	SD_BUS_METHOD_WITH_ARGS("Pause", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_change,
+				on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Pause", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_call,
 				SD_BUS_VTABLE_UNPRIVILEGED),
-	SD_BUS_METHOD_WITH_ARGS("Resume", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_change,
+	SD_BUS_METHOD_WITH_ARGS("Resume", SD_BUS_ARGS("u", pid), SD_BUS_NO_RESULT, on_call,
 				SD_BUS_VTABLE_UNPRIVILEGED),
-	SD_BUS_METHOD_WITH_ARGS("Hold", SD_BUS_ARGS("a{ub}", jobs), SD_BUS_NO_RESULT, on_hold,
+	SD_BUS_METHOD_WITH_ARGS("Hold", SD_BUS_ARGS("a{ub}", jobs), SD_BUS_NO_RESULT, on_call,
 				SD_BUS_VTABLE_UNPRIVILEGED),
-	SD_BUS_METHOD_WITH_ARGS("ResumeDevice", SD_BUS_ARGS("s", name), SD_BUS_NO_RESULT, on_resume_device,
+	SD_BUS_METHOD_WITH_ARGS("ResumeDevice", SD_BUS_ARGS("s", name), SD_BUS_NO_RESULT, on_call,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_SIGNAL_WITH_ARGS("Notice", SD_BUS_ARGS("s", id, "s", summary, "s", body), 0),
 	SD_BUS_METHOD_WITH_ARGS("ReportPresence", SD_BUS_ARGS("s", state, "t", idle_usec), SD_BUS_NO_RESULT,
-				on_report_presence, SD_BUS_VTABLE_UNPRIVILEGED),
-	SD_BUS_METHOD("Reload", "", "", on_reload, SD_BUS_VTABLE_UNPRIVILEGED),
+				on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD("Reload", "", "", on_call, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_VTABLE_END,
 };
 
 static const sd_bus_vtable brief_methods[] = {
 	SD_BUS_VTABLE_START(0),
-	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_describe,
+	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_call,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_VTABLE_END,
 };

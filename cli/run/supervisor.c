@@ -354,5 +354,7 @@ int supervise(const struct run_job *job)
 	members_close(&supervisor.members);
 	resets_close(&supervisor.resets);
 	close_indirect(&supervisor.signal_fd);
-	return error < 0 ? EXIT_OWN_FAILURE : hung ? EXIT_HANG : pass_on(supervisor.wait_status);
+	if (error < 0)
+		return EXIT_OWN_FAILURE;
+	return hung ? EXIT_HANG : pass_on(supervisor.wait_status);
 }

@@ -133,7 +133,8 @@ static void advance(struct helper *helper)
 	struct task *task = helper->current = take_first(helper);
 	helper->busy = true;
 	helper->memory->run = task->type->run;
-	task->type->prepare(task->owner, helper->memory->data);
+	if (task->type->prepare)
+		task->type->prepare(task->owner, helper->memory->data);
 	send(sd_event_source_get_io_fd(helper->socket), "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 	timer_set(&helper->timer, now_ns() + helper->patience_ns);
 }

@@ -14,7 +14,7 @@
 #define TASK_DATA_SIZE (8 << 20)
 
 struct task_type {
-	void (*prepare)(void *owner, void *data);      /* just before the task's turn */
+	void (*prepare)(void *owner, void *data);      /* just before the task's turn; may be NULL */
 	void (*run)(void *data);		       /* in the helper, where the owner does not exist */
 	void (*finish)(void *owner, const void *data); /* data is NULL if no answer came in time */
 };

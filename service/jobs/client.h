@@ -27,19 +27,5 @@ struct client {
 
 struct client *client_find(const struct manager *manager, pid_t pid);
 
-/*
- * Adds a process, or brings it up to date, and applies its job's settings. Returns NULL if it has ended,
- * manages seats, or its user has too many.
- */
-struct client *client_notice(struct manager *manager, const struct finding *finding, int64_t seen_ns);
-
-/* The same for a process that is known already, before its owner is relied on. */
-struct client *client_find_fresh(struct manager *manager, pid_t pid);
-
-/* Takes note that those which a scan did not find have closed all. */
-void clients_drop_unseen(struct manager *manager, int64_t scan_started_ns);
-
 /* Returns whether it has started another program since it was last read. */
 bool client_refresh(struct client *client);
-
-bool client_is_compositor(const struct client *client);

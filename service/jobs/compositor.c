@@ -116,7 +116,7 @@ static int borrow_master(const struct gpu *gpu, const struct process *process)
 						     &(struct gpu_process){ process->pid, pidfd }, gpu);
 }
 
-struct trial {
+struct check {
 	const struct compositor_data *data;
 	const struct candidate *candidate;
 };
@@ -124,11 +124,11 @@ struct trial {
 /* Returns 0 if the candidate holds the master file by right. */
 static int try_candidate(void *argument)
 {
-	const struct trial *trial = argument;
-	const struct compositor_data *data = trial->data;
-	const int fd = borrow_master(&data->gpu, &trial->candidate->process);
+	const struct check *check = argument;
+	const struct compositor_data *data = check->data;
+	const int fd = borrow_master(&data->gpu, &check->candidate->process);
 
-	if (fd < 0 || trial->candidate->is_root)
+	if (fd < 0 || check->candidate->is_root)
 		return MIN(fd, 0);
 	for (size_t i = 0; i < data->seat_manager_count; i++) {
 		const int theirs = borrow_master(&data->gpu, &data->seat_managers[i]);
@@ -149,7 +149,7 @@ static int find_master(const struct compositor_data *data)
 
 		if ((found == NOBODY ||
 		     candidate->process.start_ticks < data->candidates[found].process.start_ticks) &&
-		    gpu_run_in_subprocess(try_candidate, &(struct trial){ data, candidate }) == 0)
+		    gpu_run_in_subprocess(try_candidate, &(struct check){ data, candidate }) == 0)
 			found = (int)i;
 	}
 	return found;
@@ -171,7 +171,7 @@ static void run(void *shared)
 		data->found = data->x_server;
 }
 
-static void settle_doubts(struct device *device)
+static void dismiss_candidates(struct device *device)
 {
 	struct client *client;
 
@@ -199,7 +199,7 @@ static void finish(void *owner, const void *shared)
 			compositor_set(device, found);
 	}
 	if (!task_is_pending(&device->compositor_task))
-		settle_doubts(device);
+		dismiss_candidates(device);
 }
 
 void compositor_init(struct device *device)

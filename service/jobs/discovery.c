@@ -2,7 +2,7 @@
  * Notices GPU clients. The kernel tells that a GPU's node has been opened but not by whom, so that starts a
  * scan of all processes, in a helper. A machine on which nobody opens a GPU is hardly ever scanned.
  */
-#include "service/jobs/job.h"
+#include "service/jobs/tracking.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -18,11 +18,11 @@
 /* Nodes that a container made for itself raise no event. Looking for those takes 0.025% of a core. */
 #define ROUTINE_FACTOR 4000
 #define SHORTEST_ROUTINE_NS (60 * NS_PER_S)
-/* A crowd of new clients is taken in turns, between which the service answers others and thaws jobs. */
-#define TURN_NS (10 * NS_PER_MS)
+/* A crowd of new clients is taken in batches, between which the service answers others and thaws jobs. */
+#define BATCH_NS (10 * NS_PER_MS)
 /* The service outranks its callers, so with a large crowd it also leaves them the core in between. */
-#define QUICK_TURNS 20
-#define TURN_REST_NS (3 * TURN_NS)
+#define QUICK_BATCHES 20
+#define BATCH_REST_NS (3 * BATCH_NS)
 
 struct scan_data {
 	size_t count;
@@ -68,13 +68,13 @@ static void take_some_findings(void *owner)
 {
 	struct manager *manager = owner;
 	struct discovery *discovery = &manager->discovery;
-	const int64_t until_ns = now_ns() + TURN_NS;
+	const int64_t until_ns = now_ns() + BATCH_NS;
 	struct device *device;
 
 	while (discovery->taken_count < discovery->finding_count) {
 		if (now_ns() > until_ns) {
 			timer_set(&discovery->taking_timer,
-				  now_ns() + (++discovery->turns > QUICK_TURNS ? TURN_REST_NS : 0));
+				  now_ns() + (++discovery->batches > QUICK_BATCHES ? BATCH_REST_NS : 0));
 			return;
 		}
 		client_notice(manager, &discovery->findings[discovery->taken_count++], discovery->started_ns);
@@ -113,7 +113,7 @@ static void finish(void *owner, const void *shared)
 		return;
 	}
 	/* Holders of pages first, so that a job under gpunice run is there before its other processes. */
-	discovery->finding_count = discovery->taken_count = discovery->turns = 0;
+	discovery->finding_count = discovery->taken_count = discovery->batches = 0;
 	for (int with_page = 1; with_page >= 0; with_page--)
 		for (size_t i = 0; i < data->count; i++)
 			if ((data->findings[i].use.page_inode != 0) == with_page)

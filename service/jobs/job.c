@@ -136,6 +136,16 @@ static bool may_be_compositor(const struct client *client)
 	return client->may_be_compositor;
 }
 
+bool client_is_compositor(const struct client *client)
+{
+	const struct device *device;
+
+	LIST_FOREACH (device, &client->job->manager->devices, link)
+		if (device->compositor == client)
+			return true;
+	return false;
+}
+
 bool job_has_compositor(const struct job *job)
 {
 	return any_client(job, client_is_compositor);

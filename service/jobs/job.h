@@ -83,6 +83,7 @@ bool job_is_of_same_user(const struct job *job, const struct client *client);
 bool job_is_alive(const struct job *job);
 bool job_is_touched(const struct job *job);
 bool job_is_held(const struct job *job);
+bool client_is_compositor(const struct client *client);
 bool job_has_compositor(const struct job *job);
 bool job_has_been_compositor(const struct job *job);
 

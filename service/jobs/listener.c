@@ -5,8 +5,8 @@
  */
 #include "kernels/control/handover.h"
 #include "service/jobs/control.h"
-#include "service/jobs/job.h"
 #include "service/jobs/log.h"
+#include "service/jobs/tracking.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +23,7 @@ void job_answer_supervisor(struct job *job)
 	char text[2048] = "";
 	size_t length = 0;
 
-	if (job->waiting_fd < 0 || job->scope.state == SCOPE_STARTING || job->scope.awaits_turn)
+	if (job->waiting_fd < 0 || job->scope.state == SCOPE_STARTING || job->scope.is_deferred)
 		return;
 
 	const struct situation situation = job_situation(job);

@@ -20,7 +20,7 @@ struct discovery {
 	struct task task;
 	struct timer timer;
 	struct finding *findings; /* of the last scan, until all have been taken */
-	size_t finding_count, taken_count, turns;
+	size_t finding_count, taken_count, batches;
 	struct timer taking_timer;
 	sd_event_source *opens; /* inotify, on the GPUs' nodes */
 	sd_login_monitor *seats;
@@ -47,7 +47,7 @@ struct manager {
 
 	sd_device_monitor *device_monitor;
 	struct discovery discovery;
-	struct timer heartbeat, scope_turns;
+	struct timer heartbeat, scope_retry;
 	struct budget budget;
 
 	struct hooks hooks[FEATURE_COUNT];
@@ -56,9 +56,6 @@ struct manager {
 
 /* A failure keeps the last good policy if there is one, marks it as flawed, and fills in policy_error. */
 int manager_reload(struct manager *manager);
-
-/* For a new program, as an upgrade can change a rule's symbolic link at any time. */
-void manager_follow_links(struct manager *manager);
 
 /* Each starts one part of the service, and returns negative errno. */
 int bus_start(struct manager *manager);

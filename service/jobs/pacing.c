@@ -169,7 +169,7 @@ static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struc
 }
 
 /* Returns how long to wait for the next reading. */
-static int64_t steer(struct job_gpu *job_gpu, const struct throttle_reading *reading)
+static int64_t apply_reading(struct job_gpu *job_gpu, const struct throttle_reading *reading)
 {
 	const struct job *job = job_gpu->job;
 
@@ -199,15 +199,16 @@ static void finish(void *owner, const void *shared)
 	struct job_gpu *job_gpu = owner;
 	const struct usage_data *data = shared;
 	int64_t wait_ns = IDLE_WATCHING_NS;
+	const int error = data ? data->error : -ETIMEDOUT;
 
-	job_gpu->usage_error = !data ? -ETIMEDOUT : data->error == -EAGAIN ? 0 : data->error;
+	job_gpu->usage_error = error == -EAGAIN ? 0 : error;
 	if (data && !job_gpu->usage_error) {
 		const struct throttle_reading reading = take_reading(job_gpu, data);
 
 		RUN_HOOKS(job_gpu->job->manager, take_usage, job_gpu, &reading);
 		/* panfrost counts only while profiling is on, so this can change. */
 		job_gpu->usage_error = reading.used_ns == FDINFO_UNKNOWN ? -ENODATA : 0;
-		wait_ns = job_gpu->usage_error ? WATCHING_NS : steer(job_gpu, &reading);
+		wait_ns = job_gpu->usage_error ? WATCHING_NS : apply_reading(job_gpu, &reading);
 	}
 	timer_set(&job_gpu->usage_timer, now_ns() + wait_ns);
 	if (job_gpu->in_debt)

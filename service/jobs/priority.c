@@ -24,10 +24,10 @@ struct priority_data {
 	int64_t took_ns;
 	const char *hidden_work; /* a constant, at the same address in the helper */
 	size_t count;
-	struct order {
+	struct change {
 		struct process process;
 		enum gpu_priority priority;
-	} orders[JOB_GPU_PROCESSES];
+	} changes[JOB_GPU_PROCESSES];
 };
 
 bool priority_is_withheld(const struct job_gpu *job_gpu)
@@ -101,7 +101,7 @@ static void prepare(void *owner, void *shared)
 		if (data->error)
 			return;
 		client->priority_changed = true;
-		data->orders[data->count++] = (struct order){ client->process, wanted(job_gpu, client) };
+		data->changes[data->count++] = (struct change){ client->process, wanted(job_gpu, client) };
 	}
 }
 
@@ -113,14 +113,14 @@ static void run(void *shared)
 	const int64_t start_ns = now_ns();
 
 	data->hidden_work = NULL;
-	for (const struct order *order = data->orders; order < data->orders + data->count; order++) {
-		AUTO_CLOSE const int pidfd = process_hold(&order->process);
+	for (const struct change *change = data->changes; change < data->changes + data->count; change++) {
+		AUTO_CLOSE const int pidfd = process_hold(&change->process);
 		struct gpu_priority_result result = { 0 };
 		const int error =
 			pidfd < 0 ? pidfd
 				  : gpu_set_priority(&gpu_system_roots, &data->gpu,
-						     &(struct gpu_process){ order->process.pid, pidfd },
-						     master_pidfd < 0 ? NULL : &master, order->priority,
+						     &(struct gpu_process){ change->process.pid, pidfd },
+						     master_pidfd < 0 ? NULL : &master, change->priority,
 						     &result);
 
 		data->hidden_work = data->hidden_work ?: result.hidden_work;
@@ -184,7 +184,7 @@ static void finish(void *owner, const void *shared)
 		set_timer(job_gpu, data ? data->took_ns : 0);
 }
 
-static uint64_t hash_orders(const struct job_gpu *job_gpu)
+static uint64_t hash_changes(const struct job_gpu *job_gpu)
 {
 	const struct client *master =
 		job_gpu->device->backend->priority_needs_master ? job_gpu->device->compositor : NULL;
@@ -193,12 +193,12 @@ static uint64_t hash_orders(const struct job_gpu *job_gpu)
 
 	TAILQ_FOREACH (client, &job_gpu->job->clients, job_link)
 		if (is_concerned(job_gpu, client)) {
-			char order[64];
+			char change[64];
 
-			snprintf(order, sizeof(order), "%d %d %u %d;", client->process.pid,
+			snprintf(change, sizeof(change), "%d %d %u %d;", client->process.pid,
 				 wanted(job_gpu, client), client->use.descriptors,
 				 master ? master->process.pid : 0);
-			hash = hash_bytes(hash ?: HASH_START, order, strlen(order));
+			hash = hash_bytes(hash ?: HASH_START, change, strlen(change));
 		}
 	return hash;
 }
@@ -210,7 +210,7 @@ void priority_update(struct job_gpu *job_gpu)
 		return;
 	}
 
-	const uint64_t hash = hash_orders(job_gpu);
+	const uint64_t hash = hash_changes(job_gpu);
 	if (hash != 0 && hash != job_gpu->priority_hash) {
 		job_gpu->priority_interval_ns = 0;
 		job_gpu->priority_error = -EINPROGRESS;

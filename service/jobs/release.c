@@ -16,7 +16,7 @@
 #define MAX_FINDINGS 32768
 #define SYSTEMD_TIMEOUT_US (5 * UINT64_C(1000000))
 
-struct survey {
+struct inventory {
 	const char *dmem_root;
 	struct finding *findings;
 	size_t finding_count;
@@ -25,11 +25,11 @@ struct survey {
 	glob_t scopes;
 };
 
-static void lift_limits(const struct survey *survey, sd_bus *bus)
+static void lift_limits(const struct inventory *inventory, sd_bus *bus)
 {
-	for (size_t i = 0; i < survey->scopes.gl_pathc; i++) {
-		const char *cgroup = survey->scopes.gl_pathv[i] + strlen(CGROUP_ROOT);
-		AUTO_UNREF_MESSAGE sd_bus_message *message = scope_lift(bus, survey->dmem_root, cgroup);
+	for (size_t i = 0; i < inventory->scopes.gl_pathc; i++) {
+		const char *cgroup = inventory->scopes.gl_pathv[i] + strlen(CGROUP_ROOT);
+		AUTO_UNREF_MESSAGE sd_bus_message *message = scope_lift(bus, inventory->dmem_root, cgroup);
 		const int error = message ? sd_bus_call(bus, message, SYSTEMD_TIMEOUT_US, NULL, NULL) : 0;
 
 		if (error < 0 && cgroup_is_populated(CGROUP_ROOT, cgroup))
@@ -39,14 +39,14 @@ static void lift_limits(const struct survey *survey, sd_bus *bus)
 }
 
 /* Whoever holds the master file will do here, logind too. */
-static int restore_priority(const struct survey *survey, const struct gpu *gpu,
+static int restore_priority(const struct inventory *inventory, const struct gpu *gpu,
 			    const struct gpu_process *process)
 {
 	struct gpu_priority_result result;
 	int error = gpu_set_priority(&gpu_system_roots, gpu, process, NULL, GPU_PRIORITY_NORMAL, &result);
 
-	for (size_t i = 0; error == -ENXIO && i < survey->finding_count; i++) {
-		const struct finding *holder = &survey->findings[i];
+	for (size_t i = 0; error == -ENXIO && i < inventory->finding_count; i++) {
+		const struct finding *holder = &inventory->findings[i];
 		AUTO_CLOSE const int pidfd =
 			use_includes_card(&holder->use, gpu) ? process_hold(&holder->process) : -1;
 
@@ -60,14 +60,14 @@ static int restore_priority(const struct survey *survey, const struct gpu *gpu,
 
 static void release_priority(const char *name, void *data)
 {
-	const struct survey *survey = data;
+	const struct inventory *inventory = data;
 	struct process process;
 	AUTO_CLOSE const int pidfd = state_name_parse(name, &process) ? process_hold(&process) : -1;
 	bool undone = true;
 
-	for (int i = 0; pidfd >= 0 && i < survey->gpu_count; i++) {
-		const char *gpu_name = survey->gpus[i].name;
-		const int error = restore_priority(survey, &survey->gpus[i],
+	for (int i = 0; pidfd >= 0 && i < inventory->gpu_count; i++) {
+		const char *gpu_name = inventory->gpus[i].name;
+		const int error = restore_priority(inventory, &inventory->gpus[i],
 						   &(struct gpu_process){ process.pid, pidfd });
 
 		if (error && process_read(process.pid, &process))
@@ -85,17 +85,17 @@ static void release_priority(const char *name, void *data)
 
 static void release_protection(const char *name, void *data)
 {
-	compositor_unprotect(((const struct survey *)data)->dmem_root, name);
+	compositor_unprotect(((const struct inventory *)data)->dmem_root, name);
 }
 
 static void drop_record_if_stale(const char *name, void *data)
 {
-	const struct survey *survey = data;
+	const struct inventory *inventory = data;
 	struct process process;
 	AUTO_CLOSE const int pidfd = state_name_parse(name, &process) ? process_hold(&process) : -1;
 
-	for (size_t i = 0; i < survey->scopes.gl_pathc; i++)
-		if (strstr(survey->scopes.gl_pathv[i], name))
+	for (size_t i = 0; i < inventory->scopes.gl_pathc; i++)
+		if (strstr(inventory->scopes.gl_pathv[i], name))
 			return;
 	if (pidfd < 0)
 		state_remove(STATE_JOBS, name);
@@ -105,27 +105,27 @@ void release_everything(const char *dmem_root)
 {
 	AUTO_FREE struct finding *findings = calloc(MAX_FINDINGS, sizeof(*findings));
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
-	struct survey survey = { .dmem_root = dmem_root, .findings = findings };
+	struct inventory inventory = { .dmem_root = dmem_root, .findings = findings };
 
-	glob(CGROUP_ROOT SCOPE_PATTERN, GLOB_NOSORT, NULL, &survey.scopes);
-	glob(CGROUP_ROOT QUEUE_UNIT_PATTERN, GLOB_NOSORT | GLOB_APPEND, NULL, &survey.scopes);
+	glob(CGROUP_ROOT SCOPE_PATTERN, GLOB_NOSORT, NULL, &inventory.scopes);
+	glob(CGROUP_ROOT QUEUE_UNIT_PATTERN, GLOB_NOSORT | GLOB_APPEND, NULL, &inventory.scopes);
 	/* Once without the bus, so that no job stays frozen while we wait for it. */
-	lift_limits(&survey, NULL);
+	lift_limits(&inventory, NULL);
 	if (findings)
-		survey.finding_count = scan_all(getpid(), findings, MAX_FINDINGS);
-	for (size_t i = 0; findings && i < survey.finding_count; i++)
+		inventory.finding_count = scan_all(getpid(), findings, MAX_FINDINGS);
+	for (size_t i = 0; findings && i < inventory.finding_count; i++)
 		job_release_page(&findings[i]);
-	if (survey.scopes.gl_pathc > 0 && sd_bus_open_system(&bus) >= 0)
-		lift_limits(&survey, bus);
-	state_for_each(STATE_PROTECTED, release_protection, &survey);
-	state_for_each(STATE_JOBS, drop_record_if_stale, &survey);
+	if (inventory.scopes.gl_pathc > 0 && sd_bus_open_system(&bus) >= 0)
+		lift_limits(&inventory, bus);
+	state_for_each(STATE_PROTECTED, release_protection, &inventory);
+	state_for_each(STATE_JOBS, drop_record_if_stale, &inventory);
 
-	survey.gpu_count = gpu_discover(&gpu_system_roots, &survey.gpus);
-	if (survey.gpu_count >= 0)
-		state_for_each(STATE_PRIORITIES, release_priority, &survey);
-	for (int i = 0; i < survey.gpu_count; i++)
+	inventory.gpu_count = gpu_discover(&gpu_system_roots, &inventory.gpus);
+	if (inventory.gpu_count >= 0)
+		state_for_each(STATE_PRIORITIES, release_priority, &inventory);
+	for (int i = 0; i < inventory.gpu_count; i++)
 		for (enum gpu_timeout kind = 0; kind < GPU_TIMEOUT_COUNT; kind++)
-			timeouts_apply(&survey.gpus[i], kind, 0);
-	free(survey.gpus);
-	globfree(&survey.scopes);
+			timeouts_apply(&inventory.gpus[i], kind, 0);
+	free(inventory.gpus);
+	globfree(&inventory.scopes);
 }

@@ -12,9 +12,9 @@
 #define NEVER_SENT (-1)
 
 /* The bus lets us wait for 128 replies, and no user's crowd of jobs should keep another's waiting. */
-#define TURNS 24
-#define TURNS_PER_USER 4
-#define TURN_RETRY_NS (50 * NS_PER_MS)
+#define CALLS_AT_ONCE 24
+#define CALLS_PER_USER 4
+#define CALL_RETRY_NS (50 * NS_PER_MS)
 
 static const struct {
 	const char *property, *controller;
@@ -30,7 +30,7 @@ static const struct {
 static const char *const restrictions[SCOPE_QUESTIONS] = { "DevicePolicy", "DeviceAllow", "IPAddressDeny" };
 
 /* Of "/user.slice/user-1000.slice/session-3.scope" or the like. */
-struct place {
+struct login_path {
 	char slice[64], unit[256], slice_cgroup[96];
 };
 
@@ -39,7 +39,7 @@ const char *scope_controller_of(enum setting setting)
 	return limits[setting].controller;
 }
 
-static bool read_place(const char *cgroup, struct place *ret)
+static bool read_login_path(const char *cgroup, struct login_path *ret)
 {
 	return sscanf(cgroup, "/user.slice/%63[^/]/%255[^/]", ret->slice, ret->unit) == 2 &&
 	       fnmatch("user-+([0-9]).slice", ret->slice, FNM_EXTMATCH) == 0 &&
@@ -85,20 +85,20 @@ void scope_adopt(struct job *job, pid_t pid)
 
 bool scope_is_in_login(const char *cgroup)
 {
-	struct place place;
+	struct login_path place;
 
-	return read_place(cgroup, &place) &&
+	return read_login_path(cgroup, &place) &&
 	       fnmatch("@(session-*.scope|user@*.service|" SCOPE_PREFIX "*.scope)", place.unit,
 		       FNM_EXTMATCH) == 0;
 }
 
 static const char *judge_origin(const char *cgroup)
 {
-	struct place place;
+	struct login_path place;
 
 	if (is_queued(cgroup))
 		return "it is a part of a queued job, whose limits hold for it";
-	if (!cgroup || !read_place(cgroup, &place))
+	if (!cgroup || !read_login_path(cgroup, &place))
 		return "it runs in a system service or the like, which a process never leaves; limit that unit";
 	if (!scope_is_in_login(cgroup) || strcmp(basename(cgroup), "init.scope") == 0)
 		return "it runs in a unit that is no part of a login, which a process never leaves";
@@ -203,13 +203,13 @@ static int on_queued(sd_bus_message *reply, void *data, sd_bus_error *unused)
 static int start_unit(struct job *job)
 {
 	struct scope *scope = &job->scope;
-	struct place place;
+	struct login_path place;
 	char description[64];
 
 	snprintf(description, sizeof(description), "GPU job of process %d", job_leader(job)->process.pid);
 	AUTO_UNREF_MESSAGE sd_bus_message *message =
 		transient_new(job->manager->bus, basename(scope->cgroup), description);
-	if (!message || !read_place(scope->origin, &place))
+	if (!message || !read_login_path(scope->origin, &place))
 		return -ENOMEM;
 	/*
 	 * PartOf= ends the job when its session is terminated. BindsTo= would also end it when the session
@@ -227,7 +227,7 @@ static int start_unit(struct job *job)
 	return transient_send(message, &scope->calls[0], on_queued, job);
 }
 
-static bool restricts(sd_bus_message *reply)
+static bool has_restriction(sd_bus_message *reply)
 {
 	const char *type, *policy = "";
 
@@ -248,7 +248,7 @@ static int on_restriction(sd_bus_message *reply, void *data, sd_bus_error *unuse
 	(void)unused;
 	if (error)
 		return refuse_late(job, "systemd did not describe its unit: ", error->message);
-	if (restricts(reply))
+	if (has_restriction(reply))
 		return refuse_late(job, "it runs in a unit with a device or network policy, ",
 				   "which it would escape in a scope of gpunice");
 	if (--job->scope.unanswered > 0)
@@ -268,7 +268,7 @@ static int on_restriction(sd_bus_message *reply, void *data, sd_bus_error *unuse
 }
 
 /* Whether the job may call systemd now. If not, it is updated again when it may. */
-static bool take_turn(struct job *job)
+static bool may_call_systemd(struct job *job)
 {
 	const struct job *other;
 	unsigned all = 0, own = 0;
@@ -278,21 +278,21 @@ static bool take_turn(struct job *job)
 			all++;
 			own += other->owner == job->owner;
 		}
-	job->scope.awaits_turn = all >= TURNS || own >= TURNS_PER_USER || job->scope.setting_limits;
-	if (job->scope.awaits_turn)
-		timer_set_by(&job->manager->scope_turns, now_ns() + TURN_RETRY_NS);
-	return !job->scope.awaits_turn;
+	job->scope.is_deferred = all >= CALLS_AT_ONCE || own >= CALLS_PER_USER || job->scope.setting_limits;
+	if (job->scope.is_deferred)
+		timer_set_by(&job->manager->scope_retry, now_ns() + CALL_RETRY_NS);
+	return !job->scope.is_deferred;
 }
 
 static void start(struct job *job)
 {
 	struct scope *scope = &job->scope;
 	AUTO_FREE char *path = NULL;
-	struct place place;
+	struct login_path place;
 
 	scope->origin = cgroup_of_process(job_leader(job)->process.pid);
 	const char *obstacle = judge_origin(scope->origin);
-	if (obstacle || !read_place(scope->origin, &place)) {
+	if (obstacle || !read_login_path(scope->origin, &place)) {
 		refuse(job, obstacle ?: "", "");
 		return;
 	}
@@ -335,19 +335,19 @@ static int on_job_removed(sd_bus_message *message, void *data, sd_bus_error *unu
 	return 0;
 }
 
-static void retry_turns(void *data)
+static void retry_calls(void *data)
 {
 	const struct manager *manager = data;
 	struct job *job;
 
 	LIST_FOREACH (job, &manager->jobs, link)
-		if (job->scope.awaits_turn && take_turn(job))
+		if (job->scope.is_deferred && may_call_systemd(job))
 			job_update(job);
 }
 
 int scopes_start(struct manager *manager)
 {
-	manager->scope_turns = timer_make(manager->event, retry_turns, manager);
+	manager->scope_retry = timer_make(manager->event, retry_calls, manager);
 	/* systemd announces a job to whoever asked for it, so there is no need to subscribe to all. */
 	return sd_bus_match_signal(manager->bus, NULL, SYSTEMD, SYSTEMD_PATH, SYSTEMD_MANAGER, "JobRemoved",
 				   on_job_removed, manager);
@@ -393,7 +393,7 @@ static void send_limits(struct job *job)
 	scope->limits[SETTING_GPU_MEMORY_MAX] = values[SETTING_GPU_MEMORY_MAX];
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		changed |= limits[i].property && scope->limits[i] != values[i];
-	if (!changed || !take_turn(job))
+	if (!changed || !may_call_systemd(job))
 		return;
 	memcpy(scope->limits, values, sizeof(scope->limits));
 
@@ -413,7 +413,7 @@ void scope_update(struct job *job, bool needed)
 	/* Somebody has moved the job elsewhere, or it is ending. */
 	if (scope->state == SCOPE_READY && !cgroup_is_populated(CGROUP_ROOT, scope->cgroup))
 		reset(scope);
-	if (scope->state == SCOPE_NONE && needed && job_is_alive(job) && take_turn(job))
+	if (scope->state == SCOPE_NONE && needed && job_is_alive(job) && may_call_systemd(job))
 		start(job);
 	if (scope->state == SCOPE_READY)
 		send_limits(job);

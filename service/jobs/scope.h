@@ -30,7 +30,7 @@ struct scope {
 	sd_bus_slot *calls[SCOPE_QUESTIONS];
 	unsigned unanswered;
 	bool setting_limits;
-	bool awaits_turn;
+	bool is_deferred;
 	int64_t limits[SETTING_COUNT]; /* as last sent */
 	int gpu_memory_error;
 };

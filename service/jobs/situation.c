@@ -22,7 +22,7 @@ struct situation job_situation(struct job *job)
 		.bypasses_layer = job_escapes_layer(job),
 		.raises_itself = priority_is_left_to_compositor(job),
 		.has_scope = job->scope.state == SCOPE_READY,
-		.limits_pending = job->scope.setting_limits || job->scope.awaits_turn,
+		.limits_pending = job->scope.setting_limits || job->scope.is_deferred,
 		.scope_obstacle = job_find_obstacle(job),
 		.limits_failure = *job->scope.failure ? job->scope.failure : NULL,
 		.has_dmem = job->settings.values[SETTING_GPU_MEMORY_MAX] &&

@@ -182,11 +182,6 @@ static void take_usage(struct job_gpu *job_gpu, const struct throttle_reading *r
 	rivalry->rival = job_leader(job_gpu->job)->process;
 }
 
-static void prepare_battery(void *manager, void *shared)
-{
-	(void)manager, (void)shared;
-}
-
 static void read_battery(void *shared)
 {
 	*(bool *)shared = battery_is_in_use(POWER_SUPPLIES);
@@ -209,7 +204,7 @@ static void on_battery_timer(void *data)
 
 int yielding_start(struct manager *manager)
 {
-	static const struct task_type battery = { prepare_battery, read_battery, finish_battery };
+	static const struct task_type battery = { NULL, read_battery, finish_battery };
 	struct yielding *yielding = yielding_of(manager);
 
 	yielding->review = timer_make(manager->event, review, manager);

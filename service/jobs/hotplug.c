@@ -1,5 +1,4 @@
-#include "service/jobs/device.h"
-
+/* Follows the GPUs as they come and go, and sets their scheduler timeouts. */
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
 #include "service/jobs/timeouts.h"

@@ -1,9 +1,5 @@
-#include "service/jobs/manager.h"
-
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
-
-#define LINK_REST_NS NS_PER_S
 
 int manager_reload(struct manager *manager)
 {
@@ -36,12 +32,4 @@ int manager_reload(struct manager *manager)
 	RUN_HOOKS(manager, policy_changed, manager);
 	jobs_update(manager);
 	return error;
-}
-
-void manager_follow_links(struct manager *manager)
-{
-	if (now_ns() < manager->links_rest_until_ns)
-		return;
-	policy_follow_links(manager->policy);
-	manager->links_rest_until_ns = now_ns() + LINK_REST_NS;
 }
