@@ -5,6 +5,7 @@
  * dependencies have, and the kernel, which waits for the marker and for a user event, the gate. If the
  * launch is cut, that kernel is only its last slice, and the worker runs the others on a private queue
  * before it opens the gate. So the program's queue keeps its order, and its event is a real kernel's.
+ * A first slice could not stand in for the marker: those of many queues would all be released at once.
  */
 #pragma once
 

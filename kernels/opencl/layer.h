@@ -1,5 +1,5 @@
 /*
- * What every part of the OpenCL layer shares.
+ * What every part of the OpenCL layer shares. entry.c is where it starts, and enqueue.c where a launch does.
  *
  * Locks, outermost first: a queue's enqueue_lock, the worker's pass, core_lock. The worker needs no lock that
  * is held across a call of the program's.

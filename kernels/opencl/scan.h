@@ -1,6 +1,7 @@
 /*
  * Reads a program's source, options and includes for what bears on slicing. It does not evaluate
- * conditionals, so it errs towards running whole. Redefined built-ins are left to epilogue.cl.
+ * conditionals, so it errs towards running whole. Redefined built-ins are left to epilogue.cl, as
+ * hashcat redefines them in branches for other languages.
  */
 #pragma once
 

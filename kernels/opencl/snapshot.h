@@ -1,4 +1,7 @@
-/* One launch's arguments, kept alive, and the twin's kernel that runs its slices with them. */
+/*
+ * One launch's arguments, kept alive, and the twin's kernel that runs its slices with them. They are
+ * replayed, as clCloneKernel crashes PoCL 3.1 on a null buffer.
+ */
 #pragma once
 
 #include "kernels/opencl/geometry.h"

@@ -2,6 +2,9 @@
  * A program's twin: the same code for one device, built with the prelude. It runs the slices and nothing
  * else. The program's own object is built as it was written, so its errors, its binaries and its short
  * launches are the runtime's own. Where a twin cannot be had, launches run whole.
+ *
+ * A slice's geometry travels in its offsets, where any mark would also be a lawful launch's. So a binary with
+ * the prelude must never reach the program.
  */
 #pragma once
 
