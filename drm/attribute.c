@@ -1,5 +1,6 @@
 #include "drm/private.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/stat.h>

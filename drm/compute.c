@@ -3,8 +3,6 @@
 #include "drm/backend.h"
 #include "drm/private.h"
 
-#include <fnmatch.h>
-
 static const struct {
 	const char *driver, *name;
 	const char *harmful, *set; /* patterns for the value */
@@ -16,9 +14,9 @@ static const struct {
 	{ "i915", "reset", "0", NULL },
 };
 
-static bool matches(const char *pattern, const char *text)
+static bool names_runtime(const char *pattern, const char *name)
 {
-	return pattern && fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+	return pattern && fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 const struct gpu_compute *gpu_compute_of(const struct gpu *gpu)
@@ -54,12 +52,12 @@ bool gpu_runtime_is_vendors(const struct gpu *gpu, const char *runtime_name)
 {
 	const struct gpu_compute *compute = gpu_compute_of(gpu);
 
-	return compute && matches(compute->runtime, runtime_name);
+	return compute && names_runtime(compute->runtime, runtime_name);
 }
 
 bool gpu_runtime_is_rusticl(const char *runtime_name)
 {
-	return matches("*rusticl*", runtime_name);
+	return names_runtime("*rusticl*", runtime_name);
 }
 
 bool gpu_runtime_may_wake(const struct gpu *gpu, const struct kfd_state *kfd, const char *runtime_name)
@@ -68,11 +66,11 @@ bool gpu_runtime_may_wake(const struct gpu *gpu, const struct kfd_state *kfd, co
 
 	if (!compute)
 		return false;
-	if (matches(compute->runtime, runtime_name))
+	if (names_runtime(compute->runtime, runtime_name))
 		return !kfd->is_left_out;
 	/* Intel's and Mesa's open every render node to see whose it is, and so may an unknown one. */
 	return !compute->ignores_render_node &&
-	       !matches("*@(pocl|intelocl|nvidia|amdocl|rocm)*", runtime_name);
+	       !names_runtime("*@(pocl|intelocl|nvidia|amdocl|rocm)*", runtime_name);
 }
 
 /* The GPU on which the machine has booted has outputs, so a driver that lists none is not in charge of them.

@@ -11,26 +11,18 @@ struct memory {
 	int64_t bytes, device_bytes;
 };
 
-struct unit {
-	const char *name;
-	int64_t factor;
-};
+/* The units that a kind of amount may have; each is 1024 times the one before. */
+static const char *const no_unit[] = { "", NULL }, *const time_units[] = { "ns", NULL },
+			 *const size_units[] = { "", "KiB", "MiB", NULL };
 
-static const struct unit no_unit[] = { { "", 1 }, { 0 } };
-static const struct unit time_units[] = { { "ns", 1 }, { 0 } };
-static const struct unit size_units[] = { { "", 1 }, { "KiB", 1 << 10 }, { "MiB", 1 << 20 }, { 0 } };
-
-static int64_t parse_amount(const char *value, const struct unit *units)
+static int64_t parse_amount(const char *value, const char *const *units)
 {
 	int64_t number;
 	const char *rest = attribute_parse_number(value, &number);
 
-	if (!rest)
-		return FDINFO_UNKNOWN;
-	rest += strspn(rest, BLANKS);
-	for (; units->name; units++)
-		if (strcmp(rest, units->name) == 0 && !__builtin_mul_overflow(number, units->factor, &number))
-			return number;
+	for (int i = 0; rest && units[i]; i++)
+		if (strcmp(rest + strspn(rest, BLANKS), units[i]) == 0 && number <= INT64_MAX >> 10 * i)
+			return number << 10 * i;
 	return FDINFO_UNKNOWN;
 }
 

@@ -39,36 +39,26 @@ bool gpu_describe(const char *path, struct gpu *ret)
 	return true;
 }
 
-/* Sets *ret to the entry for the device that a link names, or to NULL if the device has just gone. */
-static int find_or_add(struct gpu_list *list, const char *link, struct gpu **ret)
+/* Of the device that a link names; NULL if that has just gone. The list has room. */
+static struct gpu *find_or_add(struct gpu_list *list, const char *link)
 {
 	AUTO_FREE char *path = realpath(link, NULL);
-	struct gpu gpu;
+	struct gpu *gpu = list->items;
 
-	*ret = NULL;
 	if (!path)
-		return errno == ENOENT ? 0 : -errno;
-	for (size_t i = 0; i < list->count; i++) {
-		if (strcmp(list->items[i].sysfs_path, path) == 0) {
-			*ret = &list->items[i];
-			return 0;
-		}
-	}
-	if (!gpu_describe(path, &gpu))
-		return 0;
-	if (!*gpu.driver) /* as vgem has none */
-		memcpy(gpu.driver, gpu.name, sizeof(gpu.driver));
-
-	struct gpu *items = reallocarray(list->items, list->count + 1, sizeof(*items));
-	if (!items)
-		return -ENOMEM;
-	list->items = items;
-	*ret = &items[list->count++];
-	**ret = gpu;
-	return 0;
+		return NULL;
+	for (; gpu < list->items + list->count; gpu++)
+		if (strcmp(gpu->sysfs_path, path) == 0)
+			return gpu;
+	if (!gpu_describe(path, gpu))
+		return NULL;
+	if (!*gpu->driver) /* as vgem has none */
+		memcpy(gpu->driver, gpu->name, sizeof(gpu->driver));
+	list->count++;
+	return gpu;
 }
 
-static int add_node(struct gpu_list *list, const char *path)
+static void add_node(struct gpu_list *list, const char *path)
 {
 	const char *card = after_prefix(basename(path), "card");
 	const char *rest = card ?: after_prefix(basename(path), "renderD");
@@ -77,18 +67,9 @@ static int add_node(struct gpu_list *list, const char *path)
 	int64_t minor;
 
 	/* Connectors, such as card0-DP-1, are in the same directory. */
-	if (!rest)
-		return 0;
-	rest = attribute_parse_number(rest, &minor);
-	if (!rest || *rest || minor > INT_MAX)
-		return 0;
-	if (!FORMAT_INTO(link, "%s/device", path))
-		return -ENAMETOOLONG;
-
-	const int error = find_or_add(list, link, &gpu);
-	if (gpu)
+	if (rest && (rest = attribute_parse_number(rest, &minor)) && !*rest && minor <= INT_MAX &&
+	    FORMAT_INTO(link, "%s/device", path) && (gpu = find_or_add(list, link)))
 		*(card ? &gpu->card_minor : &gpu->render_minor) = (int)minor;
-	return error;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -123,26 +104,21 @@ static void fold_partitions(struct gpu_list *list)
 int gpu_discover(const struct gpu_roots *roots, struct gpu **ret)
 {
 	AUTO_GLOBFREE glob_t nodes = { 0 }, nvidia = { 0 };
-	struct gpu_list list = { 0 };
-	struct gpu *gpu;
-	int error = attribute_glob(&nodes, "%s/class/drm/*", roots->sysfs);
-
-	for (size_t i = 0; !error && i < nodes.gl_pathc; i++)
-		error = add_node(&list, nodes.gl_pathv[i]);
-
 	/* NVIDIA's driver makes DRM nodes only with nvidia-drm, which compute machines often leave out. */
-	if (!error)
-		error = attribute_glob(&nvidia, "%s/bus/pci/drivers/nvidia/*:*", roots->sysfs);
-	for (size_t i = 0; !error && i < nvidia.gl_pathc; i++)
-		error = find_or_add(&list, nvidia.gl_pathv[i], &gpu);
+	const int error = attribute_glob(&nodes, "%s/class/drm/*", roots->sysfs)
+				  ?: attribute_glob(&nvidia, "%s/bus/pci/drivers/nvidia/*:*", roots->sysfs);
+	struct gpu_list list = { error ? NULL
+				       : calloc(nodes.gl_pathc + nvidia.gl_pathc + 1, sizeof(struct gpu)),
+				 0 };
 
-	if (error) {
-		free(list.items);
-		return error;
-	}
+	if (!list.items)
+		return error ?: -ENOMEM;
+	for (size_t i = 0; i < nodes.gl_pathc; i++)
+		add_node(&list, nodes.gl_pathv[i]);
+	for (size_t i = 0; i < nvidia.gl_pathc; i++)
+		find_or_add(&list, nvidia.gl_pathv[i]);
 	fold_partitions(&list);
-	if (list.items)
-		qsort(list.items, list.count, sizeof(*list.items), compare_names);
+	qsort(list.items, list.count, sizeof(*list.items), compare_names);
 	*ret = list.items;
 	return (int)list.count;
 }

@@ -4,14 +4,7 @@
 #include "drm/kfd.h"
 #include "drm/private.h"
 
-#include <fnmatch.h>
-
 #define NOT_SHOWN (-1)
-
-static bool has_driver(const struct gpu *gpu, const struct gpu_backend *backend)
-{
-	return gpu_backend_of(gpu) == backend;
-}
 
 bool gpu_can_compute(const struct gpu *gpu)
 {
@@ -23,9 +16,9 @@ bool gpu_can_compute(const struct gpu *gpu)
 /* Intel's is always at the same address, and AMD's, since Zen, behind the same bridge. */
 bool gpu_is_integrated(const struct gpu *gpu)
 {
-	if (has_driver(gpu, &amdgpu_backend))
-		return fnmatch("*/pci0000:00/0000:00:08.1/????:??:??.?", gpu->sysfs_path, 0) == 0;
-	return (has_driver(gpu, &i915_backend) || has_driver(gpu, &xe_backend)) &&
+	if (gpu_backend_of(gpu) == &amdgpu_backend)
+		return matches("*/pci0000:00/0000:00:08.1/????:??:??.?", gpu->sysfs_path);
+	return (gpu_backend_of(gpu) == &i915_backend || gpu_backend_of(gpu) == &xe_backend) &&
 	       strcmp(gpu->name, "0000:00:02.0") == 0;
 }
 
@@ -47,10 +40,10 @@ size_t gpu_isolating_variables(const struct gpu_roots *roots, const struct gpu *
 	size_t length = 0;
 
 	for (const struct gpu *gpu = gpus; gpu < gpus + count; gpu++) {
-		if (has_driver(gpu, &nvidia_backend) && strcmp(gpu->name, chosen->name) == 0)
+		if (gpu_backend_of(gpu) == &nvidia_backend && strcmp(gpu->name, chosen->name) == 0)
 			cuda_index = nvidia_count;
-		nvidia_count += has_driver(gpu, &nvidia_backend);
-		has_amd |= has_driver(gpu, &amdgpu_backend);
+		nvidia_count += gpu_backend_of(gpu) == &nvidia_backend;
+		has_amd |= gpu_backend_of(gpu) == &amdgpu_backend;
 	}
 	if (nvidia_count > 0) {
 		/* By default CUDA puts the fastest first. */
@@ -58,8 +51,8 @@ size_t gpu_isolating_variables(const struct gpu_roots *roots, const struct gpu *
 		ret[length++] = device_list("CUDA_VISIBLE_DEVICES", cuda_index);
 	}
 	if (has_amd) {
-		const int index =
-			has_driver(chosen, &amdgpu_backend) ? kfd_device_index(roots, chosen) : NOT_SHOWN;
+		const int index = gpu_backend_of(chosen) == &amdgpu_backend ? kfd_device_index(roots, chosen)
+									    : NOT_SHOWN;
 
 		ret[length++] = device_list("ROCR_VISIBLE_DEVICES", index);
 		/* These choose among what is left. Without the first, HIP would go by CUDA's variable. */

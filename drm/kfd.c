@@ -3,8 +3,6 @@
 #include "drm/backend.h"
 #include "drm/private.h"
 
-#include <fnmatch.h>
-
 #define PROPERTIES_SIZE 4097
 #define LINK_LACKS_ATOMICS (4 | 8) /* of 32 and of 64 bits */
 
@@ -34,14 +32,9 @@ static int64_t property(const char *text, const char *key)
 {
 	int64_t value = 0;
 
-	for (const char *line = text; line; line = strchr(line + 1, '\n')) {
-		const char *rest = after_prefix(line + (*line == '\n'), key);
-
-		if (rest && *rest == ' ')
-			attribute_parse_number(rest + 1, &value);
-		if (!*line)
-			break;
-	}
+	for (const char *at = text; (at = strstr(at, key)); at++)
+		if ((at == text || at[-1] == '\n') && at[strlen(key)] == ' ')
+			attribute_parse_number(at + strlen(key) + 1, &value);
 	return value;
 }
 
@@ -120,5 +113,5 @@ bool kfd_log_refuses(const char *message, const struct pci_device *chip)
 
 	snprintf(pattern, sizeof(pattern), "*kfd*: skipped device %x:%x, PCI rejects atomics*", chip->vendor,
 		 chip->device);
-	return fnmatch(pattern, message, 0) == 0;
+	return matches(pattern, message);
 }

@@ -3,7 +3,6 @@
 #include "drm/private.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 /* Whole words, so that registers such as FAULT_STATUS and functions in a backtrace do not count. */
 static const char *const trouble_words[] = {
@@ -77,8 +76,7 @@ enum gpu_engine_use gpu_log_engine_use(const char *driver, const char *engine)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
-		if (fnmatch(engines[i].driver, driver, 0) == 0 &&
-		    fnmatch(engines[i].engine, engine, FNM_EXTMATCH) == 0)
+		if (matches(engines[i].driver, driver) && matches(engines[i].engine, engine))
 			return engines[i].use;
 	return GPU_ENGINE_ANY;
 }

@@ -3,7 +3,6 @@
 #include "drm/private.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <linux/pci_regs.h>
 
 #define CLASS_DISPLAY 0x03
@@ -23,7 +22,7 @@ static bool describe_bare(const char *link, struct gpu *ret)
 	AUTO_FREE char *path = realpath(link, NULL);
 
 	/* Further functions are second heads or virtual functions of the same chip. */
-	return path && fnmatch("*.0", path, 0) == 0 && read_number(path, "class") >> 16 == CLASS_DISPLAY &&
+	return path && matches("*.0", path) && read_number(path, "class") >> 16 == CLASS_DISPLAY &&
 	       gpu_describe(path, ret);
 }
 
@@ -158,7 +157,7 @@ void pci_read_path(const struct gpu_roots *roots, const struct gpu *gpu, bool ma
 		if (place.sysfs_path[end] != '/' && place.sysfs_path[end] != '\0')
 			continue;
 		place.sysfs_path[end] = '\0';
-		if (fnmatch("+([[:xdigit:]]):??:??.?", basename(place.sysfs_path), FNM_EXTMATCH) != 0)
+		if (!matches("+([[:xdigit:]]):??:??.?", basename(place.sysfs_path)))
 			continue;
 		ret->count = MIN(ret->count + 1, PCI_PATH_MAX);
 		read_device(&place, may_wake, &ret->devices[ret->count - 1]);

@@ -4,26 +4,25 @@
 #include "base/base.h"
 #include "drm/gpu.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
 
 #define DRM_DEVICE_MAJOR 226
 
-#define AUTO_CLOSEDIR __attribute__((cleanup(closedir_indirect)))
 #define AUTO_GLOBFREE __attribute__((cleanup(globfree)))
-
-static inline void closedir_indirect(DIR **directory)
-{
-	if (*directory)
-		closedir(*directory);
-}
 
 static inline const char *after_prefix(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* With ksh's patterns, such as "@(a|b)". A NULL pattern matches nothing. */
+static inline bool matches(const char *pattern, const char *text)
+{
+	return pattern && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 /* For amounts that are not negative. */

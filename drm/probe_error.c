@@ -3,8 +3,6 @@
 #include "drm/log.h"
 #include "drm/private.h"
 
-#include <fnmatch.h>
-
 #define HEX "[[:xdigit:]]"
 
 enum condition {
@@ -49,11 +47,6 @@ static const struct {
 	{ 0, "*: probe * failed with error*", PROBE_ERROR_START_FAILED, IF_UNBOUND },
 };
 
-static bool matches(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, 0) == 0;
-}
-
 /* NVIDIA leaves out the function. */
 static bool is_about(const char *message, const struct gpu *gpu, bool is_vendors)
 {
@@ -73,7 +66,7 @@ static bool is_kept_from_loading(const char *message, unsigned vendor, const cha
 	/* NVIDIA's driver computes without modesetting. */
 	return after_prefix(message, "Kernel command line:") &&
 	       ((vendor != PCI_VENDOR_NVIDIA && matches("* nomodeset*", message)) ||
-		fnmatch(blacklisted, message, FNM_EXTMATCH) == 0);
+		matches(blacklisted, message));
 }
 
 static enum gpu_probe_error_kind kind_of(const char *message, const struct gpu *gpu,

@@ -6,11 +6,9 @@
 
 static const struct gpu_timeout_file *find_file(const struct gpu *gpu, enum gpu_timeout kind)
 {
-	const struct gpu_backend *backend = gpu_backend_of(gpu);
+	const struct gpu_timeout_file *files = gpu_backend_of(gpu)->timeouts;
 
-	if ((unsigned)kind >= GPU_TIMEOUT_COUNT || !backend->timeouts[kind].name)
-		return NULL;
-	return &backend->timeouts[kind];
+	return (unsigned)kind < GPU_TIMEOUT_COUNT && files[kind].name ? &files[kind] : NULL;
 }
 
 static int read_engine(const struct gpu *gpu, const struct gpu_timeout_file *file, const char *path,
@@ -96,8 +94,7 @@ int gpu_timeouts_restore(const struct gpu *gpu, const struct gpu_timeouts *old)
 	for (size_t i = 0; i < old->count; i++) {
 		const int error = write_engine(gpu, file, old->values[i].engine, old->values[i].value_us);
 
-		if (!first_error)
-			first_error = error;
+		first_error = first_error ?: error;
 	}
 	return first_error;
 }

@@ -2,16 +2,7 @@
 
 #include "drm/private.h"
 
-static bool lists(const char *list, const char *word)
-{
-	for (const char *item = list; item; item = (item = strchr(item, ',')) ? item + 1 : NULL) {
-		const char *rest = after_prefix(item, word);
-
-		if (rest && (*rest == ',' || !*rest))
-			return true;
-	}
-	return false;
-}
+#define LISTS(list, word) matches("?(*,)" word "?(,*)", list)
 
 bool gpu_uevent_parse(const struct gpu_uevent_properties *uevent, struct gpu_uevent *ret)
 {
@@ -20,9 +11,9 @@ bool gpu_uevent_parse(const struct gpu_uevent_properties *uevent, struct gpu_uev
 	*ret = (struct gpu_uevent){ .counts_as_reset = true };
 	if (*uevent->wedged) {
 		/* "none" follows a ring's reset and a whole one alike. */
-		ret->event.type = lists(uevent->wedged, "none") ? GPU_EVENT_RECOVERED : GPU_EVENT_FAILED;
-		ret->may_rebind = lists(uevent->wedged, "rebind");
-		ret->may_reset_bus = lists(uevent->wedged, "bus-reset");
+		ret->event.type = LISTS(uevent->wedged, "none") ? GPU_EVENT_RECOVERED : GPU_EVENT_FAILED;
+		ret->may_rebind = LISTS(uevent->wedged, "rebind");
+		ret->may_reset_bus = LISTS(uevent->wedged, "bus-reset");
 	} else if (strcmp(uevent->reset, "1") == 0) {
 		/* i915 sends ERROR=1, RESET=1 and, after a success, ERROR=0, for any one of its GTs. */
 		ret->event.type = GPU_EVENT_RESET_BEGUN;

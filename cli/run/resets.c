@@ -1,7 +1,6 @@
 #include "cli/run/resets.h"
 
 #include "lib/incident/kernel_log.h"
-#include "lib/incident/log_time.h"
 #include "lib/incident/lost_work.h"
 #include "lib/process/scan.h"
 #include "lib/text/message.h"
@@ -59,9 +58,9 @@ static enum loss judge_on(sd_journal *journal, const struct gpu *gpu, const stru
 	if (place == PLACE_ELSEWHERE || sd_id128_get_boot(&boot) < 0 ||
 	    sd_journal_seek_monotonic_usec(journal, boot, suspect->running_since_ns / NS_PER_US) < 0)
 		return LOSS_NONE;
-	while (kernel_log_next(journal, &event, &time_ns) > 0 && time_ns <= before_ns)
+	while (kernel_log_next(journal, &clock, &event, &time_ns) > 0 && time_ns <= before_ns)
 		if (is_about(&event, gpu, suspect))
-			lost_work_note(&lost, &event, log_time_written_ns(&clock, journal, time_ns));
+			lost_work_note(&lost, &event, time_ns - event.delay_ns);
 	return lost_work_judge(&lost, place,
 			       shares_kernels_pids() ? lost_work_named_ns(&lost, suspect->pid) : 0,
 			       suspect->running_since_ns);

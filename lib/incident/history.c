@@ -3,7 +3,6 @@
 #include "lib/incident/fields.h"
 #include "lib/incident/grouping.h"
 #include "lib/incident/kernel_log.h"
-#include "lib/incident/log_time.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,7 +22,7 @@ struct record {
 struct history {
 	const struct history_query *query;
 	struct record *records;
-	size_t count, capacity;
+	size_t count;
 	int error;
 	sd_id128_t boot; /* of the lines that are being grouped */
 	struct grouping grouping;
@@ -63,18 +62,14 @@ static int add_matches(sd_journal *journal, sd_id128_t boot)
 
 static void append(struct history *history, const struct record *record)
 {
-	if (history->count == history->capacity) {
-		const size_t capacity = 2 * history->capacity + 16;
-		struct record *records = reallocarray(history->records, capacity, sizeof(*records));
+	struct record *records = reallocarray(history->records, history->count + 1, sizeof(*records));
 
-		if (!records) {
-			history->error = -ENOMEM;
-			return;
-		}
-		history->records = records;
-		history->capacity = capacity;
+	if (!records) {
+		history->error = -ENOMEM;
+		return;
 	}
-	history->records[history->count++] = *record;
+	history->records = records;
+	records[history->count++] = *record;
 }
 
 static void add_kernel_incident(const struct incident *incident, const struct log_place *place, void *context)
@@ -128,7 +123,7 @@ static void add_kernel_line(struct history *history, sd_journal *journal, int64_
 		log_suspects_note(history->query->suspects, verdict, &event, message, 0);
 	if (verdict != GPU_LOG_EVENT)
 		return;
-	log_time_read_stamps(journal, &(int64_t){ 0 }, &event.delay_ns);
+	kernel_log_read_stamps(journal, &(int64_t){ 0 }, &event.delay_ns);
 	grouping_add(&history->grouping, &event, time_ns, &(struct log_place){ .realtime_us = realtime_us });
 }
 

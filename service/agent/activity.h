@@ -4,9 +4,8 @@
  */
 #pragma once
 
+#include "base/base.h"
 #include "service/agent/peer.h"
-
-#include <stdint.h>
 
 struct activity {
 	sd_event *event;
@@ -25,7 +24,12 @@ struct activity {
 };
 
 /* For the back ends. */
-void activity_set(struct activity *activity, bool is_idle);
+static inline void activity_set(struct activity *activity, bool is_idle)
+{
+	activity->is_known = true;
+	activity->idle_since_ns = is_idle ? now_ns() - activity->quiet_ms * NS_PER_MS : 0;
+	activity->changed(activity->data);
+}
 
 /*
  * Each may be used once, and returns negative errno. Where the desktop lacks what it takes, the activity

@@ -1,7 +1,6 @@
 /*
  * KDE, sway and most other compositors: by ext-idle-notify-v1, or by the protocol of KDE's that it grew from.
  */
-#include "base/base.h"
 #include "generated/ext-idle-notify-v1.h"
 #include "generated/kde-idle.h"
 #include "service/agent/activity.h"

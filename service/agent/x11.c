@@ -1,5 +1,4 @@
 /* Any desktop on X11, by alarms on the server's IDLETIME counter. */
-#include "base/base.h"
 #include "service/agent/activity.h"
 
 #include <errno.h>

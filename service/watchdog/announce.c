@@ -3,7 +3,7 @@
 
 #include "lib/bus/names.h"
 #include "lib/incident/explain.h"
-#include "lib/incident/message_ids.h"
+#include "lib/incident/fields.h"
 #include "lib/text/message.h"
 #include "service/jobs/reader.h"
 #include "service/jobs/transient.h"
@@ -64,9 +64,9 @@ void announce_to_desktop(struct manager *manager, const char *id, const char *su
 }
 
 /* In the syntax of EnvironmentFile=. The text is printable. */
-static void write_variable(FILE *out, const char *name, size_t name_length, const char *text)
+static void write_variable(FILE *out, const char *prefix, const char *text)
 {
-	fprintf(out, "%.*s=\"", (int)name_length, name);
+	fprintf(out, "%.*s=\"", (int)strcspn(prefix, "="), prefix);
 	for (; *text; text++)
 		fprintf(out, "%s%c", strchr("\"\\$`", *text) ? "\\" : "", *text);
 	fputs("\"\n", out);
@@ -80,12 +80,9 @@ static int save_variables(const char *name, const struct incident_fields *fields
 
 	if (!out)
 		return -ENOMEM;
-	for (size_t i = 0; i < fields->count; i++) {
-		const size_t length = strcspn(fields->text[i], "=");
-
-		write_variable(out, fields->text[i], length, fields->text[i] + length + 1);
-	}
-	write_variable(out, "GPUNICE_MESSAGE", strlen("GPUNICE_MESSAGE"), sentence);
+	for (size_t i = 0; i < fields->count; i++)
+		write_variable(out, fields->text[i], strchr(fields->text[i], '=') + 1);
+	write_variable(out, "GPUNICE_MESSAGE", sentence);
 	return fclose(out) == 0 ? state_write(STATE_VARIABLES, name, text, size) : -ENOMEM;
 }
 

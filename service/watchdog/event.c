@@ -6,6 +6,12 @@
 /* udev or journald can pass an event on long after the other has told the same. */
 #define LATE_EVENT_NS (30 * NS_PER_S)
 
+static void reopen_incident(struct watch *watch)
+{
+	watch->record.recovery.is_open = true;
+	watch->record.recovery.opened_ns = now_ns();
+}
+
 static void open_incident(struct watch *watch)
 {
 	struct watch_record *record = &watch->record;
@@ -16,9 +22,8 @@ static void open_incident(struct watch *watch)
 		memcpy(incident->driver, record->gpu.driver, sizeof(incident->driver));
 	record->logged_resets = record->uevent_resets = 0;
 	record->log_awaits_reset = false;
-	record->recovery.is_open = true;
 	record->recovery.is_announced = record->recovery.concerns_gpu = false;
-	record->recovery.opened_ns = now_ns();
+	reopen_incident(watch);
 }
 
 /* The log and the uevents tell of the same resets, and either may miss one. */
@@ -67,12 +72,6 @@ static bool stays_dead(struct watch *watch, const struct gpu_event *event)
 	if (watch->record.recovery.health == HEALTH_DEAD && gpu_event_revives(event))
 		watch_set_health(watch, HEALTH_OK);
 	return watch->record.recovery.health == HEALTH_DEAD;
-}
-
-static void reopen_incident(struct watch *watch)
-{
-	watch->record.recovery.is_open = true;
-	watch->record.recovery.opened_ns = now_ns();
 }
 
 void watch_adopt_incident(struct watch *watch, struct watch *from)

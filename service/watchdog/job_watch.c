@@ -1,6 +1,6 @@
 #include "service/watchdog/watch.h"
 
-#include "lib/incident/message_ids.h"
+#include "lib/incident/fields.h"
 #include "service/jobs/job_gpu.h"
 
 #include <signal.h>

@@ -1,8 +1,6 @@
 /* Where the watchdog hears from the kernel and from logind. */
 #include "service/watchdog/watch.h"
 
-#include "lib/incident/kernel_log.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -70,12 +68,10 @@ static void read_journal(void *owner)
 		timer_set(&watchdog->journal_timer, now + GATHER_NS);
 		return;
 	}
-	while (kernel_log_next(watchdog->journal, &event, &time_ns) > 0) {
+	while (kernel_log_next(watchdog->journal, &watchdog->log_clock, &event, &time_ns) > 0) {
 		struct watch *watch = find_watch(manager, &event, time_ns);
 
 		note_place(manager);
-		event.delay_ns =
-			time_ns - log_time_written_ns(&watchdog->log_clock, watchdog->journal, time_ns);
 		if (watch && !starvation_take_event(watch, &event, time_ns - event.delay_ns))
 			watch_take_event(watch, &event, time_ns);
 	}

@@ -1,6 +1,6 @@
 #include "service/watchdog/unmanaged.h"
 
-#include "lib/incident/message_ids.h"
+#include "lib/incident/fields.h"
 #include "service/jobs/reader.h"
 #include "service/watchdog/watch.h"
 

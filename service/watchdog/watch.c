@@ -151,41 +151,28 @@ void watch_close_incident(struct watch *watch)
 	announce_close(watch);
 }
 
-static void take_step(struct watch *watch, enum recovery_step step)
+static void save_dump(struct watch *watch)
 {
-	struct recovery_state *recovery = &watch->record.recovery;
-
-	switch (step) {
-	case STEP_ANNOUNCE:
-		announce_incident(watch);
-		break;
-	case STEP_CONTAIN:
-		contain(watch);
-		break;
-	case STEP_GIVE_UP:
-		give_up(watch);
-		break;
-	case STEP_SAVE_DUMP:
-		recovery->dump = REPAIR_RUNNING;
-		task_submit(&watch->dump_task);
-		break;
-	case STEP_REBIND:
-		recovery->rebind = REPAIR_RUNNING;
-		task_submit(&watch->rebind_task);
-		break;
-	case STEP_ASK_CANARY:
-		send_canary(watch);
-		break;
-	case STEP_RELEASE:
-		release(watch);
-		break;
-	case STEP_CLOSE:
-		watch_close_incident(watch);
-		break;
-	case STEP_WAIT:
-		break;
-	}
+	watch->record.recovery.dump = REPAIR_RUNNING;
+	task_submit(&watch->dump_task);
 }
+
+static void rebind(struct watch *watch)
+{
+	watch->record.recovery.rebind = REPAIR_RUNNING;
+	task_submit(&watch->rebind_task);
+}
+
+static void (*const steps[])(struct watch *watch) = {
+	[STEP_ANNOUNCE] = announce_incident,
+	[STEP_CONTAIN] = contain,
+	[STEP_GIVE_UP] = give_up,
+	[STEP_SAVE_DUMP] = save_dump,
+	[STEP_REBIND] = rebind,
+	[STEP_ASK_CANARY] = send_canary,
+	[STEP_RELEASE] = release,
+	[STEP_CLOSE] = watch_close_incident,
+};
 
 static enum recovery_step decide(struct watch *watch, int64_t now)
 {
@@ -219,7 +206,7 @@ static void on_timer(void *owner)
 	if (recovery->is_open)
 		involved_describe(watch);
 	for (enum recovery_step step; (step = decide(watch, now)) != STEP_WAIT;)
-		take_step(watch, step);
+		steps[step](watch);
 	watchdog_save(watch->manager);
 	if (watch->health_changed) {
 		watch->health_changed = false;

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "lib/bus/timer.h"
-#include "lib/incident/log_time.h"
+#include "lib/incident/kernel_log.h"
 #include "lib/text/json.h"
 #include "service/jobs/device.h"
-
-#include <systemd/sd-journal.h>
 
 struct watchdog {
 	LIST_HEAD(, watch) watches;
