@@ -88,74 +88,46 @@ static int set_pause(struct job *job, enum authority authority, sd_bus_error *er
 	return 0;
 }
 
-/* What SetSettings, Pause or Resume asks for. */
-struct change {
-	struct job *job;
+/* Answers SetSettings, Pause and Resume. */
+static int change_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	const bool sets = sd_bus_message_is_method_call(call, NULL, "SetSettings");
+	const bool pauses = sd_bus_message_is_method_call(call, NULL, "Pause");
+	const enum authority authority = uid == 0 ? BY_ADMINISTRATOR : BY_OWNER;
+	struct job *job = read_job(manager, call, error);
+	char cause[SETTING_CAUSE_SIZE];
 	struct settings settings;
-};
 
-static int read_change(struct manager *manager, sd_bus_message *call, struct change *ret, sd_bus_error *error)
-{
-	if (!(ret->job = read_job(manager, call, error)))
+	if (!job)
 		return -ESRCH;
-	return sd_bus_message_is_method_call(call, NULL, "SetSettings")
-		       ? bus_read_settings(call, &ret->settings, error)
-		       : 0;
-}
+	int result = sets ? bus_read_settings(call, &settings, error) : 0;
+	if (result < 0)
+		return result;
 
-static int make_change(sd_bus_message *call, const struct change *change, enum authority authority,
-		       sd_bus_error *error)
-{
-	int result = 0;
-
-	if (sd_bus_message_is_method_call(call, NULL, "SetSettings"))
-		job_set(change->job, &change->settings, authority);
+	const struct process *about = &job_leader(job)->process;
+	if (uid != 0 && uid != job->owner)
+		return polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS, "it is another user's program",
+				  about, change_job);
+	if (uid != 0 && sets && !job_allows(job, &settings, cause))
+		return polkit_ask(manager, call, uid, ACTION_RAISE, cause, about, change_job);
+	if (uid != 0 && !sets && !pauses && job->paused == BY_ADMINISTRATOR)
+		return polkit_ask(manager, call, uid, ACTION_RAISE, "an administrator has paused it", about,
+				  change_job);
+	if (sets)
+		job_set(job, &settings, authority);
 	else
-		result = set_pause(change->job,
-				   sd_bus_message_is_method_call(call, NULL, "Pause") ? authority : BY_NOBODY,
-				   error);
+		result = set_pause(job, pauses ? authority : BY_NOBODY, error);
 	return result < 0 ? result : sd_bus_reply_method_return(call, "");
 }
 
-static int change_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
-{
-	struct change change;
-	const int result = read_change(manager, call, &change, error);
-
-	return result < 0 ? result : make_change(call, &change, BY_ADMINISTRATOR, error);
-}
-
-static int change_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
-{
-	char cause[SETTING_CAUSE_SIZE];
-	const char *action = ACTION_RAISE, *refusal = NULL;
-	struct change change;
-	const int result = read_change(manager, call, &change, error);
-
-	if (result < 0)
-		return result;
-	if (uid == 0)
-		return make_change(call, &change, BY_ADMINISTRATOR, error);
-	if (uid != change.job->owner) {
-		action = ACTION_MANAGE_OTHERS;
-		refusal = "it is another user's program";
-	} else if (sd_bus_message_is_method_call(call, NULL, "SetSettings")) {
-		refusal = job_allows(change.job, &change.settings, cause) ? NULL : cause;
-	} else if (sd_bus_message_is_method_call(call, NULL, "Resume") &&
-		   change.job->paused == BY_ADMINISTRATOR) {
-		refusal = "an administrator has paused it";
-	}
-	if (!refusal)
-		return make_change(call, &change, BY_OWNER, error);
-	return polkit_ask(manager, call, uid, action, refusal, &job_leader(change.job)->process,
-			  change_as_administrator);
-}
-
-static int resume_device_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+static int resume_device(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
 	const struct device *device;
 	const char *name = "";
 
+	if (uid != 0)
+		return polkit_ask(manager, call, uid, ACTION_RESUME_DEVICE,
+				  "that is for an administrator; try it with sudo", NULL, resume_device);
 	sd_bus_message_read(call, "s", &name);
 	LIST_FOREACH (device, &manager->devices, link)
 		if (strcmp(device->gpu.name, name) == 0) {
@@ -164,15 +136,6 @@ static int resume_device_as_administrator(struct manager *manager, sd_bus_messag
 		}
 	return sd_bus_error_set_const(error, BUS_ERROR_NO_SUCH_DEVICE,
 				      "there is no such GPU; see gpunice status");
-}
-
-static int resume_device(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
-{
-	if (uid == 0)
-		return resume_device_as_administrator(manager, call, error);
-	return polkit_ask(manager, call, uid, ACTION_RESUME_DEVICE,
-			  "that is for an administrator; try it with sudo", NULL,
-			  resume_device_as_administrator);
 }
 
 static int report_presence(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
@@ -220,13 +183,6 @@ static const sd_bus_vtable methods[] = {
 	SD_BUS_VTABLE_END,
 };
 
-static const sd_bus_vtable brief_methods[] = {
-	SD_BUS_VTABLE_START(0),
-	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), on_call,
-				SD_BUS_VTABLE_UNPRIVILEGED),
-	SD_BUS_VTABLE_END,
-};
-
 int bus_start(struct manager *manager)
 {
 	int error;
@@ -236,8 +192,8 @@ int bus_start(struct manager *manager)
 	    (error = sd_bus_set_exit_on_disconnect(manager->bus, true)) < 0 ||
 	    (error = sd_bus_add_object_vtable(manager->bus, NULL, BUS_PATH, BUS_INTERFACE, methods,
 					      manager)) < 0 ||
-	    (error = sd_bus_add_object_vtable(manager->bus, NULL, BUS_BRIEF_PATH, BUS_INTERFACE,
-					      brief_methods, manager)) < 0)
+	    (error = sd_bus_add_object_vtable(manager->bus, NULL, BUS_BRIEF_PATH, BUS_INTERFACE, methods,
+					      manager)) < 0)
 		return error;
 	return sd_bus_request_name(manager->bus, BUS_NAME, 0);
 }

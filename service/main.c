@@ -48,14 +48,6 @@ static int start_loop(struct manager *manager)
 	return sd_event_set_watchdog(manager->event, true);
 }
 
-static int attach_features(struct manager *manager)
-{
-	manager->hooks[FEATURE_WATCHDOG] = watchdog_hooks;
-	manager->hooks[FEATURE_YIELD] = yielding_hooks;
-	manager->hooks[FEATURE_QUEUE] = queue_hooks;
-	return parts_allocate(manager->hooks, PART_OF_MANAGER, manager->parts) ? 0 : -ENOMEM;
-}
-
 /* A mistake in /etc must not cost the desktop its protection at the next boot. */
 static int load_first_policy(struct manager *manager)
 {
@@ -63,15 +55,19 @@ static int load_first_policy(struct manager *manager)
 	return manager->policy ? 0 : -ENOMEM;
 }
 
-static int serve(struct manager *manager)
+static int serve(const char *dmem_root)
 {
+	const struct hooks hooks[FEATURE_COUNT] = {
+		[FEATURE_WATCHDOG] = watchdog_hooks,
+		[FEATURE_YIELD] = yielding_hooks,
+		[FEATURE_QUEUE] = queue_hooks,
+	};
 	/* The name on the bus comes before any change, as it keeps a second service from starting. */
 	static const struct {
 		int (*start)(struct manager *manager);
 		const char *what;
 	} parts[] = {
 		{ start_loop, "start the event loop" },
-		{ attach_features, "attach the features" },
 		{ load_first_policy, "load the rules" },
 		{ bus_start, "take the name org.gpunice.Manager1 on the system bus" },
 		{ scopes_start, "listen to systemd" },
@@ -82,8 +78,13 @@ static int serve(struct manager *manager)
 		{ queue_start, "start the queue" },
 		{ listener_start, "listen on " SERVICE_SOCKET },
 	};
+	static struct manager *manager;
 	struct device *device;
 
+	if (!(manager = OBJECT_NEW(hooks, PART_OF_MANAGER, struct manager)))
+		return EXIT_FAILURE;
+	memcpy(manager->hooks, hooks, sizeof(hooks));
+	manager->dmem_root = dmem_root;
 	/* The kernel would fill the holes that a crowd leaves in the heap, to make huge pages. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	mkdir(SERVICE_DIRECTORY, 0755);
@@ -114,12 +115,11 @@ static int serve(struct manager *manager)
 
 int main(int argc, char **argv)
 {
-	static struct manager manager;
+	const char *dmem_root = getenv("GPUNICE_DMEM_ROOT") ?: CGROUP_ROOT;
 	const char *flag = argc == 2 ? argv[1] : "";
 
 	/* The journal and the bus take UTF-8, whatever the system's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
-	manager.dmem_root = getenv("GPUNICE_DMEM_ROOT") ?: CGROUP_ROOT;
 	if (strcmp(flag, "--help") == 0 || strcmp(flag, "--version") == 0) {
 		fputs(strcmp(flag, "--help") == 0 ? usage : "gpuniced " VERSION "\n", stdout);
 		return EXIT_SUCCESS;
@@ -133,7 +133,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	if (argc == 1)
-		return serve(&manager);
-	release_everything(manager.dmem_root);
+		return serve(dmem_root);
+	release_everything(dmem_root);
 	return EXIT_SUCCESS;
 }

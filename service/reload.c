@@ -26,7 +26,7 @@ int manager_reload(struct manager *manager)
 	else if (manager->policy)
 		policy_mark_flawed(manager->policy);
 	LIST_FOREACH (device, &manager->devices, link) {
-		device_apply_timeouts(device);
+		task_submit(&device->timeouts_task);
 		compositor_set(device, device->compositor);
 	}
 	RUN_HOOKS(manager, policy_changed, manager);

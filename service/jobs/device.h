@@ -10,8 +10,9 @@ struct device {
 	struct gpu gpu;
 	const struct gpu_backend *backend;
 	struct helper helper;
+	bool is_gone;
 
-	struct task timeouts_task;
+	struct task timeouts_task; /* sets the policy's scheduler timeouts */
 	int timeout_errors[GPU_TIMEOUT_COUNT];
 
 	struct task compositor_task;
@@ -22,10 +23,7 @@ struct device {
 	void *parts[FEATURE_COUNT];
 };
 
-/* Sets the policy's scheduler timeouts. */
-void device_apply_timeouts(struct device *device);
-
-/* Tries again those that had to wait for the GPU to wake. */
+/* Tries again the timeouts that had to wait for the GPU to wake. */
 void device_retry_timeouts(struct device *device);
 
 void compositor_init(struct device *device);

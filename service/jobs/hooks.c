@@ -1,18 +1,17 @@
 #include "service/jobs/hooks.h"
 
-bool parts_allocate(const struct hooks hooks[FEATURE_COUNT], enum part part, void *parts[FEATURE_COUNT])
+void *object_new(const struct hooks hooks[FEATURE_COUNT], enum part part, size_t size, size_t parts_offset)
 {
-	bool has_all = true;
+	size_t starts[FEATURE_COUNT];
 
-	for (enum feature i = 0; i < FEATURE_COUNT; i++)
-		if (hooks[i].sizes[part] > 0)
-			has_all &= (parts[i] = calloc(1, hooks[i].sizes[part])) != NULL;
-	return has_all;
-}
+	for (enum feature i = 0; i < FEATURE_COUNT; i++) {
+		starts[i] = roundup(size, _Alignof(max_align_t));
+		size = starts[i] + hooks[i].sizes[part];
+	}
 
-void parts_free(const struct hooks hooks[FEATURE_COUNT], enum part part, void *parts[FEATURE_COUNT])
-{
-	for (enum feature i = 0; i < FEATURE_COUNT; i++)
+	char *object = calloc(1, size);
+	for (enum feature i = 0; object && i < FEATURE_COUNT; i++)
 		if (hooks[i].sizes[part] > 0)
-			free(parts[i]);
+			((void **)(object + parts_offset))[i] = object + starts[i];
+	return object;
 }

@@ -67,6 +67,6 @@ struct hooks {
 		any;                                                                                         \
 	})
 
-/* Returns false if memory is short. parts_free() is needed then too. */
-bool parts_allocate(const struct hooks hooks[FEATURE_COUNT], enum part part, void *parts[FEATURE_COUNT]);
-void parts_free(const struct hooks hooks[FEATURE_COUNT], enum part part, void *parts[FEATURE_COUNT]);
+/* A zeroed object with the features' parts behind it, to be freed as one. NULL if memory is short. */
+#define OBJECT_NEW(hooks, part, type) object_new(hooks, part, sizeof(type), offsetof(type, parts))
+void *object_new(const struct hooks hooks[FEATURE_COUNT], enum part part, size_t size, size_t parts_offset);

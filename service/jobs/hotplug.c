@@ -48,40 +48,27 @@ static void finish_timeouts(void *owner, const void *shared)
 	}
 }
 
-void device_apply_timeouts(struct device *device)
-{
-	task_submit(&device->timeouts_task);
-}
-
 void device_retry_timeouts(struct device *device)
 {
 	for (int i = 0; i < GPU_TIMEOUT_COUNT; i++)
 		if (device->timeout_errors[i] == -EAGAIN && !task_is_pending(&device->timeouts_task))
-			device_apply_timeouts(device);
-}
-
-static void destroy(struct device *device)
-{
-	parts_free(device->manager->hooks, PART_OF_DEVICE, device->parts);
-	free(device);
+			task_submit(&device->timeouts_task);
 }
 
 static void add_device(struct manager *manager, const struct gpu *gpu)
 {
 	static const struct task_type timeouts = { prepare_timeouts, run_timeouts, finish_timeouts };
-	struct device *device = malloc(sizeof(*device));
+	struct device *device = OBJECT_NEW(manager->hooks, PART_OF_DEVICE, struct device);
 
 	if (!device)
 		return;
-	*device = (struct device){
-		.manager = manager,
-		.gpu = *gpu,
-		.backend = gpu_backend_of(gpu),
-		.timeouts_task = { .type = &timeouts, .owner = device, .helper = &device->helper },
-	};
-	if (!parts_allocate(manager->hooks, PART_OF_DEVICE, device->parts) ||
-	    ANY_HOOK(manager, refuses_device, device)) {
-		destroy(device);
+	device->manager = manager;
+	device->gpu = *gpu;
+	device->backend = gpu_backend_of(gpu);
+	device->timeouts_task =
+		(struct task){ .type = &timeouts, .owner = device, .helper = &device->helper };
+	if (ANY_HOOK(manager, refuses_device, device)) {
+		free(device);
 		return;
 	}
 	helper_init(&device->helper, manager->event, DRIVER_PATIENCE_NS);
@@ -89,17 +76,18 @@ static void add_device(struct manager *manager, const struct gpu *gpu)
 	LIST_INSERT_HEAD(&manager->devices, device, link);
 	log_event(LOG_INFO, "gpu-added", ABOUT_GPU(gpu->name), "Found GPU %s, with driver %s", gpu->name,
 		  gpu->driver);
-	device_apply_timeouts(device);
+	task_submit(&device->timeouts_task);
 }
 
 static void remove_device(struct device *device)
 {
 	log_event(LOG_INFO, "gpu-removed", ABOUT_GPU(device->gpu.name), "GPU %s is gone", device->gpu.name);
 	LIST_REMOVE(device, link);
+	device->is_gone = true;
 	compositor_set(device, NULL);
 	jobs_update(device->manager);
 	helper_close(&device->helper);
-	destroy(device);
+	free(device);
 }
 
 /* After a rebind a GPU keeps its name, but may have other nodes. */

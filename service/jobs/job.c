@@ -9,17 +9,24 @@
 const struct origin origin_of_owner = { ORIGIN_COMMAND, "gpunice set" };
 const struct origin origin_of_administrator = { ORIGIN_ADMINISTRATOR, "gpunice set, by an administrator" };
 
+static void job_gpu_free(struct job_gpu *job_gpu)
+{
+	task_cancel(&job_gpu->priority_task);
+	task_cancel(&job_gpu->usage_task);
+	timer_stop(&job_gpu->priority_timer);
+	timer_stop(&job_gpu->usage_timer);
+	RUN_HOOKS(job_gpu->job->manager, job_gpu_removed, job_gpu);
+	gpu_clients_clear(&job_gpu->readings);
+	LIST_REMOVE(job_gpu, link);
+	free(job_gpu);
+}
+
 struct job *job_new(struct manager *manager, const struct client *first)
 {
-	struct job *job = calloc(1, sizeof(*job));
+	struct job *job = OBJECT_NEW(manager->hooks, PART_OF_JOB, struct job);
 
 	if (!job)
 		return NULL;
-	if (!parts_allocate(manager->hooks, PART_OF_JOB, job->parts)) {
-		parts_free(manager->hooks, PART_OF_JOB, job->parts);
-		free(job);
-		return NULL;
-	}
 	job->manager = manager;
 	job->name = state_name_of(&first->process);
 	job->uid = first->identity.uid;
@@ -47,7 +54,6 @@ static void destroy(struct job *job)
 	job_close_page(job);
 	close_indirect(&job->waiting_fd);
 	LIST_REMOVE(job, link);
-	parts_free(job->manager->hooks, PART_OF_JOB, job->parts);
 	free(job->origin_unit);
 	free(job->origin_user_unit);
 	free(job);
@@ -116,26 +122,6 @@ bool job_is_held(const struct job *job)
 	return ANY_HOOK(job->manager, holds, job);
 }
 
-static bool any_client(const struct job *job, bool (*is)(const struct client *))
-{
-	const struct client *client;
-
-	TAILQ_FOREACH (client, &job->clients, job_link)
-		if (is(client))
-			return true;
-	return false;
-}
-
-static bool has_been_compositor(const struct client *client)
-{
-	return client->has_been_compositor;
-}
-
-static bool may_be_compositor(const struct client *client)
-{
-	return client->may_be_compositor;
-}
-
 bool client_is_compositor(const struct client *client)
 {
 	const struct device *device;
@@ -148,12 +134,22 @@ bool client_is_compositor(const struct client *client)
 
 bool job_has_compositor(const struct job *job)
 {
-	return any_client(job, client_is_compositor);
+	const struct device *device;
+
+	LIST_FOREACH (device, &job->manager->devices, link)
+		if (device->compositor && device->compositor->job == job)
+			return true;
+	return false;
 }
 
 bool job_has_been_compositor(const struct job *job)
 {
-	return any_client(job, has_been_compositor);
+	const struct client *client;
+
+	TAILQ_FOREACH (client, &job->clients, job_link)
+		if (client->has_been_compositor)
+			return true;
+	return false;
 }
 
 bool job_escapes_layer(const struct job *job)
@@ -347,19 +343,36 @@ static bool uses(const struct job *job, const struct device *device)
 	return false;
 }
 
+/* Finds or makes it. */
+static struct job_gpu *job_gpu_get(struct job *job, struct device *device)
+{
+	struct job_gpu *job_gpu;
+
+	LIST_FOREACH (job_gpu, &job->gpus, link)
+		if (job_gpu->device == device)
+			return job_gpu;
+	if (!(job_gpu = OBJECT_NEW(job->manager->hooks, PART_OF_JOB_GPU, struct job_gpu)))
+		return NULL;
+	job_gpu->job = job;
+	job_gpu->device = device;
+	priority_init(job_gpu);
+	pacing_init(job_gpu);
+	RUN_HOOKS(job->manager, job_gpu_added, job_gpu);
+	LIST_INSERT_HEAD(&job->gpus, job_gpu, link);
+	return job_gpu;
+}
+
 static void update_gpus(struct job *job)
 {
 	struct job_gpu *job_gpu;
 	struct device *device;
 
-	LIST_FOREACH (job_gpu, &job->gpus, link)
-		job_gpu->in_use = false;
 	LIST_FOREACH (device, &job->manager->devices, link)
-		if (uses(job, device) && (job_gpu = job_gpu_get(job, device)))
-			job_gpu->in_use = true;
+		if (uses(job, device))
+			job_gpu_get(job, device);
 	for (struct job_gpu *next = LIST_FIRST(&job->gpus); (job_gpu = next);) {
 		next = LIST_NEXT(job_gpu, link);
-		if (!job_gpu->in_use)
+		if (job_gpu->device->is_gone || !uses(job, job_gpu->device))
 			job_gpu_free(job_gpu);
 	}
 }
@@ -381,10 +394,12 @@ static bool needs_freezing(const struct job *job)
 static bool needs_scope(const struct job *job)
 {
 	const int64_t *values = job->settings.values;
+	const struct client *client;
 
 	/* Outside its session, a compositor would lose its seat. */
-	if (any_client(job, may_be_compositor))
-		return false;
+	TAILQ_FOREACH (client, &job->clients, job_link)
+		if (client->may_be_compositor)
+			return false;
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		if (scope_controller_of(i) && values[i])
 			return true;

@@ -12,7 +12,6 @@ struct job_gpu {
 	LIST_ENTRY(job_gpu) link;
 	struct job *job;
 	struct device *device;
-	bool in_use;
 	const char *hidden_work; /* from gpu_find_hidden_work() */
 
 	struct task priority_task;
@@ -38,10 +37,6 @@ struct job_gpu {
 
 	void *parts[FEATURE_COUNT];
 };
-
-/* Finds or makes it. */
-struct job_gpu *job_gpu_get(struct job *job, struct device *device);
-void job_gpu_free(struct job_gpu *job_gpu);
 
 void priority_init(struct job_gpu *job_gpu);
 void priority_update(struct job_gpu *job_gpu);

@@ -16,7 +16,7 @@ struct question {
 	sd_bus_message *call;
 	uid_t uid;
 	struct process about;
-	polkit_handler handler;
+	bus_method handler;
 	char refusal[SETTING_CAUSE_SIZE];
 };
 
@@ -32,7 +32,7 @@ static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *error)
 	sd_bus_message_rewind(question->call, true);
 
 	const int result = authorised && (pidfd >= 0 || !question->about.pid)
-				   ? question->handler(question->manager, question->call, error)
+				   ? question->handler(question->manager, question->call, 0, error)
 				   : sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED, question->refusal);
 	if (result < 0)
 		sd_bus_reply_method_errno(question->call, result, error);
@@ -44,7 +44,7 @@ static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *error)
 }
 
 int polkit_ask(struct manager *manager, sd_bus_message *call, uid_t uid, const char *action,
-	       const char *refusal, const struct process *about, polkit_handler handler)
+	       const char *refusal, const struct process *about, bus_method handler)
 {
 	AUTO_UNREF_MESSAGE sd_bus_message *message = NULL;
 	const bool interactive = sd_bus_message_get_allow_interactive_authorization(call) > 0;

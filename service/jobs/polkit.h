@@ -1,19 +1,16 @@
 /* Asks polkit about the sender of a call, without holding up the service while a password is typed. */
 #pragma once
 
-#include "service/jobs/manager.h"
+#include "service/jobs/caller.h"
 
 #define ACTION_SUBMIT "org.gpunice.submit"
 #define ACTION_RAISE "org.gpunice.raise"
 #define ACTION_MANAGE_OTHERS "org.gpunice.manage-others"
 #define ACTION_RESUME_DEVICE "org.gpunice.resume-device"
 
-/* It has to reply to the call, or return negative errno. */
-typedef int (*polkit_handler)(struct manager *manager, sd_bus_message *call, sd_bus_error *error);
-
 /*
  * If polkit agrees, and the process that the call is about, if any, is still there, the handler gets the
- * call, read from its start. Otherwise the caller gets the refusal.
+ * call again, as if from root. Otherwise the caller gets the refusal.
  */
 int polkit_ask(struct manager *manager, sd_bus_message *call, uid_t uid, const char *action,
-	       const char *refusal, const struct process *about, polkit_handler handler);
+	       const char *refusal, const struct process *about, bus_method handler);

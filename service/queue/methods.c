@@ -118,9 +118,9 @@ static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 		       : finish_change(queue, call, "t", &id, 1, error);
 }
 
-static int add_authorised_job(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+/* The job stays the caller's, although polkit's leave comes as if from root. */
+static int add_authorised_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	uid_t uid;
 	const int result = bus_find_caller(call, &uid);
 
 	return result < 0 ? result : add_job(manager, call, uid, error);
@@ -204,8 +204,6 @@ static int control_unrecorded(struct queue *queue, sd_bus_message *call, const s
 				 cancels ? "being ended" : "held", cause);
 }
 
-static int control_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error);
-
 static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
 	static const struct {
@@ -233,7 +231,7 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	if (uid != 0 && uid != owner)
 		return finish_reading(queue, NULL, NULL, error)
 			       ?: polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS,
-					     "it is another user's job", NULL, control_as_administrator);
+					     "it is another user's job", NULL, control);
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
 		if (sd_bus_message_is_method_call(call, NULL, changes[i].method))
 			refusal = changes[i].change(&queue->store, &selection);
@@ -248,11 +246,6 @@ static int control(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 		methods_announce(queue, selection.job);
 	}
 	return result;
-}
-
-static int control_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
-{
-	return control(manager, call, 0, error);
 }
 
 static int set_paused(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)

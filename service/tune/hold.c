@@ -22,64 +22,44 @@ static bool is_administrator(sd_bus_message *call)
 	return false;
 }
 
-struct holds {
-	struct {
-		struct job *job;
-		int held;
-	} entries[SEARCH_JOBS_MAX];
-	size_t count;
-};
-
-/* Tasks end at any time, so a pid that is no job's is passed over. */
-static int read_holds(struct manager *manager, sd_bus_message *call, struct holds *ret, sd_bus_error *error)
-{
-	int held, result = sd_bus_message_enter_container(call, 'a', "{ub}");
-	uint32_t pid;
-
-	ret->count = 0;
-	for (size_t read = 0; result > 0 && (result = sd_bus_message_read(call, "{ub}", &pid, &held)) > 0;) {
-		const struct client *client = client_find(manager, (pid_t)pid);
-
-		if (++read > SEARCH_JOBS_MAX)
-			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
-						 "at most %d jobs can be held at once", SEARCH_JOBS_MAX);
-		if (client && client->job->page && !job_has_been_compositor(client->job)) {
-			ret->entries[ret->count].job = client->job;
-			ret->entries[ret->count++].held = held;
-		}
-	}
-	return result;
-}
-
-static int apply(sd_bus_message *call, const struct holds *holds)
-{
-	for (size_t i = 0; i < holds->count; i++)
-		job_hold_until(holds->entries[i].job, holds->entries[i].held ? now_ns() + HOLD_NS : 0);
-	return sd_bus_reply_method_return(call, "");
-}
-
-static int hold_as_administrator(struct manager *manager, sd_bus_message *call, sd_bus_error *error)
+static int hold_as_administrator(struct manager *manager, sd_bus_message *call, uid_t uid,
+				 sd_bus_error *error)
 {
 	const unsigned place = administrator_count++ % ADMINISTRATORS;
 
 	if (!FORMAT_INTO(administrators[place], "%s", sd_bus_message_get_sender(call) ?: ""))
 		administrators[place][0] = '\0';
-	return hold_jobs(manager, call, 0, error);
+	return hold_jobs(manager, call, uid, error);
 }
 
 int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
-	struct holds holds;
-	const int result = read_holds(manager, call, &holds, error);
+	struct job *jobs[SEARCH_JOBS_MAX];
+	int held[SEARCH_JOBS_MAX + 1], result = sd_bus_message_enter_container(call, 'a', "{ub}");
+	size_t count = 0;
+	uint32_t pid;
 
+	for (size_t read = 0;
+	     result > 0 && (result = sd_bus_message_read(call, "{ub}", &pid, &held[count])) > 0;) {
+		const struct client *client = client_find(manager, (pid_t)pid);
+
+		if (++read > SEARCH_JOBS_MAX)
+			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
+						 "at most %d jobs can be held at once", SEARCH_JOBS_MAX);
+		/* Tasks end at any time, so a pid that is no job's is passed over. */
+		if (client && client->job->page && !job_has_been_compositor(client->job))
+			jobs[count++] = client->job;
+	}
 	if (result < 0)
 		return result;
-	for (size_t i = 0; uid != 0 && i < holds.count; i++)
-		if (holds.entries[i].job->owner != uid && !is_administrator(call))
+	for (size_t i = 0; uid != 0 && i < count; i++)
+		if (jobs[i]->owner != uid && !is_administrator(call))
 			return polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS,
 					  "they are another user's programs; use sudo",
-					  &job_leader(holds.entries[i].job)->process, hold_as_administrator);
-	return apply(call, &holds);
+					  &job_leader(jobs[i])->process, hold_as_administrator);
+	for (size_t i = 0; i < count; i++)
+		job_hold_until(jobs[i], held[i] ? now_ns() + HOLD_NS : 0);
+	return sd_bus_reply_method_return(call, "");
 }
 
 static json_object *describe_work(const struct job *job)
