@@ -1,11 +1,15 @@
-/* Small helpers with no dependency beyond libc. */
+/* C's standard headers, and small helpers with no dependency beyond libc. */
 #pragma once
 
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>

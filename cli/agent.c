@@ -3,8 +3,6 @@
 #include "cli/run/environment.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
-
 /* A program of its own, so that no other command loads the desktop's libraries. */
 #define AGENT_FILE_NAME "gpunice-agent"
 

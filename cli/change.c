@@ -4,8 +4,6 @@
 #include "lib/queue/client.h"
 #include "lib/text/message.h"
 
-#include <inttypes.h>
-
 static bool has_name(const json_object *job, const char *name)
 {
 	const json_object *processes = json_object_object_get(job, "processes");

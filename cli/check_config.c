@@ -3,9 +3,6 @@
 #include "lib/policy/policy.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
-#include <string.h>
-
 static void warn(const char *rule, const char *pattern, const char *obstacle)
 {
 	say("in [Rule %s], Executable=%s %s", rule, pattern, obstacle);

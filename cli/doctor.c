@@ -4,7 +4,6 @@
 #include "cli/options.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
 #include <sys/ioctl.h>
 
 #define LONGEST_TIMEOUT_NS (3600 * NS_PER_S)

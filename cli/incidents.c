@@ -7,10 +7,6 @@
 #include "lib/text/json.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
-
 #define TEXT_WIDTH 100
 
 struct request {

@@ -4,9 +4,7 @@
 #include "lib/queue/client.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
 struct reader {

@@ -5,8 +5,6 @@
 #include "lib/queue/submission.h"
 #include "lib/text/message.h"
 
-#include <inttypes.h>
-
 static bool is_gpu_client(const json_object *status, int64_t pid)
 {
 	const struct change change = { .pids = { pid }, .count = 1 };

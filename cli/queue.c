@@ -4,8 +4,6 @@
 #include "lib/queue/client.h"
 #include "lib/queue/outcome.h"
 
-#include <inttypes.h>
-
 #define ROW "%6s  %-10s  %-11s  %8s  %s\n"
 #define INDENT "        "
 

@@ -7,7 +7,6 @@
 #include "lib/queue/spool.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>

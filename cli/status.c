@@ -5,7 +5,6 @@
 #include "lib/bus/client.h"
 #include "lib/text/message.h"
 
-#include <inttypes.h>
 #include <locale.h>
 
 /* For how long Intel's counters are followed: briefly for a person who waits, and longer for a record. */

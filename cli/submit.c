@@ -6,8 +6,6 @@
 #include "lib/queue/submission.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <locale.h>
 #include <sys/stat.h>
 

@@ -1,10 +1,8 @@
 #include "drm/backend.h"
 #include "drm/private.h"
 
-#include <errno.h>
 #include <i915_drm.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <xf86drm.h>
 
 /* There is no call that lists contexts. Each takes the lowest free id, so closed ones leave holes. */

@@ -4,11 +4,8 @@
 #include "base/base.h"
 #include "drm/gpu.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <glob.h>
-#include <limits.h>
-#include <string.h>
 
 #define DRM_DEVICE_MAJOR 226
 

@@ -2,8 +2,6 @@
 
 #include "drm/private.h"
 
-#include <inttypes.h>
-
 static const struct gpu_timeout_file *find_file(const struct gpu *gpu, enum gpu_timeout kind)
 {
 	const struct gpu_timeout_file *files = gpu_backend_of(gpu)->timeouts;

@@ -13,8 +13,6 @@
 #include "service/watchdog/watchdog.h"
 #include "service/yield/yielding.h"
 
-#include <errno.h>
-
 static int describe(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
 	(void)uid, (void)error;

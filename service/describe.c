@@ -7,8 +7,6 @@
 #include "service/watchdog/watchdog.h"
 #include "service/yield/yielding.h"
 
-#include <errno.h>
-
 /* For each answer. More than this take turns, so that the answer does not wait for /proc. */
 #define REVIEWED_JOBS 12
 

@@ -6,7 +6,6 @@
 #include "service/watchdog/watchdog.h"
 #include "service/yield/yielding.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <sys/prctl.h>

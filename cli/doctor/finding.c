@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <stdarg.h>
-#include <string.h>
 
 #define INDENT 9
 

@@ -6,7 +6,6 @@
 #include "lib/incident/history.h"
 #include "lib/process/cgroup.h"
 
-#include <errno.h>
 #include <pwd.h>
 #include <systemd/sd-bus.h>
 

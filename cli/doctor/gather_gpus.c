@@ -2,7 +2,6 @@
 #include "cli/doctor/gather.h"
 #include "drm/timeouts.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <sys/stat.h>
 #include <systemd/sd-hwdb.h>

@@ -2,7 +2,6 @@
 #include "cli/doctor/gather.h"
 #include "cli/run/loader.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 

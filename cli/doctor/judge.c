@@ -3,9 +3,6 @@
 
 #include "lib/queue/names.h"
 
-#include <errno.h>
-#include <inttypes.h>
-
 #define START_COMMAND "sudo systemctl enable --now gpunice"
 #define RESTART_COMMAND "sudo systemctl restart gpunice"
 #define WITHOUT_SERVICE                                                                                      \

@@ -1,8 +1,6 @@
 /* Whether OpenCL sees a GPU, and if it does not, the first cause that the facts bear out. */
 #include "cli/doctor/diagnosis.h"
 
-#include <errno.h>
-
 static bool any_runtime_has_a_gpu(const struct facts *facts)
 {
 	for (size_t i = 0; i < facts->runtime_count; i++)

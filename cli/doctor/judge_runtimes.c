@@ -2,9 +2,6 @@
 #include "cli/doctor/judge.h"
 #include "kernels/control/handover.h"
 
-#include <errno.h>
-#include <inttypes.h>
-
 #define PLEASE_REPORT "Keep gpunice away from this device, and please report it with the output of:"
 
 bool runtime_is_broken(const struct runtime_facts *runtime)

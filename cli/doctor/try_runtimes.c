@@ -10,7 +10,6 @@
 #include "lib/supervision/members.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 #include <poll.h>
 #include <pthread.h>

@@ -1,8 +1,6 @@
 /* Matches OpenCL's devices to the machine's GPUs: by PCI address, or else by counting those of a vendor. */
 #include "cli/doctor/judge.h"
 
-#include <errno.h>
-
 static bool lists_address(const struct inventory *inventory, const struct gpu_facts *gpu)
 {
 	for (unsigned i = 0; i < inventory->count; i++)

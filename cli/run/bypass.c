@@ -5,7 +5,6 @@
 #include "lib/text/message.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 
 #define FIRST_SCANS 8
 #define FIRST_SCANS_INTERVAL_NS (250 * NS_PER_MS)

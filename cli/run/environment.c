@@ -5,7 +5,6 @@
 #include "lib/text/message.h"
 
 #include <libgen.h>
-#include <limits.h>
 
 char *environment_find_file(const char *name)
 {

@@ -3,8 +3,6 @@
 #include "base/base.h"
 
 #include <fnmatch.h>
-#include <limits.h>
-#include <string.h>
 #include <sys/stat.h>
 
 static const char *chosen_place(const char *name, const char *otherwise, const char **variable)

@@ -4,9 +4,6 @@
 #include "lib/text/json.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
-#include <inttypes.h>
-
 #define KERNELS_RANKED 10
 
 /* A copy, since a process that outlives the job may still write to the page. */

@@ -5,7 +5,6 @@
 #include "lib/process/scan.h"
 #include "lib/text/message.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #define LOOK_INTERVAL_NS (500 * NS_PER_MS)

@@ -5,7 +5,6 @@
 #include "lib/process/identity.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 
 #define DEFAULT_PATH "/bin:/usr/bin"

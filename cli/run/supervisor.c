@@ -11,7 +11,6 @@
 #include "lib/supervision/heartbeat.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

@@ -2,8 +2,6 @@
 
 #include "base/base.h"
 
-#include <string.h>
-
 char *slurm_run(const char *command)
 {
 	FILE *output = popen(command, "re"); /* NOLINT(cert-env33-c) */

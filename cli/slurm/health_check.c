@@ -5,8 +5,6 @@
 #include "lib/bus/client.h"
 #include "lib/text/message.h"
 
-#include <string.h>
-
 #define ASK_FOR_REASON "sinfo --noheader --all --nodes=\"$SLURMD_NODENAME\" --format=%E"
 #define UPDATE_NODE "scontrol update NodeName=\"$SLURMD_NODENAME\" "
 #define NO_REASON "none"

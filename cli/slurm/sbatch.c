@@ -5,8 +5,6 @@
 #include "lib/text/message.h"
 
 #include <argz.h>
-#include <errno.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 

@@ -5,9 +5,6 @@
 #include "lib/queue/client.h"
 #include "lib/queue/outcome.h"
 
-#include <errno.h>
-#include <inttypes.h>
-
 #define PATIENCE_NS (60 * NS_PER_S)
 /* Below the time for which an idle helper lives, so that it need not be started again. */
 #define SHORTEST_INTERVAL_NS (3 * NS_PER_S / 2)

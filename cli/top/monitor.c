@@ -5,7 +5,6 @@
 #include "lib/process/process.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
 

@@ -5,7 +5,6 @@
 #include "drm/clients.h"
 #include "drm/nvml.h"
 
-#include <errno.h>
 #include <sys/syscall.h>
 
 /* NVML can take a second to start on a GPU that nothing keeps open. */

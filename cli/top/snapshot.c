@@ -2,8 +2,6 @@
 
 #include "lib/policy/settings.h"
 
-#include <inttypes.h>
-
 const char *const snapshot_watchdog_names[SNAPSHOT_WATCHDOG_COUNT] = {
 	[SNAPSHOT_WATCHDOG_OK] = "ok",
 	[SNAPSHOT_WATCHDOG_HELD] = "held",

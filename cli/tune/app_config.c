@@ -4,7 +4,6 @@
 #include "lib/text/message.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #define INIT_DATA_BYTES (1 << 20)
 

@@ -2,8 +2,6 @@
 
 #include "kernels/icd/devices.h"
 
-#include <string.h>
-
 #define PROCESS_NAME_LENGTH 15
 
 /* BOINC's programs have long names, and another user sees only as much of them as the kernel keeps. */

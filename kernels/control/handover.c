@@ -1,6 +1,5 @@
 #include "kernels/control/handover.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>

@@ -6,9 +6,6 @@
 
 #include "base/base.h"
 
-#include <stdatomic.h>
-#include <string.h>
-
 /* Raise this with any change of layout; the core refuses a page of another version. */
 #define PAGE_VERSION 5
 #define PAGE_PROCESSES 256

@@ -3,7 +3,6 @@
 #include "base/streams.h"
 #include "kernels/control/handover.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/mman.h>

@@ -1,7 +1,5 @@
 #include "kernels/core/memory.h"
 
-#include <inttypes.h>
-
 #define MIB (1 << 20)
 
 uint64_t memory_cap(void)

@@ -2,8 +2,6 @@
 
 #include "base/base.h"
 
-#include <string.h>
-
 #define MAX_GROWTH 4
 #define FIRST_LAUNCH_SLICES 32
 /* Where each slice is dear in itself, caution costs more. */

@@ -2,7 +2,6 @@
 
 #include "kernels/core/pacer.h"
 
-#include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
 

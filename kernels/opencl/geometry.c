@@ -1,7 +1,5 @@
 #include "kernels/opencl/geometry.h"
 
-#include <sys/param.h>
-
 #define WORD_BITS 31
 #define WORK_DIM_BITS 2
 #define GROUP_WIDTH_BITS 5

@@ -2,7 +2,6 @@
 
 #include "kernels/core/worker.h"
 
-#include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 

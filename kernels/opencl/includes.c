@@ -4,8 +4,6 @@
 #include "kernels/opencl/words.h"
 
 #include <libgen.h>
-#include <limits.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #define MAX_FILES 4096

@@ -3,9 +3,6 @@
 #include "base/base.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
-#include <string.h>
-
 #define START_HINT "start it with: sudo systemctl enable --now gpunice"
 
 int service_connect(sd_bus **ret)

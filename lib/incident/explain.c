@@ -3,8 +3,6 @@
 #include "drm/backend.h"
 #include "lib/text/message.h"
 
-#include <string.h>
-
 static const struct {
 	const char *word, *deed;
 } steps[] = {

@@ -2,9 +2,6 @@
 
 #include "lib/text/message.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 enum field_type {
 	FIELD_TEXT,
 	FIELD_NUMBER, /* an int or unsigned */

@@ -4,9 +4,6 @@
 #include "lib/incident/grouping.h"
 #include "lib/incident/kernel_log.h"
 
-#include <errno.h>
-#include <string.h>
-
 #define AUTO_CLOSE_JOURNAL __attribute__((cleanup(sd_journal_closep)))
 
 /* A uevent can reach the service before journald has read the lines of the same event. */

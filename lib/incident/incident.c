@@ -1,7 +1,5 @@
 #include "lib/incident/incident.h"
 
-#include <string.h>
-
 /*
  * The kernel writes the lines of one hang closer together than this, and the hangs of the fastest loop
  * further apart. When a busy journald gets to read them says nothing.

@@ -2,8 +2,6 @@
 
 #include "base/base.h"
 
-#include <string.h>
-
 #define MESSAGE_FIELD "MESSAGE="
 #define STAMP_FIELD "_SOURCE_MONOTONIC_TIMESTAMP"
 /* The kernel stamps its lines by a clock that drifts, so only lines that are near in time can be compared. */

@@ -2,8 +2,6 @@
 
 #include "lib/text/json.h"
 
-#include <string.h>
-
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define LARGEST_OBJECT (1 << 20)
 

@@ -3,8 +3,6 @@
 #include "lib/incident/log_entry.h"
 
 #include <endian.h>
-#include <errno.h>
-#include <string.h>
 
 /* So many events wait until the log's direction is known. A longer log is turned round batch by batch. */
 #define BATCH_SIZE 4096

@@ -3,8 +3,6 @@
 #include "drm/log.h"
 
 #include <ctype.h>
-#include <limits.h>
-#include <string.h>
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"

@@ -2,8 +2,6 @@
 
 #include "base/base.h"
 
-#include <string.h>
-
 #define DIGITS "0123456789"
 
 static bool is_alike(const char *kept, const char *message, size_t size)

@@ -5,7 +5,6 @@
 #include "lib/incident/log_wrap.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #define PROCESS_NAME_LENGTH 15
 /* A GPU's message has begun by then, however long its prefix. */

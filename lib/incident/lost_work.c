@@ -3,8 +3,6 @@
 #include "lib/incident/incident.h"
 #include "lib/process/process.h"
 
-#include <string.h>
-
 static void note_name(struct lost_work *lost, struct lost_work_name name)
 {
 	struct lost_work_name *oldest = lost->names;

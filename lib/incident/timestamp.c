@@ -3,8 +3,6 @@
 #include "base/base.h"
 #include "lib/policy/value.h"
 
-#include <string.h>
-
 #define US_PER_S 1000000
 
 /* The units of journalctl that no setting needs. */

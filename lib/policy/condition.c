@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <string.h>
 
 #define WILDCARDS "*?["
 #define DIGITS "0123456789"

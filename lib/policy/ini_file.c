@@ -1,10 +1,8 @@
 #include "lib/policy/ini_file.h"
 
-#include <errno.h>
 #include <iconv.h>
 #include <ini.h>
 #include <stdarg.h>
-#include <string.h>
 #include <wchar.h>
 
 #define BLANKS " \t"

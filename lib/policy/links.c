@@ -1,7 +1,6 @@
 /* The kernel names a running program by its real path, and people name it by a symbolic link. */
 #include "lib/policy/private.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #define GLOB_CHARACTERS "*?[\\"

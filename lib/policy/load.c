@@ -3,10 +3,8 @@
 #include "lib/policy/private.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <string.h>
 
 struct policy_paths policy_default_paths(void)
 {

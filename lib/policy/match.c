@@ -1,7 +1,5 @@
 #include "lib/policy/private.h"
 
-#include <string.h>
-
 #define ELLIPSIS "..."
 
 static enum evidence match_list(enum condition condition, const struct pattern_list *list,

@@ -4,9 +4,7 @@
 #include "lib/policy/private.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
-#include <string.h>
 
 #define BLANKS " \t"
 #define RULE_SECTION "Rule"

@@ -1,8 +1,5 @@
 #include "lib/policy/private.h"
 
-#include <errno.h>
-#include <string.h>
-
 #define KEY(section, name, ...)                                                                              \
 	{                                                                                                    \
 		section,                                                                                     \

@@ -4,8 +4,6 @@
 #include "drm/backend.h"
 #include "lib/policy/settings.h"
 
-#include <limits.h>
-
 struct policy;
 
 /* A file or directory that does not exist counts as empty. */

@@ -1,7 +1,5 @@
 #include "lib/policy/private.h"
 
-#include <string.h>
-
 struct printer {
 	const struct policy *policy;
 	FILE *out;

@@ -1,6 +1,5 @@
 #include "lib/policy/settings.h"
 
-#include <errno.h>
 #include <strings.h>
 
 #define LARGEST_WEIGHT 10000

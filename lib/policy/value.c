@@ -3,8 +3,6 @@
 #include "base/base.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <string.h>
 #include <strings.h>
 
 #define LARGEST_VALUE 0x1p62

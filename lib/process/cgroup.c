@@ -2,12 +2,8 @@
 
 #include "lib/process/process.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <string.h>
 
 char *cgroup_of_process(pid_t pid)
 {

@@ -1,6 +1,5 @@
 #include "lib/process/helper.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>

@@ -4,10 +4,8 @@
 #include "lib/process/process.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/capability.h>
 #include <pwd.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <systemd/sd-login.h>
 

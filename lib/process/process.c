@@ -3,8 +3,6 @@
 #include "base/base.h"
 #include "drm/proc.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 /* Places in /proc/PID/stat, counted from the state, which follows the name. */

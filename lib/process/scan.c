@@ -5,7 +5,6 @@
 #include "kernels/control/handover.h"
 #include "lib/process/helper.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>

@@ -4,8 +4,6 @@
 #include "lib/text/message.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
 
 #define BUDGET_WAIT_NS (100 * NS_PER_MS)
 #define BUDGET_TRIES 600

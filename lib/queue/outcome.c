@@ -1,6 +1,5 @@
 #include "lib/queue/outcome.h"
 
-#include <string.h>
 #include <sys/wait.h>
 
 const char *const part_state_names[PART_STATE_COUNT] = {

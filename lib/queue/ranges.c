@@ -1,8 +1,6 @@
 #include "lib/queue/ranges.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <string.h>
 
 static bool take_sign(const char **text, char sign)
 {

@@ -2,7 +2,6 @@
 
 #include "lib/queue/ranges.h"
 
-#include <limits.h>
 #include <strings.h>
 
 #define LONGEST_NAME 200

@@ -2,8 +2,6 @@
 
 #include "kernels/control/handover.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>

@@ -4,7 +4,6 @@
 
 #include <langinfo.h>
 #include <stdarg.h>
-#include <string.h>
 #include <wchar.h>
 #include <wctype.h>
 

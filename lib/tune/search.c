@@ -1,7 +1,5 @@
 #include "lib/tune/search.h"
 
-#include <string.h>
-
 /* A smaller count wins unless a larger one is faster by this much. */
 #define TIE 0.02
 /* Windows come in rounds. Another round, twice as long, follows while the standard error is above this. */

@@ -1,9 +1,7 @@
 /* These have no signal in common, so they are asked. */
 #include "service/agent/activity.h"
 
-#include <errno.h>
 #include <stdarg.h>
-#include <string.h>
 
 /* The user's return is not reported while we wait. */
 #define PATIENCE_US (500 * UINT64_C(1000))

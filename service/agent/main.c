@@ -3,9 +3,7 @@
 #include "service/agent/notifier.h"
 #include "service/agent/reporter.h"
 
-#include <errno.h>
 #include <locale.h>
-#include <string.h>
 
 #define AGENT_NAME "org.gpunice.Agent1"
 

@@ -1,7 +1,5 @@
 #include "service/agent/notice_queue.h"
 
-#include <string.h>
-
 static void copy_text(char *to, size_t size, const char *text)
 {
 	size_t length = strnlen(text, size - 1);

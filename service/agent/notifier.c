@@ -2,8 +2,6 @@
 
 #include "lib/text/message.h"
 
-#include <string.h>
-
 #define SERVER "org.freedesktop.Notifications"
 #define SERVER_PATH "/org/freedesktop/Notifications"
 #define SERVERS_OWN_TIMEOUT (-1)

@@ -2,9 +2,6 @@
 
 #include "base/base.h"
 
-#include <errno.h>
-#include <string.h>
-
 #define DRIVER "org.freedesktop.DBus"
 #define DRIVER_PATH "/org/freedesktop/DBus"
 

@@ -2,8 +2,6 @@
 
 #include "lib/text/message.h"
 
-#include <string.h>
-
 /* Long enough that typing causes no reports. Also the time between looks at the inhibitors. */
 #define QUIET_MS 5000
 

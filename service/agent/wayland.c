@@ -5,9 +5,6 @@
 #include "generated/kde-idle.h"
 #include "service/agent/activity.h"
 
-#include <errno.h>
-#include <string.h>
-
 static struct {
 	struct wl_display *display;
 	struct wl_registry *registry;

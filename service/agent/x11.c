@@ -1,8 +1,6 @@
 /* Any desktop on X11, by alarms on the server's IDLETIME counter. */
 #include "service/agent/activity.h"
 
-#include <errno.h>
-#include <string.h>
 #include <xcb/res.h>
 #include <xcb/sync.h>
 #include <xcb/xcbext.h>

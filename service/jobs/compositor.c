@@ -13,7 +13,6 @@
 #include "drm/process.h"
 #include "drm/subprocess.h"
 
-#include <errno.h>
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
 

@@ -2,8 +2,6 @@
 
 #include "service/jobs/throttle.h"
 
-#include <errno.h>
-
 #define NO_GPU "the program has no GPU open"
 #define NO_LAYER "the program has not loaded the OpenCL layer"
 

@@ -4,7 +4,6 @@
  */
 #include "service/jobs/tracking.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <sys/inotify.h>
 

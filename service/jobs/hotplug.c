@@ -3,8 +3,6 @@
 #include "service/jobs/log.h"
 #include "service/jobs/timeouts.h"
 
-#include <errno.h>
-
 /* Longer than a driver's reset, during which its calls block. */
 #define DRIVER_PATIENCE_NS (10 * NS_PER_S)
 

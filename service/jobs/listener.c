@@ -8,7 +8,6 @@
 #include "service/jobs/log.h"
 #include "service/jobs/tracking.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>

@@ -3,8 +3,6 @@
 
 #include "drm/nvml.h"
 
-#include <errno.h>
-
 /*
  * Where a reading only serves to notice work that bypasses the layer, or that there is a measure after all.
  */

@@ -2,8 +2,6 @@
 
 #include "lib/bus/names.h"
 
-#include <errno.h>
-
 #define POLKIT "org.freedesktop.PolicyKit1"
 #define ALLOW_USER_INTERACTION 1
 #define ANSWER_TIMEOUT_US (120 * UINT64_C(1000000))

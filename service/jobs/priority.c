@@ -4,8 +4,6 @@
 #include "drm/priority.h"
 #include "service/jobs/log.h"
 
-#include <errno.h>
-
 /*
  * No driver tells of a new context, so the priority is set again and again. Each time stalls the program for
  * some milliseconds, which matters most to a compositor; and most contexts are made soon after the start.

@@ -4,7 +4,6 @@
 #include "lib/process/process.h"
 
 #include <mntent.h>
-#include <string.h>
 
 /* The service has a /proc of its own, which hides nothing. */
 #define MACHINES_MOUNTS "/proc/1/mounts"

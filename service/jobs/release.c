@@ -10,7 +10,6 @@
 #include "service/jobs/log.h"
 #include "service/jobs/timeouts.h"
 
-#include <errno.h>
 #include <glob.h>
 
 #define MAX_FINDINGS 32768

@@ -3,10 +3,7 @@
 #include "kernels/control/handover.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <sys/stat.h>
 
 const char *state_directory = SERVICE_DIRECTORY;

@@ -1,7 +1,5 @@
 #include "service/queue/dependencies.h"
 
-#include <errno.h>
-
 #define IS_UNFINISHED "EXISTS (SELECT 1 FROM parts INDEXED BY unfinished WHERE job = needs AND ended IS NULL)"
 #define LACKS_SUCCESS                                                                                        \
 	"EXISTS (SELECT 1 FROM parts INDEXED BY unsuccessful WHERE job = needs AND state != 'done')"

@@ -6,7 +6,6 @@
 #include "service/queue/private.h"
 #include "service/queue/submit_call.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 
 #define CLEANED_AT_ONCE 200

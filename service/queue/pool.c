@@ -3,7 +3,6 @@
 #include "drm/sensors.h"
 #include "service/queue/private.h"
 
-#include <errno.h>
 #include <strings.h>
 
 #define SENSOR_TIMEOUT_NS (10 * NS_PER_S)

@@ -1,9 +1,7 @@
 /* Runs the store's SQL, and keeps the first failure of a transaction. */
 #include "service/queue/store.h"
 
-#include <errno.h>
 #include <sqlite3.h>
-#include <string.h>
 
 static void fail_with(struct store *store, const char *cause)
 {

@@ -1,8 +1,6 @@
 #include "service/jobs/log.h"
 #include "service/queue/private.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #define DISK_TIMEOUT_NS (60 * NS_PER_S)

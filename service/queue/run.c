@@ -2,8 +2,6 @@
 #include "service/jobs/log.h"
 #include "service/queue/private.h"
 
-#include <inttypes.h>
-
 #define BACK_OFF_NS (5 * NS_PER_S)
 
 struct run *run_new(struct queue *queue, const struct query *row)

@@ -1,9 +1,7 @@
 #include "service/queue/private.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
 struct spool_path spool_path_of(const struct run *run)

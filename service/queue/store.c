@@ -1,11 +1,7 @@
 #include "service/queue/store.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <sqlite3.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 

@@ -3,8 +3,6 @@
 #include "lib/queue/spool.h"
 #include "service/jobs/caller.h"
 
-#include <errno.h>
-
 void submit_call_clear(struct submit_call *request)
 {
 	fclose_indirect(&request->file);

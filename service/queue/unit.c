@@ -6,8 +6,6 @@
 #include "service/jobs/transient.h"
 #include "service/queue/private.h"
 
-#include <inttypes.h>
-
 /* The bus lets us wait for 128 replies, and scopes and polkit need some too. */
 #define CALLS_AT_ONCE 8
 #define CALL_RETRY_NS NS_PER_S

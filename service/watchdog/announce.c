@@ -8,9 +8,7 @@
 #include "service/jobs/reader.h"
 #include "service/jobs/transient.h"
 
-#include <errno.h>
 #include <stdarg.h>
-#include <string.h>
 
 #define COMMAND_LIFETIME_US (300 * UINT64_C(1000000))
 #define STATE_VARIABLES "variables"

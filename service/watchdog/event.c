@@ -1,8 +1,6 @@
 /* Gathers all that tells of one event into a watch's incident. */
 #include "service/watchdog/watch.h"
 
-#include <string.h>
-
 /* udev or journald can pass an event on long after the other has told the same. */
 #define LATE_EVENT_NS (30 * NS_PER_S)
 

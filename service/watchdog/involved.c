@@ -4,8 +4,6 @@
 #include "service/jobs/job_gpu.h"
 #include "service/watchdog/unmanaged.h"
 
-#include <string.h>
-
 static int64_t running_since_ns(const struct client *client)
 {
 	const struct page_process *work = client_work(client);

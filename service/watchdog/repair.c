@@ -3,9 +3,7 @@
 
 #include "drm/repair.h"
 
-#include <errno.h>
 #include <glob.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #define DUMP_DIRECTORY "/var/lib/gpunice/dumps"

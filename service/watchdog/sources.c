@@ -1,9 +1,7 @@
 /* Where the watchdog hears from the kernel and from logind. */
 #include "service/watchdog/watch.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 
 /* journald has a line within a moment, but tells its readers only some 250 ms later. */
 #define FIRST_LOOK_NS (5 * NS_PER_MS)

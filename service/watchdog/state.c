@@ -3,8 +3,6 @@
  */
 #include "service/watchdog/watch.h"
 
-#include <string.h>
-
 #define NOTE_NAME "state"
 #define NOTE_SIZE_MAX (1 << 20)
 /* Raise this when a record changes its meaning but not its size. The cursor is kept in any case. */

@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <string.h>
 
 #define BUSY_PERCENT 80
 /* At five frames a second a desktop is no longer usable. */

@@ -2,8 +2,6 @@
 
 #include "service/watchdog/unmanaged.h"
 
-#include <string.h>
-
 #define WATCHES_MAX 128
 #define REPAIR_PATIENCE_NS (60 * NS_PER_S)
 #define CANARY_REST_NS (30 * NS_PER_S)

@@ -5,8 +5,6 @@
 #include "drm/repair.h"
 #include "service/watchdog/unmanaged.h"
 
-#include <string.h>
-
 static bool cannot_watch(struct device *device)
 {
 	const struct gpu *gpu = &device->gpu;

@@ -3,8 +3,6 @@
 #include "base/base.h"
 
 #include <dirent.h>
-#include <limits.h>
-#include <string.h>
 
 static bool reads(const char *directory, const char *supply, const char *attribute, const char *value)
 {

@@ -2,9 +2,6 @@
 
 #include "lib/policy/value.h"
 
-#include <errno.h>
-#include <string.h>
-
 #define REPORTS_PER_USER 8
 #define LONGEST_IDLE_US (UINT64_C(1000000) * 86400 * 365)
 

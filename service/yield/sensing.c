@@ -2,8 +2,6 @@
 
 #include "service/yield/yielding.h"
 
-#include <errno.h>
-
 /* Longer than any freeze. After it the readings stop, since they would keep the GPU from sleeping. */
 #define REST_NS (2 * THROTTLE_LONGEST_FREEZE_NS)
 /* Of the job's highest recent use, for each reading of it. */
