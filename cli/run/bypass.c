@@ -143,23 +143,23 @@ static bool is_starting(struct bypass_watch *watch, pid_t pid)
 static enum bypass examine(struct bypass_watch *watch, const struct members *members,
 			   const struct process *process)
 {
-	AUTO_FREE char *socket_name = process_variable(process->pid, SOCKET_VARIABLE);
-	AUTO_FREE char *layers = process_variable(process->pid, "OPENCL_LAYERS");
 	struct finding finding;
 	struct bypass_signs signs = {
 		.joined = members_include(members, process),
-		.has_variables = socket_name && layers && strstr(layers, LAYER_FILE_NAME),
 		.device_open = scan_process(process->pid, &finding) && finding.use.descriptors > 0,
 	};
 
+	/* The maps first: in the middle of an exec, /proc shows no variables. */
+	read_maps(process->pid, &signs);
+	AUTO_FREE char *socket_name = process_variable(process->pid, SOCKET_VARIABLE);
+	AUTO_FREE char *layers = process_variable(process->pid, "OPENCL_LAYERS");
 	if (socket_name && strcmp(socket_name, members->socket_name) != 0)
 		return BYPASS_NONE; /* it belongs to a gpunice run inside this one */
-	read_maps(process->pid, &signs);
 	/*
 	 * A forked child has its parent's page. A new title can overwrite what /proc shows of the variables.
 	 */
 	signs.joined |= signs.layer && members_include(members, &(struct process){ .pid = process->parent });
-	signs.has_variables |= signs.layer;
+	signs.has_variables = signs.layer || (socket_name && layers && strstr(layers, LAYER_FILE_NAME));
 	if (bypass_judge(&signs, false) == BYPASS_NONE)
 		return BYPASS_NONE;
 	return bypass_judge(&signs, is_starting(watch, process->pid));
