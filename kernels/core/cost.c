@@ -170,7 +170,7 @@ void cost_record(struct function *function, const struct launch_signature *signa
 	follow(&cost->ns_per_item, sample);
 	if (!admission_is_short(took_ns, slice_ns)) {
 		/* Once, and not by much, may be a hiccup of the machine. */
-		function->was_long |= was_long_before || took_ns > LONG_BEYOND_DOUBT * slice_ns;
+		function->was_long |= was_long_before || took_ns > long_beyond_doubt_ns(slice_ns);
 		return;
 	}
 	follow(&function->short_ns_per_item, sample);

@@ -1,6 +1,6 @@
 #include "kernels/core/sizer.h"
 
-#include "base/base.h"
+#include <string.h>
 
 #define MAX_GROWTH 4
 #define FIRST_LAUNCH_SLICES 32
@@ -81,7 +81,8 @@ static double believed_rate(struct sizer *sizer, struct sample sample, int64_t t
 	double rate = (double)work_ns / (double)sample.items;
 
 	/* More than a scheduler usually adds is the kernel's own doing. */
-	if (sample.timing == TIMED_BY_GPU || work_ns > (sample.timing == TIMED_BY_HOST ? 6 : 3) * target_ns)
+	if (sample.timing == TIMED_BY_GPU ||
+	    work_ns > (sample.timing == TIMED_BY_HOST ? 6 : 3) * long_beyond_doubt_ns(target_ns) / 4)
 		memset(sizer->rates, 0, sizeof(sizer->rates));
 	memmove(sizer->rates + 1, sizer->rates, sizeof(sizer->rates) - sizeof(*sizer->rates));
 	sizer->rates[0] = rate;
@@ -135,7 +136,7 @@ static uint64_t shrink_below_wave(struct sizer *sizer, uint64_t items, int64_t t
 static void lower_next_ceiling(struct sizer *sizer, int64_t took_ns, int64_t target_ns)
 {
 	const double long_ns_per_item = took_ns > target_ns / 2 ? sizer->ns_per_item : 0;
-	const double believed = took_ns > LONG_BEYOND_DOUBT * target_ns
+	const double believed = took_ns > long_beyond_doubt_ns(target_ns)
 					? long_ns_per_item
 					: MIN(long_ns_per_item, sizer->long_ns_per_item);
 

@@ -13,12 +13,9 @@
  */
 #pragma once
 
+#include "base/base.h"
 #include "kernels/core/exports.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#define LONG_BEYOND_DOUBT 4 /* time slices; less may be a hiccup of the machine */
 #define SIZER_RATES_KEPT 5
 
 struct sizer {
@@ -64,6 +61,12 @@ struct sample {
 	enum timing timing;
 	bool was_submitted_early; /* behind a gate, so the host did not time its submission */
 };
+
+/* Less may be a hiccup of the machine, and those do not shrink with the slice. */
+static inline int64_t long_beyond_doubt_ns(int64_t slice_ns)
+{
+	return MAX(4 * slice_ns, 14 * NS_PER_MS);
+}
 
 /* Begins a launch, at one wave at most, since the kernel's cost may have changed. Keeps what was learnt. */
 void sizer_begin(struct sizer *sizer, uint64_t launch_items, uint64_t wave, bool wave_is_exact);

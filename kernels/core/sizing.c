@@ -38,7 +38,7 @@ static void learn_from_slice(struct sizing *sizing, uint64_t items, int64_t took
 	counter_raise_to(&job_page->longest_slice_ns, took_ns);
 	sizing->measured_items += items;
 	sizing->measured_work_ns += MAX(believed_ns - sizing->sizer.overhead.fixed_ns, 0);
-	sizing->outgrew_slices |= believed_ns > LONG_BEYOND_DOUBT * slice_ns;
+	sizing->outgrew_slices |= believed_ns > long_beyond_doubt_ns(slice_ns);
 }
 
 /* What the launch would have taken in one piece. */
@@ -58,14 +58,14 @@ static void learn_cost_locked(const struct sizing *sizing, bool is_last,
 
 	cost->sizer = sizing->sizer;
 	function->overhead = sizing->sizer.overhead;
-	function->was_long |= sizing->measured_work_ns > LONG_BEYOND_DOUBT * slice_ns;
+	function->was_long |= sizing->measured_work_ns > long_beyond_doubt_ns(slice_ns);
 	if (!is_last)
 		return;
 
 	const int64_t whole_ns = is_sliced ? whole_time_ns(sizing) : measurement->took_ns;
 	/* On a busy host a small rise counts only once it repeats. */
 	const bool may_be_noise =
-		measurement->timing == TIMED_BY_HOST && whole_ns < LONG_BEYOND_DOUBT * slice_ns;
+		measurement->timing == TIMED_BY_HOST && whole_ns < long_beyond_doubt_ns(slice_ns);
 	cost_record(function, &sizing->signature, sizing->items,
 		    may_be_noise ? MIN(whole_ns, cost->last_took_ns ?: whole_ns) : whole_ns, slice_ns);
 	/* Slices have shown their own spread, and their sum needs no smoothing. */
