@@ -296,7 +296,7 @@ bench:
 bench-layer:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(INTEL_PACKAGES) pocl-opencl-icd mesa-opencl-icd ffmpeg
 	@$(SUBMAKE) all $(TEST_LAYERS) $(addprefix $(BUILD)/tests/,bench/load bench/odd model/i915.so)
-	@tests/bench/bench.sh $(BUILD); status=$$?; \
+	@tests/bench/desktops.sh $(BUILD); status=$$?; tests/bench/bench.sh $(BUILD) || status=1; \
 		tests/runtimes/with $(BUILD) intel-gpu tests/bench/intel.sh $(BUILD) && exit $$status
 
 bench-tune:

@@ -8,7 +8,10 @@
 /* The least patient drivers reset a GPU after 500 ms. */
 #define GPU_KERNEL_NS (120 * NS_PER_MS)
 #define CPU_KERNEL_NS NS_PER_S
-#define DEMO_FRAMES 240
+#define DEMO_NS (4 * NS_PER_S)
+/* At 60 Hz, each takes 2 ms. */
+#define PASSES 3
+#define PASS_PERCENT 12
 
 /* How the engine model of the tests marks a device's name. */
 #define MODEL_PREFIX "engine model"
@@ -21,12 +24,14 @@ static int first_gpu(const struct inventory *inventory)
 	return 0;
 }
 
-static void introduce(const struct inventory_entry *device, int64_t kernel_ns)
+static void introduce(const struct inventory_entry *device, const struct trial *trial)
 {
 	AUTO_FREE char *name = printable(device->name);
 
-	printf("A job with kernels of about %s runs beside a 60 Hz frame probe.\nDevice: %s\n",
-	       format_duration(kernel_ns).text, name ? name : "");
+	printf("A job with kernels of about %s runs beside a %.0f Hz desktop, whose frames are %u passes of %s.\n",
+	       format_duration(trial->kernel_ns).text, (double)NS_PER_S / (double)trial->frames.period_ns,
+	       trial->frames.passes, format_rough_duration(trial->pass_ns).text);
+	printf("Device: %s\n", name ? name : "");
 	if (strncmp(device->name, MODEL_PREFIX, strlen(MODEL_PREFIX)) == 0)
 		puts("This is no real GPU, but a model of one engine that cannot be interrupted.");
 	else if (!device->is_gpu)
@@ -54,13 +59,15 @@ static bool run_and_draw(struct trial *trial, const struct trial *baseline)
 
 static int show(const struct inventory_entry *device, unsigned index, const struct settings *settings)
 {
+	const int64_t period_ns = NS_PER_S / 60;
 	struct trial without = {
 		.device = index,
 		.kernel_ns = device->is_gpu ? GPU_KERNEL_NS : CPU_KERNEL_NS,
-		.frames.count = DEMO_FRAMES,
+		.pass_ns = period_ns * PASS_PERCENT / 100,
+		.frames = { period_ns, PASSES, .wanted = DEMO_NS / period_ns },
 	};
 
-	introduce(device, without.kernel_ns);
+	introduce(device, &without);
 	if (!trial_calibrate(&without))
 		return EXIT_FAILURE;
 	struct trial with = without;

@@ -4,19 +4,9 @@
 
 #define COLUMNS 60
 
-/* A bar reaches a row if the worst frame of its column waited for longer than this. */
-static const struct {
-	int64_t above_ns;
-	const char *label;
-} rows[] = {
-	{ NS_PER_S, "1 s" },
-	{ 250 * NS_PER_MS, "250 ms" },
-	{ 60 * NS_PER_MS, "60 ms" },
-	{ FRAME_NS, "late: 17 ms" },
-	{ 4 * NS_PER_MS, "4 ms" },
-	{ NS_PER_MS, "1 ms" },
-	{ 0, "0" },
-};
+/* A bar reaches a row if the worst frame of its column waited for more than this many quarters of a period.
+ */
+static const unsigned row_quarters[] = { 256, 64, 16, 4, 3, 2, 0 };
 
 static int64_t worst_wait_ns(const struct frames *frames, unsigned column)
 {
@@ -32,12 +22,14 @@ void chart_print(FILE *out, const struct frames *frames)
 	const bool unicode = locale_is_utf8();
 	const char *late_bar = unicode ? "█" : "#", *timely_bar = unicode ? "░" : "o";
 
-	for (size_t row = 0; row < ARRAY_SIZE(rows); row++) {
-		const char *bar = rows[row].above_ns >= FRAME_NS ? late_bar : timely_bar;
+	for (size_t row = 0; row < ARRAY_SIZE(row_quarters); row++) {
+		const int64_t above_ns = frames->period_ns * row_quarters[row] / 4;
+		const char *bar = above_ns >= frames->period_ns ? late_bar : timely_bar;
 
-		fprintf(out, "%13s %s", rows[row].label, unicode ? "│" : "|");
+		fprintf(out, "%5s %4.0f ms %s", above_ns == frames->period_ns ? "late:" : "",
+			(double)above_ns / NS_PER_MS, unicode ? "│" : "|");
 		for (unsigned column = 0; column < COLUMNS; column++)
-			fputs(worst_wait_ns(frames, column) > rows[row].above_ns ? bar : " ", out);
+			fputs(worst_wait_ns(frames, column) > above_ns ? bar : " ", out);
 		fputc('\n', out);
 	}
 }

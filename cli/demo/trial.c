@@ -65,7 +65,8 @@ static int calibrate(void *data)
 	struct workload workload;
 	const cl_int error =
 		workload_open(&workload, trial->device)
-			?: workload_calibrate(&workload, workload.groups, trial->kernel_ns, &trial->rounds);
+			?: workload_calibrate(&workload, workload.groups, trial->kernel_ns, &trial->rounds)
+			?: workload_calibrate(&workload, frames_pass_groups(&workload), trial->pass_ns, &trial->frames.pass_rounds);
 
 	workload_close(&workload);
 	return complain("the heavy job", error);
@@ -93,16 +94,18 @@ static _Noreturn void start_job(const struct trial *trial, int socket)
 
 static bool probe_beside_job(struct trial *trial, int socket)
 {
-	const struct orders orders = { trial->device, trial->rounds, trial->frames.count * FRAME_NS };
+	const struct orders orders = { trial->device, trial->rounds,
+				       trial->frames.wanted * trial->frames.period_ns };
 	struct results results;
 	struct workload probe;
 	char go;
-	cl_int error = workload_open(&probe, trial->device) ?: workload_run(&probe, 1, NULL);
+	cl_int error = workload_open(&probe, trial->device)
+			       ?: workload_run(&probe, frames_pass_groups(&probe), NULL);
 	bool job_ran = !error && send_all(socket, &orders, sizeof(orders)) && receive_all(socket, &go, 1) &&
 		       send_all(socket, &go, 1);
 
 	if (job_ran) {
-		sleep_ns(FRAME_NS);
+		sleep_ns(trial->frames.period_ns);
 		error = frames_measure(&probe, &trial->frames);
 		job_ran = receive_all(socket, &results, sizeof(results));
 	}

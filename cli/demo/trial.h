@@ -9,7 +9,7 @@
 
 struct trial {
 	unsigned device;
-	int64_t kernel_ns;
+	int64_t kernel_ns, pass_ns;
 	cl_uint rounds;
 	const struct settings *settings; /* NULL: without gpunice */
 
@@ -18,7 +18,7 @@ struct trial {
 	uint64_t checksum;
 };
 
-/* Both return false after telling the user why. trial_calibrate() sets `rounds` from `kernel_ns`. */
+/* Both return false after telling the user why. trial_calibrate() turns the two lengths into rounds. */
 bool trial_calibrate(struct trial *trial);
 bool trial_run(struct trial *trial);
 

@@ -1,12 +1,19 @@
-/* The frame probe: stands in for a compositor, with a tiny launch for each frame of a 60 Hz display. */
+/*
+ * The frame probe: stands in for a desktop. Each frame is several passes in a row, as a program's and then
+ * the compositor's are, and each pass waits for whatever is on the GPU.
+ */
 #pragma once
 
 #include "kernels/workload/workload.h"
 
-#define FRAME_NS (NS_PER_S / 60)
-#define FRAMES_MAX 1200
+#define FRAMES_MAX 8192
 
 struct frames {
+	int64_t period_ns;
+	unsigned passes;
+	cl_uint pass_rounds;
+	_Atomic unsigned wanted; /* may be lowered during the measurement */
+
 	unsigned count;
 	int64_t wait_ns[FRAMES_MAX]; /* from when the frame was due until a picture as new was ready */
 };
@@ -16,7 +23,9 @@ struct frame_summary {
 	int64_t p99_wait_ns;
 };
 
-/* Fills in frames->count waits. */
+/* Enough to fill the device. */
+size_t frames_pass_groups(const struct workload *workload);
+
 cl_int frames_measure(const struct workload *workload, struct frames *frames);
 
 struct frame_summary frames_summarise(const struct frames *frames);

@@ -13,25 +13,6 @@ export POCL_MAX_PTHREAD_COUNT=1
 use_pocl
 tests=$(dirname "$0")/..
 long_us=1000000 short_groups=8
-engine=(env "OPENCL_LAYERS=$model/engine.so" "ENGINE_MODEL_FILE=$scratch/engine")
-
-frames_beside() {
-	"${engine[@]}" "$@" >/dev/null &
-	sleep 1
-	"${engine[@]}" "$load" frames 600
-	wait $!
-}
-
-bench_frames() {
-	local without with
-	printf '%-52s %10s\n' "p99 frame wait with no job at all (ms)" "$("${engine[@]}" "$load" frames 300 | field p99-ms)"
-	without=$(frames_beside "$load" busy "$long_rounds" 12500)
-	with=$(frames_beside "$gpunice" run -- "$load" busy "$long_rounds" 12500)
-	row "frames on time, the engine model (%)" "$(field on-time <<<"$without")" "$(field on-time <<<"$with")" \
-		">= 99" "$(field on-time <<<"$with") >= 99"
-	row "p99 frame wait, the engine model (ms)" "$(field p99-ms <<<"$without")" "$(field p99-ms <<<"$with")" \
-		"<= 8" "$(field p99-ms <<<"$with") <= 8"
-}
 
 bench_speed() {
 	local output ours by_hand ratio
@@ -157,6 +138,6 @@ long_rounds=$("$load" calibrate 0 "$long_us")
 "$gpunice" run -- "$load" launch 0 "$long_rounds" 1 1 >/dev/null
 "$load" by-hand 1 100 1 >/dev/null
 printf '\n%-52s %10s %10s  %s\n' "" without with target
-(($#)) || set -- frames speed share tiny startup memory submissions out_of_order holds ffmpeg
+(($#)) || set -- speed share tiny startup memory submissions out_of_order holds ffmpeg
 for part; do "bench_$part"; done
 ((missed == 0))

@@ -6,6 +6,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -173,14 +174,35 @@ static void slice_by_hand(const int64_t *arguments)
 	printf("seconds %.6f\n", (double)(now_ns() - start_ns) / NS_PER_S);
 }
 
-static void probe_frames(const int64_t *arguments)
-{
-	struct frames frames = { .count = MIN(arguments[0], FRAMES_MAX) };
+static struct frames frames;
 
+static void stop_frames(int signal)
+{
+	(void)signal;
+	frames.wanted = 0;
+}
+
+static void probe_desktop(const int64_t *arguments)
+{
+	frames.wanted = MIN(arguments[0], FRAMES_MAX);
+	frames.period_ns = NS_PER_S / arguments[1];
+	frames.passes = arguments[2];
+	frames.pass_rounds = arguments[3];
+	signal(SIGTERM, stop_frames);
 	check(frames_measure(&workload, &frames));
 	const struct frame_summary summary = frames_summarise(&frames);
 	printf("on-time %.1f\np99-ms %.2f\n", summary.on_time_percent,
 	       (double)summary.p99_wait_ns / NS_PER_MS);
+}
+
+static void probe_frames(const int64_t *arguments)
+{
+	probe_desktop((int64_t[]){ arguments[0], 60, 1, 1 });
+}
+
+static void calibrate_pass(const int64_t *arguments)
+{
+	calibrate((int64_t[]){ (int64_t)frames_pass_groups(&workload), arguments[0] });
 }
 
 /* Times a batch for each byte on standard input, so that two processes can be measured turn by turn. */
@@ -300,6 +322,26 @@ static void run_shell(const int64_t *arguments)
 		errx(EXIT_FAILURE, "the shell command failed");
 }
 
+/* After a launch, fills the table of turns with rubbish. */
+static void scribble(const int64_t *arguments)
+{
+	uint64_t *start = NULL, *end = NULL, word = HASH_START;
+	char line[512];
+
+	check(workload_set_rounds(&workload, arguments[0]) ?: workload_run(&workload, workload.groups, NULL));
+	AUTO_FCLOSE FILE *maps = fopen("/proc/self/maps", "re");
+	while (maps && !end && fgets(line, sizeof(line), maps))
+		if (strstr(line, "/SYSV"))
+			sscanf(line, "%p-%p", (void **)&start, (void **)&end);
+	if (!end)
+		errx(EXIT_FAILURE, "there is no table of turns");
+	puts("scribbling");
+	fflush(stdout);
+	for (;; sleep_ns(NS_PER_MS))
+		for (uint64_t *at = start; at < end; at++)
+			*at = word = hash_bytes(word, "+", 1);
+}
+
 static int compare_starts(const void *a, const void *b)
 {
 	const struct spy_entry *first = a, *second = b;
@@ -347,10 +389,13 @@ static const struct {
 	{ "busy", "ROUNDS MILLISECONDS", 2, keep_busy },
 	{ "by-hand", "ROUNDS SLICES WAIT(0 or 1)", 3, slice_by_hand },
 	{ "frames", "COUNT", 1, probe_frames },
+	{ "calibrate-pass", "MICROSECONDS", 1, calibrate_pass },
+	{ "desktop", "COUNT HERTZ PASSES PASS_ROUNDS", 4, probe_desktop },
 	{ "tiny", "WAIT(0 or 1)", 1, tiny_launches },
 	{ "memory", "LAUNCHES", 1, watch_memory },
 	{ "allocate", "MIB HOLD_MILLISECONDS", 2, allocate },
 	{ "user-event", "MILLISECONDS", 1, wait_for_user_event },
+	{ "scribble", "ROUNDS", 1, scribble },
 	{ "devices", "", 0, list_devices },
 	{ "shell", "(runs $LOAD_SHELL once OpenCL is up)", 0, run_shell },
 };
