@@ -1,4 +1,5 @@
 #include "kernels/control/handover.h"
+#include "kernels/control/turn_table.h"
 #include "lib/process/cgroup.h"
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
@@ -87,6 +88,7 @@ static int serve(const char *dmem_root)
 	/* The kernel would fill the holes that a crowd leaves in the heap, to make huge pages. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	mkdir(SERVICE_DIRECTORY, 0755);
+	manager->turn_table = turn_table_create();
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		const int error = parts[i].start(manager);
 

@@ -21,6 +21,7 @@ void page_copy_limits(struct page_settings *to, const struct page_settings *from
 	to->share = from->share;
 	to->paused_until_ns = from->paused_until_ns;
 	to->held_until_ns = from->held_until_ns;
+	to->turn_table = from->turn_table;
 	to->managed = from->managed;
 	to->low_queues = from->low_queues;
 }

@@ -80,6 +80,7 @@ struct page_settings {
 		frozen; /* during the pause the job's threads may not run, so it cannot report progress */
 	_Atomic int32_t managed;    /* 0: launches go straight to the driver */
 	_Atomic int32_t low_queues; /* enum low_queues */
+	_Atomic int32_t turn_table; /* the service's, or 0; see turn_table.h */
 	_Atomic int32_t sliceable;  /* read as a process joins, since programs have to be built for it */
 };
 

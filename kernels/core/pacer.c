@@ -5,17 +5,15 @@
 
 #include <sys/resource.h>
 
-#define MAX_PIECES 2
-/* A piece is sent this long before the last one should end: enough for a late timer and a submission. */
-#define MAX_LEAD_NS NS_PER_MS
 #define SHORTEST_POLL_NS (100 * NS_PER_US)
 
 /* One for each entry of the page's devices. */
 struct engine {
 	TAILQ_HEAD(, lane) lanes; /* with work ready */
-	struct piece pieces[MAX_PIECES];
+	struct piece pieces[TURN_PIECES];
 	unsigned piece_count;
 	int64_t last_end_ns;
+	struct turn turn;
 
 	struct piece next; /* booked on the share clock, if it has work */
 	int64_t next_start_ns;
@@ -42,6 +40,7 @@ void pacer_add(struct work *work)
 
 	for (; engine_count <= index; engine_count++)
 		TAILQ_INIT(&engines[engine_count].lanes);
+	engines[index].turn.own.device_key = lane->device->key;
 	if (STAILQ_EMPTY(&lane->ready)) {
 		STAILQ_INIT(&lane->ready);
 		TAILQ_INSERT_TAIL(&engines[index].lanes, lane, link);
@@ -56,6 +55,7 @@ static void cancel_next(struct engine *engine, int64_t now)
 	share_settle(&device_of(&engine->next)->counters->paid_until_ns, job_share(now),
 		     -engine->next.booked_ns);
 	engine->next.work = NULL;
+	turn_withdraw(&engine->turn, now);
 }
 
 static int64_t start_ns(const struct engine *engine, const struct piece *piece)
@@ -78,6 +78,7 @@ static void finish_piece(struct engine *engine, const struct piece *piece, bool 
 	} else if (engine->next.work == work) {
 		cancel_next(engine, now);
 	}
+	turn_end(&engine->turn, measurement.new_ns - piece->turn_ns, now);
 	meter_settle(device, &measurement, piece->estimate_ns, now);
 	work->lane->work_count -= piece->is_last;
 	work_count -= piece->is_last;
@@ -107,7 +108,8 @@ static enum piece_state observe(struct engine *engine, struct piece *piece, int6
 
 void pacer_collect(struct pass *pass)
 {
-	for (struct engine *engine = engines; engine < engines + engine_count; engine++)
+	for (struct engine *engine = engines; engine < engines + engine_count; engine++) {
+		engine->turn.table = pass->turn_table;
 		for (unsigned i = 0; i < engine->piece_count;) {
 			const enum piece_state state = observe(engine, &engine->pieces[i], pass->now_ns);
 			const struct piece piece = engine->pieces[i];
@@ -120,6 +122,7 @@ void pacer_collect(struct pass *pass)
 			finish_piece(engine, &piece, state == PIECE_FAILED, pass->clock());
 			pass->moved = true;
 		}
+	}
 }
 
 static void book_next(struct engine *engine, int64_t now)
@@ -132,6 +135,7 @@ static void book_next(struct engine *engine, int64_t now)
 		if (!piece.work->calls->plan(piece.work, &piece))
 			continue;
 		piece.booked_ns = piece.estimate_ns + piece.riders_ns;
+		piece.turn_ns = piece.estimate_ns ?: device_slice_ns(lane->device);
 		engine->next = piece;
 		engine->next_start_ns = share_book(&lane->device->counters->paid_until_ns, job_share(now),
 						   piece.booked_ns, now);
@@ -155,6 +159,7 @@ static void send_next(struct engine *engine, int64_t now)
 		piece.running_ns = now;
 	if (!work->calls->send(&piece)) {
 		cancel_next(engine, now);
+		turn_end(&engine->turn, -piece.turn_ns, now);
 		work->calls->end(&piece, NULL);
 		return;
 	}
@@ -169,32 +174,46 @@ static void send_next(struct engine *engine, int64_t now)
 		TAILQ_REMOVE(&engine->lanes, lane, link);
 }
 
+/* Returns when the job's own work and share let the next piece go. If that is now, the piece is booked. */
+static int64_t prepare_next(struct engine *engine, int64_t lead_ns, int64_t now)
+{
+	const struct piece *running = engine->piece_count > 0 ? engine->pieces : NULL;
+	const int64_t due_ns = running ? start_ns(engine, running) + running->turn_ns - lead_ns : 0;
+
+	if (job_is_paused(now) || (running && piece_is_being_compiled(running)))
+		return INT64_MAX;
+	if (now < due_ns)
+		return due_ns;
+	if (!engine->next.work)
+		book_next(engine, now);
+	if (!engine->next.work)
+		return INT64_MAX;
+	/* The clock is set back when the share changes. */
+	const int64_t paid_until_ns = device_of(&engine->next)->counters->paid_until_ns;
+	return job_is_supervised(now) ? MIN(engine->next_start_ns, paid_until_ns) - lead_ns : now;
+}
+
 static void send_pieces(struct engine *engine, struct pass *pass)
 {
-	while (engine->piece_count < MAX_PIECES && !TAILQ_EMPTY(&engine->lanes)) {
-		const struct core_device *device = TAILQ_FIRST(&engine->lanes)->device;
-		const int64_t slice_ns = device_slice_ns(device), lead_ns = MIN(slice_ns / 8, MAX_LEAD_NS);
-		const struct piece *running = engine->pieces;
+	engine->turn.table = pass->turn_table;
+	while (engine->piece_count < TURN_PIECES && !TAILQ_EMPTY(&engine->lanes)) {
+		const int64_t slice_ns = device_slice_ns(TAILQ_FIRST(&engine->lanes)->device);
+		const int64_t ready_ns = prepare_next(engine, turn_lead_ns(slice_ns), pass->clock());
 		const int64_t now = pass->clock();
-		int64_t due_ns = 0;
+		const int64_t due_ns =
+			ready_ns > now ? ready_ns
+				       : turn_take(&engine->turn, engine->next.turn_ns, slice_ns, now);
 
-		if (engine->piece_count > 0)
-			due_ns = start_ns(engine, running) + (running->estimate_ns ?: slice_ns) - lead_ns;
-		if (job_is_paused(now) || (engine->piece_count > 0 && piece_is_being_compiled(running)))
-			return;
-		if (now >= due_ns && !engine->next.work)
-			book_next(engine, now);
-		/* The clock is set back when the share changes. */
-		const int64_t paid_until_ns = device->counters->paid_until_ns;
-		if (engine->next.work && job_is_supervised(now))
-			due_ns = MAX(due_ns, MIN(engine->next_start_ns, paid_until_ns) - lead_ns);
-		if (now < due_ns)
+		if (ready_ns > now)
+			turn_withdraw(&engine->turn, now);
+		if (due_ns > now) {
 			pass_wake_by(pass, due_ns);
-		if (now < due_ns || !engine->next.work)
-			return;
-		send_next(engine, pass->clock());
+			break;
+		}
+		send_next(engine, now);
 		pass->moved = true;
 	}
+	pass_wake_by(pass, turn_renew(&engine->turn, pass->clock()));
 }
 
 void pacer_send(struct pass *pass)

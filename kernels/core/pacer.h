@@ -1,6 +1,6 @@
 /*
  * Releases held work to each device, a piece at a time: a slice, or work that runs whole. A piece goes when
- * the share clock allows and the one before it is about to end, so that at most two are on a device.
+ * the share clock allows, it is the job's turn, and the one before it is about to end.
  *
  * All of this is for whoever makes the worker's pass, and so are the callbacks, which should not block.
  */
@@ -44,7 +44,7 @@ struct piece {
 
 	/* The pacer's. */
 	struct work *work;
-	int64_t booked_ns, sent_ns;
+	int64_t booked_ns, turn_ns, sent_ns;
 	int64_t running_ns; /* since when it counts as on the device; 0 while it may be being compiled */
 	bool overlaps;	    /* it was sent while another was on the device */
 };

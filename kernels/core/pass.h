@@ -1,10 +1,12 @@
 /* One pass of the worker over everything that is outstanding. */
 #pragma once
 
+#include "kernels/control/turn.h"
 #include "kernels/core/device.h"
 
 struct pass {
 	int64_t (*clock)(void); /* for the time after a call to a driver, which may be slow */
+	struct turn_table *turn_table;
 	int64_t now_ns;		/* at its start */
 	int64_t deadline_ns;	/* of the next pass */
 	bool moved;		/* something finished or became ready */

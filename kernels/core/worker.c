@@ -1,9 +1,11 @@
 #include "kernels/core/worker.h"
 
+#include "kernels/control/turn_table.h"
 #include "kernels/core/pacer.h"
 
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/prctl.h>
 
 /* The worker polls, at these intervals, as runtimes leave out the callback of a command that fails. */
 #define DEPENDENCY_TICK_NS (250 * NS_PER_US)
@@ -68,6 +70,7 @@ static struct pass make_pass(bool may_send)
 	struct pass pass = { .clock = now_ns, .now_ns = now_ns(), .deadline_ns = INT64_MAX };
 	bool follows_work = false;
 
+	pass.turn_table = turn_table_find(job_page->settings.turn_table, pass.now_ns);
 	busy = true;
 	has_new_work = false;
 	if (pass.now_ns - STOP_SUSPECTED_NS > next_pass_due_ns)
@@ -90,6 +93,8 @@ static void *run_worker(void *unused)
 {
 	(void)unused;
 	pthread_setname_np(pthread_self(), "gpunice");
+	/* The usual 50 us would be half the lead on a fast display. */
+	prctl(PR_SET_TIMERSLACK, NS_PER_US);
 	for (;;) {
 		pthread_mutex_lock(&pass_lock);
 		if (atomic_exchange(&last_pass_wanted, false)) {

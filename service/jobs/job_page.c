@@ -164,6 +164,7 @@ void job_write_page(struct job *job)
 			    yield_applies(&job->settings) || settings_has(&job->settings, SETTING_TIME_SLICE);
 
 	settings_write_page(&job->settings, job->yield.share, page);
+	page->turn_table = job->manager->turn_table;
 	page->sliceable = sliced;
 	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0 ||
 			settings_has(&job->settings, SETTING_RECOVERY);

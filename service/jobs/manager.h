@@ -39,6 +39,7 @@ struct manager {
 	int64_t links_rest_until_ns;
 	size_t next_review; /* see describe.c */
 	const char *dmem_root;
+	int turn_table;
 
 	LIST_HEAD(, device) devices;
 	LIST_HEAD(, client) clients;

@@ -114,6 +114,9 @@ static int64_t make_pass(void)
 	fake.pass = (struct pass){ .clock = read_clock,
 				   .now_ns = fake.now_ns,
 				   .deadline_ns = fake.now_ns + IDLE_TICK_NS };
+	fake.pass.turn_table = fake.turn_table;
+	if (fake.meddle)
+		fake.meddle();
 	pacer_collect(&fake.pass);
 	pacer_send(&fake.pass);
 	pacer_watch(&fake.pass);

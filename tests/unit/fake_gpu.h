@@ -22,7 +22,9 @@ struct fake_gpu {
 	int64_t now_ns;
 	bool is_supervised;
 	bool gives_no_times;
-	struct pass pass; /* the last */
+	struct turn_table *turn_table;
+	void (*meddle)(void); /* before each pass */
+	struct pass pass;     /* the last */
 
 	int64_t busy_ns, free_ns;
 	int64_t longest_queue_ns; /* that a frame could have waited */
