@@ -120,7 +120,8 @@ static void start_waiting(struct turn *turn, int64_t slice_ns, int64_t now_ns)
 	turn->own.rank_ns = others_ns + clamp((int64_t)(turn->own.rank_ns - others_ns),
 					      -MOST_CREDIT * slice_ns, MOST_DEBT * slice_ns);
 	turn->own.is_waiting = true;
-	turn->waiting_since_ns = now_ns;
+	turn->asked_ns = now_ns;
+	turn->waited_ns = 0;
 }
 
 /* While the device is full, this is the earliest that it could be. */
@@ -166,7 +167,10 @@ int64_t turn_take(struct turn *turn, int64_t length_ns, int64_t slice_ns, int64_
 
 	if (!turn->own.is_waiting)
 		start_waiting(turn, slice_ns, now_ns);
-	if (now_ns - turn->waiting_since_ns >= patience_ns)
+	/* Time in which the process was stopped is nobody else's fault. */
+	turn->waited_ns += MIN(now_ns - turn->asked_ns, TURN_LEASE_NS);
+	turn->asked_ns = now_ns;
+	if (turn->waited_ns >= patience_ns)
 		turn->alone_until_ns = now_ns + PATIENCES_ALONE * patience_ns;
 
 	const struct crowd crowd = look(turn, now_ns);

@@ -10,8 +10,6 @@
 
 #include "base/base.h"
 
-#include <stdatomic.h>
-
 #define TURN_SEATS 256
 #define TURN_PIECES 2
 #define TURN_LEASE_NS (25 * NS_PER_MS)
@@ -35,7 +33,7 @@ struct turn {
 	struct turn_table *table; /* NULL: it sees only itself. It may be changed between calls */
 	struct turn_seat own;	  /* what it says in the table; the caller sets its device_key */
 	unsigned seat;
-	int64_t waiting_since_ns, alone_until_ns;
+	int64_t asked_ns, waited_ns, alone_until_ns;
 };
 
 /* A piece is sent this long before the last one should end: enough for a late timer and a submission. */

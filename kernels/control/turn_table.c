@@ -75,7 +75,7 @@ struct turn_table *turn_table_find(int number, int64_t now_ns)
 		if (table)
 			shmdt(table);
 		table = attach(id);
-		table_id = id;
+		table_id = table ? id : -1;
 	}
 	return table;
 }

@@ -78,7 +78,7 @@ static void finish_piece(struct engine *engine, const struct piece *piece, bool 
 	} else if (engine->next.work == work) {
 		cancel_next(engine, now);
 	}
-	turn_end(&engine->turn, measurement.new_ns - piece->turn_ns, now);
+	turn_end(&engine->turn, measurement.new_ns + piece->riders_ns - piece->turn_ns, now);
 	meter_settle(device, &measurement, piece->estimate_ns, now);
 	work->lane->work_count -= piece->is_last;
 	work_count -= piece->is_last;
@@ -135,7 +135,7 @@ static void book_next(struct engine *engine, int64_t now)
 		if (!piece.work->calls->plan(piece.work, &piece))
 			continue;
 		piece.booked_ns = piece.estimate_ns + piece.riders_ns;
-		piece.turn_ns = piece.estimate_ns ?: device_slice_ns(lane->device);
+		piece.turn_ns = (piece.estimate_ns ?: device_slice_ns(lane->device)) + piece.riders_ns;
 		engine->next = piece;
 		engine->next_start_ns = share_book(&lane->device->counters->paid_until_ns, job_share(now),
 						   piece.booked_ns, now);

@@ -1,7 +1,5 @@
 #include "kernels/core/sizer.h"
 
-#include <string.h>
-
 #define MAX_GROWTH 4
 #define FIRST_LAUNCH_SLICES 32
 /* Where each slice is dear in itself, caution costs more. */

@@ -14,7 +14,7 @@ checksum=$("$load" launch 0 "$rounds" 1 1 | field checksum)
 # start_job COMMAND...: sets $job to the program's pid, and $table to the id of the memory that it has mapped.
 start_job() {
 	"$gpunice" run -- "$@" >"$scratch/job" 2>&1 &
-	trap 'kill -KILL "${jobs[@]}" 2>/dev/null || :; wait' EXIT
+	trap 'kill -KILL "${jobs[@]}" 2>/dev/null || :; wait 2>/dev/null' EXIT
 	eventually has_table $!
 	jobs+=("$job")
 }

@@ -136,6 +136,19 @@ TEST(a_job_that_stops_while_it_is_next_is_passed_over)
 	assert_in_range(fake_finish() + 11 * MS - 100 * SLICE_NS, 1, 5 * MS);
 }
 
+TEST(a_job_that_was_stopped_while_it_waited_goes_on_taking_turns)
+{
+	struct turn rival = { .table = &table, .own.device_key = GPU_KEY };
+
+	start_job(0, 1000, SLICE_NS);
+	fake_run(11 * MS);
+	assert_true(turn_take(&rival, SLICE_NS, SLICE_NS, fake.now_ns) > 0);
+	fake_run(NS_PER_S);
+	turn_take(&rival, SLICE_NS, SLICE_NS, fake.now_ns);
+	assert_int_equal(rival.alone_until_ns, 0);
+	fake_finish();
+}
+
 static void write_rubbish(void)
 {
 	static uint64_t seed = 1;
@@ -223,6 +236,7 @@ int main(void)
 		cmocka_unit_test_setup(a_job_that_stops_with_the_device_full_delays_others_by_its_lease,
 				       set_up),
 		cmocka_unit_test_setup(a_job_that_stops_while_it_is_next_is_passed_over, set_up),
+		cmocka_unit_test_setup(a_job_that_was_stopped_while_it_waited_goes_on_taking_turns, set_up),
 		cmocka_unit_test_setup(rubbish_costs_no_time, set_up),
 		cmocka_unit_test_setup(a_job_that_lies_for_ever_slows_others_by_a_fifth_at_most, set_up),
 		cmocka_unit_test_setup(turns_are_kept_again_once_the_rubbish_stops, set_up),

@@ -52,6 +52,8 @@ as_user alice gpunice set opencl-client --share 10
 expect_job "$pid" '.layer == "pacing" and .settings.Share.state == "enforced" and
 	(.settings.TimeSlice.reason | test("only paced"))'
 advances launches
+table_of() { awk '/SYSV/ { print $5, $6 }' "/proc/$1/maps"; }
+expect_equal "$(table_of "$pid")" "$(table_of "$(service_pid)" | grep .)"
 as_user alice gpunice pause "$pid"
 wait_for 30 stands_still launches
 as_user alice gpunice resume "$pid"
