@@ -10,6 +10,8 @@ UNIT_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/systemd/system
 USER_UNIT_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/systemd/user
 ENVIRONMENT_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/environment.d
 CATALOG_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/systemd/catalog
+# So does the Vulkan loader.
+VULKAN_DIRECTORY ?= $(SYSTEMD_PREFIX)/share/vulkan/implicit_layer.d
 # D-Bus and polkit look nowhere else.
 BUS_POLICY_DIRECTORY ?= /usr/share/dbus-1/system.d
 POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
@@ -31,6 +33,8 @@ parts_of = $(call objects,$(filter-out %/main.c $2,$(call sources_in,$1)))
 C_FILES := $(wildcard $(foreach top,cli service lib drm kernels base tests,$(top)/*.[ch] $(top)/*/*.[ch] $(top)/*/*/*.[ch]))
 # With the version in its name, so that a front end never gets the core of another copy of gpunice.
 CORE := $(BUILD)/libgpunice-core-$(VERSION).so
+VULKAN_LAYER := $(BUILD)/libgpunice-vulkan.so $(BUILD)/vulkan/implicit_layer.d/gpunice.json
+VULKAN_REGISTRY ?= /usr/share/vulkan/registry/vk.xml
 MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
 SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
 	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with \
@@ -46,13 +50,17 @@ TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter 
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary libgpunice.so) $(MANUALS)
+all: $(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary libgpunice.so) $(VULKAN_LAYER) $(MANUALS)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(ALL_CFLAGS) -Wa,-I$(BUILD)/obj -MMD -MP -c -o $@ $<
 
-# The compiler does not see what EMBED_TEXT reads.
+$(BUILD)/obj/%.spv: %.comp
+	@mkdir -p $(@D)
+	glslangValidator --quiet -V -o $@ $<
+
+# The compiler does not see what EMBED_TEXT and EMBED_SHADER read.
 $(call objects,kernels/opencl/source.c kernels/opencl/probe.c kernels/workload/workload.c): $(wildcard kernels/*/*.cl)
 $(call objects,service/queue/store.c tests/unit/test_queue_*.c): $(wildcard service/queue/*.sql tests/unit/*.sql)
 
@@ -108,6 +116,21 @@ $(CORE): $(call parts_of,kernels/core kernels/control) kernels/core/exports.map
 $(BUILD)/libgpunice.so: $(call parts_of,kernels/opencl kernels/icd) $(BUILD)/obj/kernels.a $(CORE)
 	$(LINK_FRONT_END)
 
+# It is unloaded from a program that has no limits, and otherwise keeps itself.
+$(BUILD)/libgpunice-vulkan.so: $(call parts_of,kernels/vulkan) $(BUILD)/generated/vulkan.o $(BUILD)/obj/kernels.a $(CORE)
+	$(filter-out %nodelete,$(LINK_FRONT_END))
+
+$(BUILD)/generated/vulkan.o: kernels/vulkan/generate.py $(VULKAN_REGISTRY) $(wildcard kernels/vulkan/*.h kernels/co*/*.h)
+	@mkdir -p $(@D)
+	python3 $< $(VULKAN_REGISTRY) >$(@:.o=.c)
+	$(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
+
+$(BUILD)/obj/kernels/vulkan/check.o: $(BUILD)/obj/kernels/vulkan/check.spv
+
+$(BUILD)/vulkan/implicit_layer.d/gpunice.json: units/gpunice-vulkan.json.in
+	@mkdir -p $(@D)
+	sed 's|@LAYER_DIRECTORY@|../..|' $< >$@
+
 $(BUILD)/man/%.in: man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
@@ -119,7 +142,7 @@ clean:
 
 INSTALLER = $(foreach name,BUILD CORE DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
 	USER_UNIT_DIRECTORY ENVIRONMENT_DIRECTORY CATALOG_DIRECTORY BUS_POLICY_DIRECTORY \
-	POLKIT_DIRECTORY ZSH_DIRECTORY MANUALS,$(name)='$($(name))') tools/install.sh
+	POLKIT_DIRECTORY VULKAN_DIRECTORY ZSH_DIRECTORY MANUALS,$(name)='$($(name))') tools/install.sh
 
 install: all
 	@$(INSTALLER) install
@@ -182,7 +205,6 @@ $(TEST_SHADERS): tests/vulkan/mix.comp
 	glslangValidator --quiet -V $(SHADER_FLAGS) -o $@ $<
 
 $(BUILD)/obj/tests/vulkan/rig.o: $(TEST_SHADERS)
-$(BUILD)/obj/tests/vulkan/rig.o: private DEFINES += -Wa,-I$(BUILD)/obj
 $(VULKAN_LOAD): $(call objects,tests/vulkan/*.c kernels/workload/*.c kernels/icd/*.c)
 	@mkdir -p $(@D)
 	$(LINK) -lvulkan -lOpenCL
@@ -205,7 +227,7 @@ test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/b
 INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
 	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
-	libxcb-res0-dev
+	libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
 VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak

@@ -32,6 +32,14 @@
 	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");             \
 	extern __attribute__((visibility("hidden"))) const char name[] /* NOLINT(*-macro-parentheses) */
 
+/* Likewise for the words of a compiled shader. The build directory is on the assembler's include path. */
+#define EMBED_SHADER(name, path)                                                                             \
+	__asm__(".pushsection .rodata\n.balign 4\n" #name ":\n.incbin \"" path "\"\n" #name                  \
+		"_end:\n.popsection");                                                                       \
+	extern __attribute__((visibility("hidden"))) const uint32_t name[],                                  \
+		name##_end[] /* NOLINT(*-macro-parentheses) */
+#define SHADER_SIZE(name) ((uintptr_t)name##_end - (uintptr_t)(name))
+
 static inline void free_indirect(void *pointer)
 {
 	free(*(void **)pointer);

@@ -81,6 +81,8 @@ program_files() {
 	file 755 "$BUILD/gpunice-agent" "$LAYER_DIRECTORY"
 	file 644 "$CORE" "$LAYER_DIRECTORY"
 	file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
+	file 644 "$BUILD/libgpunice-vulkan.so" "$LAYER_DIRECTORY"
+	file 644 "$BUILD/vulkan/implicit_layer.d/gpunice.json" "$LAYER_DIRECTORY/vulkan/implicit_layer.d"
 	file 644 conf/defaults.conf "$LAYER_DIRECTORY"
 	file 644 completion/gpunice.bash "$PREFIX/share/bash-completion/completions" gpunice
 	file 644 completion/_gpunice "$ZSH_DIRECTORY"
@@ -105,6 +107,7 @@ service_files() {
 	file 644 units/org.gpunice.policy "$POLKIT_DIRECTORY"
 	file 644 units/gpunice.catalog "$CATALOG_DIRECTORY"
 	file 644 units/gpunice.lay.in /etc/OpenCL/layers
+	file 644 units/gpunice-vulkan.json.in "$VULKAN_DIRECTORY" gpunice.json
 	file 644 units/60-gpunice.conf.in "$ENVIRONMENT_DIRECTORY"
 	file 644 units/gpunice.sh.in /etc/profile.d
 	file 644 units/pam_env.conf.in "$LAYER_DIRECTORY"
@@ -158,7 +161,7 @@ cause=$(obstacle)
 if [[ $action == uninstall ]]; then
 	[[ $cause ]] || uninstall_service
 	program_files
-	remove_if_empty "$LAYER_DIRECTORY" "$DOCUMENTATION_DIRECTORY"
+	remove_if_empty "$LAYER_DIRECTORY"{/vulkan/implicit_layer.d,/vulkan,} "$DOCUMENTATION_DIRECTORY"
 	exit
 fi
 

@@ -6,6 +6,8 @@
 
 #include <libgen.h>
 
+#define DEFAULT_DATA_DIRS "/usr/local/share:/usr/share"
+
 char *environment_find_file(const char *name)
 {
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
@@ -46,12 +48,24 @@ char *environment_layer_list(const char *present, const char *layer_path)
 	return list;
 }
 
+/* The Vulkan loader finds a manifest beside the layers, wherever they are. */
+static bool offer_vulkan_layer(const char *layer_path)
+{
+	const char *present = getenv("XDG_DATA_DIRS");
+	AUTO_FREE char *copy = strdup(layer_path), *list = NULL;
+
+	return copy &&
+	       asprintf(&list, "%s:%s", present && *present ? present : DEFAULT_DATA_DIRS, dirname(copy)) >
+		       0 &&
+	       setenv("XDG_DATA_DIRS", list, 1) == 0;
+}
+
 bool environment_enter_job(const char *layer_path, const char *socket_name)
 {
 	AUTO_FREE char *list = environment_layer_list(getenv("OPENCL_LAYERS"), layer_path);
 
 	return list && setenv("OPENCL_LAYERS", list, 1) == 0 && setenv(LAYERS_COPY_VARIABLE, list, 1) == 0 &&
-	       setenv(SOCKET_VARIABLE, socket_name, 1) == 0;
+	       setenv(SOCKET_VARIABLE, socket_name, 1) == 0 && offer_vulkan_layer(layer_path);
 }
 
 void environment_warn_of_no_runtime(void)

@@ -120,6 +120,14 @@ const char *verdict_text(enum verdict verdict)
 		[WHOLE_QUEUE_BUSY] = "another thread was in a blocking call on its queue",
 		[WHOLE_IN_CALLBACK] = "it was launched in a callback, where its slices could not be compiled",
 		[WHOLE_REFUSED] = "the runtime refused a slice of it",
+		[WHOLE_INDIRECT] = "it is an indirect dispatch, whose grid only the device knows",
+		[WHOLE_SECONDARY] = "its command buffer runs secondary buffers",
+		[WHOLE_DRAWS] = "its command buffer has a render pass",
+		[WHOLE_QUERY] = "its command buffer begins a query, which has to end there",
+		[WHOLE_UNKNOWN_COMMAND] =
+			"it was submitted with a command or structure that gpunice does not know",
+		[WHOLE_GROUP_COUNT] =
+			"its shader reads the number of groups, and could not be built for slices",
 	};
 
 	return texts[verdict];

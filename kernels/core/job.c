@@ -13,6 +13,7 @@
 #define LONGER_THAN_A_COMPILE_NS (10 * NS_PER_S)
 
 static _Atomic pid_t joined_pid;
+static _Atomic unsigned joined_apis;
 static bool has_stderr; /* if not, descriptor 2 may by now be a file of the program's */
 
 pthread_mutex_t core_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -73,14 +74,31 @@ static void join(void)
 	joined_pid = getpid();
 }
 
-bool job_join(enum api api)
+static bool has_page(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, join);
-	if (job_process)
-		job_page->apis |= 1U << api;
 	return job_process;
+}
+
+bool job_join(enum api api)
+{
+	if (!has_page())
+		return false;
+	joined_apis |= 1U << api;
+	job_page->apis |= 1U << api;
+	return true;
+}
+
+bool job_join_if_limited(enum api api)
+{
+	return has_page() && (job_sliceable || job_is_managed()) && job_join(api);
+}
+
+bool job_has_joined(enum api api)
+{
+	return joined_apis >> api & 1;
 }
 
 void job_rejoin_after_fork(void)

@@ -27,6 +27,12 @@ extern bool job_sliceable;
 /* False if the process belongs to no job, and the front end should stay out of its way. */
 bool job_join(enum api api);
 
+/* Likewise, but also false if nothing limits the job yet. For an API that games and compositors use. */
+bool job_join_if_limited(enum api api);
+
+/* Whether that API's front end is at work in this process. */
+bool job_has_joined(enum api api);
+
 /* Gives a forked child a slot of its own. It is put off until the child does something, as most only exec. */
 void job_rejoin_after_fork(void);
 

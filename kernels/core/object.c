@@ -132,3 +132,12 @@ void object_drop_handle(unsigned kind, const void *handle)
 	pthread_mutex_lock(&core_lock);
 	drop_and_unlock(object_find_locked(kind, handle));
 }
+
+void object_forget(unsigned kind, const void *handle)
+{
+	pthread_mutex_lock(&core_lock);
+	struct object *object = object_find_locked(kind, handle);
+	if (object)
+		unlink_object(object);
+	drop_and_unlock(object);
+}

@@ -34,3 +34,6 @@ void object_drop(void *record);
  * object. */
 void *object_hold_handle(unsigned kind, const void *handle);
 void object_drop_handle(unsigned kind, const void *handle);
+
+/* Likewise, for a handle that is destroyed while a hold may keep its record: it is no longer found. */
+void object_forget(unsigned kind, const void *handle);

@@ -199,7 +199,7 @@ bool job_has_hold_lease(const struct job *job)
 
 bool job_has_layer(const struct job *job)
 {
-	return job->page && job->page->joined > 0;
+	return job->page && job->page->apis != 0;
 }
 
 bool job_was_built_for_slices(const struct job *job)

@@ -26,7 +26,7 @@ static int set_up(void **state __attribute__((unused)))
 	run = (struct run){
 		.queue = &queue, .gpu = "gpu", .cgroup = "/unit", .started_ns = now_ns() - 9 * NS_PER_S
 	};
-	page = (struct page){ .joined = 1, .processes[0].running_device = "gpu" };
+	page = (struct page){ .joined = 1, .apis = 1, .processes[0].running_device = "gpu" };
 	job = (struct job){ .manager = &manager,
 			    .scope.cgroup = run.cgroup,
 			    .page = &page,
@@ -123,7 +123,7 @@ TEST(test_it_is_guilty_if_its_process_was_named_while_it_ran)
 
 TEST(test_or_one_of_its_threads_and_without_the_layer_it_has_no_slices)
 {
-	page.joined = 0;
+	page.joined = page.apis = 0;
 	job_watch.named_ns = now_ns();
 	assert_int_equal(role(), RESET_GUILTY_UNSLICED);
 }

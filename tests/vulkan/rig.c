@@ -3,24 +3,18 @@
 #include <err.h>
 #include <string.h>
 
-/* The build directory is on the assembler's include path. */
-#define EMBED_SHADER(name)                                                                                   \
-	__asm__(".pushsection .rodata\n.balign 4\n" #name "_start:\n.incbin \"tests/vulkan/" #name           \
-		".spv\"\n" #name "_end:\n.popsection");                                                      \
-	extern __attribute__((visibility("hidden"))) const uint32_t name##_start[], name##_end[]
-
-EMBED_SHADER(plain);
-EMBED_SHADER(count);
-EMBED_SHADER(count_new);
-EMBED_SHADER(atomic);
+EMBED_SHADER(plain_shader, "tests/vulkan/plain.spv");
+EMBED_SHADER(count_shader, "tests/vulkan/count.spv");
+EMBED_SHADER(count_new_shader, "tests/vulkan/count_new.spv");
+EMBED_SHADER(atomic_shader, "tests/vulkan/atomic.spv");
 
 static const struct {
 	const uint32_t *start, *end;
 } shaders[] = {
-	[SHADER_PLAIN] = { plain_start, plain_end },
-	[SHADER_COUNT] = { count_start, count_end },
-	[SHADER_COUNT_NEW] = { count_new_start, count_new_end },
-	[SHADER_ATOMIC] = { atomic_start, atomic_end },
+	[SHADER_PLAIN] = { plain_shader, plain_shader_end },
+	[SHADER_COUNT] = { count_shader, count_shader_end },
+	[SHADER_COUNT_NEW] = { count_new_shader, count_new_shader_end },
+	[SHADER_ATOMIC] = { atomic_shader, atomic_shader_end },
 };
 
 void rig_expect(bool holds, const char *what)

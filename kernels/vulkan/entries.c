@@ -1,0 +1,66 @@
+#include "kernels/vulkan/entries.h"
+
+void entry_estimate_locked(struct entry *entry, enum verdict kept_whole, int64_t slice_ns, int64_t now_ns)
+{
+	const struct step *step = entry->step;
+
+	function_count_launches(step->function, step->is_transfer);
+	entry->estimate_ns = job_forced_slices > 1 ? COST_UNKNOWN
+						   : cost_estimate_ns(step->function, &step->signature,
+								      step->items, slice_ns, now_ns);
+	entry->verdict = step->verdict != VERDICT_SLICED ? step->verdict : kept_whole;
+	if (admission_is_short(entry->estimate_ns, slice_ns))
+		entry->verdict = WHOLE_SHORT;
+}
+
+void entries_count(const struct entry *entries, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		entries[i].step->function->counters->launches[entries[i].verdict]++;
+}
+
+uint64_t entries_items(const struct entry *entries, unsigned count)
+{
+	uint64_t items = 0;
+
+	for (unsigned i = 0; i < count; i++)
+		items += entries[i].step->is_transfer ? 0 : entries[i].step->items;
+	return items;
+}
+
+struct function *entries_main_function(const struct entry *entries, unsigned count)
+{
+	const struct entry *longest = entries;
+
+	/* What is unknown counts as longest. */
+	for (unsigned i = 1; i < count; i++)
+		if ((uint64_t)entries[i].estimate_ns > (uint64_t)longest->estimate_ns)
+			longest = &entries[i];
+	return longest->step->function;
+}
+
+static double weight(const struct entry *entry, int64_t slice_ns)
+{
+	return (double)(entry->estimate_ns > 0 ? entry->estimate_ns : slice_ns);
+}
+
+void entries_learn(const struct entry *entries, unsigned count, const struct measurement *measurement,
+		   int64_t slice_ns, bool may_have_compiled)
+{
+	double total = 0;
+
+	for (unsigned i = 0; i < count; i++)
+		total += weight(&entries[i], slice_ns);
+	for (unsigned i = 0; i < count; i++) {
+		const struct step *step = entries[i].step;
+		const double part = weight(&entries[i], slice_ns) / total;
+		const int64_t took_ns = (int64_t)(part * (double)measurement->took_ns);
+
+		step->function->counters->busy_ns += (int64_t)(part * (double)measurement->new_ns);
+		job_note_whole_launch(step->function->counters, entries[i].verdict, took_ns,
+				      !may_have_compiled);
+		pthread_mutex_lock(&core_lock);
+		cost_record(step->function, &step->signature, step->items, took_ns, slice_ns);
+		pthread_mutex_unlock(&core_lock);
+	}
+}

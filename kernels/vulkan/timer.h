@@ -1,0 +1,31 @@
+/* What a queue needs to time its batches: stamps to put around each, a fence, and a buffer to replay into. */
+#pragma once
+
+#include "kernels/vulkan/memory.h"
+
+#define TIMERS 32
+
+struct timer {
+	VkCommandBuffer start, replay, end;
+	VkFence fence;
+	const uint64_t *ticks;
+};
+
+struct timers {
+	VkCommandPool pool;
+	VkQueryPool queries;
+	struct host_buffer results;
+	struct timer each[TIMERS];
+};
+
+/* Start with all zeroes, and destroy them even if this fails. */
+bool timers_create(const struct device *device, uint32_t family, struct timers *ret);
+void timers_destroy(const struct device *device, const struct timers *timers);
+
+/* Once its fence is signalled. */
+struct span timer_read(const struct timer *timer, uint32_t valid_bits, double ns_per_tick);
+
+/* A pool whose buffers can be recorded again, and a buffer from it that the layers below can dispatch on. */
+bool own_pool_create(const struct device *device, uint32_t family, VkCommandPool *ret);
+bool own_buffer_allocate(const struct device *device, VkCommandPool pool, VkCommandBuffer *ret);
+VkResult own_buffer_begin(const struct device *device, VkCommandBuffer buffer);
