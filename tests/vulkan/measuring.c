@@ -101,18 +101,18 @@ static void on_request(struct rig *rig)
 
 static void probe_frames(struct rig *rig)
 {
-	struct frames frames = { .count = MIN(rig->options.count, FRAMES_MAX) };
+	struct frames frames = { .period_ns = NS_PER_S / 60, .count = MIN(rig->options.count, FRAMES_MAX) };
 
 	rig->options.groups = rig->options.rounds = 1;
 	VkCommandBuffer commands = rig_record_step(rig, 0, 0);
 	rig_run(rig, commands);
 	const int64_t start_ns = now_ns();
 	for (unsigned frame = 0; frame < frames.count;) {
-		sleep_ns(start_ns + frame * FRAME_NS - now_ns());
+		sleep_ns(start_ns + frame * frames.period_ns - now_ns());
 		const int64_t drawn_ns = now_ns(), ready_ns = drawn_ns + time_run(rig, commands);
 
-		for (; frame < frames.count && start_ns + frame * FRAME_NS <= drawn_ns; frame++)
-			frames.wait_ns[frame] = ready_ns - (start_ns + frame * FRAME_NS);
+		for (; frame < frames.count && start_ns + frame * frames.period_ns <= drawn_ns; frame++)
+			frames.wait_ns[frame] = ready_ns - (start_ns + frame * frames.period_ns);
 	}
 	const struct frame_summary summary = frames_summarise(&frames);
 	printf("on-time %.1f\np99-ms %.2f\n", summary.on_time_percent,
