@@ -111,8 +111,7 @@ void change_read_arguments(const struct command_line *line, int argc, char **arg
 		    line->own_options ? ", or a queued job's id" : "", line->example);
 		exit(EXIT_USAGE);
 	}
-	for (enum setting i = 0; i < SETTING_COUNT; i++)
-		change->has_settings |= settings_has(&change->settings, i);
+	change->has_settings = settings_has_any(&change->settings);
 	if (line->settings_taken && !change->has_settings) {
 		say("there is nothing to set; give a flag, as in: %s", line->example);
 		exit(EXIT_USAGE);

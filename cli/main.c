@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/demo/trial.h"
 #include "cli/slurm/hooks.h"
+#include "lib/policy/own_rules.h"
 #include "lib/queue/names.h"
 #include "lib/text/message.h"
 
@@ -13,6 +14,8 @@ static const struct {
 	const char *help; /* NULL: not for users */
 } commands[] = {
 	{ "run", command_run, "run a program with its OpenCL kernels sliced and paced" },
+	{ "rule", command_rule, "keep settings for one of your programs" },
+	{ OWN_RULES_READER_COMMAND, command_read_own_rules, NULL },
 	{ "status", command_status, "show the GPUs, their clients and the settings that hold" },
 	{ "top", command_top, "watch the GPUs and their clients, and change a share with a key" },
 	{ "set", command_set, "change the settings of a running program" },
@@ -44,7 +47,7 @@ static void print_help(FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i].help)
 			fprintf(out, "  %-14s%s\n", commands[i].name, commands[i].help);
-	fputs("\nSee gpunice COMMAND --help, gpunice --version, or man gpunice.\n", out);
+	fputs("\nSee gpunice help COMMAND, gpunice --version, or man gpunice.\n", out);
 }
 
 int main(int argc, char **argv)
@@ -55,17 +58,25 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
-	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+	const bool explains = argc > 2 && strcmp(argv[1], "help") == 0;
+	char *name = argv[1 + explains], help_flag[] = "--help";
+
+	if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
 		print_help(stdout);
 		return EXIT_SUCCESS;
 	}
-	if (strcmp(argv[1], "--version") == 0) {
+	if (strcmp(name, "--version") == 0) {
 		puts("gpunice " VERSION);
 		return EXIT_SUCCESS;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (strcmp(argv[1], commands[i].name) == 0)
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(name, commands[i].name) != 0)
+			continue;
+		if (!explains)
 			return commands[i].run(argc - 1, argv + 1);
-	say("'%s' is not a command; see gpunice --help", argv[1]);
+		if (commands[i].help)
+			return commands[i].run(2, (char *[]){ name, help_flag, NULL });
+	}
+	say("'%s' is not a command; see gpunice --help", name);
 	return EXIT_USAGE;
 }

@@ -57,6 +57,7 @@ _gpunice() {
 	elif ! $split; then
 		case $command in
 		check-config) _filedir ;;
+		rule) if ((cword == 2)); then COMPREPLY=($(compgen -W 'add list remove' -- "$cur")); else _pnames -s; fi ;;
 		set | tune | pause | resume) _pnames -s ;;&
 		pause | resume | queue | log | wait | cancel | retry | clean)
 			COMPREPLY+=($(compgen -W "$(_gpunice_jobs "$program")" -- "$cur"))

@@ -8,7 +8,7 @@ gpunice - share a GPU between heavy jobs and the desktop
 
 *gpunice* _COMMAND_ [_OPTION_]...
 
-*gpunice* [_COMMAND_] *--help*
+*gpunice* [_COMMAND_] *--help*, or *gpunice help* [_COMMAND_]
 
 *gpunice* *--version*
 
@@ -18,14 +18,14 @@ gpunice cuts the long kernels of an unmodified OpenCL program into slices of a f
 program's share of GPU time and memory. The results stay the same. Its service, *gpuniced*(8), applies the rules of
 *gpunice.conf*(5) to programs that are started in the ordinary way, runs a queue and watches for hangs.
 
-*run*, *top*, *doctor*, *incidents*, *check-config*, *devices* and *demo* need neither root nor the service.
+*run*, *rule*, *top*, *doctor*, *incidents*, *check-config*, *devices* and *demo* need neither root nor the service.
 
 Flags cannot be abbreviated. One that takes a list adds to it when repeated; any other is refused with two values.
 Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 
 # SETTINGS
 
-*run*, *set* and *submit* take each setting of a rule as a flag. *gpunice.conf*(5) has their meanings and values.
+*run*, *rule*, *set* and *submit* take each setting of a rule as a flag. *gpunice.conf*(5) has their meanings and values.
 
 *--priority*, *--demote*, *--share*, *--time-slice*, *--gpu-memory-max*, *--hang-timeout*, *--recovery*,
 *--share-when-away*, *--away-after*, *--share-on-battery*, *--temperature-max*, *--power-max*, *--cpu-weight*,
@@ -48,6 +48,12 @@ ones. An inner *run* replaces the limits of an outer one. See _run.md_.
 
 *--report-json* _FILE_
 	Write that report as JSON, which _dbus.md_ describes.
+
+## gpunice rule add NAME [OPTION]... | list | remove NAME
+
+Keeps your own rules. _NAME_ is a program's file name, and names the rule. *add* makes the rule or changes the given
+settings in it; with none, it gives a low priority. A script such as train.py is matched by its command line. Comments and
+other rules stay, and a file with a mistake is left alone. A setting that would loosen _/etc_ is refused.
 
 ## gpunice set PID|NAME OPTION...
 
@@ -314,6 +320,9 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 	The queue sets these to show that GPU alone, and removes *GPU_DEVICE_ORDINAL*.
 
 # FILES
+
+_~/.config/gpunice/rules.conf_
+	Your own rules. It follows *XDG_CONFIG_HOME*.
 
 _~/.cache/gpunice/_
 	Results of the runtime checks, and sliceable builds of programs' binaries. It follows *XDG_CACHE_HOME*. If you delete

@@ -8,7 +8,8 @@ gpunice.conf - rules for the programs that use a GPU
 
 _@LAYER_DIRECTORY@/defaults.conf_++
 _/etc/gpunice/gpunice.conf_++
-_/etc/gpunice/conf.d/\*.conf_
+_/etc/gpunice/conf.d/\*.conf_++
+_~/.config/gpunice/rules.conf_
 
 # DESCRIPTION
 
@@ -23,7 +24,7 @@ Share=30%
 
 *gpunice check-config* checks them, and *systemctl reload gpunice* applies them to running programs.
 
-The files are read in the order above, those of _conf.d_ in the byte order of their names, and any may be missing. The
+The first three are read in the order above, those of _conf.d_ in the byte order of their names, and any may be missing. The
 first raises the compositor, and has the rules *boinc-tasks*, *folding-at-home*, *hashcat* and *miners*, all low. An
 upgrade replaces it, so make your changes in _/etc_.
 
@@ -32,6 +33,9 @@ mended, no rule ends a job and no GPU is rebound.
 
 Every rule that matches applies, and for each key the value that is read last wins. Sections with the same name are one
 rule, so a later file can change a shipped one. An empty value takes back what the rule had for that key.
+
+The last file has a user's own rules, which count as flags that the user did not give. It takes only [Rule] sections, up
+to 64 KiB with 8 KiB of patterns, and follows no links in *Executable=*.
 
 Pages named like _watchdog.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 
@@ -44,7 +48,8 @@ patterns; all keys but *CommandLine=* also take several on a line, with spaces b
 \[...], and \* also matches /.
 
 *Executable=*
-	The program's file name or, if the pattern has a /, its full path. Examples: FahCore\_\*, "/opt/My App/\*".
+	The program's file name or, if the pattern has a /, its full path. Examples: FahCore\_\*, "/opt/My App/\*". A pattern that starts
+	with ! leaves programs out, as in \* !firefox.
 
 	A symbolic link that only root can change, such as /usr/bin/python3, matches its target under any name. Any other link
 	matches only programs that are started through it. *gpunice check-config* warns of a path that can never match, such as a script's.
@@ -54,7 +59,7 @@ patterns; all keys but *CommandLine=* also take several on a line, with spaces b
 	whose executable is their interpreter.
 
 *User=*
-	A user's name or number, without wildcards.
+	A user's name or number, without wildcards. Limits hold for each of the user's jobs, not for their sum.
 
 *Unit=*
 	A system or user unit; .service is the default suffix. Queued jobs are gpu-queue-\*.

@@ -3,6 +3,7 @@
 #include "lib/process/cgroup.h"
 #include "service/jobs/job.h"
 #include "service/jobs/log.h"
+#include "service/jobs/user_rules.h"
 #include "service/queue/queue.h"
 #include "service/watchdog/watchdog.h"
 #include "service/yield/yielding.h"
@@ -69,6 +70,7 @@ static int serve(const char *dmem_root)
 	} parts[] = {
 		{ start_loop, "start the event loop" },
 		{ load_first_policy, "load the rules" },
+		{ user_rules_start, "prepare for users' own rules" },
 		{ bus_start, "take the name org.gpunice.Manager1 on the system bus" },
 		{ scopes_start, "listen to systemd" },
 		{ discovery_start, "watch the GPUs' nodes" },

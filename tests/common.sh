@@ -20,6 +20,7 @@ export TSAN_OPTIONS=halt_on_error=1:suppressions=$suppressions/threads.supp
 
 # Neither an installed service nor its rules take part.
 export GPUNICE_SERVICE_SOCKET='' GPUNICE_DEFAULTS=$scratch/defaults.conf GPUNICE_CONFIG_DIRECTORY=$scratch/etc
+export XDG_CONFIG_HOME=$scratch/config
 
 use_pocl() { export OCL_ICD_VENDORS=pocl.icd; }
 use_rusticl() { export OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe; }

@@ -1,14 +1,14 @@
 #include "cli/run/rules.h"
 
 #include "kernels/control/handover.h"
-#include "lib/policy/policy.h"
+#include "lib/policy/own_rules.h"
 #include "lib/process/identity.h"
 #include "lib/text/message.h"
 
 #include <sys/socket.h>
 
 #define DEFAULT_PATH "/bin:/usr/bin"
-/* Only a job that needs a scope waits for systemd to make it. */
+/* Only a job that needs a scope, or whose user has rules to be read, waits for systemd. */
 #define SCOPE_PATIENCE_NS (5 * NS_PER_S)
 
 /* The file that execvp() will choose, as /proc will name it. To be freed. */
@@ -38,37 +38,86 @@ static void describe_command(char *const *command, struct request *request)
 				   "%s%s", length > 0 ? " " : "", *command);
 }
 
-bool rules_resolve(struct run_job *job)
+static struct policy *load_own_rules(void)
+{
+	static struct own_rules_file file;
+	struct policy *policy = NULL;
+	struct policy_error error;
+
+	if (!own_config_path(OWN_RULES_FILE, file.path))
+		return NULL;
+	own_rules_read(&file);
+	/* A home that cannot be entered, as after su, holds no rules of ours. */
+	if (file.error == -ENOENT || (file.error == -EACCES && access(file.path, F_OK) < 0))
+		return NULL;
+	if (own_rules_parse(&file, &policy, &error) < 0)
+		say("%s; going on without your own rules", error.text);
+	return policy;
+}
+
+/* Returns the machine's policy, to be freed, or NULL. */
+static struct policy *match_command(const struct request *request, const struct policy *own_rules,
+				    struct policy_match *ret)
 {
 	const struct policy_paths paths = policy_default_paths();
 	__attribute__((cleanup(identity_clear))) struct identity own = { .uid = getuid() };
-	struct policy_match match = { .settings = settings_default() };
-	AUTO_FREE_POLICY struct policy *policy = NULL;
+	struct policy *policy = NULL;
 	struct policy_error error;
-	char cause[SETTING_CAUSE_SIZE];
 
 	if (policy_load(&paths, &policy, &error) < 0)
 		say("%s; going on without that file, and no rule will end the job", error.text);
-	describe_command(job->command, &job->request);
 	identity_read(getpid(), &own);
+
+	const struct process_facts facts = {
+		.executable = request->executable,
+		.command_line = request->command_line,
+		.directory = own.directory,
+		.search_path = own.search_path,
+		.uid = own.uid,
+		.user = own.user,
+		.unit = own.unit,
+		.user_unit = own.user_unit,
+	};
+	*ret = (struct policy_match){ .settings = settings_default() };
 	if (policy)
-		policy_match(policy,
-			     &(struct process_facts){
-				     .executable = job->request.executable,
-				     .command_line = job->request.command_line,
-				     .directory = own.directory,
-				     .search_path = own.search_path,
-				     .uid = own.uid,
-				     .user = own.user,
-				     .unit = own.unit,
-				     .user_unit = own.user_unit,
-			     },
-			     &match);
+		policy_match(policy, &facts, ret);
+	policy_match_own(own_rules, &facts, ret);
+	return policy;
+}
+
+static bool refuse(const char *cause)
+{
+	say("%s; ask an administrator", cause);
+	return false;
+}
+
+bool rules_allow(char *program, const struct settings *settings)
+{
+	struct request request = { 0 };
+	struct policy_match match;
+	char cause[SETTING_CAUSE_SIZE];
+
+	describe_command((char *[]){ program, NULL }, &request);
+	policy_free(match_command(&request, NULL, &match));
+	return settings_tighten(&match.settings, settings, cause) || refuse(cause);
+}
+
+bool rules_resolve(struct run_job *job)
+{
+	AUTO_FREE_POLICY struct policy *own_rules = load_own_rules();
+	struct settings wanted = job->request.flags;
+	struct policy_match match;
+	char cause[SETTING_CAUSE_SIZE];
+
+	describe_command(job->command, &job->request);
+	job->request.has_own_rules = own_rules;
+	AUTO_FREE_POLICY struct policy *policy = match_command(&job->request, own_rules, &match);
+	const enum setting refused = settings_add_own(&wanted, &match.own, &match.settings, cause);
+	if (refused != SETTING_COUNT)
+		say("%s: %s; going on without it", match.own.origins[refused].text, cause);
 	job->settings = match.settings;
-	if (!request_apply(&job->settings, &job->request.flags, getuid(), cause)) {
-		say("%s", cause);
-		return false;
-	}
+	if (!request_apply(&job->settings, &wanted, getuid(), cause))
+		return refuse(cause);
 	if (policy && policy_global(policy, GLOBAL_RECOVERY)->value == RECOVERY_END &&
 	    job->settings.values[SETTING_RECOVERY] == RECOVERY_END)
 		job->stuck_grace_ns = policy_global(policy, GLOBAL_STALL_TIMEOUT)->value;
@@ -85,7 +134,7 @@ static bool needs_service(const struct settings *settings, enum setting setting)
 bool rules_announce(const struct run_job *job)
 {
 	const char *socket_name = handover_service_socket();
-	bool needed = false;
+	bool needed = job->request.has_own_rules;
 	char answer[2048] = "";
 
 	for (enum setting i = 0; i < SETTING_COUNT; i++)

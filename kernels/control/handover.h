@@ -24,6 +24,9 @@
 /* On a loaded machine or in a flood the answer is late, and a program that left would escape its rules. */
 #define BUSY_PATIENCE_NS (5 * NS_PER_S)
 
+/* Once a user's own rules have changed, the service has systemd start a unit to read them. */
+#define OWN_RULES_PATIENCE_NS (5 * NS_PER_S)
+
 /* SERVICE_SOCKET, unless the variable names another. An empty name means not to ask the service. */
 const char *handover_service_socket(void);
 

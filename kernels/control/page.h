@@ -83,8 +83,9 @@ struct page_settings {
 
 	/* A pause is a lease, so that it ends by itself when whoever asked for it is gone. */
 	_Atomic int64_t paused_until_ns;
-	_Atomic int64_t held_until_ns;	  /* likewise, a hold by gpunice tune */
-	_Atomic int64_t watched_until_ns; /* likewise, the service's watch for resets */
+	_Atomic int64_t held_until_ns;	    /* likewise, a hold by gpunice tune */
+	_Atomic int64_t watched_until_ns;   /* likewise, the service's watch for resets */
+	_Atomic int64_t rules_due_until_ns; /* likewise, its reading of the user's own rules */
 	_Atomic int32_t
 		frozen; /* during the pause the job's threads may not run, so it cannot report progress */
 	_Atomic int32_t managed;    /* 0: launches go straight to the driver */

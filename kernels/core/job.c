@@ -2,6 +2,7 @@
 
 #include "base/streams.h"
 #include "kernels/control/handover.h"
+#include "kernels/control/user_config.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -51,6 +52,17 @@ static int ask_for_page(struct page **ret_page, uint32_t *ret_slot)
 	return fd;
 }
 
+/* What a program builds or allocates before its rules are known would escape them. */
+static void await_own_rules(void)
+{
+	const _Atomic int64_t *until_ns = &job_page->settings.rules_due_until_ns;
+	const int64_t latest_ns = now_ns() + OWN_RULES_PATIENCE_NS; /* a container may have another clock */
+
+	if (*until_ns && user_config_exists(OWN_RULES_FILE))
+		while (now_ns() < MIN(*until_ns, latest_ns))
+			sleep_ns(NS_PER_MS);
+}
+
 static void take_slot(uint32_t slot)
 {
 	job_process = slot < PAGE_PROCESSES ? &job_page->processes[slot] : &job_page->other_processes;
@@ -67,6 +79,7 @@ static void join(void)
 	/* The descriptor stays open, for a service that starts later to find. */
 	if (ask_for_page(&job_page, &slot) < 0 && !(secure_getenv(SOCKET_VARIABLE) && make_private_page()))
 		return;
+	await_own_rules();
 	job_sliceable = job_page->settings.sliceable;
 	if (forced_slices && job_sliceable)
 		job_forced_slices = strtoul(forced_slices, NULL, 10);

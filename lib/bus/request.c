@@ -1,7 +1,7 @@
 #include "lib/bus/request.h"
 
 /* The request is a row of "Key=value" strings, each with its zero byte. */
-_Static_assert(2 * (REQUEST_TEXT_SIZE + 16) + (SETTING_COUNT + 1) * (32 + VALUE_TEXT_SIZE) <
+_Static_assert(2 * (REQUEST_TEXT_SIZE + 16) + (SETTING_COUNT + 2) * (32 + VALUE_TEXT_SIZE) <
 		       PAGE_REQUEST_SIZE,
 	       "every request has room");
 
@@ -10,6 +10,7 @@ void request_write(const struct request *request, struct page *page)
 	char *end = page->request;
 
 	end += sprintf(end, "Supervisor=%d", request->supervisor) + 1;
+	end += sprintf(end, "OwnRules=%d", request->has_own_rules) + 1;
 	end += sprintf(end, "Executable=%s", request->executable) + 1;
 	end += sprintf(end, "CommandLine=%s", request->command_line) + 1;
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
@@ -27,6 +28,8 @@ static void read_entry(const char *key, const char *value, struct request *reque
 
 	if (strcmp(key, "Supervisor") == 0) {
 		request->supervisor = (pid_t)strtol(value, NULL, 10);
+	} else if (strcmp(key, "OwnRules") == 0) {
+		request->has_own_rules = *value == '1';
 	} else if (strcmp(key, "Executable") == 0) {
 		snprintf(request->executable, sizeof(request->executable), "%s", value);
 	} else if (strcmp(key, "CommandLine") == 0) {

@@ -13,6 +13,7 @@ struct request {
 	pid_t supervisor; /* in its own pid namespace */
 	char executable[REQUEST_TEXT_SIZE], command_line[REQUEST_TEXT_SIZE];
 	struct settings flags;
+	bool has_own_rules; /* so it waits for the service to read them */
 };
 
 void request_write(const struct request *request, struct page *page);

@@ -19,7 +19,8 @@ static bool is_number(const char *text)
 
 static const char *normalize_executable(struct pattern *pattern)
 {
-	const char *text = pattern->text;
+	const char *text =
+		pattern->text + (pattern->text[1] && is_exclusion(CONDITION_EXECUTABLE, pattern->text));
 
 	if (*text == '-')
 		return "looks like an argument; match those with CommandLine=";

@@ -34,4 +34,10 @@ struct condition_info {
 	bool (*is_identity)(const char *pattern); /* fit for Priority=high; NULL: no pattern is */
 };
 
+/* As in "Executable=* !firefox". */
+static inline bool is_exclusion(enum condition condition, const char *pattern)
+{
+	return condition == CONDITION_EXECUTABLE && *pattern == '!';
+}
+
 extern const struct condition_info condition_table[CONDITION_COUNT];

@@ -123,11 +123,15 @@ void policy_find_obstacles(const struct policy *policy, policy_obstacle_callback
 {
 	for (const struct rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
 		const struct pattern_list *list = &rule->conditions[CONDITION_EXECUTABLE];
+		size_t exclusions = 0;
 
 		for (size_t i = 0; i < list->count; i++) {
 			const char *pattern = list->patterns[i];
 			const char *obstacle = *pattern == '/' ? find_obstacle(pattern) : NULL;
 
+			if (is_exclusion(CONDITION_EXECUTABLE, pattern) && ++exclusions == list->count)
+				obstacle =
+					"can never match: it only leaves a program out; add * for all others";
 			if (obstacle)
 				callback(rule->name, pattern, obstacle);
 		}

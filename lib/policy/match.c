@@ -6,8 +6,12 @@ static enum evidence match_list(enum condition condition, const struct pattern_l
 				const struct process_facts *facts, enum evidence found)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		const enum evidence evidence = condition_table[condition].match(list->patterns[i], facts);
+		const bool excludes = is_exclusion(condition, list->patterns[i]);
+		const enum evidence evidence =
+			condition_table[condition].match(list->patterns[i] + excludes, facts);
 
+		if (excludes && evidence != EVIDENCE_NONE)
+			return EVIDENCE_NONE;
 		found = MAX(found, evidence);
 	}
 	return found;
@@ -20,10 +24,11 @@ static enum evidence match_rule(const struct rule *rule, const struct process_fa
 
 	for (enum condition i = 0; i < CONDITION_COUNT; i++) {
 		const struct pattern_list *list = &rule->conditions[i];
-		enum evidence found = match_list(i, list, facts, EVIDENCE_NONE);
+		enum evidence found = EVIDENCE_NONE;
 
 		if (i == CONDITION_EXECUTABLE)
 			found = match_list(i, &rule->link_targets, facts, found);
+		found = match_list(i, list, facts, found);
 		if (list->count > 0 && found == EVIDENCE_NONE)
 			return EVIDENCE_NONE;
 		strongest = MAX(strongest, found);
@@ -44,11 +49,11 @@ static void append_name(char names[RULE_NAMES_SIZE], const char *name)
 		snprintf(names + length, RULE_NAMES_SIZE - length, "%s%s", separator, fits ? name : ELLIPSIS);
 }
 
-bool policy_match(const struct policy *policy, const struct process_facts *facts, struct policy_match *ret)
+static void apply_rules(const struct policy *policy, const struct process_facts *facts,
+			struct settings *settings, char names[RULE_NAMES_SIZE])
 {
 	uint64_t ranks[SETTING_COUNT] = { 0 };
 
-	*ret = (struct policy_match){ .settings = settings_default() };
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct rule *rule = &policy->rules[i];
 		const enum evidence evidence = match_rule(rule, facts);
@@ -64,12 +69,25 @@ bool policy_match(const struct policy *policy, const struct process_facts *facts
 			gives_something = true;
 			if (rule->ranks[j] > ranks[j]) {
 				ranks[j] = rule->ranks[j];
-				ret->settings.values[j] = rule->settings.values[j];
-				ret->settings.origins[j] = rule->settings.origins[j];
+				settings->values[j] = rule->settings.values[j];
+				settings->origins[j] = rule->settings.origins[j];
 			}
 		}
 		if (gives_something)
-			append_name(ret->rules, rule->name);
+			append_name(names, rule->name);
 	}
+}
+
+bool policy_match(const struct policy *policy, const struct process_facts *facts, struct policy_match *ret)
+{
+	*ret = (struct policy_match){ .settings = settings_default() };
+	apply_rules(policy, facts, &ret->settings, ret->rules);
 	return ret->rules[0] != '\0';
+}
+
+bool policy_match_own(const struct policy *own, const struct process_facts *facts, struct policy_match *match)
+{
+	if (own)
+		apply_rules(own, facts, &match->own, match->rules);
+	return settings_has_any(&match->own);
 }

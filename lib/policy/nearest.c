@@ -1,10 +1,14 @@
 #include "lib/policy/nearest.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 
 #define LONGEST_WORD 64
+/* Of the letters of both words, the most that may differ. A far guess is worse than none. */
+#define FARTHEST 0.3
+#define SHORTEST_ABBREVIATION 3
 
 /* Levenshtein's distance, with a replacement counted as two edits so that "Exe" finds "Executable". */
 static unsigned distance(const char *from, const char *to)
@@ -32,15 +36,17 @@ static unsigned distance(const char *from, const char *to)
 
 const char *nearest_word(const char *word, const char *const *candidates, size_t count)
 {
-	const char *nearest = candidates[0];
+	const char *nearest = NULL;
 	double least = 1;
 
 	for (size_t i = 0; i < count; i++) {
 		/* In relation to the lengths, or a short candidate would be near to everything. */
 		const double part =
 			distance(word, candidates[i]) / (double)(strlen(word) + strlen(candidates[i]));
+		const bool abbreviates = strlen(word) >= SHORTEST_ABBREVIATION &&
+					 strncasecmp(word, candidates[i], strlen(word)) == 0;
 
-		if (part < least) {
+		if (part < least && (part <= FARTHEST || abbreviates)) {
 			least = part;
 			nearest = candidates[i];
 		}

@@ -1,7 +1,6 @@
-/* What a misspelt word was meant to be. */
 #pragma once
 
 #include <stddef.h>
 
-/* Of at least one candidate, the one that the fewest edits reach, ignoring letter case. */
+/* The candidate that a misspelt word most likely stands for, in any letter case. NULL if none is near. */
 const char *nearest_word(const char *word, const char *const *candidates, size_t count);

@@ -39,10 +39,9 @@ static struct origin current_origin(const struct parser *parser)
 	return origin;
 }
 
-/* To lower case and single spaces, in place. */
-static void normalize_name(char *name)
+char *rule_normalize_name(char *name)
 {
-	char *out = name;
+	char *out = name = ini_unquote(name);
 
 	for (const char *in = name + strspn(name, BLANKS); *in; in++)
 		if (!isblank((unsigned char)*in))
@@ -50,12 +49,12 @@ static void normalize_name(char *name)
 		else if (in[1] && !isblank((unsigned char)in[1]))
 			*out++ = ' ';
 	*out = '\0';
+	return name;
 }
 
 static int open_rule(struct parser *parser, char *name)
 {
-	name = ini_unquote(name);
-	normalize_name(name);
+	name = rule_normalize_name(name);
 	if (!*name)
 		return ini_file_refuse(&parser->file, "the rule has no name; write it like [Rule blender]");
 	if (strlen(name) > RULE_NAME_MAX)
@@ -86,6 +85,8 @@ static int take_section(struct ini_file *file, char *header)
 	name += strspn(name, BLANKS);
 	if (strcasecmp(header, RULE_SECTION) == 0)
 		return open_rule(parser, name);
+	if (parser->kind == ORIGIN_USER)
+		return ini_file_refuse(file, "your own file takes only [Rule NAME], not [%.60s]", header);
 	for (size_t i = 0; i < GLOBAL_COUNT; i++) {
 		sections[i + 1] = global_table[i].section;
 		if (strcasecmp(header, global_table[i].section) == 0) {
@@ -94,6 +95,8 @@ static int take_section(struct ini_file *file, char *header)
 		}
 	}
 	const char *nearest = nearest_word(header, sections, ARRAY_SIZE(sections));
+	if (!nearest)
+		return ini_file_refuse(file, "[%.60s] is not a section; see man gpunice.conf", header);
 	return ini_file_refuse(file, "[%.60s] is not a section; the nearest is [%s%s]", header, nearest,
 			       nearest == sections[0] ? " NAME" : "");
 }
@@ -132,8 +135,8 @@ static int add_pattern(struct parser *parser, enum condition condition, char *wo
 	struct pattern_list *list = &parser->policy->rules[parser->rule].conditions[condition];
 	const int result = policy_add_pattern(parser->policy, list, pattern.text);
 	if (result == -E2BIG)
-		return ini_file_refuse(&parser->file, "all patterns together exceed %d KiB",
-				       PATTERN_BYTES_MAX >> 10);
+		return ini_file_refuse(&parser->file, "all patterns together exceed %zu KiB",
+				       parser->policy->pattern_bytes_max >> 10);
 	return result < 0 ? ini_file_fail(&parser->file, result) : 0;
 }
 
@@ -147,6 +150,11 @@ static char *take_word(char **list)
 	*list = end + strspn(end, BLANKS);
 	*end = '\0';
 	return word;
+}
+
+bool looks_like_script(const char *name)
+{
+	return fnmatch("*.@(py|sh|pl|rb|jl|js|jar)", name, FNM_EXTMATCH) == 0;
 }
 
 static int take_condition(struct parser *parser, enum condition condition, const struct ini_entry *entry)
@@ -172,8 +180,7 @@ static int take_condition(struct parser *parser, enum condition condition, const
 		char *word = take_word(&rest);
 
 		/* As a list, "python3 train.py" would quietly match every Python program. */
-		if (condition == CONDITION_EXECUTABLE && word != entry->value &&
-		    fnmatch("*.@(py|sh|pl|rb|jl|js|jar)", word, FNM_EXTMATCH) == 0)
+		if (condition == CONDITION_EXECUTABLE && word != entry->value && looks_like_script(word))
 			return ini_file_refuse(
 				&parser->file,
 				"%s= '%.100s' is a script; match it with CommandLine=", info->key, word);
@@ -251,8 +258,13 @@ static int refuse_key(struct parser *parser, const char *key)
 	}
 	if (own_count == 0)
 		return ini_file_refuse(&parser->file, "'%.60s' stands before the first section", key);
+
+	const char *nearest = nearest_word(key, keys, own_count);
+	if (!nearest)
+		return ini_file_refuse(&parser->file, "'%.60s' is not a key of [%s]; see man gpunice.conf",
+				       key, parser->section);
 	return ini_file_refuse(&parser->file, "'%.60s' is not a key of [%s]; the nearest is %s=", key,
-			       parser->section, nearest_word(key, keys, own_count));
+			       parser->section, nearest);
 }
 
 static int take_entry(struct ini_file *file, const struct ini_entry *entry)
@@ -320,6 +332,8 @@ static int check_rule(struct parser *parser, size_t index)
 				       "User=, Unit= or Device=, here or in a file that is read earlier",
 				       rule->name);
 	file->line = lines->priority ?: lines->header;
+	if (rule->settings.values[SETTING_PRIORITY] == PRIORITY_HIGH && parser->kind == ORIGIN_USER)
+		return ini_file_refuse(file, "Priority=high is for the administrator to give");
 	if (rule->settings.values[SETTING_PRIORITY] == PRIORITY_HIGH && !has_identity)
 		return ini_file_refuse(file,
 				       "any user could match [Rule %s] and get Priority=high; match by "

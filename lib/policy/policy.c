@@ -42,7 +42,10 @@ struct policy *policy_new(void)
 {
 	struct policy *policy = calloc(1, sizeof(*policy));
 
-	for (size_t i = 0; policy && i < GLOBAL_COUNT; i++) {
+	if (!policy)
+		return NULL;
+	policy->pattern_bytes_max = PATTERN_BYTES_MAX;
+	for (size_t i = 0; i < GLOBAL_COUNT; i++) {
 		policy->globals[i].key = global_table[i].setting.key;
 		policy->globals[i].value = global_table[i].setting.default_value;
 	}
@@ -112,7 +115,7 @@ int policy_add_pattern(struct policy *policy, struct pattern_list *list, const c
 		else
 			end = middle;
 	}
-	if (policy->pattern_bytes + bytes > PATTERN_BYTES_MAX)
+	if (policy->pattern_bytes + bytes > policy->pattern_bytes_max)
 		return -E2BIG;
 
 	char **patterns = reallocarray(list->patterns, list->count + 1, sizeof(*patterns));

@@ -40,6 +40,7 @@ struct process_facts {
 /* Holds no pointer, so it outlives the policy. */
 struct policy_match {
 	struct settings settings;    /* the table's defaults, where no rule sets a value */
+	struct settings own;	     /* what the user's own rules set */
 	char rules[RULE_NAMES_SIZE]; /* "a, b", ending in "..." if there is no room; empty if none matches */
 };
 
@@ -111,6 +112,10 @@ static inline void policy_free_indirect(struct policy **policy)
 
 /* Returns whether any rule matches. It does no I/O. */
 bool policy_match(const struct policy *policy, const struct process_facts *facts, struct policy_match *ret);
+
+/* Adds a user's own rules, which may be NULL, to a match. Returns whether any of them matches. */
+bool policy_match_own(const struct policy *own, const struct process_facts *facts,
+		      struct policy_match *match);
 
 const struct global_value *policy_global(const struct policy *policy, enum global_setting setting);
 

@@ -28,7 +28,7 @@ struct rule {
 struct policy {
 	struct rule *rules;
 	size_t rule_count;
-	size_t pattern_bytes;
+	size_t pattern_bytes, pattern_bytes_max;
 	uint64_t last_rank;
 	bool is_flawed;
 	struct global_value globals[GLOBAL_COUNT];
@@ -44,9 +44,13 @@ extern const struct global_info global_table[GLOBAL_COUNT];
 /* Finds or adds the rule, and returns its index. -E2BIG past RULES_MAX. */
 int policy_open_rule(struct policy *policy, const char *name);
 
-/* -E2BIG past PATTERN_BYTES_MAX. */
+/* -E2BIG past pattern_bytes_max. */
 int policy_add_pattern(struct policy *policy, struct pattern_list *list, const char *pattern);
 void policy_clear_patterns(struct policy *policy, struct pattern_list *list);
+
+/* In place, to lower case with single spaces and without quotes. */
+char *rule_normalize_name(char *name);
+bool looks_like_script(const char *name);
 
 /* Adds one file to the policy, which is only fit to be freed after a failure. */
 int policy_parse(struct policy *policy, FILE *stream, const char *path, enum origin_kind kind,

@@ -139,6 +139,14 @@ struct settings settings_default(void)
 	return settings;
 }
 
+bool settings_has_any(const struct settings *settings)
+{
+	for (enum setting i = 0; i < SETTING_COUNT; i++)
+		if (settings_has(settings, i))
+			return true;
+	return false;
+}
+
 bool settings_assign(struct settings *settings, enum setting setting, const char *text,
 		     const struct origin *origin, char cause[SETTING_CAUSE_SIZE])
 {
@@ -243,6 +251,22 @@ bool settings_tighten(struct settings *settings, const struct settings *request,
 			all_taken = false;
 	}
 	return all_taken;
+}
+
+enum setting settings_add_own(struct settings *flags, const struct settings *own,
+			      const struct settings *bounds, char cause[SETTING_CAUSE_SIZE])
+{
+	enum setting refused = SETTING_COUNT;
+
+	for (enum setting i = SETTING_COUNT; i-- > 0;) {
+		if (!settings_has(own, i) || settings_has(flags, i))
+			continue;
+		if (user_may_set(bounds, i, own->values[i], cause))
+			take_over(flags, own, i);
+		else
+			refused = i;
+	}
+	return refused;
 }
 
 void settings_write_page(const struct settings *settings, int share, struct page_settings *page)

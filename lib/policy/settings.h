@@ -51,6 +51,7 @@ enum origin_kind {
 	ORIGIN_NONE, /* not set: the value is a default */
 	ORIGIN_SHIPPED,
 	ORIGIN_ADMINISTRATOR, /* a file in /etc */
+	ORIGIN_USER,	      /* the user's own rules */
 	ORIGIN_FLAG,
 	ORIGIN_COMMAND, /* given to a running program */
 };
@@ -113,6 +114,8 @@ static inline bool settings_has(const struct settings *settings, enum setting se
 	return settings->origins[setting].kind != ORIGIN_NONE;
 }
 
+bool settings_has_any(const struct settings *settings);
+
 static inline bool settings_are_low(const struct settings *settings)
 {
 	return settings->values[SETTING_PRIORITY] <= PRIORITY_LOW;
@@ -132,6 +135,13 @@ void settings_override(struct settings *settings, const struct settings *request
  */
 bool settings_tighten(struct settings *settings, const struct settings *request,
 		      char cause[SETTING_CAUSE_SIZE]);
+
+/*
+ * Adds to a user's flags what their own rules set and the flags do not. What settings_tighten() would refuse
+ * within those bounds is left out; then it returns the first such setting, and else SETTING_COUNT.
+ */
+enum setting settings_add_own(struct settings *flags, const struct settings *own,
+			      const struct settings *bounds, char cause[SETTING_CAUSE_SIZE]);
 
 /* The share is the one in effect, which need not be Share=. */
 void settings_write_page(const struct settings *settings, int share, struct page_settings *page);

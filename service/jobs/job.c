@@ -3,6 +3,7 @@
 #include "lib/process/cgroup.h"
 #include "service/jobs/job_gpu.h"
 #include "service/jobs/log.h"
+#include "service/jobs/user_rules.h"
 
 #include <poll.h>
 
@@ -206,19 +207,17 @@ static size_t list_gpus(const struct job *job, struct gpu gpus[USE_NODES])
 	return count;
 }
 
-static bool match_client(const struct job *job, const struct client *client, struct policy_match *ret)
+bool job_suits(const struct job *job, const struct client *client)
 {
 	struct gpu gpus[USE_NODES];
 	const struct process_facts facts = facts_of(job, client, gpus, list_gpus(job, gpus));
-
-	return policy_match(job->manager->policy, &facts, ret);
-}
-
-bool job_suits(const struct job *job, const struct client *client)
-{
 	struct policy_match match;
 
-	return job->supervisor || !match_client(job, client, &match) || strcmp(match.rules, job->rules) == 0;
+	if (job->supervisor)
+		return true;
+	policy_match(job->manager->policy, &facts, &match);
+	policy_match_own(user_rules_of(job->manager, job->owner), &facts, &match);
+	return !*match.rules || strcmp(match.rules, job->rules) == 0;
 }
 
 bool client_is_lowered_by_name(const struct client *client)
@@ -234,33 +233,45 @@ bool client_is_lowered_by_name(const struct client *client)
 	       (settings_are_low(&match.settings) || match.settings.values[SETTING_SHARE] < SHARE_FULL);
 }
 
-/* The job gets the rules of its first process that has any, or else of the command that it was started as. */
+/*
+ * The job gets the rules of its first process that has any, or else of the command that it was started as.
+ * Its user's own rules are found likewise but apart, or one for a wrapper would hide those in /etc.
+ */
 static void match_rules(const struct job *job, struct policy_match *ret)
 {
-	const struct policy *policy = job->manager->policy;
+	const struct policy *policy = job->manager->policy, *own = user_rules_of(job->manager, job->owner);
 	struct client *client;
 	struct gpu gpus[USE_NODES];
 	const size_t count = list_gpus(job, gpus);
+	struct process_facts facts, command = { 0 };
 	bool found = false;
 
 	*ret = (struct policy_match){ .settings = settings_default() };
+	if (job->supervisor) {
+		command = facts_of(job, job->supervisor, gpus, count);
+		command.executable = job->request->executable;
+		command.executable_is_trusted = false;
+		command.command_line = job->request->command_line;
+	}
 	TAILQ_FOREACH (client, &job->clients, job_link) {
-		struct policy_match own;
-		const bool matches = stands_for_job(client) && match_client(job, client, &own);
+		struct policy_match match;
 
-		client->has_high_rule = matches && own.settings.values[SETTING_PRIORITY] == PRIORITY_HIGH;
+		facts = facts_of(job, client, gpus, count);
+		const bool matches = stands_for_job(client) && policy_match(policy, &facts, &match);
+		client->has_high_rule = matches && match.settings.values[SETTING_PRIORITY] == PRIORITY_HIGH;
 		if (matches && !found)
-			*ret = own;
+			*ret = match;
 		found |= matches;
 	}
-	if (!found && job->supervisor) {
-		struct process_facts facts = facts_of(job, job->supervisor, gpus, count);
-
-		facts.executable = job->request->executable;
-		facts.executable_is_trusted = false;
-		facts.command_line = job->request->command_line;
-		policy_match(policy, &facts, ret);
+	if (!found && job->supervisor)
+		policy_match(policy, &command, ret);
+	TAILQ_FOREACH (client, &job->clients, job_link) {
+		facts = facts_of(job, client, gpus, count);
+		if (stands_for_job(client) && policy_match_own(own, &facts, ret))
+			return;
 	}
+	if (job->supervisor)
+		policy_match_own(own, &command, ret);
 }
 
 /* A broad rule must not slow the desktop down, so the compositor has its own section and nothing else. */
@@ -293,6 +304,7 @@ static void resolve(struct job *job)
 	job->bounds = match.settings;
 	settings_override(&job->bounds, &job->imposed);
 
+	settings_add_own(&own, &match.own, &job->bounds, cause);
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		if (settings_has(&job->imposed, i))
 			own.origins[i].kind = ORIGIN_NONE;

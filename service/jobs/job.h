@@ -41,9 +41,10 @@ struct job {
 
 	enum authority paused;
 	char rules[RULE_NAMES_SIZE];
-	struct settings bounds;	  /* from rules and administrators */
-	struct settings settings; /* in effect */
-	struct yield yield;	  /* the share in effect, which need not be Share= */
+	int64_t user_rules_asked_ns; /* 0 once its user's own rules are known to be current */
+	struct settings bounds;	     /* from rules and administrators */
+	struct settings settings;    /* in effect */
+	struct yield yield;	     /* the share in effect, which need not be Share= */
 	uint64_t logged_hash;
 
 	struct page *page; /* NULL until a process of the job has the layer */

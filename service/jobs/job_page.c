@@ -168,6 +168,8 @@ void job_write_page(struct job *job)
 	page->sliceable = sliced;
 	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0 ||
 			settings_has(&job->settings, SETTING_RECOVERY);
+	page->rules_due_until_ns =
+		job->user_rules_asked_ns ? job->user_rules_asked_ns + OWN_RULES_PATIENCE_NS : 0;
 	if (old_share != job->yield.share && yield_applies(&job->settings))
 		yield_reprice_page(job->page, old_share, job->yield.share, values[SETTING_TIME_SLICE], now);
 	else if (old_share != job->yield.share)

@@ -24,6 +24,8 @@ void job_answer_supervisor(struct job *job)
 
 	if (job->waiting_fd < 0 || job->scope.state == SCOPE_STARTING || job->scope.is_deferred)
 		return;
+	if (job->user_rules_asked_ns && job->request && job->request->has_own_rules)
+		return;
 
 	const struct situation situation = job_situation(job);
 	for (enum setting i = 0; i < SETTING_COUNT && length < sizeof(text); i++) {

@@ -44,10 +44,12 @@ struct manager {
 	LIST_HEAD(, device) devices;
 	LIST_HEAD(, client) clients;
 	LIST_HEAD(, job) jobs;
+	LIST_HEAD(, user_rules) user_rules;
 	LIST_HEAD(, question) questions; /* that polkit has yet to answer */
 
 	sd_device_monitor *device_monitor;
 	struct discovery discovery;
+	struct helper user_rules_helper;
 	struct timer heartbeat, scope_retry;
 	struct budget budget;
 

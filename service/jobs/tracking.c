@@ -2,6 +2,7 @@
 
 #include "lib/process/cgroup.h"
 #include "service/jobs/log.h"
+#include "service/jobs/user_rules.h"
 
 #include <fnmatch.h>
 #include <sys/mman.h>
@@ -281,6 +282,8 @@ struct client *client_notice(struct manager *manager, const struct finding *find
 		discovery_request(manager);
 	}
 	client->use = finding->use;
+	if (is_new)
+		user_rules_request(client);
 	if (is_new && client->job->supervisor == client)
 		notice_children(manager, client->process.pid, seen_ns);
 	job_update(client->job);

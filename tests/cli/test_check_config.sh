@@ -47,6 +47,10 @@ test_a_misspelling_gets_the_nearest_name() {
 	rejects "${rule}time-slice=4ms" 3 'nearest is TimeSlice=$'
 	rejects "${rule}Exe=y" 3 'nearest is Executable=$'
 	rejects '[Compositor]\nGPUMemLow=1G' 2 'nearest is GPUMemoryLow=$'
+	for key in Nice Owner Colour Path; do
+		rejects "${rule}$key=1" 3 "'$key' is not a key of \[Rule\]; see man gpunice.conf$"
+	done
+	rejects '[General]\n' 1 'not a section; see man gpunice.conf$'
 	rejects '\n[Compositer]\n' 2 'nearest is \[Compositor\]$'
 	rejects '[Rules a]\n' 1 'nearest is \[Rule NAME\]$'
 	rejects '[Compositor]\nShare=30' 2 'belongs in a \[Rule\] section'

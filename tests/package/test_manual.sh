@@ -27,7 +27,7 @@ test_each_command_has_help_with_an_example_and_its_flags_in_the_manual() {
 		has "$out" "^Example: .*gpunice $command\b"
 		section gpunice.1 "## gpunice $command" >"$out"
 		[[ -s $out ]] || fail "gpunice(1) lacks the command $command"
-		[[ $command != @(run|set|submit) ]] || section gpunice.1 '# SETTINGS' >>"$out"
+		[[ $command != @(run|rule|set|submit) ]] || section gpunice.1 '# SETTINGS' >>"$out"
 		same "$command: $(grep -oP -- '\*\K--[a-z-]+(?=\*)' "$out" | sort -u | comm -13 - <(flags_of gpunice "$command"))" \
 			"$command: --help"
 	done
