@@ -11,6 +11,7 @@ int command_incidents(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_log(int argc, char **argv);
 int command_pause(int argc, char **argv);
+int command_protect(int argc, char **argv);
 int command_queue(int argc, char **argv);
 int command_queued_job(int argc, char **argv);
 int command_read_own_rules(int argc, char **argv);

@@ -16,6 +16,8 @@ static const struct {
 	{ "run", command_run, "run a program with its OpenCL kernels sliced and paced" },
 	{ "rule", command_rule, "keep settings for one of your programs" },
 	{ OWN_RULES_READER_COMMAND, command_read_own_rules, NULL },
+	{ "protect", command_protect,
+	  "have all your compute programs sliced, so that the desktop stays smooth" },
 	{ "status", command_status, "show the GPUs, their clients and the settings that hold" },
 	{ "top", command_top, "watch the GPUs and their clients, and change a share with a key" },
 	{ "set", command_set, "change the settings of a running program" },

@@ -59,7 +59,11 @@ static void print_job(const json_object *job)
 		printf(", rule %s", text(job, "rules"));
 	if (json_get_text(job, "scope"))
 		printf(", in %s", text(job, "scope"));
-	puts(is_own && !pause && settings && json_object_object_length(settings) == 0 ? ": left alone" : "");
+	if (is_own && !pause && settings && json_object_object_length(settings) == 0)
+		fputs(strcmp(text(job, "layer"), "slicing") == 0 ? ": sliced by gpunice protect"
+								 : ": left alone",
+		      stdout);
+	putchar('\n');
 	if (pause)
 		printf("    Paused\n      %s: %s\n", text(pause, "state"), text(pause, "reason"));
 	if (share)

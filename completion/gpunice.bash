@@ -57,6 +57,7 @@ _gpunice() {
 	elif ! $split; then
 		case $command in
 		check-config) _filedir ;;
+		protect) COMPREPLY=($(compgen -W 'on off' -- "$cur")) ;;
 		rule) if ((cword == 2)); then COMPREPLY=($(compgen -W 'add list remove' -- "$cur")); else _pnames -s; fi ;;
 		set | tune | pause | resume) _pnames -s ;;&
 		pause | resume | queue | log | wait | cancel | retry | clean)

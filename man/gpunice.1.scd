@@ -18,7 +18,7 @@ gpunice cuts the long kernels of an unmodified OpenCL program into slices of a f
 program's share of GPU time and memory. The results stay the same. Its service, *gpuniced*(8), applies the rules of
 *gpunice.conf*(5) to programs that are started in the ordinary way, runs a queue and watches for hangs.
 
-*run*, *rule*, *top*, *doctor*, *incidents*, *check-config*, *devices* and *demo* need neither root nor the service.
+*run*, *rule*, *protect*, *top*, *doctor*, *incidents*, *check-config*, *devices* and *demo* need neither root nor the service.
 
 Flags cannot be abbreviated. One that takes a list adds to it when repeated; any other is refused with two values.
 Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
@@ -54,6 +54,11 @@ ones. An inner *run* replaces the limits of an outer one. See _run.md_.
 Keeps your own rules. _NAME_ is a program's file name, and names the rule. *add* makes the rule or changes the given
 settings in it; with none, it gives a low priority. A script such as train.py is matched by its command line. Comments and
 other rules stay, and a file with a mistake is left alone. A setting that would loosen _/etc_ is refused.
+
+## gpunice protect [on|off]
+
+While it is on, each compute program that you start is sliced, at full share, until it draws or presents. It says what
+is covered, and what needs a new login. Rules still hold, and under the service *Priority=normal* exempts a program.
 
 ## gpunice set PID|NAME OPTION...
 
@@ -307,6 +312,9 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 *GPUNICE_TRUST_RUNTIME*=1
 	For testing: skip the checks of an OpenCL runtime, and keep no result.
 
+*GPUNICE_PROTECT*=0
+	Exempts a program from *protect*.
+
 *NO_COLOR*
 	If it is not empty, *top* uses no colour.
 
@@ -322,7 +330,7 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 # FILES
 
 _~/.config/gpunice/rules.conf_
-	Your own rules. It follows *XDG_CONFIG_HOME*.
+	Your own rules. It follows *XDG_CONFIG_HOME*, as do the files of *protect*, which have that word in their names.
 
 _~/.cache/gpunice/_
 	Results of the runtime checks, and sliceable builds of programs' binaries. It follows *XDG_CACHE_HOME*. If you delete

@@ -1,5 +1,6 @@
 #include "cli/demo/trial.h"
 
+#include "kernels/control/handover.h"
 #include "lib/process/child.h"
 #include "lib/text/message.h"
 
@@ -74,6 +75,8 @@ static int calibrate(void *data)
 
 bool trial_calibrate(struct trial *trial)
 {
+	/* Or the run without gpunice would be sliced too. */
+	setenv(PROTECT_VARIABLE, "0", 1);
 	return child_compute(calibrate, trial, sizeof(*trial));
 }
 

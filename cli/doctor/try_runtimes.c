@@ -44,6 +44,7 @@ static void choose_runtime(const struct runtime_facts *runtime)
 	setenv("OCL_ICD_FILENAMES", runtime->library, 1);
 	unsetenv(SOCKET_VARIABLE);
 	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
+	setenv(PROTECT_VARIABLE, "0", 1);
 }
 
 static int is_layer(struct dl_phdr_info *library, size_t size, void *data)

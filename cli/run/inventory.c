@@ -17,6 +17,7 @@ void inventory_fill(struct inventory *inventory)
 	/* Inside another job, the layer would hide devices and so change their numbers. */
 	unsetenv(SOCKET_VARIABLE);
 	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
+	setenv(PROTECT_VARIABLE, "0", 1);
 	device_list_read(&list, clGetPlatformIDs, clGetDeviceIDs);
 	for (unsigned i = 0; i < list.count; i++) {
 		struct inventory_entry *entry = &inventory->devices[i];

@@ -7,7 +7,7 @@
 #include "base/base.h"
 
 /* Raise this with any change of layout; the core refuses a page of another version. */
-#define PAGE_VERSION 5
+#define PAGE_VERSION 6
 #define PAGE_PROCESSES 256
 #define PAGE_KERNELS 512
 #define PAGE_NAME_SIZE 128
@@ -73,6 +73,13 @@ enum low_queues {
 	LOW_QUEUES_ALL,
 };
 
+/* What gpunice protect does to a job. The job turns it on; the job or the service may exempt it for good. */
+enum protection {
+	PROTECTION_OFF,
+	PROTECTION_ON,
+	PROTECTION_EXEMPT,
+};
+
 struct page_settings {
 	_Atomic int64_t heartbeat_ns;
 	_Atomic int64_t slice_ns;
@@ -134,6 +141,7 @@ struct page {
 	/* Set by gpunice run or the service, whichever decides it first, for the other to report. */
 	_Atomic int32_t ending;
 	_Atomic uint32_t ending_slot;
+	_Atomic int32_t protection; /* enum protection */
 	struct page_settings settings;
 	struct page_settings without_service; /* what the service puts back when it stops */
 	_Atomic int64_t memory_bytes, peak_memory_bytes;
@@ -149,6 +157,11 @@ struct page {
 };
 
 void page_init(struct page *page);
+
+static inline bool page_is_managed(const struct page *page)
+{
+	return page->settings.managed || page->protection == PROTECTION_ON;
+}
 
 /* Copies all that may change while a job runs, but for the heartbeat. */
 void page_copy_limits(struct page_settings *to, const struct page_settings *from);

@@ -36,6 +36,24 @@ static bool make_private_page(void)
 	return job_page;
 }
 
+static bool is_protect_on(void)
+{
+	return !secure_getenv(SOCKET_VARIABLE) && strcmp(secure_getenv(PROTECT_VARIABLE) ?: "", "0") != 0 &&
+	       user_config_exists(PROTECT_FILE);
+}
+
+/* For gpunice protect with no service. It is a file, so that top and a later service find it. */
+static bool make_own_page(void)
+{
+	const unsigned filled = streams_fill();
+	const int fd = handover_create_page("gpunice", &job_page);
+
+	streams_vacate(filled);
+	if (fd >= 0)
+		page_copy_limits(&job_page->settings, &job_page->without_service);
+	return fd >= 0;
+}
+
 /* Asks gpunice run, or else the service. Returns a descriptor of the page. */
 static int ask_for_page(struct page **ret_page, uint32_t *ret_slot)
 {
@@ -73,14 +91,19 @@ static void take_slot(uint32_t slot)
 static void join(void)
 {
 	const char *forced_slices = secure_getenv("GPUNICE_FORCE_SLICES");
+	const bool protects = is_protect_on();
 	uint32_t slot = PAGE_PROCESSES;
 
 	has_stderr = fcntl(STDERR_FILENO, F_GETFD) >= 0;
 	/* The descriptor stays open, for a service that starts later to find. */
-	if (ask_for_page(&job_page, &slot) < 0 && !(secure_getenv(SOCKET_VARIABLE) && make_private_page()))
+	if (ask_for_page(&job_page, &slot) < 0 && !(secure_getenv(SOCKET_VARIABLE) && make_private_page()) &&
+	    !(protects && make_own_page()))
 		return;
 	await_own_rules();
-	job_sliceable = job_page->settings.sliceable;
+	if (protects)
+		atomic_compare_exchange_strong(&job_page->protection, &(int32_t){ PROTECTION_OFF },
+					       PROTECTION_ON);
+	job_sliceable = job_page->settings.sliceable || job_page->protection == PROTECTION_ON;
 	if (forced_slices && job_sliceable)
 		job_forced_slices = strtoul(forced_slices, NULL, 10);
 	take_slot(slot);
@@ -147,7 +170,7 @@ bool job_is_paused(int64_t now_ns)
 
 bool job_is_managed(void)
 {
-	return job_page->settings.managed;
+	return page_is_managed(job_page);
 }
 
 void job_warn(const char *format, ...)

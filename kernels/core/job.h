@@ -44,6 +44,13 @@ bool job_is_paused(int64_t now_ns);
 /* False while no setting concerns the job's launches. */
 bool job_is_managed(void);
 
+/* A program that draws or presents is what gpunice protect is there to protect. A rule for it still holds. */
+static inline void job_note_drawing(void)
+{
+	if (job_page->protection == PROTECTION_ON)
+		job_page->protection = PROTECTION_EXEMPT;
+}
+
 /* One line on the program's stderr. */
 __attribute__((format(printf, 1, 2))) void job_warn(const char *format, ...);
 

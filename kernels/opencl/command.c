@@ -76,12 +76,19 @@ cl_int command_end(const struct command *command, cl_int error)
 	X(clEnqueueUnmapMemObject, NULL, (cl_mem m, void *mapped), m, mapped) \
 	X(clEnqueueNativeKernel, NULL, (void (*run)(void *), void *data, size_t size, cl_uint count, const cl_mem *m, \
 	  const void **places), run, data, size, count, m, places) \
-	X(clEnqueueAcquireGLObjects, NULL, (cl_uint count, const cl_mem *m), count, m) \
 	X(clEnqueueReleaseGLObjects, NULL, (cl_uint count, const cl_mem *m), count, m) \
 	X(clEnqueueSVMUnmap, NULL, (void *svm), svm)
 
 COMMANDS(DEFINE_COMMAND)
 /* clang-format on */
+
+static cl_int acquire_gl_objects(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+				 WAIT_PARAMETERS)
+{
+	job_note_drawing();
+	return COMMAND(queue, NULL,
+		       driver.clEnqueueAcquireGLObjects(queue, count, objects, wait_count, wait_list, event));
+}
 
 static cl_int marker(cl_command_queue queue, WAIT_PARAMETERS)
 {
@@ -141,6 +148,7 @@ void command_install(cl_icd_dispatch *table)
 {
 #define INSTALL_COMMAND(name, ...) table->name = name##_in_turn;
 	COMMANDS(INSTALL_COMMAND)
+	table->clEnqueueAcquireGLObjects = acquire_gl_objects;
 	table->clEnqueueMarkerWithWaitList = marker;
 	table->clEnqueueBarrierWithWaitList = barrier;
 	table->clEnqueueMapBuffer = map_buffer;

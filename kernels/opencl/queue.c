@@ -206,7 +206,8 @@ cl_command_queue queue_create_with_properties(cl_context context, cl_device_id d
 /* It may differ in priority from the program's, as the worker waits on the host for each hand-over. */
 static cl_command_queue create_slice_queue(const struct queue *queue)
 {
-	return create_adapted(queue->context, queue->device_handle, 0, job_page->settings.low_queues);
+	return create_adapted(queue->context, queue->device_handle, 0,
+			      job_page->settings.low_queues || job_page->protection == PROTECTION_ON);
 }
 
 bool queue_open_slice_queue(struct queue *queue)

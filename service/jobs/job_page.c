@@ -165,6 +165,8 @@ void job_write_page(struct job *job)
 
 	settings_write_page(&job->settings, job->yield.share, page);
 	page->turn_table = job->manager->turn_table;
+	if (job_has_been_compositor(job) || (!low && settings_has(&job->settings, SETTING_PRIORITY)))
+		job->page->protection = PROTECTION_EXEMPT;
 	page->sliceable = sliced;
 	page->managed = sliced || job->paused || values[SETTING_HANG_TIMEOUT] > 0 ||
 			settings_has(&job->settings, SETTING_RECOVERY);
@@ -191,7 +193,7 @@ void job_write_ending(const struct client *client, enum ending ending)
 
 bool job_is_managed(const struct job *job)
 {
-	return job->page && job->page->settings.managed;
+	return job->page && page_is_managed(job->page);
 }
 
 bool job_has_hold_lease(const struct job *job)

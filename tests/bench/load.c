@@ -3,6 +3,7 @@
 #include "kernels/workload/frames.h"
 #include "tests/model/spy.h"
 
+#include <CL/cl_gl.h>
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -51,6 +52,12 @@ static void launch(const int64_t *arguments)
 	check(workload_checksum(&workload, &checksum));
 	if (arguments[0] == 0)
 		printf("checksum %" PRIx64 "\n", checksum);
+}
+
+static void launch_for_drawing(const int64_t *arguments)
+{
+	check(clEnqueueAcquireGLObjects(workload.queue, 0, NULL, 0, NULL, NULL));
+	launch(arguments);
 }
 
 static int64_t cpu_ns(void)
@@ -383,6 +390,7 @@ static const struct {
 } loads[] = {
 	{ "calibrate", "GROUPS(0: all) MICROSECONDS", 2, calibrate },
 	{ "launch", "GROUPS(0: all) ROUNDS COUNT WAIT_EVERY", 4, launch },
+	{ "draw", "(as launch, on behalf of OpenGL)", 4, launch_for_drawing },
 	{ "measure", "GROUPS(0: all) ROUNDS COUNT WAIT_EVERY WAIT_STYLE", 5, measure },
 	{ "grids", "ROUNDS", 1, awkward_grids },
 	{ "copies", "MIB COUNT", 2, fill_and_copy },

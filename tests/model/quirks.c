@@ -132,6 +132,14 @@ static cl_command_queue create_queue(cl_context context, cl_device_id device,
 	return below.clCreateCommandQueueWithProperties(context, device, plain, error_ret);
 }
 
+/* The runtimes here share nothing with OpenGL. */
+static cl_int acquire_gl_objects(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+				 cl_uint wait_count, const cl_event *wait_list, cl_event *event)
+{
+	(void)count, (void)objects;
+	return below.clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, event);
+}
+
 void test_layer_install(cl_icd_dispatch *table)
 {
 	static struct quirks none;
@@ -140,6 +148,7 @@ void test_layer_install(cl_icd_dispatch *table)
 	quirks = path ? map_shared_file(path, sizeof(*quirks)) : &none;
 	table->clEnqueueNDRangeKernel = launch;
 	table->clEnqueueFillBuffer = fill;
+	table->clEnqueueAcquireGLObjects = acquire_gl_objects;
 	table->clGetEventProfilingInfo = get_profiling_info;
 	table->clGetDeviceInfo = get_device_info;
 	table->clCreateCommandQueueWithProperties = create_queue;

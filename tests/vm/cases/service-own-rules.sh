@@ -1,6 +1,6 @@
 #!/bin/bash
 # Users' own rules, which the service reads with their rights.
-# timeout: 400
+# timeout: 600
 # shellcheck source=tests/vm/guest/service.sh
 . /bed/guest/service.sh
 begin_service_case <<'EOF'
@@ -8,10 +8,11 @@ begin_service_case <<'EOF'
 Executable=bounded
 Share=40%
 EOF
-trap 'rm -rf /home/{alice,bob}/.config/gpunice /home/alice/elsewhere; end_service_case' EXIT
+trap 'rm -rf /home/{alice,bob}/.config/{gpunice,environment.d/*protect*} /home/alice/elsewhere; end_service_case' EXIT
 load_simgpu name=i915
 copy_client cruncher
 copy_client bounded
+copy_client exempt opencl-client
 log_in alice
 log_in bob
 own=/home/alice/.config/gpunice/rules.conf
@@ -86,3 +87,13 @@ step 'XDG_CONFIG_HOME may be anywhere, also for programs that lack it'
 as_user alice env XDG_CONFIG_HOME=/home/alice/elsewhere gpunice rule add cruncher --share 15
 starts_with '.settings.Share.value == "15%"'
 kill "$pid"
+
+step 'Under gpunice protect a program is sliced, unless a rule of its user exempts it'
+as_user bob gpunice protect on
+as_user bob gpunice rule add exempt --priority normal
+pid=$(spawn bob opencl-client compute /tmp/progress-protected)
+exempt=$(spawn bob exempt compute /tmp/progress-exempt)
+wait_for 120 job_is "$pid" '.layer == "slicing" and .settings == {}'
+wait_for 120 job_is "$exempt" '.layer == "passive"'
+gpunice status | grep "$pid .*: sliced by gpunice protect"
+kill "$pid" "$exempt"
