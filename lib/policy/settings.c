@@ -1,5 +1,7 @@
 #include "lib/policy/settings.h"
 
+#include "lib/policy/hours.h"
+
 #include <strings.h>
 
 #define LARGEST_WEIGHT 10000
@@ -25,6 +27,7 @@ const struct value_type size_type = { "SIZE", .parse = parse_size, format_size }
 static const struct value_type percent_type = { "PERCENT", .parse = parse_percent, format_percent };
 static const struct value_type weight_type = { "WEIGHT", .parse = parse_whole_number, format_whole_number };
 static const struct value_type temperature_type = { "DEG", .parse = parse_temperature, format_temperature };
+static const struct value_type hours_type = { "HOURS", .parse = parse_hours, format_hours };
 static const struct value_type power_type = { "WATTS", .parse = parse_power, format_power };
 
 const struct setting_info setting_table[SETTING_COUNT] = {
@@ -70,6 +73,9 @@ const struct setting_info setting_table[SETTING_COUNT] = {
 	[SETTING_POWER_MAX] = { "PowerMax", "power-max", &power_type, 1000000, INT64_C(5000000000), 0,
 				.help = "lower the share to keep the GPU at this power",
 				.needs_service = true },
+	[SETTING_HOURS] = { "Hours", "hours", &hours_type, HOURS(0, 1), HOURS(0, MINUTES_PER_DAY), 0,
+			    .help = "when the job is to run each day, as in 22:00-06:00",
+			    .needs_service = true },
 };
 
 static const char *value_parse(const struct value_type *type, const char *text, int64_t *ret)
@@ -192,6 +198,10 @@ static enum setting find_loosened(const struct settings *settings, enum setting 
 		if (!is_imposed(settings, setting) && is_imposed(settings, SETTING_SHARE))
 			return SETTING_SHARE;
 		return is_imposed(settings, setting) ? setting : SETTING_COUNT;
+	case SETTING_HOURS:
+		return !hours_lie_within(value, values[setting]) && is_imposed(settings, setting)
+			       ? setting
+			       : SETTING_COUNT;
 	case SETTING_AWAY_AFTER:
 		/* The looser delay is the one that brings the larger share sooner, or keeps it for longer. */
 		if (value > values[setting])

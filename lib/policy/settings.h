@@ -24,6 +24,7 @@ enum setting {
 	SETTING_SHARE_ON_BATTERY,
 	SETTING_TEMPERATURE_MAX, /* thousandths of a degree Celsius */
 	SETTING_POWER_MAX,	 /* microwatts */
+	SETTING_HOURS,		 /* as in hours.h; the tighter lies within the other */
 	SETTING_COUNT,
 };
 

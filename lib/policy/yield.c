@@ -33,6 +33,8 @@ struct yield yield_decide(const struct settings *settings, const struct yield_fa
 		yield = follow_presence(settings->values, facts);
 	if (facts->is_on_battery)
 		hold_to(&yield, settings->values[SETTING_SHARE_ON_BATTERY], CAUSE_BATTERY);
+	if (facts->is_off_hours)
+		hold_to(&yield, SHARE_TRICKLE, CAUSE_HOURS);
 	hold_to(&yield, facts->caps[QUANTITY_TEMPERATURE], CAUSE_TEMPERATURE);
 	hold_to(&yield, facts->caps[QUANTITY_POWER], CAUSE_POWER);
 	return yield;
@@ -47,7 +49,8 @@ bool yield_follows_presence(const struct settings *settings)
 bool yield_applies(const struct settings *settings)
 {
 	return yield_follows_presence(settings) || settings->values[SETTING_SHARE_ON_BATTERY] ||
-	       settings->values[SETTING_TEMPERATURE_MAX] || settings->values[SETTING_POWER_MAX];
+	       settings->values[SETTING_TEMPERATURE_MAX] || settings->values[SETTING_POWER_MAX] ||
+	       settings->values[SETTING_HOURS];
 }
 
 bool yield_is_owed_to(const struct settings *settings)

@@ -20,6 +20,7 @@ enum yield_cause {
 	CAUSE_BATTERY,
 	CAUSE_TEMPERATURE,
 	CAUSE_POWER,
+	CAUSE_HOURS,
 };
 
 struct yield_facts {
@@ -27,6 +28,7 @@ struct yield_facts {
 	struct presence presence;
 	bool has_rival; /* another program wants one of the job's GPUs */
 	bool is_on_battery;
+	bool is_off_hours;
 	int caps[QUANTITY_COUNT]; /* from the governors */
 };
 

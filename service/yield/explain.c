@@ -51,7 +51,8 @@ struct control yielding_judge(const struct job *job, const struct situation *sit
 	for (enum quantity i = 0; value && i < QUANTITY_COUNT; i++)
 		if (setting == limit_of_quantity[i])
 			return judge_gauge(job, situation, i);
-	if (value && (setting == SETTING_SHARE_WHEN_AWAY || setting == SETTING_SHARE_ON_BATTERY))
+	if (value && (setting == SETTING_SHARE_WHEN_AWAY || setting == SETTING_SHARE_ON_BATTERY ||
+		      setting == SETTING_HOURS))
 		return judge_pacing(situation);
 	if (setting == SETTING_PRIORITY && value == PRIORITY_IDLE)
 		return judge_idleness(situation);
@@ -103,6 +104,8 @@ static const char *explain(const struct job *job, bool may_name_rival, char why[
 		return "nothing holds it below its Share=";
 	case CAUSE_BATTERY:
 		return "the machine runs on its battery";
+	case CAUSE_HOURS:
+		return "it is outside its Hours=";
 	case CAUSE_RIVAL:
 		if (!rival)
 			return "another program has just used the GPU";
@@ -124,7 +127,7 @@ json_object *yielding_describe(const struct job *job, const struct situation *si
 		[CAUSE_SETTING] = "setting", [CAUSE_AWAY] = "away",
 		[CAUSE_PRESENT] = "present", [CAUSE_RIVAL] = "other-program",
 		[CAUSE_BATTERY] = "battery", [CAUSE_TEMPERATURE] = "temperature",
-		[CAUSE_POWER] = "power",
+		[CAUSE_POWER] = "power",     [CAUSE_HOURS] = "hours",
 	};
 	const struct control control = judge_pacing(situation);
 	json_object *object = yield_applies(&job->settings) ? json_object_new_object() : NULL;

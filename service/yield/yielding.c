@@ -1,5 +1,6 @@
 #include "service/yield/yielding.h"
 
+#include "lib/policy/hours.h"
 #include "service/yield/battery.h"
 #include "service/yield/sensing.h"
 
@@ -45,11 +46,13 @@ const struct process *yielding_find_rival(const struct job *job, int64_t now_ns)
 
 static struct yield decide(const struct job *job, struct presence presence, int64_t now)
 {
+	const int64_t hours = job->settings.values[SETTING_HOURS];
 	struct yield_facts facts = {
 		.now_ns = now,
 		.presence = presence,
 		.has_rival = yielding_find_rival(job, now),
 		.is_on_battery = yielding_of(job->manager)->is_on_battery,
+		.is_off_hours = hours && !hours_include(hours, current_minute_of_day()),
 		.caps = { SHARE_FULL, SHARE_FULL },
 	};
 	const struct job_gpu *job_gpu;
@@ -77,6 +80,13 @@ static void update_job(struct job *job)
 	job->yield = decide(job, yielding_presence(job->manager), now_ns());
 	yielding->is_in_use |= yield_applies(&job->settings);
 	yielding_request_review(job->manager);
+}
+
+void yielding_want_battery(struct manager *manager, bool is_wanted)
+{
+	if (yielding_of(manager)->is_battery_wanted != is_wanted)
+		timer_set_by(&yielding_of(manager)->review, now_ns());
+	yielding_of(manager)->is_battery_wanted = is_wanted;
 }
 
 static void review_by(struct manager *manager, int64_t due_ns, int64_t now)
@@ -134,7 +144,7 @@ static void review(void *data)
 	struct manager *manager = data;
 	const struct presence presence = yielding_presence(manager);
 	const int64_t now = now_ns();
-	bool needs_battery = false;
+	bool needs_battery = yielding_of(manager)->is_battery_wanted;
 	struct job *job;
 
 	yielding_of(manager)->is_in_use = false;
@@ -149,6 +159,8 @@ static void review(void *data)
 			job_update(job);
 		if (yield_follows_presence(&job->settings))
 			watch_for_rivals(job, presence, now);
+		if (job->settings.values[SETTING_HOURS])
+			review_by(manager, next_minute_ns(), now);
 	}
 	start_and_stop_watching(manager);
 	watch_battery(yielding_of(manager), needs_battery);

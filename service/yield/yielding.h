@@ -20,7 +20,7 @@ struct yielding {
 
 	struct task battery_task;
 	struct timer battery_timer;
-	bool is_on_battery;
+	bool is_on_battery, is_battery_wanted;
 };
 
 extern const struct hooks yielding_hooks;
@@ -34,6 +34,9 @@ int yielding_start(struct manager *manager);
 
 /* Looks at all jobs again, soon. */
 void yielding_request_review(struct manager *manager);
+
+/* Has is_on_battery kept up to date, whatever the settings of the jobs. */
+void yielding_want_battery(struct manager *manager, bool is_wanted);
 
 struct presence yielding_presence(const struct manager *manager);
 

@@ -62,6 +62,8 @@ TEST(the_share_follows_the_facts)
 		  20,
 		  CAUSE_BATTERY },
 		{ "Share=10 ShareOnBattery=20", { .is_on_battery = true }, 10, CAUSE_SETTING },
+		{ "Hours=22-6 Share=30", { .is_off_hours = true }, 5, CAUSE_HOURS },
+		{ "Hours=22-6 Share=30", { .is_off_hours = false }, 30, CAUSE_SETTING },
 		{ "ShareOnBattery=20", { .is_on_battery = false }, 100, CAUSE_SETTING },
 		{ "ShareWhenAway=90", { .presence = away, .caps = { 4000, 6000 } }, 40, CAUSE_TEMPERATURE },
 		{ "ShareWhenAway=90", { .presence = away, .caps = { 6000, 4000 } }, 40, CAUSE_POWER },
