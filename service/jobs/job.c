@@ -449,7 +449,12 @@ static void log_changes(struct job *job)
 	if (hash == job->logged_hash || !job_is_alive(job))
 		return;
 	job->logged_hash = hash;
-	log_event(LOG_INFO, "settings-changed", ABOUT_PROCESS(&job_leader(job)->process), "has%s%s%s",
+
+	/* Until its exec, the child of gpunice run bears that name. */
+	struct process named = job_leader(job)->process;
+	if (job->supervisor && strcmp(named.name, job->supervisor->process.name) == 0)
+		snprintf(named.name, sizeof(named.name), "%.60s", basename(job->request->executable));
+	log_event(LOG_INFO, "settings-changed", ABOUT_PROCESS(&named), "has%s%s%s",
 		  length > 0 ? text : " no settings any more", *job->rules ? "; its rules: " : "",
 		  job->rules);
 }
