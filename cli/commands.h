@@ -1,6 +1,8 @@
 /* Each takes the arguments from the command's name on, and returns the exit status. */
 #pragma once
 
+#include <stdbool.h>
+
 int command_agent(int argc, char **argv);
 int command_cancel(int argc, char **argv);
 int command_check_config(int argc, char **argv);
@@ -26,5 +28,5 @@ int command_status(int argc, char **argv);
 int command_tune(int argc, char **argv);
 int command_top(int argc, char **argv);
 
-/* gpunice resume --device */
-int resume_device(const char *text);
+/* gpunice pause --device and resume --device */
+int pause_device(const char *text, bool pauses);

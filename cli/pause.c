@@ -37,20 +37,31 @@ static int hold_number(sd_bus *bus, struct change *change, int64_t number)
 	return EXIT_USAGE;
 }
 
-static int hold(const struct command_line *line, int argc, char **argv, struct change *change)
+static int hold(struct command_line line, int argc, char **argv, struct change *change)
 {
-	const struct flags *flags = &change->flags;
+	struct flags *flags = &change->flags;
+	const struct own_option own_options[] = {
+		{ "pid", "PID", "a process, where the number alone could mean either", &flags->pid },
+		{ "job", "ID", "a queued job, likewise", &flags->job },
+		{ "queue", NULL, "all your queued jobs, later ones too; for root, everyone's",
+		  &flags->queue },
+		{ "device", "GPU", "a GPU by its name in gpunice status, or its place there from 0",
+		  &flags->device },
+		{ 0 },
+	};
 	AUTO_CLOSE_BUS sd_bus *bus = NULL;
 	int64_t id = 0;
 
-	change_read_arguments(line, argc, argv, change);
+	line.own_options = own_options;
+	line.takes_operands = true;
+	change_read_arguments(&line, argc, argv, change);
 	const char *number = flags->job ?: flags->pid;
 	if (number && parse_job_id(number, &id)) {
 		say("%s '%s' is not a number above 0", flags->job ? "--job" : "--pid", number);
 		return EXIT_USAGE;
 	}
 	if (flags->device)
-		return resume_device(flags->device);
+		return pause_device(flags->device, strcmp(change->method, "Pause") == 0);
 	if (service_connect(&bus) != EXIT_SUCCESS)
 		return EXIT_NO_SERVICE;
 	if (flags->queue)
@@ -62,51 +73,35 @@ static int hold(const struct command_line *line, int argc, char **argv, struct c
 	return hold_number(bus, change, id);
 }
 
-#define HOLD_OPTIONS(flags)                                                                                  \
-	{ "pid", "PID", "a process, where the number alone could mean either", &(flags).pid },               \
-		{ "job", "ID", "a queued job, likewise", &(flags).job },                                     \
-	{                                                                                                    \
-		"queue", NULL, "all your queued jobs, later ones too; for root, everyone's", &(flags).queue  \
-	}
-
 int command_pause(int argc, char **argv)
 {
 	struct change change = { .verb = "pause", .method = "Pause", .settings = settings_default() };
-	const struct own_option own_options[] = { HOLD_OPTIONS(change.flags), { 0 } };
 	const struct command_line line = {
 		.usage =
 			"Usage: gpunice pause PID|NAME|ID\n"
 			"       gpunice pause --queue\n"
+			"       gpunice pause --device GPU\n"
 			"Hold a running program's GPU work until gpunice resume, or until the service stops.\n"
-			"A queued job is held if it runs, and else is not started.",
+			"A queued job is held if it runs, and else is not started. A GPU is drained: it gets no\n"
+			"new queued job.",
 		.example = "gpunice pause hashcat",
-		.own_options = own_options,
-		.takes_operands = true,
 	};
 
-	return hold(&line, argc, argv, &change);
+	return hold(line, argc, argv, &change);
 }
 
 int command_resume(int argc, char **argv)
 {
 	struct change change = { .verb = "resume", .method = "Resume", .settings = settings_default() };
-	const struct own_option own_options[] = {
-		HOLD_OPTIONS(change.flags),
-		{ "device", "GPU", "a GPU by its name in gpunice status, or its place there from 0",
-		  &change.flags.device },
-		{ 0 },
-	};
 	const struct command_line line = {
 		.usage =
 			"Usage: gpunice resume PID|NAME|ID\n"
 			"       gpunice resume --queue\n"
 			"       gpunice resume --device GPU\n"
-			"Let a paused program or queued job go on, or give work again to a GPU that the watchdog\n"
-			"gave up on.",
+			"Let a paused program or queued job go on, or give work again to a GPU that is drained\n"
+			"or that the watchdog gave up on.",
 		.example = "gpunice resume hashcat",
-		.own_options = own_options,
-		.takes_operands = true,
 	};
 
-	return hold(&line, argc, argv, &change);
+	return hold(line, argc, argv, &change);
 }

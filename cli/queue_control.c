@@ -10,8 +10,7 @@
 
 static bool is_unreported(const json_object *job)
 {
-	return strcmp(json_get_text(job, "state") ?: "", part_state_names[PART_DONE]) != 0 &&
-	       !json_get_flag(job, "reported");
+	return queue_job_state(job) != PART_DONE && !json_get_flag(job, "reported");
 }
 
 static int wait_for_all(sd_bus **bus)

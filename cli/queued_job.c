@@ -3,11 +3,13 @@
 #include "cli/run/rules.h"
 #include "drm/isolation.h"
 #include "kernels/control/handover.h"
+#include "lib/process/cgroup.h"
 #include "lib/queue/client.h"
 #include "lib/queue/spool.h"
 #include "lib/text/message.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -15,6 +17,9 @@
 
 #define SHORTEST_SLICE_NS (250 * NS_PER_US)
 #define LOG_ROOM 4096
+#define TICK_NS (250 * NS_PER_MS)
+#define NEVER INT64_MAX
+#define GRACE_NS (10 * NS_PER_S) /* as systemd gives a job that is cancelled */
 
 struct spool {
 	char *entries;
@@ -79,17 +84,16 @@ static void set_variable(const char *name, const char *value)
 }
 
 /* The layer goes by GPU_VARIABLE, since the others change the numbers of OpenCL's devices. */
-static void keep_to_gpu(const char *name)
+static void keep_to_gpus(const char *names)
 {
 	AUTO_FREE struct gpu *gpus = NULL;
 	struct gpu_variable variables[GPU_VARIABLES_MAX];
 	const int count = gpu_discover(&gpu_system_roots, &gpus);
-	size_t length = 0;
+	const size_t length = *names && count > 0 ? gpu_isolating_variables(&gpu_system_roots, gpus, count,
+									    names, variables)
+						  : 0;
 
-	set_variable(GPU_VARIABLE, name);
-	for (int i = 0; i < count; i++)
-		if (strcmp(gpus[i].name, name) == 0)
-			length = gpu_isolating_variables(&gpu_system_roots, gpus, count, &gpus[i], variables);
+	set_variable(GPU_VARIABLE, names);
 	for (size_t i = 0; i < length; i++)
 		if (variables[i].is_set)
 			setenv(variables[i].name, variables[i].value, 1);
@@ -105,7 +109,7 @@ static bool enter_environment(const struct spool *spool)
 	set_variable("GPUNICE_JOB", next_value(spool, ENTRY_JOB, NULL));
 	set_variable("GPUNICE_PART", next_value(spool, ENTRY_PART, NULL));
 	set_variable("GPUNICE_ATTEMPT", next_value(spool, ENTRY_ATTEMPT, NULL));
-	keep_to_gpu(next_value(spool, ENTRY_GPU, NULL) ?: "");
+	keep_to_gpus(next_value(spool, ENTRY_GPU, NULL) ?: "");
 	umask(number_of(spool, ENTRY_UMASK, 8));
 	if (chdir(directory) == 0)
 		return true;
@@ -180,32 +184,77 @@ static int open_log(const struct spool *spool)
 	return 0;
 }
 
+/* Returns a signal, or -1. Takes the time that has passed off *left_ns, unless that is NEVER or the job is
+ * held. */
+static int await_signal(const sigset_t *signals, int64_t *left_ns)
+{
+	if (*left_ns == NEVER)
+		return sigwaitinfo(signals, NULL);
+
+	const struct timespec tick = timespec_from_ns(MIN(*left_ns, TICK_NS));
+	const int64_t start_ns = now_ns();
+	const int number = sigtimedwait(signals, NULL, &tick);
+	/* A tick that took much longer means that we were frozen with the job. */
+	if (lockf(STDIN_FILENO, F_TEST, 0) == 0)
+		*left_ns -= MIN(now_ns() - start_ns, 2 * TICK_NS);
+	return number;
+}
+
+static void ask_to_end(pid_t supervisor, enum spool_state state)
+{
+	if (supervisor)
+		kill(supervisor, SIGTERM);
+	else
+		signal_descendants(SIGTERM, false);
+	/* If the job does not end in time, systemd may kill us with it. */
+	write_progress(state, 0);
+}
+
 /*
  * systemd kills what is left when we end. The supervisor outlives the job's processes, unless it is killed or
  * has given up on killing them.
  */
-static enum spool_state await_job(pid_t supervisor, const sigset_t *signals, int *ret_wait_status)
+static enum spool_state await_job(pid_t supervisor, const sigset_t *signals, int64_t limit_ns,
+				  int *ret_wait_status)
 {
 	enum spool_state state = SPOOL_ENDED;
+	int64_t left_ns = limit_ns > 0 ? limit_ns : NEVER;
 	int status;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) >= 0;) {
-		if (pid == 0 && sigwaitinfo(signals, NULL) == SIGTERM) {
-			state = SPOOL_STOPPED;
-			if (supervisor)
-				kill(supervisor, SIGTERM);
-			else
-				signal_descendants(SIGTERM, false);
-			/* If the job does not end in time, systemd kills us with it. */
-			write_progress(state, 0);
-		} else if (pid > 0 && pid == supervisor) {
+		if (pid > 0 && pid == supervisor) {
 			supervisor = 0;
 			*ret_wait_status = status;
 			if (WIFEXITED(status))
 				break;
+		} else if (pid == 0 && left_ns <= 0) {
+			if (state == SPOOL_TIMED_OUT)
+				break;
+			say("the job has run for its time limit of %s, and is ended",
+			    format_duration(limit_ns).text);
+			ask_to_end(supervisor, state = SPOOL_TIMED_OUT);
+			left_ns = GRACE_NS;
+		} else if (pid == 0 && await_signal(signals, &left_ns) == SIGTERM &&
+			   state != SPOOL_TIMED_OUT) {
+			ask_to_end(supervisor, state = SPOOL_STOPPED);
+			left_ns = NEVER;
 		}
 	}
 	return state;
+}
+
+static bool ran_out_of_memory(void)
+{
+	AUTO_FREE char *cgroup = cgroup_of_process(getpid());
+	AUTO_FCLOSE FILE *events = cgroup && fnmatch(QUEUE_UNIT_PATTERN, cgroup, FNM_PATHNAME) == 0
+					   ? cgroup_open(CGROUP_ROOT, cgroup, "memory.events")
+					   : NULL;
+	char line[64];
+
+	while (events && fgets(line, sizeof(line), events))
+		if (fnmatch("oom_kill [1-9]*", line, 0) == 0)
+			return true;
+	return false;
 }
 
 /* The supervisor is a process of its own, since it ends as its job did and the watchdog may kill it. */
@@ -228,7 +277,12 @@ static bool run_and_record(const struct spool *spool)
 	}
 	if (child < 0)
 		say("cannot start the job: %s", strerror(errno));
-	const enum spool_state state = await_job(child, &signals, &wait_status);
+	enum spool_state state =
+		await_job(child, &signals, number_of(spool, ENTRY_TIME_LIMIT, 10), &wait_status);
+	if (state == SPOOL_ENDED && wait_status != 0 && ran_out_of_memory()) {
+		say("the job ran out of memory, and the kernel killed a process of it; see --memory-max");
+		state = SPOOL_OUT_OF_MEMORY;
+	}
 	return write_progress(state, wait_status) && fdatasync(STDIN_FILENO) == 0;
 }
 

@@ -146,6 +146,8 @@ static void print_status(const json_object *status, const struct monitor *monito
 		const int index = snapshot_gpu_index(&monitor->gpus, text(gpu, "name"));
 
 		printf("GPU %s (%s)\n", text(gpu, "name"), text(gpu, "driver"));
+		if (json_get_flag(gpu, "drained"))
+			puts("  drained: it gets no new queued job until gpunice resume --device");
 		if (index >= 0)
 			print_sensors(monitor, index);
 		print_settings(json_object_object_get(gpu, "settings"), "  ");

@@ -93,6 +93,8 @@ static int submit(struct submission *submission, bool waits, bool to_slurm)
 	submission->umask = umask(0);
 	umask(submission->umask);
 	submission->options[SUBMIT_PROGRAM] = job.request.executable;
+	const struct value_text hours = setting_format(SETTING_HOURS, job.settings.values[SETTING_HOURS]);
+	submission->options[SUBMIT_RULE_HOURS] = job.settings.values[SETTING_HOURS] ? hours.text : NULL;
 	return send_submission(submission, waits);
 }
 
@@ -105,12 +107,15 @@ int command_submit(int argc, char **argv)
 		{ "name", "NAME", "a name for gpunice queue to show", &texts[SUBMIT_NAME] },
 		{ "gpu-fraction", "F", "the part of a GPU to set aside, as 0.5 or 1/3, or auto (1)",
 		  &texts[SUBMIT_GPU_FRACTION] },
-		{ "device", "GPU,...", "the GPUs that it may go to, as gpunice status names them, or all",
+		{ "device", "GPU,...",
+		  "the GPUs that it may go to, by name or number in gpunice status, or all",
 		  &texts[SUBMIT_DEVICE] },
 		{ "array", "PARTS", "run it once for each number, as in 1-100; see $GPUNICE_PART",
 		  &texts[SUBMIT_ARRAY] },
 		{ "after", "ID,...", "start only when those jobs have succeeded", &texts[SUBMIT_AFTER] },
 		{ "retries", "N", "how often to start it again if it fails (0)", &texts[SUBMIT_RETRIES] },
+		{ "gpus", "N", "how many GPUs it needs at once; see $GPUNICE_GPU (1)", &texts[SUBMIT_GPUS] },
+		{ "time", "TIME", "end it as failed when it has run for this long", &texts[SUBMIT_TIME] },
 		{ "wait", NULL, "wait for it, and exit with its status", &waits },
 		{ "slurm", NULL, "hand it to sbatch instead", &slurm },
 		{ 0 },

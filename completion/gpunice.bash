@@ -14,9 +14,10 @@ _gpunice_value() {
 	--priority) choices='idle low normal high' ;;
 	--demote) choices='always sliced' ;;
 	--recovery) choices='end hold log' ;;
+	--state) choices='waiting queued running paused done failed cancelled interrupted skipped' ;;
 	--gpu-fraction) choices=auto ;;
 	--after | --job) choices=$(_gpunice_jobs "$1") ;;
-	--device) [[ $2 != @(submit|resume) ]] || choices=$("$1" status 2>/dev/null | sed -n 's/^GPU \([^ ]*\) .*/\1/p') ;;
+	--device) [[ $2 != @(submit|pause|resume) ]] || choices=$("$1" status 2>/dev/null | sed -n 's/^GPU \([^ ]*\) .*/\1/p') ;;
 	--pid) _pids ;;
 	--from | --report-json) _filedir ;;
 	--directory) _filedir -d ;;

@@ -1,5 +1,6 @@
 #include "drm/isolation.h"
 
+#include "base/comma_list.h"
 #include "drm/backend.h"
 #include "drm/kfd.h"
 #include "drm/private.h"
@@ -22,41 +23,49 @@ bool gpu_is_integrated(const struct gpu *gpu)
 	       strcmp(gpu->name, "0000:00:02.0") == 0;
 }
 
-/* An empty list of devices shows none. */
-static struct gpu_variable device_list(const char *name, int index)
+static void add_number(struct gpu_variable *variable, int number)
 {
-	struct gpu_variable variable = { .name = name, .is_set = true };
+	char text[16];
 
-	if (index >= 0)
-		snprintf(variable.value, sizeof(variable.value), "%d", index);
-	return variable;
+	snprintf(text, sizeof(text), "%d", number);
+	comma_list_add(variable->value, sizeof(variable->value), text);
+	variable->is_set = true;
 }
 
 size_t gpu_isolating_variables(const struct gpu_roots *roots, const struct gpu *gpus, size_t count,
-			       const struct gpu *chosen, struct gpu_variable ret[GPU_VARIABLES_MAX])
+			       const char *chosen, struct gpu_variable ret[GPU_VARIABLES_MAX])
 {
-	int nvidia_count = 0, cuda_index = NOT_SHOWN;
+	/* An empty list of devices shows none. */
+	struct gpu_variable cuda = { "CUDA_VISIBLE_DEVICES", true, "" },
+			    rocr = { "ROCR_VISIBLE_DEVICES", true, "" };
+	struct gpu_variable hip = { .name = "HIP_VISIBLE_DEVICES" };
+	int nvidia_count = 0, hip_count = 0;
 	bool has_amd = false;
 	size_t length = 0;
 
 	for (const struct gpu *gpu = gpus; gpu < gpus + count; gpu++) {
-		if (gpu_backend_of(gpu) == &nvidia_backend && strcmp(gpu->name, chosen->name) == 0)
-			cuda_index = nvidia_count;
+		const bool is_chosen = comma_list_has(chosen, gpu->name),
+			   is_amd = gpu_backend_of(gpu) == &amdgpu_backend;
+		const int rocr_index = is_chosen && is_amd ? kfd_device_index(roots, gpu) : NOT_SHOWN;
+
+		if (is_chosen && gpu_backend_of(gpu) == &nvidia_backend)
+			add_number(&cuda, nvidia_count);
+		if (rocr_index >= 0) {
+			add_number(&rocr, rocr_index);
+			add_number(&hip, hip_count++);
+		}
 		nvidia_count += gpu_backend_of(gpu) == &nvidia_backend;
-		has_amd |= gpu_backend_of(gpu) == &amdgpu_backend;
+		has_amd |= is_amd;
 	}
 	if (nvidia_count > 0) {
 		/* By default CUDA puts the fastest first. */
 		ret[length++] = (struct gpu_variable){ "CUDA_DEVICE_ORDER", true, "PCI_BUS_ID" };
-		ret[length++] = device_list("CUDA_VISIBLE_DEVICES", cuda_index);
+		ret[length++] = cuda;
 	}
 	if (has_amd) {
-		const int index = gpu_backend_of(chosen) == &amdgpu_backend ? kfd_device_index(roots, chosen)
-									    : NOT_SHOWN;
-
-		ret[length++] = device_list("ROCR_VISIBLE_DEVICES", index);
+		ret[length++] = rocr;
 		/* These choose among what is left. Without the first, HIP would go by CUDA's variable. */
-		ret[length++] = (struct gpu_variable){ "HIP_VISIBLE_DEVICES", index >= 0, "0" };
+		ret[length++] = hip;
 		ret[length++] = (struct gpu_variable){ .name = "GPU_DEVICE_ORDINAL" };
 	}
 	return length;

@@ -1,4 +1,4 @@
-/* Which GPUs can be given compute jobs, and how a job is kept to one. From sysfs alone. */
+/* Which GPUs can be given compute jobs, and how a job is kept to its own. From sysfs alone. */
 #pragma once
 
 #include "drm/gpu.h"
@@ -14,12 +14,12 @@ bool gpu_is_integrated(const struct gpu *gpu);
 struct gpu_variable {
 	const char *name;
 	bool is_set;
-	char value[32];
+	char value[128];
 };
 
 /*
- * The environment in which CUDA and ROCm see only the chosen one of all the machine's GPUs. `gpus` is as
- * gpu_discover() gives it. Returns how many variables there are.
+ * The environment in which CUDA and ROCm see only the GPUs whose names are in `chosen`, with commas. `gpus`
+ * is as gpu_discover() gives it. Returns how many variables there are.
  */
 size_t gpu_isolating_variables(const struct gpu_roots *roots, const struct gpu *gpus, size_t count,
-			       const struct gpu *chosen, struct gpu_variable ret[GPU_VARIABLES_MAX]);
+			       const char *chosen, struct gpu_variable ret[GPU_VARIABLES_MAX]);

@@ -29,7 +29,7 @@ Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 
 *--priority*, *--demote*, *--share*, *--time-slice*, *--gpu-memory-max*, *--hang-timeout*, *--recovery*,
 *--share-when-away*, *--away-after*, *--share-on-battery*, *--temperature-max*, *--power-max*, *--cpu-weight*,
-*--cpu-quota*, *--memory-max*, *--io-weight*
+*--hours*, *--cpu-quota*, *--memory-max*, *--io-weight*
 
 # RUNNING PROGRAMS
 
@@ -80,13 +80,16 @@ job is refused.
 *--queue*
 	All your queued jobs, later ones too; for root, everyone's.
 
+*--device* _GPU_
+	Drain a GPU: it gets no new queued job, also after a restart. _GPU_ is its name in *status*, or its number there,
+	counted from 0.
+
 ## gpunice resume PID|NAME|ID
 
 Ends a pause. It takes *--pid*, *--job* and *--queue* as *pause* does.
 
 *--device* _GPU_
-	Give work again to a GPU that the watchdog holds or has given up on. _GPU_ is its name in *status*, or its place
-	there, counted from 0.
+	Give work again to a GPU that is drained, or that the watchdog holds or has given up on.
 
 ## gpunice tune [OPTION]... NAME
 
@@ -119,7 +122,13 @@ on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the m
 	cap. With *auto*, the queue measures how many at once are fastest.
 
 *--device* _GPU_,...
-	The GPUs that it may go to, as *status* names them, or *all*.
+	The GPUs that it may go to, by name or number as for *pause*, or *all*.
+
+*--gpus* _N_
+	Start it on _N_ GPUs at once. Its fraction and memory are then for each.
+
+*--time* _TIME_
+	Fail an attempt that has run for this long, from 1s, not counting pauses. It is ended as by *cancel*, with status 124.
 
 *--array* _PARTS_
 	Run the command once for each number, which is in *GPUNICE_PART*.
@@ -140,6 +149,9 @@ on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the m
 ## gpunice queue [ID]...
 
 Shows the jobs. Of other users' jobs it shows only the id, user, state and GPUs.
+
+*--state* _STATE_,...
+	Only the jobs in these states, such as failed or running.
 
 *--json*
 	Print JSON, which _dbus.md_ describes.
@@ -322,10 +334,11 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 	A scheduler may set these: the job's greatest share, and a name that makes a user's processes one job.
 
 *GPUNICE_JOB*, *GPUNICE_PART*, *GPUNICE_ATTEMPT*, *GPUNICE_GPU*
-	A queued job gets its id, its number in an array, its attempt from 1, and its GPU. The layer shows it only that GPU.
+	A queued job gets its id, its number in an array, its attempt from 1, and its GPUs, with commas. The layer shows
+	it only those.
 
 *CUDA_VISIBLE_DEVICES*, *CUDA_DEVICE_ORDER*, *ROCR_VISIBLE_DEVICES*, *HIP_VISIBLE_DEVICES*
-	The queue sets these to show that GPU alone, and removes *GPU_DEVICE_ORDINAL*.
+	The queue sets these to show those GPUs alone, and removes *GPU_DEVICE_ORDINAL*.
 
 # FILES
 

@@ -82,7 +82,8 @@ Tighter means a smaller number, or an earlier word in the lists below. A setting
 	only slices get the runtime's hint for a low priority.
 
 *Share=*, *--share* _PERCENT_
-	The most of each GPU's time that the job's processes may use together: 1% to the default, 100%.
+	The most of each GPU's time that the job's processes may use together: 1% to the default, 100%. With *User=* too,
+	it holds for each program, and not for their sum.
 
 *TimeSlice=*, *--time-slice* _TIME_
 	The length that long kernels are cut to: 1us to 1min, and 4ms by default. A frame waits for about one slice.
@@ -111,6 +112,10 @@ Tighter means a smaller number, or an earlier word in the lists below. A setting
 
 *PowerMax=*, *--power-max* _WATTS_
 	Lower the share to keep the GPU at this power: 1W to 5000W.
+
+*Hours=*, *--hours* _FROM_-_TO_
+	When the job is to run each day, by the machine's clock, as in 22:00-06:00. At other times a queued job does not
+	start, and a running program is slowed to 5%. A tighter window lies within the other.
 
 *CPUWeight=*, *--cpu-weight* _WEIGHT_
 	The job's claim on a busy CPU, where others have 100: 1 to 10000.
@@ -169,6 +174,11 @@ _watchdog.md_ describes the steps.
 	A shell command of at most 4,096 bytes. _/bin/sh_ runs it as root when an incident ends, in a unit of its own, for at
 	most 5 minutes. The incident's journal fields are in its environment, and its sentence in *GPUNICE_MESSAGE*. Users
 	choose the names in them, so quote them.
+
+# [Queue]
+
+*GPUsPerUser=* _N_
+	The most GPUs that one user's queued jobs may run on at once: 1 to 32, and off by default.
 
 # [Scheduler]
 

@@ -75,6 +75,9 @@ have *GPUNICE_GPU*. _dbus.md_ has the fields of an incident. The events are thes
 *answer-too-late* (warning)
 	A program with limits has stopped waiting for the service, and runs without the layer.
 
+*gpu-drained*, *gpu-undrained* (notice), *inhibit-failed* (warning)
+	A GPU is taken out of the queue or put back; logind would not keep the machine awake.
+
 *queued-job-deferred* (warning)
 	A unit could not be started; its user's jobs wait 5 s.
 

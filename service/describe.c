@@ -194,6 +194,7 @@ static json_object *describe_device(const struct device *device, const struct re
 	json_put(object, "compositor", describe_pid(device->compositor, reader));
 	json_put(object, "clients", clients);
 	json_put(object, "watchdog", watchdog_describe(device));
+	json_put(object, "drained", json_object_new_boolean(queue_has_drained(device)));
 	json_put(object, "settings", describe_device_settings(device));
 	return object;
 }

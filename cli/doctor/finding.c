@@ -1,6 +1,7 @@
 #include "cli/doctor/finding.h"
 
-#include <fnmatch.h>
+#include "lib/text/shell.h"
+
 #include <stdarg.h>
 
 #define INDENT 9
@@ -33,15 +34,9 @@ struct phrase phrase(const char *format, ...)
 
 struct phrase shell_word(const char *text)
 {
-	struct phrase word = { "'" };
-	char *end = word.text + 1;
+	AUTO_FREE char *word = shell_quote(text);
 
-	if (*text && fnmatch("*[![:alnum:]/._+:,-]*", text, 0) != 0)
-		return phrase("%s", text);
-	for (; *text && end < word.text + sizeof(word.text) - sizeof("'\\'''"); text++)
-		end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
-	*end = '\'';
-	return word;
+	return phrase("%s", word ?: "");
 }
 
 static bool has_severity(const json_object *finding, enum severity severity)

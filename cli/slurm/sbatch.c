@@ -62,7 +62,10 @@ static void add_options(FILE *list, const struct submission *submission, const s
 	if (submission->fraction < SHARE_FULL)
 		add(list, "--gres=shard:%" PRId64, MAX(shards, 1));
 	else
-		add(list, "--gres=gpu:1");
+		add(list, "--gres=gpu:%" PRId64, submission->gpu_count);
+	/* In whole minutes, as Slurm keeps it. */
+	if (submission->time_limit_ns > 0)
+		add(list, "--time=%" PRId64, (submission->time_limit_ns - 1) / (60 * NS_PER_S) + 1);
 	if (memory_bytes > 0)
 		add(list, "--mem=%" PRId64 "M", memory_bytes >> 20);
 	if (submission->options[SUBMIT_ARRAY])
@@ -99,6 +102,8 @@ const char *sbatch_arguments(const struct submission *submission, const struct s
 		return "--device does not go with --slurm, which chooses the GPU";
 	if (submission->fraction == FRACTION_AUTO)
 		return "--gpu-fraction auto does not go with --slurm; give a number";
+	if (submission->fraction < SHARE_FULL && submission->gpu_count > 1)
+		return "--gpu-fraction does not go with --gpus and --slurm, whose shards are of one GPU";
 	if (submission->fraction < SHARE_FULL && facts->shards_per_gpu == 0)
 		return "--gpu-fraction needs shards, and sinfo shows no node that has any";
 

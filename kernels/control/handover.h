@@ -9,7 +9,7 @@
 
 #define SOCKET_VARIABLE "GPUNICE_SOCKET"
 #define LAYERS_COPY_VARIABLE "GPUNICE_LAYERS"
-#define GPU_VARIABLE "GPUNICE_GPU"	   /* the name of the one GPU that a queued job is to see */
+#define GPU_VARIABLE "GPUNICE_GPU"	   /* the GPUs that a queued job is to see, with commas */
 #define SHARE_VARIABLE "GPUNICE_SHARE"	   /* from a scheduler */
 #define PROTECT_VARIABLE "GPUNICE_PROTECT" /* 0 exempts a program */
 #define LAYER_FILE_NAME "libgpunice.so"

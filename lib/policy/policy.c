@@ -31,6 +31,7 @@ const struct global_info global_table[GLOBAL_COUNT] = {
 	[GLOBAL_KEEP_DUMPS] = WATCHDOG("KeepDumps", &count_type, 0, 1000, 5),
 	[GLOBAL_DUMP_SIZE_MAX] = WATCHDOG("DumpSizeMax", &size_type, 1 << 10, LARGEST_SIZE, 64 << 20),
 	[GLOBAL_ON_INCIDENT] = WATCHDOG("OnIncident", NULL, 0, 0, 0),
+	[GLOBAL_GPUS_PER_USER] = KEY("Queue", "GPUsPerUser", &count_type, 1, DEVICES_MAX, 0),
 	[GLOBAL_TIMEOUTS + GPU_TIMEOUT_PREEMPT] = TIMEOUT("PreemptTimeout"),
 	[GLOBAL_TIMEOUTS + GPU_TIMEOUT_TIMESLICE] = TIMEOUT("TimesliceDuration"),
 	[GLOBAL_TIMEOUTS + GPU_TIMEOUT_HEARTBEAT] = TIMEOUT("HeartbeatInterval"),

@@ -56,7 +56,8 @@ enum global_setting {
 	GLOBAL_KEEP_DUMPS,
 	GLOBAL_DUMP_SIZE_MAX,
 	GLOBAL_ON_INCIDENT, /* a text */
-	GLOBAL_TIMEOUTS,    /* add an enum gpu_timeout; in nanoseconds, and 0 leaves the driver's value */
+	GLOBAL_GPUS_PER_USER,
+	GLOBAL_TIMEOUTS, /* add an enum gpu_timeout; in nanoseconds, and 0 leaves the driver's value */
 	GLOBAL_COUNT = GLOBAL_TIMEOUTS + GPU_TIMEOUT_COUNT,
 };
 

@@ -1,6 +1,5 @@
 #include "lib/queue/client.h"
 
-#include "lib/queue/outcome.h"
 #include "lib/text/message.h"
 
 #include <ctype.h>
@@ -136,12 +135,18 @@ bool queue_job_is_own(const json_object *job)
 	return json_get_number(job, "uid") == getuid() && json_get_text(job, "command");
 }
 
-bool queue_job_has_ended(const json_object *job)
+enum part_state queue_job_state(const json_object *job)
 {
 	int64_t state;
 
-	return parse_name(json_get_text(job, "state") ?: "", part_state_names, PART_STATE_COUNT, &state) &&
-	       part_has_ended(state);
+	return parse_name(json_get_text(job, "state") ?: "", part_state_names, PART_STATE_COUNT, &state)
+		       ? (enum part_state)state
+		       : PART_WAITING;
+}
+
+bool queue_job_has_ended(const json_object *job)
+{
+	return part_has_ended(queue_job_state(job));
 }
 
 static int compare_parts(const void *a, const void *b)

@@ -4,6 +4,7 @@
 #include "lib/bus/client.h"
 #include "lib/policy/settings.h"
 #include "lib/queue/names.h"
+#include "lib/queue/outcome.h"
 #include "lib/queue/ranges.h"
 
 #define NO_PART (-1)
@@ -30,6 +31,7 @@ int queue_control(sd_bus *bus, const char *method, int64_t id, const char *parts
 int queue_set_paused(sd_bus *bus, bool paused);
 
 bool queue_job_is_own(const json_object *job);
+enum part_state queue_job_state(const json_object *job);
 bool queue_job_has_ended(const json_object *job);
 
 /* In order; NO_PART alone for a job that is no array. Returns their count. */

@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#define EXIT_TIMED_OUT 124 /* as for timeout(1) */
+
 const char *const part_state_names[PART_STATE_COUNT] = {
 	[PART_RUNNING] = "running",	[PART_QUEUED] = "queued",   [PART_WAITING] = "waiting",
 	[PART_PAUSED] = "paused",	[PART_FAILED] = "failed",   [PART_INTERRUPTED] = "interrupted",
@@ -17,16 +19,21 @@ static void conclude(struct outcome *outcome, enum part_state state, const char 
 static void read_progress(const struct attempt_end *end, struct outcome *outcome)
 {
 	const int status = end->progress.wait_status;
+	const char *cause =
+		end->progress.state == SPOOL_OUT_OF_MEMORY ? ", out of memory; see --memory-max" : "";
 
-	if (end->progress.state == SPOOL_ENDED) {
+	if (end->progress.state == SPOOL_TIMED_OUT) {
+		outcome->exit_status = EXIT_TIMED_OUT;
+		conclude(outcome, PART_FAILED, "it ran past its time limit");
+	} else if (end->progress.state == SPOOL_ENDED || end->progress.state == SPOOL_OUT_OF_MEMORY) {
 		outcome->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 		outcome->state = outcome->exit_status == 0 ? PART_DONE : PART_FAILED;
 		if (WIFSIGNALED(status))
-			snprintf(outcome->reason, sizeof(outcome->reason), "killed by SIG%s",
-				 sigabbrev_np(WTERMSIG(status)) ?: "RT");
+			snprintf(outcome->reason, sizeof(outcome->reason), "killed by SIG%s%s",
+				 sigabbrev_np(WTERMSIG(status)) ?: "RT", cause);
 		else if (outcome->exit_status != 0)
-			snprintf(outcome->reason, sizeof(outcome->reason), "exit status %d",
-				 outcome->exit_status);
+			snprintf(outcome->reason, sizeof(outcome->reason), "exit status %d%s",
+				 outcome->exit_status, cause);
 	} else if (end->rebooted) {
 		/* The record of its start may not have reached the disk. */
 		conclude(outcome, PART_INTERRUPTED, "cut off by a reboot");

@@ -63,18 +63,18 @@ bool ranges_include(const char *text, int64_t part)
 	return false;
 }
 
-static void write_range(const struct range_writer *writer, const char *end)
+static void write_range(struct range_writer *writer, const char *end)
 {
-	if (writer->stream && writer->first < writer->last)
+	if (!writer->stream && !(writer->stream = open_memstream(&writer->text, &writer->size)))
+		return;
+	if (writer->first < writer->last)
 		fprintf(writer->stream, "%" PRId64 "-", writer->first);
-	if (writer->stream)
-		fprintf(writer->stream, "%" PRId64 "%s", writer->last, end);
+	fprintf(writer->stream, "%" PRId64 "%s", writer->last, end);
 }
 
 void range_writer_add(struct range_writer *writer, int64_t part)
 {
 	if (writer->count++ == 0) {
-		writer->stream = open_memstream(&writer->text, &writer->size);
 		writer->first = part;
 	} else if (part != writer->last + 1) {
 		write_range(writer, ",");
@@ -85,7 +85,8 @@ void range_writer_add(struct range_writer *writer, int64_t part)
 
 char *range_writer_finish(struct range_writer *writer)
 {
-	write_range(writer, "");
+	if (writer->count > 0)
+		write_range(writer, "");
 	fclose_indirect(&writer->stream);
 	return writer->text;
 }

@@ -6,6 +6,8 @@
  *
  * After the progress come "Key=value" entries, each with its zero byte. Those of a submission are kept in the
  * store, so their keys are a part of its format.
+ *
+ * The service has a lock on the file while it holds the job, so that a pause does not use up its time.
  */
 #pragma once
 
@@ -16,6 +18,7 @@
 #define ENTRY_DIRECTORY "Directory="
 #define ENTRY_UMASK "UMask="
 #define ENTRY_SETTING "Setting="
+#define ENTRY_TIME_LIMIT "TimeLimit=" /* in nanoseconds, if there is one */
 
 /* These are added for each attempt. */
 #define ENTRY_JOB "Job="
@@ -30,6 +33,8 @@ enum spool_state {
 	SPOOL_STARTED,
 	SPOOL_ENDED,
 	SPOOL_STOPPED, /* ended, after systemd had told it to */
+	SPOOL_TIMED_OUT,
+	SPOOL_OUT_OF_MEMORY, /* ended badly, after the kernel had killed one of its processes for that */
 };
 
 struct spool_progress {

@@ -1,5 +1,6 @@
 #include "lib/queue/submission.h"
 
+#include "lib/policy/hours.h"
 #include "lib/queue/ranges.h"
 
 #include <strings.h>
@@ -11,12 +12,13 @@ const char *const submit_option_keys[SUBMIT_OPTION_COUNT] = {
 	[SUBMIT_NAME] = "Name",	      [SUBMIT_GPU_FRACTION] = "GPUFraction",
 	[SUBMIT_DEVICE] = "Device",   [SUBMIT_ARRAY] = "Array",
 	[SUBMIT_AFTER] = "After",     [SUBMIT_RETRIES] = "Retries",
-	[SUBMIT_PROGRAM] = "Program",
+	[SUBMIT_GPUS] = "GPUs",	      [SUBMIT_TIME] = "Time",
+	[SUBMIT_PROGRAM] = "Program", [SUBMIT_RULE_HOURS] = "RuleHours",
 };
 
 struct submission submission_default(void)
 {
-	return (struct submission){ .settings = settings_default(), .fraction = SHARE_FULL };
+	return (struct submission){ .settings = settings_default(), .fraction = SHARE_FULL, .gpu_count = 1 };
 }
 
 /* Rounded down, so that three jobs of 1/3 fit on a GPU. */
@@ -89,6 +91,18 @@ const char *submission_set(struct submission *submission, enum submit_option opt
 	case SUBMIT_RETRIES:
 		cause = parse_whole_number(text, &submission->retries);
 		return !cause && submission->retries > MOST_RETRIES ? "is out of range; use 0 to 100" : cause;
+	case SUBMIT_GPUS:
+		cause = parse_whole_number(text, &submission->gpu_count);
+		return !cause && (submission->gpu_count < 1 || submission->gpu_count > DEVICES_MAX)
+			       ? "is out of range; use 1 to 32"
+			       : cause;
+	case SUBMIT_TIME:
+		cause = parse_duration(text, &submission->time_limit_ns);
+		return !cause && submission->time_limit_ns < NS_PER_S
+			       ? "is too short; use 1s or more, or leave it out"
+			       : cause;
+	case SUBMIT_RULE_HOURS:
+		return parse_hours(text, &submission->rule_hours);
 	default:
 		return NULL;
 	}

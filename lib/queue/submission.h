@@ -17,7 +17,10 @@ enum submit_option {
 	SUBMIT_ARRAY,
 	SUBMIT_AFTER,
 	SUBMIT_RETRIES,
-	SUBMIT_PROGRAM,
+	SUBMIT_GPUS,
+	SUBMIT_TIME,
+	SUBMIT_PROGRAM, /* from here on they are not flags */
+	SUBMIT_RULE_HOURS,
 	SUBMIT_OPTION_COUNT,
 };
 
@@ -32,7 +35,9 @@ struct submission {
 	int64_t fraction;			  /* 1 to SHARE_FULL, or FRACTION_AUTO */
 	int64_t after[AFTER_MAX];		  /* ids of jobs, each once */
 	size_t after_count;
-	int64_t retries;
+	int64_t retries, gpu_count;
+	int64_t time_limit_ns; /* 0: none */
+	int64_t rule_hours;    /* the Hours= that rules give it */
 };
 
 /* The keys of the options on the bus. */

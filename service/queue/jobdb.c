@@ -26,17 +26,20 @@ static int64_t add_job(struct store *store, const struct new_job *job, int64_t n
 {
 	const struct submission *asked = job->submission;
 	const char *const *options = asked->options;
+	const bool needs_no_quotes = job->quoted_command && strcmp(job->quoted_command, job->command) == 0;
 
 	EXECUTE_WITH(
 		store,
-		"INSERT INTO jobs (uid, after, retries, fraction, gpu_memory, needs_gpu, submitted, bytes,"
-		" runs_once, name, command, program, array, device) VALUES (?1, nullif(?2, 0), ?3, ?4, ?5, ?6,"
-		" ?7, ?8, ?9, :name, :command, :program, :array, :device)",
-		TEXTS(options[SUBMIT_NAME], job->command, options[SUBMIT_PROGRAM] ?: job->command,
-		      options[SUBMIT_ARRAY], options[SUBMIT_DEVICE]),
+		"INSERT INTO jobs (uid, after, retries, fraction, gpu_memory, needs_gpu, submitted, bytes, runs_once,"
+		" gpu_count, time_limit_ns, hours, name, command, quoted, program, array, device)"
+		" VALUES (?1, nullif(?2, 0), ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, nullif(?11, 0), ?12,"
+		" :name, :command, :quoted, :program, :array, :device)",
+		TEXTS(options[SUBMIT_NAME], job->command, needs_no_quotes ? "" : job->quoted_command,
+		      options[SUBMIT_PROGRAM] ?: job->command, options[SUBMIT_ARRAY], options[SUBMIT_DEVICE]),
 		job->uid, asked->after[0], asked->retries, asked->fraction,
 		asked->settings.values[SETTING_GPU_MEMORY_MAX], job->needs_gpu, now_s, job->size,
-		options[SUBMIT_RETRIES] && asked->retries == 0);
+		options[SUBMIT_RETRIES] && asked->retries == 0, asked->gpu_count, asked->time_limit_ns,
+		asked->settings.values[SETTING_HOURS] ?: asked->rule_hours);
 
 	const int64_t id = EXECUTE(store, "SELECT last_insert_rowid()");
 	struct query query = QUERY(store, "INSERT INTO entries (job, data) VALUES (?1, ?2)", id);
@@ -134,7 +137,8 @@ const char *jobdb_cancel(struct store *store, const struct selection *selection)
 	const int64_t count = for_selected(
 		store, selection,
 		"UPDATE parts SET cancelling = (state = 'running'), ended = iif(state = 'running', NULL, ?5),"
-		" state = iif(state = 'running', state, 'cancelled'), paused = 0, exit_status = NULL, reason = NULL"
+		" state = iif(state = 'running', state, 'cancelled'), paused = 0, deferred = 0,"
+		" exit_status = NULL, reason = NULL"
 		" WHERE " SELECTED " AND ended IS NULL",
 		selection->now_s);
 
@@ -320,6 +324,14 @@ void jobdb_set_reset_role(struct store *store, const struct attempt *attempt, en
 {
 	EXECUTE(store, "UPDATE parts SET blame = max(blame, ?3) WHERE (job, part) = (?1, ?2)", attempt->job,
 		attempt->part, role);
+}
+
+void jobdb_add_usage(struct store *store, const struct attempt *attempt, struct run_usage usage)
+{
+	EXECUTE(store,
+		"UPDATE parts SET gpu_time_ns = iif(?3 < 0, gpu_time_ns, coalesce(gpu_time_ns, 0) + ?3),"
+		" peak_memory_bytes = nullif(max(coalesce(peak_memory_bytes, -1), ?4), -1) WHERE (job, part) = (?1, ?2)",
+		attempt->job, attempt->part, usage.gpu_time_ns, usage.peak_memory_bytes);
 }
 
 static struct outcome judge(struct store *store, const struct attempt *attempt, struct attempt_end *end)

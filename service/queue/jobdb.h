@@ -20,6 +20,7 @@ struct new_job {
 	const void *entries;
 	size_t size;
 	bool needs_gpu;
+	const char *quoted_command; /* may be NULL */
 };
 
 const char *jobdb_add(struct store *store, const struct new_job *job, int64_t now_s, int64_t *ret_id);
@@ -73,6 +74,13 @@ void jobdb_start(struct store *store, struct attempt *attempt, const char *gpu, 
 void jobdb_set_pause(struct store *store, const struct attempt *attempt, int authority);
 
 void jobdb_set_reset_role(struct store *store, const struct attempt *attempt, enum reset_role role);
+
+/* Either is negative if nothing has counted it. */
+struct run_usage {
+	int64_t gpu_time_ns, peak_memory_bytes;
+};
+
+void jobdb_add_usage(struct store *store, const struct attempt *attempt, struct run_usage usage);
 
 /* The store adds what it knows of `cancelling` and `reset_role`. */
 struct outcome jobdb_end(struct store *store, const struct attempt *attempt, struct attempt_end end,

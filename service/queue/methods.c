@@ -2,6 +2,7 @@
 #include "lib/process/cgroup.h"
 #include "lib/queue/ranges.h"
 #include "service/jobs/caller.h"
+#include "service/jobs/log.h"
 #include "service/jobs/polkit.h"
 #include "service/queue/private.h"
 #include "service/queue/submit_call.h"
@@ -104,11 +105,16 @@ static int add_job(struct manager *manager, sd_bus_message *call, uid_t uid, sd_
 	if (result < 0)
 		return result;
 	pool_read(queue, &pool);
+	AUTO_FREE char *device = submission.options[SUBMIT_DEVICE]
+					 ? pool_replace_numbers(&pool, submission.options[SUBMIT_DEVICE])
+					 : NULL;
+	if (device)
+		submission.options[SUBMIT_DEVICE] = device;
 	if (!pool_could_run(&pool, &submission, cause))
 		return sd_bus_error_set(error, QUEUE_ERROR_REFUSED, cause);
 
-	const struct new_job job = { uid,	   &submission, request.command, request.entries,
-				     request.size, pool.has_gpu };
+	const struct new_job job = { uid,	   &submission,	 request.command,	request.entries,
+				     request.size, pool.has_gpu, request.quoted_command };
 	store_begin(&queue->store);
 	store_require_room(&queue->store, 2 * request.size);
 	const char *refusal = jobdb_add(&queue->store, &job, time(NULL), &id);
@@ -173,9 +179,13 @@ static int list(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus
 		return refuse_unknown(queue, error);
 
 	const struct reader reader = bus_find_reader(call);
-	const json_object *jobs = json_object_object_get(answer, "jobs");
-	for (size_t i = 0; i < (is_page ? json_length(jobs) : 1); i++)
-		hide_user(is_page ? json_object_array_get_idx(jobs, i) : answer, &reader);
+	AUTO_PUT_JSON json_object *jobs =
+		is_page ? json_object_get(json_object_object_get(answer, "jobs")) : json_object_new_array();
+	if (!is_page)
+		json_append(jobs, json_object_get(answer));
+	needs_explain(queue, jobs);
+	for (size_t i = 0; i < json_length(jobs); i++)
+		hide_user(json_object_array_get_idx(jobs, i), &reader);
 	return finish_reading(queue, NULL, NULL, error)
 		       ?: sd_bus_reply_method_return(
 				  call, is_page ? "st" : "s",
@@ -265,6 +275,39 @@ static int set_paused(struct manager *manager, sd_bus_message *call, uid_t uid, 
 	return result;
 }
 
+static int set_drained(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	struct queue *queue = queue_of(manager);
+	const struct device *device;
+	const char *name = "";
+	int drained = false;
+
+	if (uid != 0)
+		return polkit_ask(manager, call, uid, ACTION_RESUME_DEVICE,
+				  "that is for an administrator; try it with sudo", NULL, set_drained);
+	sd_bus_message_read(call, "sb", &name, &drained);
+	LIST_FOREACH (device, &manager->devices, link)
+		if (strcmp(device->gpu.name, name) == 0)
+			break;
+	if (!device)
+		return sd_bus_error_set_const(error, BUS_ERROR_NO_SUCH_DEVICE,
+					      "there is no such GPU; see gpunice status");
+	store_begin(&queue->store);
+	EXECUTE_WITH(&queue->store,
+		     drained ? "REPLACE INTO drained VALUES (:gpu)" : "DELETE FROM drained WHERE gpu = :gpu",
+		     TEXTS(name));
+
+	const int result = finish_change(queue, call, "", NULL, 0, error);
+	if (result < 0)
+		return result;
+	store_begin(&queue->store);
+	pool_read_drained(queue);
+	queue_commit(queue);
+	log_event(LOG_NOTICE, drained ? "gpu-drained" : "gpu-undrained", ABOUT_GPU(name), "GPU %s gets %s",
+		  name, drained ? "no new queued job, as asked" : "queued jobs again");
+	return result;
+}
+
 static int clean(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
 {
 	struct store *store = &queue_of(manager)->store;
@@ -292,7 +335,7 @@ static int dispatch(struct manager *manager, sd_bus_message *call, uid_t uid, sd
 		bus_method run;
 	} methods[] = {
 		{ "Submit", submit },	     { "List", list },	 { "Describe", list },
-		{ "SetPaused", set_paused }, { "Clean", clean },
+		{ "SetPaused", set_paused }, { "Clean", clean }, { "SetDrained", set_drained },
 	};
 
 	if (uid != 0 && !budget_admits(&manager->budget, uid, now_ns() - RESERVE_NS))
@@ -337,6 +380,8 @@ int methods_start(struct queue *queue)
 		CONTROL("Acknowledge"),
 		SD_BUS_METHOD_WITH_ARGS("SetPaused", SD_BUS_ARGS("b", paused), SD_BUS_NO_RESULT, on_call,
 					SD_BUS_VTABLE_UNPRIVILEGED),
+		SD_BUS_METHOD_WITH_ARGS("SetDrained", SD_BUS_ARGS("s", gpu, "b", drained), SD_BUS_NO_RESULT,
+					on_call, SD_BUS_VTABLE_UNPRIVILEGED),
 		SD_BUS_METHOD_WITH_ARGS("Clean", SD_BUS_NO_ARGS, SD_BUS_RESULT("at", ids), on_call,
 					SD_BUS_VTABLE_UNPRIVILEGED),
 		SD_BUS_SIGNAL_WITH_ARGS("Finished", SD_BUS_ARGS("t", id), 0),

@@ -1,8 +1,11 @@
 /* The GPUs that queued jobs can go to. */
+#include "drm/compute.h"
 #include "drm/isolation.h"
 #include "drm/sensors.h"
+#include "lib/policy/hours.h"
 #include "service/queue/private.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #define SENSOR_TIMEOUT_NS (10 * NS_PER_S)
@@ -84,7 +87,7 @@ static struct gpu_load load_of_runs(const struct queue *queue, const char *name)
 	const struct run *run;
 
 	LIST_FOREACH (run, &queue->runs, link)
-		if (run_uses_gpu(run) && strcmp(run->gpu, name) == 0) {
+		if (run_uses_gpu(run) && comma_list_has(run->gpu, name)) {
 			load.fraction_used += run->fraction;
 			load.memory_used += run->memory;
 		}
@@ -109,28 +112,89 @@ static struct gpu_load load_of(struct queue *queue, const struct device *device)
 	}
 	if (load.closed)
 		queue_advance_by(queue, now_ns() + LOOK_AGAIN_NS);
+	load.closed |= queue_has_drained(device);
 	return load;
+}
+
+void pool_read_drained(struct queue *queue)
+{
+	AUTO_QUERY struct query query =
+		QUERY(&queue->store, "SELECT coalesce(group_concat(gpu), '') FROM drained");
+
+	if (!query_next(&query))
+		return;
+	free(queue->drained);
+	queue->drained = strdup(query_text(&query, 0) ?: "");
+}
+
+bool queue_has_drained(const struct device *device)
+{
+	return comma_list_has(queue_of(device->manager)->drained ?: "", device->gpu.name);
+}
+
+/* Most programs that are meant for a GPU of the highest rank would fail at once on a lower, one after the
+ * other. */
+static int rank_of(const struct gpu *gpu)
+{
+	if (!gpu_can_compute(gpu) || !gpu_compute_of(gpu))
+		return 0;
+	return gpu_is_integrated(gpu) ? 1 : 2;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp((*(const struct device *const *)a)->gpu.name,
+		      (*(const struct device *const *)b)->gpu.name);
 }
 
 void pool_read(struct queue *queue, struct pool *ret)
 {
-	const struct device *device;
-	bool has_card = false;
+	const struct device *devices[2 * DEVICES_MAX], *device;
+	int count = 0, highest_rank = 0;
 
-	*ret = (struct pool){ .names = { "" } };
+	*ret = (struct pool){
+		.names = { "" },
+		.numbers = { -1 },
+		.minute_of_day = current_minute_of_day(),
+		.user_limit = (int)policy_global(queue->manager->policy, GLOBAL_GPUS_PER_USER)->value
+	};
 	LIST_FOREACH (device, &queue->manager->devices, link)
-		has_card |= gpu_can_compute(&device->gpu) && !gpu_is_integrated(&device->gpu);
-	LIST_FOREACH (device, &queue->manager->devices, link) {
-		if (ret->count == DEVICES_MAX || !gpu_can_compute(&device->gpu))
+		if (count < (int)ARRAY_SIZE(devices)) {
+			devices[count++] = device;
+			highest_rank = MAX(highest_rank, rank_of(&device->gpu));
+		}
+	qsort(devices, count, sizeof(const struct device *), compare_names);
+	for (int i = 0; i < count && ret->count < DEVICES_MAX; i++) {
+		if (!gpu_can_compute(&devices[i]->gpu))
 			continue;
-		/* Most programs that are meant for the card would fail there at once, one after the other. */
-		ret->only_if_named[ret->count] = has_card && gpu_is_integrated(&device->gpu);
-		ret->names[ret->count] = device->gpu.name;
-		ret->gpus[ret->count++] = load_of(queue, device);
+		ret->only_if_named[ret->count] = rank_of(&devices[i]->gpu) < highest_rank;
+		ret->names[ret->count] = devices[i]->gpu.name;
+		ret->numbers[ret->count] = i;
+		ret->gpus[ret->count++] = load_of(queue, devices[i]);
 	}
 	ret->has_gpu = ret->count > 0;
 	if (!ret->has_gpu)
 		ret->gpus[ret->count++] = load_of_runs(queue, "");
+}
+
+char *pool_replace_numbers(const struct pool *pool, const char *device)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	for (size_t length; out && *device; device += length) {
+		const char *name = NULL;
+		char *end;
+
+		length = strcspn(device, ", ") ?: 1;
+		const long number = isdigit((unsigned char)*device) ? strtol(device, &end, 10) : -1;
+		for (size_t i = 0; number >= 0 && end == device + length && i < pool->count; i++)
+			name = pool->numbers[i] == number ? pool->names[i] : name;
+		fwrite(name ?: device, name ? strlen(name) : length, 1, out);
+	}
+	fclose_indirect(&out);
+	return text;
 }
 
 /* lspci leaves the domain out. */
@@ -172,7 +236,9 @@ bool pool_could_run(const struct pool *pool, const struct submission *submission
 {
 	const char *device = submission->options[SUBMIT_DEVICE];
 	const int64_t memory = submission->settings.values[SETTING_GPU_MEMORY_MAX];
+	const int count = (int)submission->gpu_count;
 	int64_t largest = 0;
+	int fitting = 0;
 
 	if (device && !knows_all(pool, device)) {
 		size_t length =
@@ -187,12 +253,26 @@ bool pool_could_run(const struct pool *pool, const struct submission *submission
 	for (size_t i = 0; i < pool->count; i++) {
 		if (!pool_allows(pool, i, device))
 			continue;
-		if (gpu_could_hold(&pool->gpus[i], memory))
-			return true;
+		fitting += gpu_could_hold(&pool->gpus[i], memory);
 		largest = MAX(largest, pool->gpus[i].memory_total);
 	}
-	snprintf(cause, SETTING_CAUSE_SIZE,
-		 "it fits no GPU: it asks for %s of memory, and the largest has %s", format_size(memory).text,
-		 format_size(largest >> 20 << 20).text);
+	if (fitting == 0)
+		snprintf(cause, SETTING_CAUSE_SIZE,
+			 "it fits no GPU: it asks for %s of memory, and the largest has %s",
+			 format_size(memory).text, format_size(largest >> 20 << 20).text);
+	else if (fitting < count)
+		snprintf(
+			cause, SETTING_CAUSE_SIZE,
+			"it asks for %d GPUs, and can use only %d of those here; see gpunice status and --device",
+			count, pool->has_gpu ? fitting : 0);
+	else if (pool->user_limit && count > pool->user_limit)
+		snprintf(cause, SETTING_CAUSE_SIZE,
+			 "it asks for %d GPUs, and the administrator's limit is GPUsPerUser=%d", count,
+			 pool->user_limit);
+	else if (count > 1 && submission->fraction == FRACTION_AUTO)
+		snprintf(cause, SETTING_CAUSE_SIZE,
+			 "--gpu-fraction auto is for jobs on one GPU; give a number");
+	else
+		return true;
 	return false;
 }

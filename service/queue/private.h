@@ -1,6 +1,7 @@
 /* What the service's parts of the queue share. Every event ends in advance(), in queue.c. */
 #pragma once
 
+#include "base/comma_list.h"
 #include "lib/bus/names.h"
 #include "lib/queue/names.h"
 #include "service/queue/jobdb.h"
@@ -10,8 +11,11 @@
 
 #define STORE_PATH QUEUE_DIRECTORY "/queue.db"
 #define DAMAGE_HINT "; see gpunice doctor"
-#define SPOOL_DIRECTORY                                                                                      \
-	QUEUE_DIRECTORY "/tickets" /* jobs that run during an upgrade have their files there */
+/* Jobs that run during an upgrade have their files there, so the name stays. */
+#define SPOOL_DIRECTORY QUEUE_DIRECTORY "/tickets"
+#define GPU_LIST_SIZE (DEVICES_MAX * GPU_NAME_SIZE)
+/* The condition of the index "ready". */
+#define IS_READY "state = 'queued' AND paused = 0 AND deferred = 0"
 
 /* A change of the store reaches the disk before anything outside depends on it. */
 enum run_phase {
@@ -41,10 +45,12 @@ struct run {
 	struct queue *queue;
 	struct attempt attempt;
 	uid_t uid;
-	char gpu[GPU_NAME_SIZE]; /* empty on a machine with none */
-	int64_t fraction, memory;
-	struct trial *trial; /* NULL unless it is being measured */
-	char cgroup[128];    /* ends with its unit's name */
+	char name[64];
+	char gpu[GPU_LIST_SIZE]; /* with commas; empty on a machine with none */
+	int gpu_count;
+	int64_t fraction, memory; /* of each */
+	struct trial *trial;	  /* NULL unless it is being measured */
+	char cgroup[128];	  /* ends with its unit's name */
 
 	enum run_phase phase;
 	uint64_t commit;
@@ -60,6 +66,10 @@ struct run {
 	unsigned failed_kernels;     /* of which the driver has failed a launch */
 	bool was_named, was_sliced;
 
+	struct run_usage usage, saved_usage; /* as this service has seen it, and what the store has of that */
+	int64_t usage_saved_ns;
+	int pause_lock; /* see spool.h */
+
 	sd_bus_slot *call;
 	bool wants_check, wants_stop, stop_sent;
 	enum authority paused, unrecorded_pause;
@@ -73,17 +83,25 @@ struct gpu_memory {
 	bool was_read; /* a GPU that sleeps is not woken for it */
 };
 
+struct gathering {
+	int64_t job; /* 0: none */
+	uid_t uid;
+};
+
 struct queue {
 	struct manager *manager;
 	struct store store;
 	const char *spool_directory;
 	char boot[SD_ID128_STRING_MAX];
 	int64_t boot_time_s; /* as the store has it, or 0 */
-	struct timer timer, reset_timer;
-	bool has_recovered, runs_are_stale, is_failing;
+	struct timer timer, heartbeat;
+	bool has_recovered, runs_are_stale, is_failing, may_have_deferred;
 	LIST_HEAD(, run) runs;
 	LIST_HEAD(, trial) trials;
-	sd_bus_slot *removals;
+	struct gathering gathering; /* see schedule.c */
+	char *drained;		    /* the store's, with commas; may be NULL */
+	sd_bus_slot *removals, *sleep_call;
+	sd_bus_message *sleep_lock;
 
 	struct helper disk_helper;
 	struct task sync_task;
@@ -129,7 +147,8 @@ void methods_announce(struct queue *queue, int64_t job);
 /* run.c */
 
 /* The columns that run_new() reads, from parts and jobs. */
-#define RUN_COLUMNS "job, part, attempts, jobs.uid, gpu_memory"
+#define RUN_COLUMNS "job, part, attempts, jobs.uid, gpu_memory, gpu_count, coalesce(name, program)"
+#define RUN_COLUMN_COUNT 7
 
 /* It is in no list, and has no GPU, yet. */
 struct run *run_new(struct queue *queue, const struct query *row);
@@ -151,6 +170,9 @@ struct job *run_job(const struct run *run);
 /* Holds its job or lets it go, if the wish has changed. */
 void run_update_hold(struct run *run);
 
+/* Reads its job's GPU time and memory. The store gets them once a minute, or now if it is the last chance. */
+void run_note_usage(struct run *run, bool is_last);
+
 /* Takes over what an earlier service has started. */
 void runs_recover(struct queue *queue);
 
@@ -166,11 +188,11 @@ bool runs_override(struct queue *queue, const struct selection *selection, bool 
 
 /* resets.c */
 
-/* For queue->reset_timer, which it sets again while any run is live. */
-void resets_watch(void *queue);
+/* For each heartbeat of a live run. */
+void resets_watch(struct run *run);
 
 /* For a process that leaves its job. The driver may yet be heard to name it. */
-void queue_notice_leaving(const struct client *client);
+void resets_notice_leaving(struct run *run, const struct client *client);
 
 /* Settles what resets have done to a run that is over. False while it is too early to tell. */
 bool resets_conclude(struct run *run);
@@ -189,6 +211,7 @@ struct spool_path spool_path_of(const struct run *run);
 /* Returns a descriptor, or negative errno. */
 int spool_write(const struct run *run);
 struct spool_progress spool_read_progress(const struct run *run);
+void spool_show_pause(struct run *run);
 void spool_remove_stale(const struct queue *queue);
 
 /* pool.c */
@@ -197,7 +220,9 @@ struct pool {
 	size_t count;
 	struct gpu_load gpus[DEVICES_MAX];
 	const char *names[DEVICES_MAX];
+	int numbers[DEVICES_MAX]; /* their places in gpunice status */
 	bool only_if_named[DEVICES_MAX];
+	int user_limit, minute_of_day;
 	bool has_gpu; /* if not, there is one entry with an empty name */
 };
 
@@ -207,12 +232,41 @@ void queue_notice_gpus(struct manager *manager);
 /* With what the runs take of each. */
 void pool_read(struct queue *queue, struct pool *ret);
 
+/* Call it within a transaction. */
+void pool_read_drained(struct queue *queue);
+
+/* A GPU may have another number after a reboot. Returns --device with names in place of numbers, to be freed.
+ */
+char *pool_replace_numbers(const struct pool *pool, const char *device);
+
 /* `device` is the job's option of that name, or NULL. */
 bool pool_allows(const struct pool *pool, size_t index, const char *device);
 
 /* Whether such a job could ever run here. If not, the cause is a phrase. */
 bool pool_could_run(const struct pool *pool, const struct submission *submission,
 		    char cause[SETTING_CAUSE_SIZE]);
+
+/* needs.c */
+
+#define NEEDS_COLUMNS "gpu_count, jobs.fraction, gpu_memory, hours, needs_gpu, device, program"
+
+/* The texts are the row's. */
+struct needs {
+	int gpu_count;
+	int64_t fraction, memory, hours;
+	bool needs_gpu;
+	const char *device, *program;
+};
+
+struct needs needs_read(const struct query *row, int first_column);
+struct demand needs_demand(struct queue *queue, const struct pool *pool, uid_t uid,
+			   const struct needs *needs);
+
+/* Sets "waiting_for" in an array of a listing's jobs. Call it within a transaction. */
+void needs_explain(struct queue *queue, json_object *jobs);
+
+/* awake.c */
+void awake_update(struct queue *queue);
 
 /* schedule.c: makes runs for the jobs whose turn it is. */
 void schedule(struct queue *queue);

@@ -41,13 +41,32 @@ void store_run_script(struct store *store, const char *sql)
 		store_check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
 }
 
+void store_drop_statements(struct store *store)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(store->idle); i++)
+		sqlite3_finalize(store->idle[i].statement);
+	memset(store->idle, 0, sizeof(store->idle));
+}
+
+static struct query *find_idle(struct store *store, const char *sql)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(store->idle); i++)
+		if (store->idle[i].sql == sql)
+			return &store->idle[i];
+	return NULL;
+}
+
 struct query query_new(struct store *store, const char *sql, const char *const *texts, const int64_t *numbers,
 		       int count)
 {
-	struct query query = { .store = store };
+	struct query query = { .store = store, .sql = sql }, *idle = find_idle(store, sql);
 
-	if (!*store->failure)
+	if (idle) {
+		query = *idle;
+		*idle = (struct query){ 0 };
+	} else if (!*store->failure) {
 		store_check(store, sqlite3_prepare_v2(store->database, sql, -1, &query.statement, NULL));
+	}
 	for (int i = 1; i < count; i++)
 		query_bind_number(&query, i, numbers[i]);
 	for (int i = count; texts && i <= sqlite3_bind_parameter_count(query.statement); i++)
@@ -80,6 +99,11 @@ bool query_next(const struct query *query)
 	return false;
 }
 
+void query_restart(const struct query *query)
+{
+	sqlite3_reset(query->statement);
+}
+
 int64_t query_finish(struct query *query)
 {
 	int64_t result = 0;
@@ -94,7 +118,17 @@ int64_t query_finish(struct query *query)
 
 void query_end(struct query *query)
 {
-	sqlite3_finalize(query->statement);
+	struct store *store = query->store;
+
+	if (!query->statement)
+		return;
+	sqlite3_reset(query->statement);
+	sqlite3_clear_bindings(query->statement);
+
+	struct query *idle =
+		find_idle(store, NULL) ?: &store->idle[store->evictions++ % ARRAY_SIZE(store->idle)];
+	sqlite3_finalize(idle->statement);
+	*idle = *query;
 	query->statement = NULL;
 }
 

@@ -109,6 +109,23 @@ static void advance(void *owner)
 	trials_advance(queue);
 	schedule(queue);
 	units_advance(queue);
+	awake_update(queue);
+}
+
+static void beat(void *owner)
+{
+	struct queue *queue = owner;
+	struct run *run;
+
+	LIST_FOREACH (run, &queue->runs, link) {
+		if (run->phase != RUN_LIVE)
+			continue;
+		resets_watch(run);
+		run_note_usage(run, false);
+		spool_show_pause(run);
+		timer_set_by(&queue->heartbeat, now_ns() + HEARTBEAT_NS);
+	}
+	awake_update(queue);
 }
 
 static void finish_sync(void *owner, const void *shared)
@@ -141,7 +158,8 @@ int queue_start(struct manager *manager)
 		.manager = manager,
 		.store = { .path = STORE_PATH, .mark_path = QUEUE_MARK_PATH },
 		.spool_directory = SPOOL_DIRECTORY,
-		.reset_timer = timer_make(manager->event, resets_watch, queue),
+		.heartbeat = timer_make(manager->event, beat, queue),
+		.may_have_deferred = true,
 		.timer = timer_make(manager->event, advance, queue),
 		.sync_task = { .type = &sync, .owner = queue, .helper = &queue->disk_helper },
 	};
@@ -161,6 +179,11 @@ int queue_start(struct manager *manager)
 
 void queue_stop(struct manager *manager)
 {
+	struct run *run;
+
+	LIST_FOREACH (run, &queue_of(manager)->runs, link)
+		if (run->phase <= RUN_OVER)
+			run_note_usage(run, true);
 	helper_close(&queue_of(manager)->disk_helper);
 	store_close(&queue_of(manager)->store);
 }
@@ -180,8 +203,25 @@ json_object *queue_describe_health(struct manager *manager)
 	return object;
 }
 
+static void notice_leaving(const struct client *client)
+{
+	struct run *run = run_of_job(client->job);
+
+	if (!run)
+		return;
+	resets_notice_leaving(run, client);
+	run_note_usage(run, false);
+}
+
+static void notice_policy(struct manager *manager)
+{
+	if (queue_of(manager))
+		queue_advance_by(queue_of(manager), now_ns());
+}
+
 const struct hooks queue_hooks = {
+	.policy_changed = notice_policy,
 	.devices_changed = queue_notice_gpus,
 	.job_added = queue_notice_job,
-	.client_leaving = queue_notice_leaving,
+	.client_leaving = notice_leaving,
 };

@@ -17,6 +17,7 @@ void queue_stop(struct manager *manager);
 /* Whether the queue takes jobs, as in docs/dbus.md. */
 json_object *queue_describe_health(struct manager *manager);
 
+bool queue_has_drained(const struct device *device);
 bool queue_owns(const struct job *job);
 
 /* The store keeps the pause of a job that the queue owns. BY_NOBODY resumes. Returns a refusal, or NULL. */

@@ -110,33 +110,23 @@ static bool update(struct run *run)
 	return true;
 }
 
-void resets_watch(void *data)
+void resets_watch(struct run *run)
 {
-	struct queue *queue = data;
-	struct run *run;
-
-	LIST_FOREACH (run, &queue->runs, link) {
-		if (run->phase != RUN_LIVE)
-			continue;
-		note_processes(run);
-		/* A program may go on for hours as if nothing had happened. */
-		if (update(run)) {
-			store_begin(&queue->store);
-			jobdb_set_reset_role(&queue->store, &run->attempt, run->end.reset_role);
-			queue_commit_change(queue);
-		}
-		const struct job *job = run_job(run);
-		if (job)
-			note_job(run, job);
-		timer_set_by(&queue->reset_timer, now_ns() + HEARTBEAT_NS);
+	note_processes(run);
+	/* A program may go on for hours as if nothing had happened. */
+	if (update(run)) {
+		store_begin(&run->queue->store);
+		jobdb_set_reset_role(&run->queue->store, &run->attempt, run->end.reset_role);
+		queue_commit_change(run->queue);
 	}
+	const struct job *job = run_job(run);
+	if (job)
+		note_job(run, job);
 }
 
-void queue_notice_leaving(const struct client *client)
+void resets_notice_leaving(struct run *run, const struct client *client)
 {
-	struct run *run = run_of_job(client->job);
-
-	if (!run || client == client->job->supervisor)
+	if (client == client->job->supervisor)
 		return;
 	note_job(run, client->job);
 	note_process(run, client->process.pid, now_ns());

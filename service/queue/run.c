@@ -2,19 +2,27 @@
 #include "service/jobs/log.h"
 #include "service/queue/private.h"
 
+#define SAVE_USAGE_NS (60 * NS_PER_S)
 #define BACK_OFF_NS (5 * NS_PER_S)
 
 struct run *run_new(struct queue *queue, const struct query *row)
 {
 	struct run *run = malloc(sizeof(*run));
 
-	if (run)
-		*run = (struct run){
-			.queue = queue,
-			.attempt = { query_number(row, 0), query_number(row, 1), query_number(row, 2) },
-			.uid = query_number(row, 3),
-			.memory = query_number(row, 4),
-		};
+	if (!run)
+		return NULL;
+	*run = (struct run){
+		.queue = queue,
+		.attempt = { query_number(row, 0), query_number(row, 1), query_number(row, 2) },
+		.uid = query_number(row, 3),
+		.memory = query_number(row, 4),
+		.gpu_count = (int)query_number(row, 5),
+		.usage = { -1, -1 },
+		.saved_usage = { -1, -1 },
+		.usage_saved_ns = now_ns(),
+		.pause_lock = -1,
+	};
+	snprintf(run->name, sizeof(run->name), "%s", query_text(row, 6) ?: "");
 	return run;
 }
 
@@ -33,6 +41,7 @@ void run_free(struct run *run)
 {
 	LIST_REMOVE(run, link);
 	sd_bus_slot_unref(run->call);
+	close_indirect(&run->pause_lock);
 	free(run);
 }
 
@@ -104,6 +113,32 @@ const char *queue_set_pause(const struct job *job, enum authority authority)
 	return NULL;
 }
 
+static bool has_unsaved_usage(const struct run *run)
+{
+	return memcmp(&run->usage, &run->saved_usage, sizeof(run->usage)) != 0;
+}
+
+/* Call it within a transaction. */
+static void write_usage(const struct run *run)
+{
+	struct run_usage more = run->usage;
+
+	more.gpu_time_ns -= MAX(run->saved_usage.gpu_time_ns, 0);
+	if (has_unsaved_usage(run))
+		jobdb_add_usage(&run->queue->store, &run->attempt, more);
+}
+
+void run_note_usage(struct run *run, bool is_last)
+{
+	if (!has_unsaved_usage(run) || (!is_last && now_ns() < run->usage_saved_ns + SAVE_USAGE_NS))
+		return;
+	run->usage_saved_ns = now_ns();
+	store_begin(&run->queue->store);
+	write_usage(run);
+	if (queue_commit(run->queue))
+		run->saved_usage = run->usage;
+}
+
 static bool add_running(struct queue *queue)
 {
 	AUTO_QUERY struct query query =
@@ -117,8 +152,9 @@ static bool add_running(struct queue *queue)
 		if (!run)
 			return false;
 		/* A trial is not taken over, so its jobs keep the GPU until they end. */
-		run_add(run, query_text(&query, 5) ?: "", query_number(&query, 6) ?: SHARE_FULL);
-		run->end.rebooted = strcmp(query_text(&query, 7) ?: "", queue->boot) != 0;
+		run_add(run, query_text(&query, RUN_COLUMN_COUNT) ?: "",
+			query_number(&query, RUN_COLUMN_COUNT + 1) ?: SHARE_FULL);
+		run->end.rebooted = strcmp(query_text(&query, RUN_COLUMN_COUNT + 2) ?: "", queue->boot) != 0;
 		/* The bus has passed on all that the earlier service sent, before it gave us its name. */
 		run->phase = RUN_LIVE;
 		run->wants_check = true;
@@ -130,6 +166,7 @@ void runs_recover(struct queue *queue)
 {
 	store_begin(&queue->store);
 	accounts_check_all(queue);
+	pool_read_drained(queue);
 	const bool complete = add_running(queue);
 	queue->has_recovered = queue_commit(queue) && complete;
 	if (queue->has_recovered) {
@@ -195,16 +232,18 @@ static void conclude(struct run *run)
 	if (!resets_conclude(run))
 		return;
 	store_begin(&queue->store);
+	write_usage(run);
 	const struct outcome outcome = jobdb_end(&queue->store, &run->attempt, run->end, time(NULL));
 	if (!queue_commit_change(queue))
 		return;
 	run->phase = RUN_CLOSED;
+	run->saved_usage = run->usage;
 	run->commit = queue->commits;
 	run->trial = NULL;
 	run->due_ns =
 		run->start_failed || run->end.progress.state == SPOOL_NO_ROOM ? now_ns() + BACK_OFF_NS : 0;
-	log_event(LOG_INFO, "queued-job-ended", ABOUT_GPU(*run->gpu ? run->gpu : NULL), "%s is %s%s%s",
-		  basename(run->cgroup),
+	log_event(LOG_INFO, "queued-job-ended", ABOUT_GPU(*run->gpu ? run->gpu : NULL), "%s (%s) is %s%s%s",
+		  basename(run->cgroup), run->name,
 		  outcome.state == PART_QUEUED ? "queued again" : part_state_names[outcome.state],
 		  *outcome.reason ? ": " : "", outcome.reason);
 	methods_announce(queue, run->attempt.job);

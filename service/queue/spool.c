@@ -63,6 +63,17 @@ struct spool_progress spool_read_progress(const struct run *run)
 	return (struct spool_progress){ .state = was_never_written ? SPOOL_WRITTEN : SPOOL_STARTED };
 }
 
+void spool_show_pause(struct run *run)
+{
+	if (!run->hold_set) {
+		close_indirect(&run->pause_lock);
+		run->pause_lock = -1;
+	} else if (run->pause_lock < 0) {
+		run->pause_lock = open(spool_path_of(run).text, O_RDWR | O_CLOEXEC);
+		fcntl(run->pause_lock, F_SETLK, &(struct flock){ .l_type = F_WRLCK });
+	}
+}
+
 void spool_remove_stale(const struct queue *queue)
 {
 	DIR *directory = opendir(queue->spool_directory);

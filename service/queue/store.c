@@ -12,6 +12,7 @@
 
 EMBED_TEXT(store_schema, "service/queue/schema.sql");
 EMBED_TEXT(store_schema_2, "service/queue/schema-2.sql");
+EMBED_TEXT(store_schema_3, "service/queue/schema-3.sql");
 
 struct path {
 	char text[PATH_MAX];
@@ -98,6 +99,8 @@ static void bring_up_to_date(struct store *store, int64_t version, const struct 
 				"PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON; BEGIN");
 	if (version < 2)
 		store_run_script(store, store_schema_2);
+	if (version < 3)
+		store_run_script(store, store_schema_3);
 
 	const bool lacks_jobs = EXECUTE(store, "SELECT seq FROM sqlite_sequence") < mark->last_id;
 	if (lacks_jobs) {
@@ -120,7 +123,8 @@ static void open_whole(struct store *store)
 		store_fail_as_damaged(store, "it is empty or missing");
 	if (*store->failure)
 		return;
-	store_check(store, sqlite3_open_v2(store->path, &store->database, SQLITE_OPEN_READWRITE, NULL));
+	store_check(store, sqlite3_open_v2(store->path, &store->database,
+					   SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
 	/* If it is refused, closing it has to leave a log that was there, and no other. */
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_size >= 0, NULL);
 	/* With the file to itself, SQLite needs no shared memory, for which a full disk has no room. */
@@ -128,6 +132,7 @@ static void open_whole(struct store *store)
 				"PRAGMA temp_store = MEMORY");
 	sqlite3_file_control(store->database, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ GROWTH_STEP });
 	bring_up_to_date(store, verify(store, &mark), &mark);
+	store_drop_statements(store);
 	if (*store->failure) {
 		sqlite3_close(store->database);
 		store->database = NULL;
@@ -244,6 +249,7 @@ void store_close(struct store *store)
 	if (is_whole)
 		write_mark(store->mark_path, (struct store_mark){ .last_id = store->mark.last_id });
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !is_whole, NULL);
+	store_drop_statements(store);
 	sqlite3_close(store->database);
 	store->database = NULL;
 }

@@ -8,7 +8,7 @@
 
 #include "base/base.h"
 
-#define STORE_VERSION 2
+#define STORE_VERSION 3
 
 /*
  * How far the store has got. SQLite takes a log that is damaged or missing for a shorter one, so a file apart
@@ -16,6 +16,12 @@
  */
 struct store_mark {
 	int64_t revision, last_id;
+};
+
+struct query {
+	struct store *store;
+	struct sqlite3_stmt *statement;
+	const char *sql;
 };
 
 struct store {
@@ -26,6 +32,10 @@ struct store {
 	bool is_damaged;	  /* then it is left alone, and the failure stays */
 	bool was_replaced;	  /* it was found to lack jobs whose ids have been given out */
 	bool needs_scrubbing;	  /* set it on deleting a secret */
+
+	/* Compiling a statement costs more than running it, so the latest are kept. */
+	struct query idle[24];
+	size_t evictions;
 };
 
 /* Opens the file, or makes it, if that has not been done. */
@@ -53,16 +63,15 @@ void store_fail_as_damaged(struct store *store, const char *cause);
 void store_check(struct store *store, int result);
 void store_run_script(struct store *store, const char *sql);
 
-struct query {
-	struct store *store;
-	struct sqlite3_stmt *statement;
-};
+/* Before the database is closed. */
+void store_drop_statements(struct store *store);
 
 #define AUTO_QUERY __attribute__((cleanup(query_end)))
 
 /*
- * The last arguments are whole numbers, for ?1, ?2 and so on. The TEXTS(), which may be NULL and have to
- * outlive the query, are for the :names, in the order in which those first appear after the highest ?N.
+ * The SQL is a literal. The last arguments are whole numbers, for ?1, ?2 and so on. The TEXTS(), which may be
+ * NULL and have to outlive the query, are for the :names, in the order in which those first appear after the
+ * highest ?N.
  */
 #define QUERY_WITH(store, sql, texts, ...)                                                                   \
 	query_new(store, sql, texts, (const int64_t[]){ 0, __VA_ARGS__ },                                    \
@@ -81,6 +90,7 @@ void query_bind_bytes(const struct query *query, int index, const void *bytes, s
 
 /* Once it has returned false, the query can be run again. */
 bool query_next(const struct query *query);
+void query_restart(const struct query *query);
 int64_t query_finish(struct query *query);
 void query_end(struct query *query);
 

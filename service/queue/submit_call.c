@@ -1,6 +1,7 @@
 #include "service/queue/submit_call.h"
 
 #include "lib/queue/spool.h"
+#include "lib/text/shell.h"
 #include "service/jobs/caller.h"
 
 void submit_call_clear(struct submit_call *request)
@@ -9,13 +10,29 @@ void submit_call_clear(struct submit_call *request)
 	free(request->entries);
 }
 
-static void show_argument(struct submit_call *request, const char *bytes, size_t size)
+static void append_word(char *text, size_t size, bool is_first, const char *word)
 {
-	const size_t length = strlen(request->command), room = sizeof(request->command) - length;
+	const size_t length = strlen(text);
 
-	if ((size_t)snprintf(request->command + length, room, "%s%.*s", request->arguments++ ? " " : "",
-			     (int)size, bytes) >= room)
-		memcpy(request->command + sizeof(request->command) - sizeof("..."), "...", sizeof("..."));
+	if ((size_t)snprintf(text + length, size - length, "%s%s", is_first ? "" : " ", word) >=
+	    size - length)
+		memcpy(text + size - sizeof("..."), "...", sizeof("..."));
+}
+
+static int show_argument(struct submit_call *request, const char *bytes, size_t size)
+{
+	/* Each argument takes a byte at least, so later ones are not shown. */
+	if (request->arguments++ > QUOTED_COMMAND_SIZE)
+		return 1;
+
+	AUTO_FREE char *word = strndup(bytes, MIN(size, QUOTED_COMMAND_SIZE));
+	AUTO_FREE char *quoted = word ? shell_quote(word) : NULL;
+	if (!quoted)
+		return -ENOMEM;
+	append_word(request->command, sizeof(request->command), request->arguments == 1, word);
+	append_word(request->quoted_command, sizeof(request->quoted_command), request->arguments == 1,
+		    quoted);
+	return 1;
 }
 
 static int take_bytes(sd_bus_message *call, struct submit_call *request, const char *key)
@@ -32,9 +49,7 @@ static int take_bytes(sd_bus_message *call, struct submit_call *request, const c
 		return -EINVAL;
 	request->room -= size + strlen(key) + 1;
 	fprintf(request->file, "%s%.*s%c", key, (int)size, size ? (const char *)bytes : "", 0);
-	if (strcmp(key, ENTRY_ARGUMENT) == 0)
-		show_argument(request, size ? bytes : "", size);
-	return 1;
+	return strcmp(key, ENTRY_ARGUMENT) == 0 ? show_argument(request, size ? bytes : "", size) : 1;
 }
 
 static int take_list(sd_bus_message *call, struct submit_call *request, const char *key)
@@ -88,6 +103,8 @@ int submit_call_read(sd_bus_message *call, struct submission *submission, struct
 		return result;
 
 	fprintf(request->file, ENTRY_UMASK "%o%c", mask & 0777, 0);
+	if (submission->time_limit_ns)
+		fprintf(request->file, ENTRY_TIME_LIMIT "%" PRId64 "%c", submission->time_limit_ns, 0);
 	for (enum setting i = 0; i < SETTING_COUNT; i++)
 		if (settings_has(&submission->settings, i))
 			fprintf(request->file, ENTRY_SETTING "%s=%s%c", setting_table[i].key,

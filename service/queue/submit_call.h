@@ -6,6 +6,7 @@
 #include <systemd/sd-bus.h>
 
 #define SHOWN_COMMAND_SIZE 256
+#define QUOTED_COMMAND_SIZE 4096
 #define AUTO_CLEAR_CALL __attribute__((cleanup(submit_call_clear)))
 
 /* The job's entries as in spool.h, and the beginning of its command. */
@@ -13,7 +14,7 @@ struct submit_call {
 	FILE *file;
 	char *entries;
 	size_t size, room;
-	char command[SHOWN_COMMAND_SIZE];
+	char command[SHOWN_COMMAND_SIZE], quoted_command[QUOTED_COMMAND_SIZE];
 	size_t arguments;
 };
 

@@ -162,7 +162,7 @@ static int64_t next_demand(const struct trial *trial)
 	const int64_t found =
 		EXECUTE_WITH(store,
 			     "SELECT gpu_memory + 1 FROM parts INDEXED BY ready JOIN jobs ON id = job WHERE "
-			     "parts.uid = ?1 AND state = 'queued' AND paused = 0 AND " SAME_PROGRAM,
+			     "parts.uid = ?1 AND " IS_READY " AND " SAME_PROGRAM,
 			     TEXTS(trial->program), trial->uid);
 	queue_commit(trial->queue);
 	return found - 1;

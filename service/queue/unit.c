@@ -48,14 +48,16 @@ static int on_started(sd_bus_message *reply, void *run, sd_bus_error *unused)
 /* Errors stick to the message, and fail its sending. Nothing in it was chosen by the user. */
 static void append_properties(sd_bus_message *message, const struct run *run, int spool)
 {
-	char user[16], slice[32], logs[32];
+	char user[16], slice[32], logs[32], identifier[48];
 
+	snprintf(identifier, sizeof(identifier), QUEUE_UNIT_PREFIX "%" PRId64, run->attempt.job);
 	snprintf(user, sizeof(user), "%u", run->uid);
 	snprintf(slice, sizeof(slice), "gpunice-%u.slice", run->uid);
 	snprintf(logs, sizeof(logs), QUEUE_LOGS_FORMAT, run->uid);
 	const char *const texts[][2] = {
 		{ "User", user },
 		{ "Slice", slice },
+		{ "SyslogIdentifier", identifier },
 		/* The runner passes SIGTERM on, and has to outlive a job that runs out of memory. */
 		{ "KillMode", "mixed" },
 		{ "OOMPolicy", "continue" },
@@ -215,7 +217,7 @@ void units_advance(struct queue *queue)
 			calls += run->call != NULL;
 		}
 		if (run->phase == RUN_LIVE)
-			timer_set_by(&queue->reset_timer, now_ns() + HEARTBEAT_NS);
+			timer_set_by(&queue->heartbeat, now_ns() + HEARTBEAT_NS);
 		if (run->phase == RUN_LIVE && run->due_ns)
 			look_for_job(run);
 	}

@@ -19,17 +19,22 @@ test_submit_refuses_bad_input_before_it_looks_for_the_service() {
 	refuses 2 "after '2,x' is not a list of jobs' ids" "$gpunice" submit --after 2 --after x -- true
 	refuses 2 'has more than 256 jobs' "$gpunice" submit --after "$(seq -s, 257)" -- true
 	refuses 2 "retries '-1' is not a whole number" "$gpunice" submit --retries -1 -- true
+	refuses 2 "gpus '0' is out of range" "$gpunice" submit --gpus 0 -- true
+	refuses 2 "time '0s' is too short" "$gpunice" submit --time 0s -- true
+	refuses 2 "hours '22' is not a window of hours" "$gpunice" submit --hours 22 -- true
 	refuses 3 'systemctl enable --now gpunice' "$gpunice" submit --after 3 -- ./built-by-job-3
 }
 
 test_the_other_commands_do_too() {
 	refuses 2 "'seven' is not a job's id" "$gpunice" wait 1 seven
+	refuses 2 "state 'done,broken' is not a list of states" "$gpunice" queue --state=done --state broken
 	refuses 2 "cancel takes a job's id" "$gpunice" cancel
 	refuses 2 "parts '7-' is not a list of parts" "$gpunice" retry 3 --parts 7-
 	refuses 2 "log takes one job's id" "$gpunice" log -f 1 2
 	refuses 2 'takes one pid or name, or a queued' "$gpunice" pause 3 --queue
 	refuses 2 "job 'x' is not a number" "$gpunice" resume --job x
-	for command in 'queue --json' 'log 3 -f' wait 'cancel --parts 1 3 4' 'retry 3' clean 'pause --queue'; do
+	for command in 'queue --json' 'log 3 -f' wait 'cancel --parts 1 3 4' 'retry 3' clean 'pause --queue' \
+		'pause --device 0'; do
 		# shellcheck disable=SC2086
 		refuses 3 'systemctl enable --now gpunice' "$gpunice" $command
 	done
@@ -47,6 +52,8 @@ test_a_queued_job_sees_only_its_gpu_if_a_runtime_has_it() {
 	export POCL_DEVICES="basic pthread" OPENCL_LAYERS=$model/quirks.so QUIRKS=pci
 	GPUNICE_GPU=0000:04:00.0 expect 0 "$gpunice" run -- "$load" devices
 	has "$out" '^1 platforms, 1 devices, 1 in a context: pthread'
+	POCL_DEVICES="basic pthread pthread" GPUNICE_GPU=0000:04:00.0,0000:05:00.0 expect 0 "$gpunice" run -- "$load" devices
+	has "$out" '^1 platforms, 2 devices, 2 in a context: pthread'
 	GPUNICE_GPU=fde60000.gpu expect 0 "$gpunice" run -- "$load" devices
 	has "$out" '^1 platforms, 2 devices, 2 in a context'
 }

@@ -15,15 +15,10 @@ static void expect_variables(const char *name, const char *expected)
 {
 	AUTO_FREE struct gpu *gpus = NULL;
 	struct gpu_variable variables[GPU_VARIABLES_MAX];
-	struct gpu chosen = { 0 };
 	char text[512] = "";
 	const int count = gpu_discover(&fake_roots, &gpus);
 
-	for (int i = 0; i < count; i++)
-		if (strcmp(gpus[i].name, name) == 0)
-			chosen = gpus[i];
-
-	const size_t length = gpu_isolating_variables(&fake_roots, gpus, count, &chosen, variables);
+	const size_t length = gpu_isolating_variables(&fake_roots, gpus, count, name, variables);
 	for (size_t i = 0; i < length; i++)
 		sprintf(text + strlen(text), "%s%s%s ", variables[i].name, variables[i].is_set ? "=" : "",
 			variables[i].is_set ? variables[i].value : "");
@@ -50,6 +45,9 @@ static void test_cuda_and_rocm_see_only_the_chosen_gpu(void **state)
 					 "ROCR_VISIBLE_DEVICES=1 HIP_VISIBLE_DEVICES=0 GPU_DEVICE_ORDINAL ");
 	expect_variables("0000:01:00.0", "CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=0 "
 					 "ROCR_VISIBLE_DEVICES= HIP_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ");
+	expect_variables("0000:01:00.0,0000:03:00.0,0000:04:00.0,0000:0a:00.0",
+			 "CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=0,1 "
+			 "ROCR_VISIBLE_DEVICES=1,0 HIP_VISIBLE_DEVICES=0,1 GPU_DEVICE_ORDINAL ");
 }
 
 static void test_what_computes_and_what_is_integrated(void **state)

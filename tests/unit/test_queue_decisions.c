@@ -1,6 +1,7 @@
 #include "lib/queue/outcome.h"
 #include "lib/queue/ranges.h"
 #include "lib/queue/submission.h"
+#include "lib/text/shell.h"
 #include "service/queue/placement.h"
 #include "tests/unit/unit.h"
 
@@ -69,15 +70,21 @@ TEST(test_fractions)
 			fail_msg("\"%s\" was taken", bad[i]);
 }
 
+#define NO_GPU (-1)
+
+/* Books a narrow job as the scheduler would. */
 static int choose(struct gpu_load *gpus, int64_t fraction, int64_t memory)
 {
-	const int index =
-		placement_choose(gpus, 3, &(struct demand){ memory, { fraction, fraction, fraction } });
+	const struct placement placement = placement_choose(
+		gpus, 3, &(struct demand){ 1, memory, .fractions = { fraction, fraction, fraction } });
+	const int index = __builtin_ffsll((long long)placement.gpus) - 1;
 
-	if (index != NO_GPU) {
-		gpus[index].fraction_used += fraction;
-		gpus[index].memory_used += memory;
-	}
+	if (placement.obstacle == OBSTACLE_NO_ROOM)
+		gpus[index].closed = true;
+	if (placement.obstacle != OBSTACLE_NONE)
+		return NO_GPU;
+	gpus[index].fraction_used += fraction;
+	gpus[index].memory_used += memory;
 	return index;
 }
 
@@ -102,6 +109,92 @@ TEST(test_a_large_job_keeps_one_gpu_from_small_ones)
 	assert_int_equal(choose(gpus, HALF, 0), NO_GPU);
 }
 
+TEST(test_a_gpu_that_is_busy_outside_the_queue_comes_after_all_others)
+{
+	struct gpu_load gpus[] = { { .is_busy = true, .fraction_used = HALF },
+				   { .drives_display = true },
+				   { 0 } };
+
+	assert_int_equal(choose(gpus, HALF, 0), 2);
+	assert_int_equal(choose(gpus, SHARE_FULL, 0), 1);
+	assert_int_equal(choose(gpus, HALF, 0), 2);
+	assert_int_equal(choose(gpus, HALF, 0), 0);
+}
+
+static void expect_placement(const struct gpu_load *gpus, struct demand demand, struct placement expected)
+{
+	for (int i = 0; i < 4; i++)
+		demand.fractions[i] = HALF;
+
+	const struct placement placement = placement_choose(gpus, 4, &demand);
+	assert_int_equal(placement.obstacle, expected.obstacle);
+	assert_int_equal(placement.gpus, expected.gpus);
+	assert_int_equal(placement.leaves_room_unused, expected.leaves_room_unused);
+}
+
+TEST(test_a_wide_job_gets_all_its_gpus_or_keeps_them)
+{
+	struct gpu_load gpus[] = { { .fraction_used = SHARE_FULL }, { 0 }, { .fraction_used = 6000 }, { 0 } };
+
+	expect_placement(gpus, (struct demand){ .count = 2 }, (struct placement){ .gpus = 0b1010 });
+	expect_placement(gpus, (struct demand){ .count = 3 },
+			 (struct placement){ OBSTACLE_NO_ROOM, 0b1110, true });
+	gpus[1].closed = gpus[3].closed = true;
+	expect_placement(gpus, (struct demand){ .count = 2 },
+			 (struct placement){ OBSTACLE_NO_ROOM, 0b0101, false });
+	expect_placement(gpus, (struct demand){ .count = 3 },
+			 (struct placement){ .obstacle = OBSTACLE_CLOSED });
+}
+
+TEST(test_a_users_limit_counts_gpus_however_little_is_taken_of_them)
+{
+	const struct gpu_load gpus[] = {
+		{ 0 }, { 0 }, { .fraction_used = 6000 }, { .fraction_used = 100, .drives_display = true }
+	};
+	const struct placement at_limit = { .obstacle = OBSTACLE_LIMIT };
+
+	expect_placement(gpus, (struct demand){ 1, .own = 0b0100, .limit = 1 }, at_limit);
+	expect_placement(gpus, (struct demand){ 1, .own = 0b1000, .limit = 1 },
+			 (struct placement){ .gpus = 0b1000 });
+	expect_placement(gpus, (struct demand){ 2, .own = 0b1000, .limit = 2 },
+			 (struct placement){ .gpus = 0b1001 });
+	expect_placement(gpus, (struct demand){ 2, .own = 0b0100, .limit = 2 }, at_limit);
+	expect_placement(gpus, (struct demand){ 2, .limit = 1 }, at_limit);
+}
+
+TEST(test_an_outcome_names_the_limit_that_ended_the_job)
+{
+	const struct attempt_end late = { .progress = { SPOOL_TIMED_OUT, 0, 0 } },
+				 large = { .progress = { SPOOL_OUT_OF_MEMORY, SIGKILL, 0 } };
+	const struct retry_counts none = { 0 };
+
+	assert_int_equal(outcome_decide(&late, none, 0).state, PART_FAILED);
+	assert_int_equal(outcome_decide(&late, none, 0).exit_status, 124);
+	assert_int_equal(outcome_decide(&late, none, 1).state, PART_QUEUED);
+	assert_int_equal(outcome_decide(&large, none, 0).exit_status, 137);
+	assert_string_equal(outcome_decide(&large, none, 0).reason,
+			    "killed by SIGKILL, out of memory; see --memory-max");
+}
+
+TEST(test_a_quoted_word_reads_back_in_a_shell)
+{
+	static const char *const words[][2] = {
+		{ "./a", "./a" },
+		{ "--x=1", "--x=1" },
+		{ "x=1", "'x=1'" },
+		{ "", "''" },
+		{ "a $b*", "'a $b*'" },
+		{ "it's \\", "'it'\\''s \\'" },
+		{ "'\\\n1\xff", "$'\\'\\\\\\x0a1\\xff'" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		AUTO_FREE char *quoted = shell_quote(words[i][0]);
+
+		assert_string_equal(quoted, words[i][1]);
+	}
+}
+
 TEST(test_whoever_has_least_comes_first)
 {
 	struct turn turns[] = { { 1, HALF, 1 }, { 2, 0, 9 }, { 3, 0, 5 } };
@@ -110,7 +203,7 @@ TEST(test_whoever_has_least_comes_first)
 	assert_int_equal(turns[0].uid * 100 + turns[1].uid * 10 + turns[2].uid, 321);
 }
 
-TEST(test_fates)
+TEST(test_outcomes)
 {
 	const struct spool_progress success = { .state = SPOOL_ENDED },
 				    failure = { SPOOL_ENDED, W_EXITCODE(3, 0), 0 };
@@ -200,8 +293,13 @@ int main(void)
 		cmocka_unit_test(test_fractions),
 		cmocka_unit_test(test_jobs_are_packed_and_the_display_comes_last),
 		cmocka_unit_test(test_a_large_job_keeps_one_gpu_from_small_ones),
+		cmocka_unit_test(test_a_gpu_that_is_busy_outside_the_queue_comes_after_all_others),
+		cmocka_unit_test(test_a_wide_job_gets_all_its_gpus_or_keeps_them),
+		cmocka_unit_test(test_a_users_limit_counts_gpus_however_little_is_taken_of_them),
+		cmocka_unit_test(test_an_outcome_names_the_limit_that_ended_the_job),
+		cmocka_unit_test(test_a_quoted_word_reads_back_in_a_shell),
 		cmocka_unit_test(test_whoever_has_least_comes_first),
-		cmocka_unit_test(test_fates),
+		cmocka_unit_test(test_outcomes),
 		cmocka_unit_test(test_retries_are_bounded),
 	};
 

@@ -13,6 +13,7 @@
 #define PAGE 4096
 
 EMBED_TEXT(schema_1, "service/queue/schema.sql");
+EMBED_TEXT(schema_2, "service/queue/schema-2.sql");
 EMBED_TEXT(rows_1, "tests/unit/queue-version-1.sql");
 
 static char path[PATH_MAX], log_path[PATH_MAX], mark_path[PATH_MAX], pattern[PATH_MAX];
@@ -53,8 +54,9 @@ static int64_t submit(const char *entries, size_t size)
 	int64_t id;
 
 	store_begin(&store);
-	assert_null(finish(jobdb_add(
-		&store, &(struct new_job){ ALICE, &submission, "true", entries, size, false }, 1, &id)));
+	assert_null(finish(
+		jobdb_add(&store, &(struct new_job){ ALICE, &submission, "true", entries, size, false, NULL },
+			  1, &id)));
 	return id;
 }
 
@@ -218,9 +220,9 @@ TEST(test_so_is_one_that_is_emptied_in_use)
 TEST(test_a_later_format_is_left_alone)
 {
 	submit("", 0);
-	EXECUTE(&store, "PRAGMA user_version = 3");
+	EXECUTE(&store, "PRAGMA user_version = 4");
 	restart();
-	expect_refused_and_untouched("has format 3, from a later gpunice");
+	expect_refused_and_untouched("has format 4, from a later gpunice");
 }
 
 TEST(test_ids_go_on_in_a_new_store)
@@ -267,8 +269,8 @@ TEST(test_no_copy_of_it_is_left_however_jobs_come_and_go)
 			for (size_t at = 0; at < size; at += WORD)
 				snprintf(entries + at, WORD + 1, "key=%04u", (unsigned)(last + 1) % 10000);
 			jobdb_add(&store,
-				  &(struct new_job){ ALICE, &submission, "true", entries, size, false }, 1,
-				  &last);
+				  &(struct new_job){ ALICE, &submission, "true", entries, size, false, NULL },
+				  1, &last);
 		}
 		for (int64_t i = 0; i < last * 2 / 3; i++) {
 			const struct selection selection = { 1 + (int64_t)random_below(&seed, last), "", 1,
@@ -290,8 +292,8 @@ TEST(test_no_copy_of_it_is_left_however_jobs_come_and_go)
 	}
 }
 
-/* That version left all in the log, even at a clean stop. */
-static void make_version_1(void)
+/* Version 1 left all in the log, even at a clean stop. */
+static void make_version(int version)
 {
 	sqlite3 *database;
 
@@ -301,12 +303,12 @@ static void make_version_1(void)
 		     NULL);
 	assert_int_equal(sqlite3_exec(database, schema_1, NULL, NULL, NULL), SQLITE_OK);
 	assert_int_equal(sqlite3_exec(database, rows_1, NULL, NULL, NULL), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(database, version == 2 ? schema_2 : "", NULL, NULL, NULL), SQLITE_OK);
 	sqlite3_close(database);
 }
 
-TEST(test_a_store_of_version_1_opens_whole)
+static void expect_whole(void)
 {
-	make_version_1();
 	expect_shown(1, "state", "done");
 	restart();
 	assert_false(is_on_disk("TOKEN=of-job-1"));
@@ -316,6 +318,8 @@ TEST(test_a_store_of_version_1_opens_whole)
 	expect_shown(8, "parts", "{ \"running\": \"2\", \"queued\": \"3\", \"done\": \"1\" }");
 	expect_shown(9, "reported", "false");
 	expect_shown(9, "after", "8");
+	expect_shown(9, "gpu_count", "1");
+	expect_shown(9, "quoted_command", "");
 	assert_int_equal(submit("", 0), 11);
 
 	assert_null(change(jobdb_retry, 2));
@@ -328,9 +332,18 @@ TEST(test_a_store_of_version_1_opens_whole)
 	expect_shown(9, "state", "queued");
 }
 
+TEST(test_a_store_of_version_1_or_2_opens_whole)
+{
+	for (int version = 1; version <= 2; version++) {
+		set_up(NULL);
+		make_version(version);
+		expect_whole();
+	}
+}
+
 TEST(test_but_not_without_its_log)
 {
-	make_version_1();
+	make_version(1);
 	unlink(log_path);
 	expect_refused_and_untouched("is damaged");
 }
@@ -348,7 +361,7 @@ int main(void)
 		WITH_FILES(test_ids_go_on_in_a_new_store),
 		WITH_FILES(test_an_environment_stays_only_while_a_rerun_can_need_it),
 		WITH_FILES(test_no_copy_of_it_is_left_however_jobs_come_and_go),
-		WITH_FILES(test_a_store_of_version_1_opens_whole),
+		WITH_FILES(test_a_store_of_version_1_or_2_opens_whole),
 		WITH_FILES(test_but_not_without_its_log),
 	};
 

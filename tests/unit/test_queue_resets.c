@@ -62,7 +62,7 @@ static void work_for(int64_t seconds)
 
 static enum reset_role role(void)
 {
-	queue_notice_leaving(&client);
+	resets_notice_leaving(&run, &client);
 	assert_true(resets_conclude(&run));
 	return run.end.reset_role;
 }

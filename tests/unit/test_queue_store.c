@@ -1,4 +1,5 @@
 /* The stored jobs and the scheduler, on a real store and made-up GPUs. No unit is started. */
+#include "lib/policy/hours.h"
 #include "service/queue/private.h"
 #include "service/watchdog/watch.h"
 #include "tests/unit/unit.h"
@@ -18,9 +19,9 @@ static struct manager manager;
 static struct queue queue;
 static struct store *const store = &queue.store;
 static struct watchdog watchdog;
-static struct watch watches[2];
-static struct device devices[2];
-static struct gpu_memory memories[2];
+static struct watch watches[4];
+static struct device devices[4];
+static struct gpu_memory memories[4];
 
 static void never(void *owner)
 {
@@ -36,9 +37,11 @@ static int set_up(void **state)
 	snprintf(path, sizeof(path), "%s/%d.db", scratch_directory(), count);
 	snprintf(mark_path, sizeof(mark_path), "%s/%d.mark", scratch_directory(), count++);
 	manager = (struct manager){ .parts = { [FEATURE_WATCHDOG] = &watchdog, [FEATURE_QUEUE] = &queue } };
+	manager.policy = policy_new();
 	assert_true(sd_event_new(&manager.event) >= 0);
 	queue = (struct queue){ .manager = &manager,
 				.store = { .path = path, .mark_path = mark_path },
+				.spool_directory = "/nowhere",
 				.timer = timer_make(manager.event, never, NULL),
 				.sync_task = { .helper = &queue.disk_helper },
 				.memories = memories };
@@ -56,6 +59,8 @@ static int tear_down(void **state)
 		run_free(run);
 	}
 	store_close(store);
+	policy_free(manager.policy);
+	free(queue.drained);
 	timer_stop(&queue.timer);
 	sd_event_unref(manager.event);
 	return 0;
@@ -66,7 +71,9 @@ static void add_gpu(const char *name, const char *driver, int64_t memory)
 	const size_t i = queue.memory_count++;
 
 	watches[i] = (struct watch){ 0 };
-	devices[i] = (struct device){ .parts[FEATURE_WATCHDOG] = &watches[i], .gpu.sysfs_path = "/nowhere" };
+	devices[i] = (struct device){ .manager = &manager,
+				      .parts[FEATURE_WATCHDOG] = &watches[i],
+				      .gpu.sysfs_path = "/nowhere" };
 	snprintf(devices[i].gpu.name, GPU_NAME_SIZE, "%s", name);
 	snprintf(devices[i].gpu.driver, GPU_NAME_SIZE, "%s", driver);
 	memories[i] = (struct gpu_memory){ devices[i].gpu, memory, true };
@@ -107,7 +114,7 @@ static int64_t submit(struct asked asked)
 		       ? cause
 		       : jobdb_add(store,
 				   &(struct new_job){ asked.uid ?: ALICE, &submission, "true", entries,
-						      asked.size, pool.has_gpu },
+						      asked.size, pool.has_gpu, NULL },
 				   1, &id));
 	return refusal ? 0 : id;
 }
@@ -128,7 +135,10 @@ static const char *shown(int64_t job, const char *key)
 	static char text[256];
 
 	store_begin(store);
-	AUTO_PUT_JSON json_object *object = listing_describe(store, job, ALICE);
+	AUTO_PUT_JSON json_object *jobs = json_object_new_array();
+	json_object *object = listing_describe(store, job, ALICE);
+	json_append(jobs, object);
+	needs_explain(&queue, jobs);
 	finish(NULL);
 	snprintf(text, sizeof(text), "%s", json_get_text(object, key) ?: "");
 	return text;
@@ -144,7 +154,7 @@ static const char *running(void)
 	assert_string_equal(store->failure, "");
 	text[0] = '\0';
 	LIST_FOREACH (run, &queue.runs, link)
-		sprintf(text + strlen(text), "%d.%d@%s ", (int)run->attempt.job, (int)run->attempt.part,
+		sprintf(text + strlen(text), "%d.%d@%.64s ", (int)run->attempt.job, (int)run->attempt.part,
 			run->gpu);
 	return text;
 }
@@ -488,6 +498,161 @@ TEST(test_runs_obey_what_the_store_could_not_take)
 	assert_true(!second->wants_stop && second->unrecorded_pause);
 }
 
+static void add_gpus(int count)
+{
+	for (int i = 0; i < count; i++)
+		add_gpu((char[]){ (char)('a' + i), 0 }, "amdgpu", 0);
+}
+
+TEST(test_narrow_jobs_cannot_starve_a_wide_one)
+{
+	add_gpus(3);
+	assert_false(SUBMIT(.options[SUBMIT_GPUS] = "4"));
+	assert_false(SUBMIT(.options = { [SUBMIT_GPUS] = "2", [SUBMIT_GPU_FRACTION] = "auto" }));
+	SUBMIT(PLAIN);
+	SUBMIT(.uid = BOB, .options[SUBMIT_ARRAY] = "1-9");
+	assert_string_equal(running(), "2.2@c 2.1@b 1.0@a ");
+	SUBMIT(.options[SUBMIT_GPUS] = "2");
+	SUBMIT(PLAIN);
+	end(2, 1, 0);
+	assert_string_equal(running(), "2.2@c 1.0@a ");
+	assert_string_equal(shown(3, "waiting_for"), "room on 2 GPUs");
+	assert_string_equal(shown(4, "waiting_for"), "its turn");
+
+	/* Bob now has least, and would be next. */
+	end(2, 2, 0);
+	assert_string_equal(running(), "3.0@b,c 1.0@a ");
+	assert_string_equal(shown(3, "gpus"), "[ \"b\", \"c\" ]");
+	end(3, 0, 0);
+	assert_string_equal(running(), "4.0@c 2.3@b 1.0@a ");
+}
+
+TEST(test_a_wide_job_that_is_cancelled_keeps_nothing)
+{
+	add_gpus(2);
+	SUBMIT(PLAIN);
+	SUBMIT(.options[SUBMIT_GPUS] = "2");
+	SUBMIT(PLAIN);
+	assert_string_equal(running(), "1.0@a ");
+	assert_null(change(jobdb_cancel, 2, ""));
+	assert_string_equal(running(), "3.0@b 1.0@a ");
+}
+
+TEST(test_the_administrator_limits_each_users_gpus)
+{
+	struct policy_error error;
+
+	add_gpus(4);
+	policy_free(manager.policy);
+	assert_int_equal(policy_load_file(scratch_file("limit.conf", "[Queue]\nGPUsPerUser=2\n"),
+					  &manager.policy, &error),
+			 0);
+	assert_false(SUBMIT(.options[SUBMIT_GPUS] = "3"));
+	SUBMIT(PLAIN);
+	SUBMIT(.options[SUBMIT_GPUS] = "2");
+	SUBMIT(PLAIN);
+	SUBMIT(.uid = BOB, .options[SUBMIT_ARRAY] = "1-3");
+	assert_string_equal(running(), "4.2@c 4.1@b 1.0@a ");
+	assert_string_equal(shown(2, "waiting_for"), "room within its user's limit, GPUsPerUser=2");
+	assert_string_equal(shown(4, "waiting_for"), "");
+	end(1, 0, 0);
+	assert_string_equal(running(), "2.0@a,d 4.2@c 4.1@b ");
+}
+
+TEST(test_a_gpu_with_no_runtime_is_used_only_if_named_or_alone)
+{
+	add_gpu("adapter", "virtio_gpu", 0);
+	SUBMIT(PLAIN);
+	assert_string_equal(running(), "1.0@adapter ");
+	end(1, 0, 0);
+	add_gpu("card", "amdgpu", 0);
+	SUBMIT(.options[SUBMIT_ARRAY] = "1-2");
+	assert_string_equal(running(), "2.1@card ");
+	SUBMIT(.options[SUBMIT_DEVICE] = "adapter");
+	assert_string_equal(running(), "3.0@adapter 2.1@card ");
+}
+
+TEST(test_a_drained_gpu_gets_nothing_new)
+{
+	add_gpus(2);
+	store_begin(store);
+	EXECUTE(store, "INSERT INTO drained VALUES ('a')");
+	finish(NULL);
+	runs_recover(&queue);
+	SUBMIT(.options[SUBMIT_GPUS] = "2");
+	SUBMIT(.options[SUBMIT_ARRAY] = "1-2");
+	assert_string_equal(running(), "2.1@b ");
+	assert_non_null(strstr(shown(1, "waiting_for"), "not drained"));
+}
+
+TEST(test_numbers_name_gpus_in_the_order_of_the_status)
+{
+	struct pool pool;
+
+	add_gpu("0000:03:00.0", "amdgpu", 0);
+	add_gpu("0000:01:00.0", "vgem", 0);
+	add_gpu("0000:02:00.0", "amdgpu", 0);
+	pool_read(&queue, &pool);
+	AUTO_FREE char *names = pool_replace_numbers(&pool, "2, 01,0,3,02:00.0,1x");
+	assert_string_equal(names, "0000:03:00.0, 0000:02:00.0,0,3,02:00.0,1x");
+}
+
+/* Chooses a time zone in which it is between that hour and the next but one, for an hour at least. */
+static void set_hour(int hour)
+{
+	char zone[16];
+
+	snprintf(zone, sizeof(zone), "XXX%d", (int)(time(NULL) / 3600 % 24) - hour);
+	setenv("TZ", zone, 1);
+}
+
+TEST(test_jobs_outside_their_hours_wait_and_hold_back_no_other)
+{
+	set_hour(12);
+	for (int i = 0; i < 40; i++)
+		SUBMIT(.options[SUBMIT_RULE_HOURS] = i ? "22-6" : "15-18");
+	SUBMIT(.options = { [SUBMIT_RULE_HOURS] = "11-14", [SUBMIT_ARRAY] = "1-2" });
+	assert_string_equal(running(), "41.1@ ");
+	assert_string_equal(shown(2, "waiting_for"), "its hours, 22:00-06:00");
+	assert_null(change(jobdb_cancel, 2, ""));
+	set_hour(23);
+	end(41, 1, 0);
+	assert_string_equal(running(), "3.0@ ");
+	assert_null(change(jobdb_retry, 2, ""));
+	end(3, 0, 0);
+	assert_string_equal(running(), "2.0@ ");
+	set_hour(15);
+	end(2, 0, 0);
+	assert_string_equal(running(), "1.0@ ");
+}
+
+static void add_usage(int64_t part, struct run_usage usage)
+{
+	store_begin(store);
+	jobdb_add_usage(store, &(struct attempt){ 1, part, 1 }, usage);
+	finish(NULL);
+}
+
+TEST(test_a_finished_job_keeps_its_gpu_time_peak_memory_and_gpus)
+{
+	add_gpus(2);
+	SUBMIT(.options[SUBMIT_ARRAY] = "1-2");
+	add_usage(1, (struct run_usage){ -1, -1 });
+	assert_string_equal(shown(1, "gpu_time_ns"), "");
+	assert_string_equal(shown(1, "peak_memory_bytes"), "");
+	assert_string_equal(shown(1, "log"), "");
+	add_usage(1, (struct run_usage){ 10, 7 });
+	add_usage(1, (struct run_usage){ 20, -1 });
+	add_usage(2, (struct run_usage){ 5, 6 });
+	end(1, 1, 0);
+	assert_string_equal(shown(1, "gpus"), "[ \"b\" ]");
+	end(1, 2, 0);
+	assert_string_equal(shown(1, "gpus"), "[ \"a\", \"b\" ]");
+	assert_string_equal(shown(1, "gpu_time_ns"), "35");
+	assert_string_equal(shown(1, "peak_memory_bytes"), "7");
+	assert_string_equal(shown(1, "log"), "/var/log/gpunice/1000/1_*.log");
+}
+
 /* Leaves what version 0.1 had on the disk when part 2 of job 8 had ended behind its back, and takes over. */
 static void upgrade_after(int exit_status)
 {
@@ -549,6 +714,14 @@ int main(void)
 		WITH_QUEUE(test_the_times_of_this_boot_move_with_the_clock),
 		WITH_QUEUE(test_a_reset_outlasts_the_service_and_only_retries_0_forbids_a_rerun),
 		WITH_QUEUE(test_runs_obey_what_the_store_could_not_take),
+		WITH_QUEUE(test_narrow_jobs_cannot_starve_a_wide_one),
+		WITH_QUEUE(test_a_wide_job_that_is_cancelled_keeps_nothing),
+		WITH_QUEUE(test_the_administrator_limits_each_users_gpus),
+		WITH_QUEUE(test_a_gpu_with_no_runtime_is_used_only_if_named_or_alone),
+		WITH_QUEUE(test_a_drained_gpu_gets_nothing_new),
+		WITH_QUEUE(test_numbers_name_gpus_in_the_order_of_the_status),
+		WITH_QUEUE(test_jobs_outside_their_hours_wait_and_hold_back_no_other),
+		WITH_QUEUE(test_a_finished_job_keeps_its_gpu_time_peak_memory_and_gpus),
 		WITH_QUEUE(test_a_job_that_runs_during_an_upgrade_keeps_its_success),
 		WITH_QUEUE(test_or_its_failure_and_its_retries),
 	};

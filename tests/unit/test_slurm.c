@@ -75,6 +75,8 @@ TEST(a_fraction_becomes_the_shards_with_which_as_many_jobs_fit)
 	assert_fraction_gives("1/3", 100, "|--gres=shard:33|");
 	assert_fraction_gives("0.01", 4, "|--gres=shard:1|");
 	assert_fraction_gives("1", 4, "|--gres=gpu:1|");
+	assert_non_null(strstr(arguments_of(submission_of(SUBMIT_GPUS, "2"), 4, false), "|--gres=gpu:2|"));
+	assert_non_null(strstr(arguments_of(submission_of(SUBMIT_TIME, "61s"), 4, false), "|--time=2|"));
 }
 
 TEST(what_slurm_cannot_do_is_refused)
