@@ -158,17 +158,21 @@ static bool plan_piece(struct work *work, struct piece *piece)
 	return true;
 }
 
-static VkResult record(struct submission *submission, const struct piece *piece, const struct log *log,
-		       const struct command *first, const struct command *end)
+static VkResult record(struct submission *submission, const struct piece *piece,
+		       const struct portion *portion, const struct command *first, const struct command *end)
 {
 	const struct device *device = submission->device;
 	const struct step *step = submission->entries[submission->next_entry].step;
 	const struct cut *cut = submission->cut;
-	VkCommandBuffer buffer = queue_next_timer(submission->queue)->replay;
+	const struct log *log = portion->replayed;
+	const struct timer *timer = queue_next_timer(submission->queue);
+	VkCommandBuffer buffer = timer->replay;
 	const VkResult result = own_buffer_begin(device, buffer);
 
 	if (result < 0)
 		return result;
+	if (portion->has_stamps)
+		timer_record_start(device, timer, buffer);
 	if (!first)
 		replay_reset(&submission->replay);
 	if (first && !replay_state(&submission->replay, log, first, buffer))
@@ -182,6 +186,8 @@ static VkResult record(struct submission *submission, const struct piece *piece,
 		first = piece->count > 0 ? step->command->next : end;
 	}
 	replay_commands(log, first, end, buffer);
+	if (portion->has_stamps)
+		timer_record_end(device, timer, buffer);
 	return device->EndCommandBuffer(buffer);
 }
 
@@ -203,7 +209,8 @@ static VkResult send_portion(struct submission *submission, const struct piece *
 	portion.first_buffer = portion.is_first ? 0 : entries[first].buffer;
 	if (starts_inside || ends_inside) {
 		portion.replayed = submission->logs[portion.replayed_buffer];
-		const VkResult result = record(submission, piece, portion.replayed,
+		portion.has_stamps = portion.end_buffer - portion.first_buffer == 1;
+		const VkResult result = record(submission, piece, &portion,
 					       starts_inside ? entries[first].step->command : NULL,
 					       ends_inside ? entries[end].step->command : NULL);
 		if (result < 0)

@@ -135,7 +135,7 @@ static VkCommandBuffer timed_buffer(const struct submission *submission, const s
 	const unsigned buffer = portion->first_buffer + index - 1;
 
 	if (index == 0)
-		return timer->start;
+		return portion->has_stamps ? timer->replay : timer->start;
 	if (buffer == portion->end_buffer)
 		return timer->end;
 	return portion->replayed && buffer == portion->replayed_buffer
@@ -147,7 +147,7 @@ static VkCommandBuffer timed_buffer(const struct submission *submission, const s
 static VkResult send_timed_one(const struct submission *submission, VkQueue queue,
 			       const struct portion *portion, const struct timer *timer)
 {
-	const unsigned count = portion->end_buffer - portion->first_buffer + 2;
+	const unsigned count = portion->has_stamps ? 1 : portion->end_buffer - portion->first_buffer + 2;
 	VkCommandBuffer *buffers = submission->scratch;
 	VkSubmitInfo info = *submission->batch.one;
 	VkTimelineSemaphoreSubmitInfo values;
@@ -184,9 +184,10 @@ static VkResult send_timed_two(const struct submission *submission, VkQueue queu
 {
 	VkCommandBufferSubmitInfo *buffers = submission->scratch;
 	VkSubmitInfo2 info = *submission->batch.two;
-	const unsigned count = portion->end_buffer - portion->first_buffer + 2;
+	const unsigned count = portion->has_stamps ? 1 : portion->end_buffer - portion->first_buffer + 2;
 
-	memcpy(buffers + 1, info.pCommandBufferInfos + portion->first_buffer, (count - 2) * sizeof(*buffers));
+	for (unsigned i = 1; i + 1 < count; i++)
+		buffers[i] = info.pCommandBufferInfos[portion->first_buffer + i - 1];
 	buffers[0] = buffers[count - 1] =
 		(VkCommandBufferSubmitInfo){ .sType = TYPE(COMMAND_BUFFER_SUBMIT_INFO) };
 	for (unsigned i = 0; i < count; i++)

@@ -47,6 +47,7 @@ struct portion {
 	const struct log *replayed;
 	unsigned replayed_buffer;
 	bool is_first, is_last;
+	bool has_stamps; /* it is only the replayed one, which was recorded with them */
 };
 
 /* NULL if memory ran out. */

@@ -23,21 +23,31 @@ VkResult own_buffer_begin(const struct device *device, VkCommandBuffer buffer)
 		buffer, &(VkCommandBufferBeginInfo){ .sType = TYPE(COMMAND_BUFFER_BEGIN_INFO) });
 }
 
-/* The device copies the times out, since lavapipe's vkGetQueryPoolResults waits for all queues to be idle. */
-static bool record_stamps(const struct device *device, const struct timers *timers, const struct timer *timer,
-			  uint32_t query)
+void timer_record_start(const struct device *device, const struct timer *timer, VkCommandBuffer buffer)
 {
-	const VkPipelineStageFlagBits stage = VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT;
+	device->CmdResetQueryPool(buffer, timer->all->queries, timer->query, 2);
+	device->CmdWriteTimestamp(buffer,
 
+				  VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timer->all->queries, timer->query);
+}
+
+/* The device copies the times out, since lavapipe's vkGetQueryPoolResults waits for all queues to be idle. */
+void timer_record_end(const struct device *device, const struct timer *timer, VkCommandBuffer buffer)
+{
+	device->CmdWriteTimestamp(buffer, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timer->all->queries,
+				  timer->query + 1);
+	device->CmdCopyQueryPoolResults(buffer, timer->all->queries, timer->query, 2,
+					timer->all->results.handle, timer->query * sizeof(uint64_t),
+					sizeof(uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+	host_buffer_publish(device, buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT);
+}
+
+static bool record_stamps(const struct device *device, const struct timer *timer)
+{
 	if (own_buffer_begin(device, timer->start) < 0 || own_buffer_begin(device, timer->end) < 0)
 		return false;
-	device->CmdResetQueryPool(timer->start, timers->queries, query, 2);
-	device->CmdWriteTimestamp(timer->start, stage, timers->queries, query);
-	device->CmdWriteTimestamp(timer->end, stage, timers->queries, query + 1);
-	device->CmdCopyQueryPoolResults(timer->end, timers->queries, query, 2, timers->results.handle,
-					query * sizeof(uint64_t), sizeof(uint64_t),
-					VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
-	host_buffer_publish(device, timer->end, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT);
+	timer_record_start(device, timer, timer->start);
+	timer_record_end(device, timer, timer->end);
 	return device->EndCommandBuffer(timer->start) == VK_SUCCESS &&
 	       device->EndCommandBuffer(timer->end) == VK_SUCCESS;
 }
@@ -56,12 +66,11 @@ bool timers_create(const struct device *device, uint32_t family, struct timers *
 	for (uint32_t i = 0; works && i < TIMERS; i++) {
 		struct timer *timer = &ret->each[i];
 
-		timer->ticks = (uint64_t *)ret->results.bytes + 2 * i;
+		*timer = (struct timer){ .all = ret, .query = 2 * i };
 		works = device->CreateFence(device->handle, &fence, NULL, &timer->fence) == VK_SUCCESS &&
 			own_buffer_allocate(device, ret->pool, &timer->start) &&
 			own_buffer_allocate(device, ret->pool, &timer->replay) &&
-			own_buffer_allocate(device, ret->pool, &timer->end) &&
-			record_stamps(device, ret, timer, 2 * i);
+			own_buffer_allocate(device, ret->pool, &timer->end) && record_stamps(device, timer);
 	}
 	return works;
 }
@@ -77,8 +86,9 @@ void timers_destroy(const struct device *device, const struct timers *timers)
 
 struct span timer_read(const struct timer *timer, uint32_t valid_bits, double ns_per_tick)
 {
+	const uint64_t *ticks = (const uint64_t *)timer->all->results.bytes + timer->query;
 	const uint64_t mask = UINT64_MAX >> (64 - valid_bits);
 
-	return (struct span){ (uint64_t)((double)(timer->ticks[0] & mask) * ns_per_tick),
-			      (uint64_t)((double)(timer->ticks[1] & mask) * ns_per_tick) };
+	return (struct span){ (uint64_t)((double)(ticks[0] & mask) * ns_per_tick),
+			      (uint64_t)((double)(ticks[1] & mask) * ns_per_tick) };
 }

@@ -8,7 +8,8 @@
 struct timer {
 	VkCommandBuffer start, replay, end;
 	VkFence fence;
-	const uint64_t *ticks;
+	const struct timers *all;
+	uint32_t query; /* the first of its two */
 };
 
 struct timers {
@@ -21,6 +22,10 @@ struct timers {
 /* Start with all zeroes, and destroy them even if this fails. */
 bool timers_create(const struct device *device, uint32_t family, struct timers *ret);
 void timers_destroy(const struct device *device, const struct timers *timers);
+
+/* What its `start` and `end` hold, for a buffer that has to do without them. */
+void timer_record_start(const struct device *device, const struct timer *timer, VkCommandBuffer buffer);
+void timer_record_end(const struct device *device, const struct timer *timer, VkCommandBuffer buffer);
 
 /* Once its fence is signalled. */
 struct span timer_read(const struct timer *timer, uint32_t valid_bits, double ns_per_tick);
