@@ -1,6 +1,5 @@
 #include "kernels/vulkan/check.h"
 
-#include "kernels/core/worker.h"
 #include "kernels/vulkan/twin.h"
 
 /* As in check.comp. Cut in three, this grid has a part that needs all five boxes. */
@@ -114,12 +113,11 @@ static bool run(const struct bench *bench, struct queue *queue)
 				     .pCommandBuffers = &bench->buffer };
 
 	queue_enter(queue);
-	queue_note_untimed(queue, "(slicing check)", now_ns());
-	worker_note_work(false);
+	queue_note_untracked(queue, "(slicing check)", now_ns());
 	const bool has_run =
 		bench->device->QueueSubmit(queue->handle, 1, &batch, VK_NULL_HANDLE) == VK_SUCCESS &&
 		bench->device->QueueWaitIdle(queue->handle) == VK_SUCCESS;
-	queue->last_untimed_ns = 0;
+	queue->last_untracked_ns = 0;
 	queue_leave(queue);
 	return has_run;
 }

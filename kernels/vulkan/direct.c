@@ -3,10 +3,10 @@
 #include "kernels/control/share.h"
 #include "kernels/core/worker.h"
 
-/* Untimed work that nothing has followed for so long gets a fence, or it could hang unseen. */
+/* Untracked work that nothing has followed for so long gets a fence, or it could hang unseen. */
 #define UNWATCHED_NS (50 * NS_PER_MS)
-/* A timed batch costs more than a tiny one, so those are sampled more rarely than launches are. */
-#define SAMPLE_SPACING 4
+/* Stamps cost more than a launch's event does, so they are this much rarer. */
+#define SAMPLE_SPACING 32
 
 static struct portion all_of(const struct submission *submission)
 {
@@ -30,8 +30,8 @@ static struct admission admit_locked(struct submission *submission, int64_t now,
 	struct admission_facts facts = device_facts(core, now);
 
 	facts.shows_start = true;
-	facts.untracked_ns = queue->untimed_ns;
-	facts.backlog_ns += queue->untimed_ns;
+	facts.untracked_ns = queue->untracked_ns;
+	facts.backlog_ns += queue->untracked_ns;
 	for (unsigned i = 0; i < submission->entry_count; i++) {
 		struct entry *entry = &submission->entries[i];
 		const struct cost *cost = cost_find(entry->step->function, entry->step->signature.key);
@@ -48,32 +48,31 @@ static struct admission admit_locked(struct submission *submission, int64_t now,
 	struct admission admission = admit(&facts);
 	if (admission.tracked && !queue_has_room(queue))
 		admission.route = ROUTE_GATED;
+	admission.measured = admission.route == ROUTE_GATED || facts.share < SHARE_FULL ||
+			     facts.since_sample_ns > facts.slice_ns / 4;
 	for (unsigned i = 0; i < submission->entry_count; i++) {
 		const struct step *step = submission->entries[i].step;
 		struct cost *cost = cost_find(step->function, step->signature.key);
 
 		cost->last_launch_ns = now;
-		if (admission.tracked)
+		if (admission.measured)
 			cost->last_sample_ns = step->function->last_sample_ns = now;
 	}
 	if (!admission.tracked)
-		queue->untimed_ns += facts.estimate_ns;
+		queue->untracked_ns += facts.estimate_ns;
 	*ret_estimate_ns = facts.estimate_ns;
 	return admission;
 }
 
-static VkResult send_timed(struct submission *submission, struct page_kernel *counters, const char *name,
-			   int64_t estimate_ns)
+static VkResult send_tracked(struct run run)
 {
-	const struct run run = { .submission = submission,
-				 .entries = submission->entries,
-				 .entry_count = submission->entry_count,
-				 .is_direct = true,
-				 .estimate_ns = estimate_ns,
-				 .counters = counters,
-				 .name = name };
-	const VkResult result = queue_send_run(submission->queue, run, all_of(submission));
+	struct portion portion = all_of(run.submission);
 
+	portion.stamps = run.has_stamps ? STAMPS_AROUND : STAMPS_NONE;
+	run.entries = run.submission->entries;
+	run.entry_count = run.submission->entry_count;
+	run.is_direct = true;
+	const VkResult result = queue_send_run(run.submission->queue, run, portion);
 	worker_note_work(false);
 	return result;
 }
@@ -97,13 +96,17 @@ static VkResult admit_and_send(struct submission *submission)
 	entries_count(submission->entries, submission->entry_count);
 	/* All such work that is still to run is about a slice. */
 	counters->finished_items += entries_items(submission->entries, submission->entry_count);
+	kernel->busy_ns += admission.measured ? 0 : estimate_ns;
 	if (admission.tracked) {
 		share_book(&counters->paid_until_ns, job_share(now), estimate_ns, now);
-		return send_timed(submission, kernel, kernel->name, estimate_ns);
+		return send_tracked((struct run){ .submission = submission,
+						  .counters = kernel,
+						  .name = kernel->name,
+						  .has_stamps = admission.measured,
+						  .estimate_ns = estimate_ns });
 	}
-	kernel->busy_ns += estimate_ns;
 	counters->busy_ns += estimate_ns;
-	queue_note_untimed(queue, kernel->name, now);
+	queue_note_untracked(queue, kernel->name, now);
 	return submission_send(submission, queue->handle, all_of(submission), NULL);
 }
 
@@ -124,14 +127,20 @@ VkResult direct_try(struct submission *submission)
 static void account(const struct run *run, bool has_failed)
 {
 	struct core_device *core = run->submission->queue->lane.device;
+	const int64_t now = now_ns(), slice_ns = device_slice_ns(core),
+		      seen_ns = run->last_seen_ns - run->running_ns;
 	struct measurement measurement = measured_by_host(run->estimate_ns);
-	const bool is_measured = !has_failed && meter_measure(core, run_read_times(run), &measurement);
-	const int64_t now = now_ns();
+	const bool is_measured =
+		!has_failed && run->has_stamps && meter_measure(core, run_read_times(run), &measurement);
 
 	meter_discount_stop(core, &measurement, now);
 	meter_settle(core, &measurement, run->estimate_ns, now);
 	if (is_measured)
-		entries_learn(run->entries, run->entry_count, &measurement, device_slice_ns(core), false);
+		entries_learn(run->entries, run->entry_count, &measurement, slice_ns, true);
+	/* What a buffer holds can make a dispatch long. If it only waited, its slices will show that. */
+	if (!run->has_stamps && seen_ns > long_beyond_doubt_ns(slice_ns))
+		entries_learn(run->entries, run->entry_count, &(struct measurement){ .took_ns = seen_ns },
+			      slice_ns, false);
 }
 
 bool direct_collect(struct queue *queue)
@@ -150,35 +159,38 @@ bool direct_collect(struct queue *queue)
 	return queue->runs_done != done_before;
 }
 
-static void follow_untimed(struct queue *queue)
+static void follow_untracked(struct queue *queue)
 {
 	const VkSubmitInfo empty = { .sType = TYPE(SUBMIT_INFO) };
 
-	if (queue->last_untimed_ns == 0 || queue->device->is_lost || !queue_has_room(queue))
+	if (queue->last_untracked_ns == 0 || queue->device->is_lost || !queue_has_room(queue))
 		return;
 	struct submission *submission = submission_new(queue->device, queue, (struct batch){ .one = &empty });
-	queue->last_untimed_ns = 0;
+	queue->last_untracked_ns = 0;
 	if (submission)
-		send_timed(submission, &job_page->other_kernels, queue->last_untimed_name, 0);
+		send_tracked((struct run){ .submission = submission,
+					   .counters = &job_page->other_kernels,
+					   .name = queue->last_untracked_name });
 	object_drop(submission);
 }
 
 void direct_watch(struct queue *queue, struct pass *pass)
 {
-	const int64_t untimed_ns = queue->last_untimed_ns;
+	const int64_t untracked_ns = queue->last_untracked_ns;
 	struct run *run = queue_oldest_run(queue);
 
 	if (run && run->is_direct) {
 		run->running_ns = run->running_ns ?: pass->now_ns;
+		run->last_seen_ns = pass->now_ns;
 		pass_note_on_device(pass, queue->lane.device, run->name, run->running_ns);
 	}
-	if (untimed_ns == 0 || pass->now_ns - untimed_ns < UNWATCHED_NS)
+	if (untracked_ns == 0 || pass->now_ns - untracked_ns < UNWATCHED_NS)
 		return;
 	if (pthread_mutex_trylock(&queue->lock) != 0) {
 		/* The program is waiting for the queue to be idle. */
-		pass_note_on_device(pass, queue->lane.device, queue->last_untimed_name, untimed_ns);
+		pass_note_on_device(pass, queue->lane.device, queue->last_untracked_name, untracked_ns);
 		return;
 	}
-	follow_untimed(queue);
+	follow_untracked(queue);
 	pthread_mutex_unlock(&queue->lock);
 }

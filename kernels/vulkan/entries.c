@@ -45,7 +45,7 @@ static double weight(const struct entry *entry, int64_t slice_ns)
 }
 
 void entries_learn(const struct entry *entries, unsigned count, const struct measurement *measurement,
-		   int64_t slice_ns, bool may_have_compiled)
+		   int64_t slice_ns, bool is_sure)
 {
 	double total = 0;
 
@@ -57,8 +57,7 @@ void entries_learn(const struct entry *entries, unsigned count, const struct mea
 		const int64_t took_ns = (int64_t)(part * (double)measurement->took_ns);
 
 		step->function->counters->busy_ns += (int64_t)(part * (double)measurement->new_ns);
-		job_note_whole_launch(step->function->counters, entries[i].verdict, took_ns,
-				      !may_have_compiled);
+		job_note_whole_launch(step->function->counters, entries[i].verdict, took_ns, is_sure);
 		pthread_mutex_lock(&core_lock);
 		cost_record(step->function, &step->signature, step->items, took_ns, slice_ns);
 		pthread_mutex_unlock(&core_lock);

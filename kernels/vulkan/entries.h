@@ -23,6 +23,7 @@ uint64_t entries_items(const struct entry *entries, unsigned count);
 /* The one that is expected to take longest. */
 struct function *entries_main_function(const struct entry *entries, unsigned count);
 
-/* Shares the time of a batch among its entries, as their estimates were. */
+/* Shares the time of a batch among its entries, as their estimates were. Unless `is_sure`, it may include
+ * more. */
 void entries_learn(const struct entry *entries, unsigned count, const struct measurement *measurement,
-		   int64_t slice_ns, bool may_have_compiled);
+		   int64_t slice_ns, bool is_sure);

@@ -171,7 +171,7 @@ static VkResult record(struct submission *submission, const struct piece *piece,
 
 	if (result < 0)
 		return result;
-	if (portion->has_stamps)
+	if (portion->stamps == STAMPS_INSIDE)
 		timer_record_start(device, timer, buffer);
 	if (!first)
 		replay_reset(&submission->replay);
@@ -186,7 +186,7 @@ static VkResult record(struct submission *submission, const struct piece *piece,
 		first = piece->count > 0 ? step->command->next : end;
 	}
 	replay_commands(log, first, end, buffer);
-	if (portion->has_stamps)
+	if (portion->stamps == STAMPS_INSIDE)
 		timer_record_end(device, timer, buffer);
 	return device->EndCommandBuffer(buffer);
 }
@@ -202,6 +202,7 @@ static VkResult send_portion(struct submission *submission, const struct piece *
 	struct portion portion = {
 		.is_first = first == 0 && first_group == 0,
 		.is_last = piece->is_last,
+		.stamps = STAMPS_AROUND,
 		.end_buffer = piece->is_last ? submission->buffer_count : entries[end].buffer + ends_inside,
 		.replayed_buffer = entries[ends_inside ? end : first].buffer,
 	};
@@ -209,7 +210,8 @@ static VkResult send_portion(struct submission *submission, const struct piece *
 	portion.first_buffer = portion.is_first ? 0 : entries[first].buffer;
 	if (starts_inside || ends_inside) {
 		portion.replayed = submission->logs[portion.replayed_buffer];
-		portion.has_stamps = portion.end_buffer - portion.first_buffer == 1;
+		portion.stamps =
+			portion.end_buffer - portion.first_buffer == 1 ? STAMPS_INSIDE : STAMPS_AROUND;
 		const VkResult result = record(submission, piece, &portion,
 					       starts_inside ? entries[first].step->command : NULL,
 					       ends_inside ? entries[end].step->command : NULL);
@@ -291,7 +293,7 @@ static void learn(const struct piece *piece, const struct run *run, struct measu
 		counter_raise_to(&job_page->longest_slice_ns, measurement.took_ns);
 	}
 	if (!run->cut) {
-		entries_learn(run->entries, run->entry_count, &measurement, slice_ns, piece->may_compile);
+		entries_learn(run->entries, run->entry_count, &measurement, slice_ns, !piece->may_compile);
 		return;
 	}
 	/* The device's clock counts the compiler's time too. */

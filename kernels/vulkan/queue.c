@@ -97,7 +97,7 @@ void queue_enter(struct queue *queue)
 {
 	queue_drain(queue, true);
 	pthread_mutex_lock(&queue->lock);
-	queue->last_untimed_ns = 0;
+	queue->last_untracked_ns = 0;
 }
 
 void queue_leave(struct queue *queue)
@@ -105,10 +105,11 @@ void queue_leave(struct queue *queue)
 	pthread_mutex_unlock(&queue->lock);
 }
 
-void queue_note_untimed(struct queue *queue, const char *name, int64_t now_ns)
+void queue_note_untracked(struct queue *queue, const char *name, int64_t now_ns)
 {
-	queue->last_untimed_name = name;
-	queue->last_untimed_ns = now_ns;
+	queue->last_untracked_name = name;
+	queue->last_untracked_ns = now_ns;
+	worker_note_work(false);
 }
 
 /* One is spare, for a piece that has been planned. */
@@ -131,11 +132,11 @@ VkResult queue_send_run(struct queue *queue, struct run run, struct portion port
 		return result;
 	pthread_mutex_lock(&core_lock);
 	run.submission->object.references++;
-	run.backlog_ns = run.estimate_ns + queue->untimed_ns;
+	run.backlog_ns = run.estimate_ns + queue->untracked_ns;
 	queue->device->gpu->core.backlog_ns += run.backlog_ns;
-	queue->untimed_ns = 0;
+	queue->untracked_ns = 0;
 	pthread_mutex_unlock(&core_lock);
-	queue->last_untimed_ns = 0;
+	queue->last_untracked_ns = 0;
 	queue->runs[queue->runs_sent % TIMERS] = run;
 	queue->runs_sent++;
 	return result;

@@ -1,5 +1,5 @@
 /*
- * A queue: the submissions that it holds, and its timed batches on the device. The program's thread may send
+ * A queue: the submissions that it holds, and its runs on the device. The program's thread may send
  * on it while it holds nothing, and the worker while it does.
  */
 #pragma once
@@ -8,19 +8,21 @@
 #include "kernels/vulkan/gpu.h"
 #include "kernels/vulkan/submission.h"
 
-/* A timed batch. */
+/* A batch with a timer's fence. */
 struct run {
 	const struct timer *timer;
 	struct submission *submission; /* held */
 	const struct entry *entries;
 	unsigned entry_count;
 	struct cut *cut;
-	bool is_direct;		      /* it went past the pacer */
-	int64_t estimate_ns;	      /* of a direct one */
-	int64_t backlog_ns;	      /* that, and the untimed work before it */
-	int64_t running_ns;	      /* since when a direct one has been the oldest */
 	struct page_kernel *counters; /* to blame for a failure */
-	const char *name;	      /* lasts as long as the page */
+	int64_t backlog_ns;	      /* what the device has less to do once it ends */
+
+	/* For one that went past the pacer. */
+	bool is_direct, has_stamps;
+	const char *name; /* lasts as long as the page */
+	int64_t estimate_ns;
+	int64_t running_ns, last_seen_ns; /* when it was first and last seen to be the oldest */
 };
 
 struct queue {
@@ -29,7 +31,7 @@ struct queue {
 	VkQueue handle;
 	uint32_t family, timestamp_bits;
 	bool is_paced, has_timers;
-	pthread_mutex_t lock; /* for the program's calls, against the worker's look at untimed work */
+	pthread_mutex_t lock; /* for the program's calls, against the worker's look at untracked work */
 
 	STAILQ_HEAD(, submission) held; /* under core_lock */
 	uint64_t released;		/* likewise */
@@ -41,10 +43,10 @@ struct queue {
 	struct run runs[TIMERS];
 	_Atomic unsigned runs_sent, runs_done;
 
-	/* Work that was sent since the last timed batch. */
-	int64_t untimed_ns; /* under core_lock */
-	_Atomic int64_t last_untimed_ns;
-	const char *_Atomic last_untimed_name;
+	/* Work that was sent since the last run. */
+	int64_t untracked_ns; /* under core_lock */
+	_Atomic int64_t last_untracked_ns;
+	const char *_Atomic last_untracked_name;
 };
 
 /* Broadcast, with core_lock, when a queue holds one less or a device is lost. */
@@ -66,13 +68,13 @@ void queue_enter(struct queue *queue);
 void queue_leave(struct queue *queue);
 
 /* For work that goes with no fence of ours, so that the worker still notices if it hangs. */
-void queue_note_untimed(struct queue *queue, const char *name, int64_t now_ns);
+void queue_note_untracked(struct queue *queue, const char *name, int64_t now_ns);
 
 /* The timer of the next run, if there is room for one. */
 bool queue_has_room(const struct queue *queue);
 const struct timer *queue_next_timer(const struct queue *queue);
 
-/* Sends a timed batch, and takes a copy of `run`, which is then the newest. */
+/* Sends the portion, and adds a copy of `run` to the ring. */
 VkResult queue_send_run(struct queue *queue, struct run run, struct portion portion);
 
 /* For the worker. The oldest run, or NULL; its state; and its end. */

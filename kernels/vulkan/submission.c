@@ -128,6 +128,11 @@ bool submission_may_go(const struct submission *submission, bool even_early)
 	return true;
 }
 
+static unsigned timed_count(const struct portion *portion)
+{
+	return portion->stamps == STAMPS_INSIDE ? 1 : portion->end_buffer - portion->first_buffer + 2;
+}
+
 /* The buffers of a portion, between the timer's stamps. */
 static VkCommandBuffer timed_buffer(const struct submission *submission, const struct portion *portion,
 				    const struct timer *timer, unsigned index)
@@ -135,7 +140,7 @@ static VkCommandBuffer timed_buffer(const struct submission *submission, const s
 	const unsigned buffer = portion->first_buffer + index - 1;
 
 	if (index == 0)
-		return portion->has_stamps ? timer->replay : timer->start;
+		return portion->stamps == STAMPS_INSIDE ? timer->replay : timer->start;
 	if (buffer == portion->end_buffer)
 		return timer->end;
 	return portion->replayed && buffer == portion->replayed_buffer
@@ -147,7 +152,7 @@ static VkCommandBuffer timed_buffer(const struct submission *submission, const s
 static VkResult send_timed_one(const struct submission *submission, VkQueue queue,
 			       const struct portion *portion, const struct timer *timer)
 {
-	const unsigned count = portion->has_stamps ? 1 : portion->end_buffer - portion->first_buffer + 2;
+	const unsigned count = timed_count(portion);
 	VkCommandBuffer *buffers = submission->scratch;
 	VkSubmitInfo info = *submission->batch.one;
 	VkTimelineSemaphoreSubmitInfo values;
@@ -184,7 +189,7 @@ static VkResult send_timed_two(const struct submission *submission, VkQueue queu
 {
 	VkCommandBufferSubmitInfo *buffers = submission->scratch;
 	VkSubmitInfo2 info = *submission->batch.two;
-	const unsigned count = portion->has_stamps ? 1 : portion->end_buffer - portion->first_buffer + 2;
+	const unsigned count = timed_count(portion);
 
 	for (unsigned i = 1; i + 1 < count; i++)
 		buffers[i] = info.pCommandBufferInfos[portion->first_buffer + i - 1];
@@ -199,6 +204,14 @@ static VkResult send_timed_two(const struct submission *submission, VkQueue queu
 	return submission->device->QueueSubmit2(queue, 1, &info, timer->fence);
 }
 
+static VkResult send_as_written(const struct submission *submission, VkQueue queue, VkFence fence)
+{
+	const struct batch *batch = &submission->batch;
+
+	return batch->one ? submission->device->QueueSubmit(queue, 1, batch->one, fence)
+			  : submission->device->QueueSubmit2(queue, 1, batch->two, fence);
+}
+
 static VkResult send_batch(const struct submission *submission, VkQueue queue, const struct portion *portion,
 			   const struct timer *timer)
 {
@@ -208,11 +221,12 @@ static VkResult send_batch(const struct submission *submission, VkQueue queue, c
 	if (batch->is_stand_in)
 		return VK_SUCCESS;
 	if (!timer)
-		return batch->one ? device->QueueSubmit(queue, 1, batch->one, batch->fence)
-				  : device->QueueSubmit2(queue, 1, batch->two, batch->fence);
+		return send_as_written(submission, queue, batch->fence);
 
 	VkResult result = device->ResetFences(device->handle, 1, &timer->fence);
-	if (result == VK_SUCCESS)
+	if (result == VK_SUCCESS && portion->stamps == STAMPS_NONE)
+		result = send_as_written(submission, queue, timer->fence);
+	else if (result == VK_SUCCESS)
 		result = (batch->one ? send_timed_one : send_timed_two)(submission, queue, portion, timer);
 	/* After the timer's, so that the work is accounted for when the program's wait returns. */
 	if (result == VK_SUCCESS && portion->is_last && batch->fence &&

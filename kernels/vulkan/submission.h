@@ -41,13 +41,19 @@ struct submission {
 	bool awaits_measurement;
 };
 
+enum stamps {
+	STAMPS_NONE,   /* so it is all of the submission */
+	STAMPS_AROUND, /* in buffers of their own */
+	STAMPS_INSIDE, /* of the replayed buffer, which is its only one */
+};
+
 /* A run of its buffers, of which one may be replaced by the timer's. */
 struct portion {
 	unsigned first_buffer, end_buffer;
 	const struct log *replayed;
 	unsigned replayed_buffer;
 	bool is_first, is_last;
-	bool has_stamps; /* it is only the replayed one, which was recorded with them */
+	enum stamps stamps;
 };
 
 /* NULL if memory ran out. */
@@ -56,6 +62,6 @@ struct submission *submission_new(struct device *device, struct queue *queue, st
 /* With `even_early`, a wait for a timeline need not follow its signal. */
 bool submission_may_go(const struct submission *submission, bool even_early);
 
-/* With no timer it goes as it was written, and the portion has to be all of it. */
+/* With the timer's fence, if there is one. */
 VkResult submission_send(struct submission *submission, VkQueue queue, struct portion portion,
 			 const struct timer *timer);

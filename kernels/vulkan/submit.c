@@ -51,7 +51,7 @@ static bool advance(struct pass *pass)
 			pass->moved |= direct_collect(queue);
 			advance_queue(queue, pass);
 			direct_watch(queue, pass);
-			follows_work |= device->submissions > 0 || queue->last_untimed_ns > 0;
+			follows_work |= device->submissions > 0 || queue->last_untracked_ns > 0;
 
 			/* Nothing tells of a batch that ends before it was expected to. */
 			const struct run *run = queue_oldest_run(queue);

@@ -165,7 +165,7 @@ static VkResult wait_idle(struct queue *queue)
 	queue_drain(queue, false);
 	pthread_mutex_lock(&queue->lock);
 	const VkResult result = queue->device->QueueWaitIdle(queue->handle);
-	queue->last_untimed_ns = 0;
+	queue->last_untracked_ns = 0;
 	pthread_mutex_unlock(&queue->lock);
 	return result;
 }
