@@ -1,5 +1,7 @@
 #include "kernels/vulkan/entries.h"
 
+#define CPU_COST_GROWTH 1.5
+
 void entry_estimate_locked(struct entry *entry, enum verdict kept_whole, int64_t slice_ns, int64_t now_ns)
 {
 	const struct step *step = entry->step;
@@ -47,19 +49,27 @@ static double weight(const struct entry *entry, int64_t slice_ns)
 void entries_learn(const struct entry *entries, unsigned count, const struct measurement *measurement,
 		   int64_t slice_ns, bool is_sure)
 {
+	const double took_ns = (double)measurement->took_ns;
 	double total = 0;
 
 	for (unsigned i = 0; i < count; i++)
 		total += weight(&entries[i], slice_ns);
+	/* A CPU device is often held up for a while, so there a cost rises by steps unless it is beyond
+	 * doubt. */
+	const bool may_be_noise = measurement->timing == TIMED_BY_CPU_DEVICE &&
+				  measurement->took_ns < long_beyond_doubt_ns(slice_ns);
+	const double believed_ns = may_be_noise ? MIN(took_ns, total * CPU_COST_GROWTH) : took_ns;
+
 	for (unsigned i = 0; i < count; i++) {
 		const struct step *step = entries[i].step;
 		const double part = weight(&entries[i], slice_ns) / total;
-		const int64_t took_ns = (int64_t)(part * (double)measurement->took_ns);
 
 		step->function->counters->busy_ns += (int64_t)(part * (double)measurement->new_ns);
-		job_note_whole_launch(step->function->counters, entries[i].verdict, took_ns, is_sure);
+		job_note_whole_launch(step->function->counters, entries[i].verdict, (int64_t)(part * took_ns),
+				      is_sure);
 		pthread_mutex_lock(&core_lock);
-		cost_record(step->function, &step->signature, step->items, took_ns, slice_ns);
+		cost_record(step->function, &step->signature, step->items, (int64_t)(part * believed_ns),
+			    slice_ns);
 		pthread_mutex_unlock(&core_lock);
 	}
 }
