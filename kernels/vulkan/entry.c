@@ -12,6 +12,7 @@
 
 #define INTERFACE_VERSION 2
 
+static const struct hook *const bystander_tables[] = { bystander_hooks, NULL };
 static const struct hook *const instance_tables[] = { instance_hooks, heap_hooks, device_hooks, NULL };
 static const struct hook *const device_tables[] = {
 	logged_hooks, command_hooks,   log_hooks,  pipeline_hooks, memory_hooks,
@@ -57,20 +58,38 @@ static PFN_vkVoidFunction find_instance_function(VkInstance handle, const char *
 	return next ? hook ?: next : NULL;
 }
 
-/* A game or a compositor has no limits, and the loader goes on without a layer that fails here. */
-EXPORT VkResult vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *interface)
+static PFN_vkVoidFunction find_function_below(VkInstance handle, const char *name)
+{
+	const PFN_vkVoidFunction hook = find_hook(bystander_tables, name);
+
+	if (strcmp(name, "vkGetInstanceProcAddr") == 0)
+		return (PFN_vkVoidFunction)find_function_below;
+	return hook || !handle ? hook : instance_of(handle)->find_function(handle, name);
+}
+
+/* The worker outlives the instance. */
+static bool stay_loaded(void)
 {
 	Dl_info self;
 
-	if (interface->loaderLayerInterfaceVersion < INTERFACE_VERSION || !job_join_if_limited(API_VULKAN))
+	return dladdr(instance_tables, &self) &&
+	       dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+/*
+ * A game or a compositor has no limits. Failing here would keep the layer from it, but the loader would then
+ * send an error to its debug callback. So the layer has no device functions, for which the loader leaves it
+ * out of every device, and it is unloaded with the instance.
+ */
+EXPORT VkResult vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *interface)
+{
+	if (interface->loaderLayerInterfaceVersion < INTERFACE_VERSION)
 		return VK_ERROR_INITIALIZATION_FAILED;
-	/* The worker outlives the instance. */
-	if (!dladdr(instance_tables, &self) ||
-	    !dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE))
-		return VK_ERROR_INITIALIZATION_FAILED;
+
+	const bool takes_part = job_join_if_limited(API_VULKAN) && stay_loaded();
 	interface->loaderLayerInterfaceVersion = INTERFACE_VERSION;
-	interface->pfnGetInstanceProcAddr = find_instance_function;
-	interface->pfnGetDeviceProcAddr = find_device_function;
+	interface->pfnGetInstanceProcAddr = takes_part ? find_instance_function : find_function_below;
+	interface->pfnGetDeviceProcAddr = takes_part ? find_device_function : NULL;
 	interface->pfnGetPhysicalDeviceProcAddr = NULL;
 	return VK_SUCCESS;
 }

@@ -5,12 +5,11 @@
 
 #define PHYSICAL_DEVICES_MAX 64
 
-static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
-				VkInstance *ret)
+static VkResult create_as_written(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+				  VkInstance *ret)
 {
 	VkLayerInstanceCreateInfo *chain = chain_find(info->pNext, TYPE(LOADER_INSTANCE_CREATE_INFO));
-	VkApplicationInfo application = { .sType = TYPE(APPLICATION_INFO) };
-	VkInstanceCreateInfo raised = *info;
+	const VkApplicationInfo *application = info->pApplicationInfo ?: &(VkApplicationInfo){ 0 };
 	struct instance *instance = calloc(1, sizeof(*instance));
 
 	if (!instance)
@@ -20,13 +19,9 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
 	instance->find_function = chain->u.pLayerInfo->pfnNextGetInstanceProcAddr;
 	chain->u.pLayerInfo = chain->u.pLayerInfo->pNext;
 
-	/* A dispatch can have a base from Vulkan 1.1 on. */
-	if (info->pApplicationInfo)
-		application = *info->pApplicationInfo;
-	application.apiVersion = MAX(application.apiVersion, VK_API_VERSION_1_1);
-	raised.pApplicationInfo = &application;
-	const VkResult result = ((PFN_vkCreateInstance)instance->find_function(NULL, "vkCreateInstance"))(
-		&raised, allocator, ret);
+	const PFN_vkCreateInstance create =
+		(PFN_vkCreateInstance)instance->find_function(NULL, "vkCreateInstance");
+	const VkResult result = create(info, allocator, ret);
 	if (result < 0) {
 		free(instance);
 		return result;
@@ -35,10 +30,24 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
 #define LOAD(name) instance->name = (PFN_vk##name)instance->find_function(*ret, "vk" #name);
 	INSTANCE_FUNCTIONS(LOAD)
 	instance->handle = *ret;
-	instance->may_serve_opencl = strcmp(application.pEngineName ?: "", "mesa zink") == 0 ||
-				     strcmp(application.pApplicationName ?: "", "clvk") == 0;
+	instance->may_serve_opencl = strcmp(application->pEngineName ?: "", "mesa zink") == 0 ||
+				     strcmp(application->pApplicationName ?: "", "clvk") == 0;
 	object_add(&instance->object, KIND_INSTANCE, *(void **)*ret, free);
 	return result;
+}
+
+/* A dispatch can have a base from Vulkan 1.1 on. */
+static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+				VkInstance *ret)
+{
+	VkApplicationInfo application = { .sType = TYPE(APPLICATION_INFO) };
+	VkInstanceCreateInfo raised = *info;
+
+	if (info->pApplicationInfo)
+		application = *info->pApplicationInfo;
+	application.apiVersion = MAX(application.apiVersion, VK_API_VERSION_1_1);
+	raised.pApplicationInfo = &application;
+	return create_as_written(&raised, allocator, ret);
 }
 
 static void destroy_instance(VkInstance handle, const VkAllocationCallbacks *allocator)
@@ -132,5 +141,11 @@ const struct hook instance_hooks[] = {
 	HOOK(DestroyInstance, destroy_instance),
 	HOOK(EnumeratePhysicalDevices, enumerate_devices),
 	HOOK(EnumeratePhysicalDeviceGroups, enumerate_groups),
+	{ 0 },
+};
+
+const struct hook bystander_hooks[] = {
+	HOOK(CreateInstance, create_as_written),
+	HOOK(DestroyInstance, destroy_instance),
 	{ 0 },
 };

@@ -4,3 +4,6 @@
 #include "kernels/vulkan/layer.h"
 
 extern const struct hook instance_hooks[];
+
+/* All that it takes to hand out the functions of the layer below. */
+extern const struct hook bystander_hooks[];
