@@ -45,8 +45,8 @@ TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter 
 
 .PHONY: all clean install uninstall deb demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
 	lint $(addprefix lint-,packages shell format layout) $(TIDY_CHECKS) \
-	test $(addprefix test-,programs unit opencl intel runtimes install sanitizers clients vm package integrations desktops) \
-	bench bench-layer bench-tune bench-service bench-queue
+	test $(addprefix test-,programs unit opencl vulkan intel runtimes install sanitizers clients vm package integrations desktops) \
+	bench bench-layer bench-vulkan bench-tune bench-service bench-queue
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -61,6 +61,7 @@ $(BUILD)/obj/%.spv: %.comp
 	glslangValidator --quiet -V -o $@ $<
 
 # The compiler does not see what EMBED_TEXT and EMBED_SHADER read.
+$(BUILD)/obj/cli/doctor/vulkan_kernel.o: $(BUILD)/obj/cli/doctor/vulkan_kernel.spv
 $(call objects,kernels/opencl/source.c kernels/opencl/probe.c kernels/workload/workload.c): $(wildcard kernels/*/*.cl)
 $(call objects,service/queue/store.c tests/unit/test_queue_*.c): $(wildcard service/queue/*.sql tests/unit/*.sql)
 
@@ -170,7 +171,7 @@ $(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-su
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES) -lcmocka
 
-$(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd $(BUILD)/tests/package/list-keys $(VM_PROGRAMS): \
+$(addprefix $(BUILD)/tests/,bench/load bench/odd model/steer package/list-keys) $(VM_PROGRAMS): \
 		$(BUILD)/%: $(BUILD)/obj/%.o $(ALL_PARTS)
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES)
@@ -217,7 +218,7 @@ $(BUILD)/tests/model/vulkan/%.json: tests/model/vulkan/layer.json.in
 	@mkdir -p $(@D)
 	sed s/@NAME@/$*/ $< >$@
 
-test-programs: $(VULKAN_LOAD) $(VULKAN_LAYERS)
+test-programs: $(VULKAN_LOAD) $(VULKAN_LAYERS) $(BUILD)/tests/model/steer
 test-programs: $(BUILD)/tests/model/libnvidia-ml.so.1
 test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd \
 	$(BUILD)/tests/model/runtime.so $(BUILD)/tests/model/i915.so \
@@ -228,14 +229,14 @@ INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
 	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
 	libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
-VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
+VM_PACKAGES := $(BUILD_PACKAGES) mesa-vulkan-drivers qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
-VULKAN_PACKAGES := libvulkan-dev glslang-tools mesa-vulkan-drivers vulkan-validationlayers
+VULKAN_PACKAGES := mesa-vulkan-drivers vulkan-validationlayers
 TEST_PACKAGES := $(BUILD_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
 	systemd-journal-remote umockdev strace jq $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
 MANUAL_PACKAGES := scdoc man-db bash-completion zsh
-LINT_PACKAGES := $(BUILD_PACKAGES) libvulkan-dev libcmocka-dev clang-format clang-tidy shellcheck
+LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
 
 demo:
@@ -248,7 +249,7 @@ test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) $(MANUAL_PACKAGES) $(VM_PACKAGES)
 	@$(SUBMAKE) test-programs
 	@trap wait EXIT; chrt --idle 0 tests/vm/build-image >/dev/null & \
-		$(MAKE) --no-print-directory test-unit test-opencl test-intel test-install test-sanitizers && \
+		$(MAKE) --no-print-directory test-unit test-opencl test-vulkan test-intel test-install test-sanitizers && \
 		tests/clients/test_clients.sh $(BUILD)
 	@$(MAKE) --no-print-directory test-vm
 
@@ -257,6 +258,11 @@ test-unit: $(UNIT_TESTS)
 
 test-opencl: test-programs
 	@tests/run.sh $(BUILD) pocl rusticl cli
+
+test-vulkan:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(VULKAN_PACKAGES) pocl-opencl-icd jq
+	@$(SUBMAKE) all $(VULKAN_LOAD) $(VULKAN_LAYERS) $(TEST_LAYERS) $(BUILD)/tests/model/steer $(BUILD)/tests/bench/load
+	@tests/run.sh $(BUILD) vulkan
 
 test-intel:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(INTEL_PACKAGES)
@@ -271,16 +277,18 @@ test-runtimes:
 test-sanitizers:
 	@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-programs
 	@$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE=thread test-programs
-	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli
-	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli vulkan-results
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads vulkan-threads
 
 # What the guest gets: the product as "make install" leaves it, and the programs that test it.
 vm-stage:
 	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
 	@$(RM) -r $(BUILD)/stage
-	@$(SUBMAKE) install $(VM_PROGRAMS) $(VM_LIBRARIES) DESTDIR=$(abspath $(BUILD))/stage
+	@$(SUBMAKE) install $(VM_PROGRAMS) $(VM_LIBRARIES) $(VULKAN_LOAD) DESTDIR=$(abspath $(BUILD))/stage
 	@install -D -t $(BUILD)/stage/usr/local/bin $(VM_PROGRAMS)
 	@install -D -t $(BUILD)/stage/usr/local/lib $(VM_LIBRARIES)
+	@install $(VULKAN_LOAD) $(BUILD)/stage/usr/local/bin/vulkan-load
+	@install -D -t $(BUILD)/stage/usr/local/lib/vulkan $(addprefix $(shell pkg-config --variable libdir vulkan)/,libvulkan.so.1 libvulkan_lvp.so)
 
 test-vm: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
@@ -302,15 +310,16 @@ test-package: deb
 	@tests/package/run.sh $(BUILD)
 
 test-clients:
-	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) darktable oclgrind
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) darktable oclgrind vulkan-tools xvfb xauth mmdebstrap
 	@$(SUBMAKE) test-programs
-	@FULL=1 tests/clients/test_clients.sh $(BUILD)
+	@tests/clients/test_vulkan_clients.sh $(BUILD); status=$$?; \
+		FULL=1 tests/clients/test_clients.sh $(BUILD) && exit $$status
 
 bench:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) tmux procps dbus pocl-opencl-icd time
 	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/model/bus-peer
 	@tests/bench/incidents.sh $(BUILD)
-	@$(MAKE) --no-print-directory bench-layer
+	@$(MAKE) --no-print-directory bench-layer bench-vulkan
 	@tests/bench/top.sh $(BUILD)
 	@tests/bench/doctor.sh $(BUILD)
 	@$(MAKE) --no-print-directory bench-tune bench-service bench-queue
@@ -320,6 +329,11 @@ bench-layer:
 	@$(SUBMAKE) all $(TEST_LAYERS) $(addprefix $(BUILD)/tests/,bench/load bench/odd model/i915.so)
 	@tests/bench/desktops.sh $(BUILD); status=$$?; tests/bench/bench.sh $(BUILD) || status=1; \
 		tests/runtimes/with $(BUILD) intel-gpu tests/bench/intel.sh $(BUILD) && exit $$status
+
+bench-vulkan:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(VULKAN_PACKAGES) jq
+	@$(SUBMAKE) all $(VULKAN_LOAD) $(VULKAN_LAYERS)
+	@tests/bench/vulkan.sh $(BUILD)
 
 bench-tune:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) pocl-opencl-icd dbus-daemon
@@ -352,17 +366,17 @@ bench-queue: vm-stage
 	@GPUNICE_VM_TIMEOUT=3100 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm tests/bench/queue.sh
 	@cat $(BUILD)/vm/queue.log
 
-BUNDLED := $(CORE) $(addprefix $(BUILD)/,gpunice libgpunice.so tests/bench/load tests/model/spy.so tests/model/quirks.so \
-	$(addprefix tests/opencl/test_,geometry queues transfers programs))
+BUNDLED := $(CORE) $(addprefix $(BUILD)/,gpunice libgpunice.so libgpunice-vulkan.so tests/bench/load tests/vulkan/load \
+	tests/model/spy.so tests/model/quirks.so $(addprefix tests/opencl/test_,geometry queues transfers programs))
 
 gpu-bundle:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) libcmocka-dev binutils
-	@$(SUBMAKE) $(BUNDLED)
+	@$(SUBMAKE) all $(BUNDLED)
 	@tools/bundle/pack $(BUILD) $(BUNDLED)
 
 gpu-check:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) libcmocka-dev
-	@$(SUBMAKE) $(BUNDLED)
+	@$(SUBMAKE) all $(BUNDLED)
 	@tests/gpu-check.sh $(BUILD) $(BUILD)/gpunice-report.txt
 
 lint-packages:

@@ -46,10 +46,9 @@ int command_doctor(int argc, char **argv)
 		{ 0 },
 	};
 	const struct command_line line = {
-		.usage =
-			"Usage: gpunice doctor [OPTION]...\n"
-			"Check the GPUs, the OpenCL runtimes, the layer and the service, and say how to fix\n"
-			"what is wrong. The exit status is 1 if something is broken.",
+		.usage = "Usage: gpunice doctor [OPTION]...\n"
+			 "Check the GPUs, OpenCL, Vulkan, the layer and the service, and say how to fix\n"
+			 "what is wrong. The exit status is 1 if something is broken.",
 		.example = "gpunice doctor",
 		.own_options = own_options,
 	};

@@ -13,7 +13,7 @@ static const struct {
 	int (*run)(int argc, char **argv);
 	const char *help; /* NULL: not for users */
 } commands[] = {
-	{ "run", command_run, "run a program with its OpenCL kernels sliced and paced" },
+	{ "run", command_run, "run a program with its GPU kernels sliced and paced" },
 	{ "rule", command_rule, "keep settings for one of your programs" },
 	{ OWN_RULES_READER_COMMAND, command_read_own_rules, NULL },
 	{ "protect", command_protect,
@@ -37,7 +37,7 @@ static const struct {
 	{ "agent", command_agent, "connect this desktop session to the service" },
 	{ "doctor", command_doctor, "check this machine, and say how to fix what is wrong" },
 	{ "demo", command_demo, "show what gpunice does for the frame rate" },
-	{ "devices", command_devices, "list the OpenCL devices" },
+	{ "devices", command_devices, "list the devices" },
 	{ TRIAL_JOB_COMMAND, trial_job_main, NULL },
 	{ "slurm-task-prolog", slurm_task_prolog_main, NULL },
 	{ "slurm-health-check", slurm_health_check_main, NULL },

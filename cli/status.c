@@ -3,6 +3,7 @@
 #include "cli/top/metrics.h"
 #include "cli/top/monitor.h"
 #include "lib/bus/client.h"
+#include "lib/text/apis.h"
 #include "lib/text/message.h"
 
 #include <locale.h>
@@ -53,8 +54,11 @@ static void print_job(const json_object *job)
 	const json_object *share = json_object_object_get(job, "share");
 	json_object *settings = json_object_object_get(job, "settings");
 	const bool is_own = json_get_text(job, "executable");
+	const uint32_t apis = apis_from_json(json_object_object_get(job, "apis"));
 
 	print_name(job);
+	if (apis)
+		printf(", uses %s", apis_format(apis).text);
 	if (json_get_text(job, "rules"))
 		printf(", rule %s", text(job, "rules"));
 	if (json_get_text(job, "scope"))

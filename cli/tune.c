@@ -73,7 +73,7 @@ static int find_tasks(struct tuning *tuning)
 	if (status != EXIT_SUCCESS || list->count > 0)
 		return status ?: hold(tuning, NULL); /* so that a password is asked for now */
 	if (list->uncounted > 0)
-		say("the work of '%s' is not counted; that takes the OpenCL layer and a rule with Priority=low",
+		say("the work of '%s' is not counted; that takes the layer and a rule with Priority=low",
 		    list->name);
 	else
 		say("no GPU client is named '%s'; see gpunice status", list->name);

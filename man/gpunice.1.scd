@@ -14,7 +14,7 @@ gpunice - share a GPU between heavy jobs and the desktop
 
 # DESCRIPTION
 
-gpunice cuts the long kernels of an unmodified OpenCL program into slices of a few milliseconds, and can cap the
+gpunice cuts the long kernels of an unmodified OpenCL or Vulkan program into slices of a few milliseconds, and can cap the
 program's share of GPU time and memory. The results stay the same. Its service, *gpuniced*(8), applies the rules of
 *gpunice.conf*(5) to programs that are started in the ordinary way, runs a queue and watches for hangs.
 
@@ -35,7 +35,7 @@ Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 
 ## gpunice run [OPTION]... [--] COMMAND [ARGUMENT]...
 
-Runs _COMMAND_, and every process that it starts, under the OpenCL layer. The job starts from the rules that match
+Runs _COMMAND_, and every process that it starts, under the layer. The job starts from the rules that match
 _COMMAND_, with a low priority unless they give another. Context priorities, cgroup limits and yielding need the service;
 without it *run* says which limits do not hold. If the rules have a mistake, it warns and uses the shipped
 ones. An inner *run* replaces the limits of an outer one. See _run.md_.
@@ -224,7 +224,7 @@ incident. See _top.md_.
 
 ## gpunice doctor [OPTION]...
 
-Checks the GPUs, the OpenCL runtimes, the layer and the service, and gives the cause and the fix of each fault. Run it as
+Checks the GPUs, OpenCL, Vulkan, the layer and the service, and gives the cause and the fix of each fault. Run it as
 the user, and in the environment, of the program that has the trouble. _doctor.md_ lists the findings.
 
 *--json*
@@ -266,7 +266,7 @@ not complete alone: check it without _FILE_.
 
 ## gpunice devices
 
-Lists the OpenCL devices, with the index and the PCI address of each.
+Lists the OpenCL devices and then any other Vulkan GPUs, with the index and the PCI address of each.
 
 ## gpunice demo [OPTION]...
 
@@ -313,7 +313,10 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 	*run* appends its layer, so that those already there sit between it and the driver.
 
 *GPUNICE_SOCKET*, *GPUNICE_LAYERS*
-	Set by *run* for the job. A sandbox has to pass them on, with *OPENCL_LAYERS*.
+	Set by *run* for the job. A sandbox has to pass them on, with *OPENCL_LAYERS*, and with *XDG_DATA_DIRS* for Vulkan.
+
+*GPUNICE_VULKAN_DISABLE*=1
+	Keeps the layer out of Vulkan.
 
 *GPUNICE_SERVICE_SOCKET*
 	If it is set and empty, the layer does not ask the service for rules.
@@ -322,7 +325,7 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 	For testing a program: cut every launch that can be cut into about _N_ slices, however short.
 
 *GPUNICE_TRUST_RUNTIME*=1
-	For testing: skip the checks of an OpenCL runtime, and keep no result.
+	For testing: skip the checks of a runtime, and keep no result.
 
 *GPUNICE_PROTECT*=0
 	Exempts a program from *protect*.

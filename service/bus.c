@@ -64,7 +64,7 @@ static int set_pause(struct job *job, enum authority authority, sd_bus_error *er
 
 	if (authority && control.state == CONTROL_UNAVAILABLE)
 		return sd_bus_error_setf(error, SD_BUS_ERROR_NOT_SUPPORTED,
-					 "it has no OpenCL layer to hold it, and cannot be frozen: %s",
+					 "it has no layer to hold it, and cannot be frozen: %s",
 					 control.reason);
 
 	const bool was_paused = job->paused;

@@ -1,5 +1,6 @@
 #include "service/describe.h"
 
+#include "lib/text/apis.h"
 #include "service/jobs/control.h"
 #include "service/jobs/job_gpu.h"
 #include "service/queue/queue.h"
@@ -140,6 +141,7 @@ static json_object *describe_job(struct job *job, const struct reader *reader)
 	json_put(object, "gpus", gpus);
 	json_put(object, "compositor", json_object_new_boolean(job_has_compositor(job)));
 	json_put_text(object, "layer", layer_mode(job));
+	json_put(object, "apis", apis_to_json(job_apis(job)));
 	json_put_text(object, "scope", is_seen && situation.has_scope ? basename(job->scope.cgroup) : NULL);
 	json_put_text(object, "rules", is_own && *job->rules ? job->rules : NULL);
 	json_put(object, "pause",

@@ -22,6 +22,12 @@ export TSAN_OPTIONS=halt_on_error=1:suppressions=$suppressions/threads.supp
 export GPUNICE_SERVICE_SOCKET='' GPUNICE_DEFAULTS=$scratch/defaults.conf GPUNICE_CONFIG_DIRECTORY=$scratch/etc
 export XDG_CONFIG_HOME=$scratch/config
 
+# Nor does a Vulkan driver, until a test chooses one.
+if [[ -z ${TEST_REAL_DRIVERS:-} ]]; then
+	unset VK_DRIVER_FILES
+	export VK_ICD_FILENAMES=$scratch/no-driver.json
+fi
+
 use_pocl() { export OCL_ICD_VENDORS=pocl.icd; }
 use_rusticl() { export OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe; }
 

@@ -25,6 +25,9 @@ for suite; do
 	intel-gpu) run "$tests/runtimes/with" "$build" intel-gpu "$tests/runtimes/test_intel_gpu.sh" "$build" ;;
 	hangs) run "$tests/runtimes/test_hangs.sh" "$build" ;;
 	cli) for test in "$tests"/cli/test_*.sh; do run "$test" "$build"; done ;;
+	vulkan) for test in "$tests"/vulkan/test_*.sh; do run "$test" "$build"; done ;;
+	vulkan-results) run "$tests/vulkan/test_results.sh" "$build" ;;
+	vulkan-threads) ONLY='threads|timeline|resubmit|wait' run setarch --addr-no-randomize "$tests/vulkan/test_results.sh" "$build" ;;
 	threads)
 		# ThreadSanitizer cannot work in the wide address randomisation of newer kernels.
 		for test in "$build"/tests/opencl/test_{queues,pacing,failures}; do

@@ -53,14 +53,16 @@ struct gpu_facts {
 
 /* One launch of a tiny kernel. */
 struct attempt {
-	struct child_result result; /* returns an OpenCL error; CHILD_NOT_STARTED if it was not made */
+	struct child_result result; /* returns the API's error; CHILD_NOT_STARTED if it was not made */
 	uint64_t checksum;
 	bool layer_joined;
 	uint64_t slices;
 	enum verdict verdict; /* VERDICT_COUNT: the layer did not see the launch */
 };
 
+/* An OpenCL runtime, or all of another API, which has only a name for a file. */
 struct runtime_facts {
+	enum api api;
 	char file[PATH_MAX]; /* the .icd file, or the library if the environment names that */
 	char library[PATH_MAX];
 	char name[2 * NAME_MAX + 2]; /* as drm/compute.h wants it */
@@ -103,6 +105,7 @@ struct facts {
 	const char *rusticl_enable;   /* that variable's value, or NULL */
 	size_t runtime_count;
 	struct runtime_facts *runtimes;
+	struct runtime_facts other_apis[API_COUNT];
 
 	char *layer_path; /* NULL: not found */
 	bool layer_is_installed, layer_is_in_environment;

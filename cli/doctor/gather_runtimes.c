@@ -1,6 +1,8 @@
-/* The runtimes that the OpenCL loader would load. */
+/* The runtimes that the OpenCL loader would load, and the other APIs. */
+#include "cli/doctor/apis.h"
 #include "cli/doctor/gather.h"
 #include "cli/run/loader.h"
+#include "lib/text/apis.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -67,6 +69,18 @@ static void look_elsewhere(struct facts *facts)
 	free(system.runtimes);
 }
 
+/* Their loaders bring up every GPU at once. */
+static void add_other_api(struct facts *facts, enum api api)
+{
+	struct runtime_facts *runtime = &facts->other_apis[api];
+
+	runtime->api = api;
+	snprintf(runtime->file, sizeof(runtime->file), "%s", api_names[api]);
+	for (const struct gpu_facts *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++)
+		if (gpu->is_asleep)
+			runtime->spared = gpu;
+}
+
 int gather_runtimes(struct facts *facts)
 {
 	__attribute__((cleanup(globfree))) glob_t files = { 0 };
@@ -77,5 +91,8 @@ int gather_runtimes(struct facts *facts)
 	facts->rusticl_enable = getenv("RUSTICL_ENABLE");
 	if (facts->vendors_variable)
 		look_elsewhere(facts);
+	for (enum api api = 0; api < API_COUNT; api++)
+		if (api_trials[api].is_installed && api_trials[api].is_installed())
+			add_other_api(facts, api);
 	return error;
 }

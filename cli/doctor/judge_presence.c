@@ -170,6 +170,7 @@ static void find_candidates(struct diagnosis *diagnosis)
 {
 	const struct facts *facts = diagnosis->facts;
 	const struct gpu *gpu = &diagnosis->gpu->gpu;
+	const struct inventory *vulkan = &facts->other_apis[API_VULKAN].listing.inventory;
 
 	for (size_t i = 0; i < facts->runtime_count; i++) {
 		const struct runtime_facts *runtime = &facts->runtimes[i];
@@ -181,6 +182,9 @@ static void find_candidates(struct diagnosis *diagnosis)
 		/* What was not tried is not held against the machine. */
 		diagnosis->any_is_seen |= runtime->spared != NULL;
 	}
+	/* A machine that computes through Vulkan can do without OpenCL. */
+	for (unsigned i = 0; i < vulkan->count; i++)
+		diagnosis->any_is_seen |= vulkan->devices[i].is_gpu;
 	for (const struct gpu_facts *other = facts->gpus; other < facts->gpus + facts->gpu_count; other++) {
 		const bool is_seen = visibility_of(facts, other) != GPU_UNLISTED;
 

@@ -1,6 +1,8 @@
-/* The OpenCL runtimes, and what became of the layer on their devices. */
+/* The OpenCL runtimes and the other APIs, and what became of the layer on their devices. */
+#include "cli/doctor/apis.h"
 #include "cli/doctor/judge.h"
 #include "kernels/control/handover.h"
+#include "lib/text/apis.h"
 
 #define PLEASE_REPORT "Keep gpunice away from this device, and please report it with the output of:"
 
@@ -11,12 +13,14 @@ bool runtime_is_broken(const struct runtime_facts *runtime)
 }
 
 /* As in "crashed (Aborted) after printing ...". */
-static struct phrase describe_failure(const struct child_result *result)
+static struct phrase describe_failure(enum api api, const struct child_result *result)
 {
 	struct phrase text = phrase("%s", child_end_text(result));
 
 	if (result->end == CHILD_RETURNED)
-		text = phrase("failed with %s (%d)", opencl_error_name(result->returned), result->returned);
+		text = phrase("failed with %s (%d)",
+			      api == API_OPENCL ? opencl_error_name(result->returned) : "an error",
+			      result->returned);
 	else if (result->end == CHILD_DIED && result->signal)
 		text = phrase("%s (%s)", text.text, sigdescr_np(result->signal) ?: "by a signal");
 	return result->output[0] ? phrase("%s after printing \"%s\"", text.text, result->output) : text;
@@ -35,7 +39,7 @@ static void found_deadline(const struct facts *facts, const char *subject, const
 static void judge_late_runtime(const struct facts *facts, const struct runtime_facts *runtime,
 			       json_object *findings)
 {
-	if (runtime->result.was_busy)
+	if (runtime->result.was_busy || runtime->api != API_OPENCL)
 		found_deadline(facts, runtime->file, "it had listed its devices", facts->timeout_ns,
 			       findings);
 	else
@@ -69,7 +73,7 @@ static void judge_broken_runtime(const struct runtime_facts *runtime, json_objec
 		FOUND(findings, runtime->result.end >= CHILD_TIMED_OUT ? "runtime-hangs" : "runtime-crashes",
 		      SEVERITY_BROKEN, runtime->file,
 		      PHRASE("Asked for its devices, %s %s. Every OpenCL program loads it, and will fare the same.",
-			     library, describe_failure(&runtime->result).text),
+			     library, describe_failure(runtime->api, &runtime->result).text),
 		      runtime->result.end == CHILD_STUCK
 			      ? "A GPU is likely hung, and only a reboot will help. To do without the runtime:"
 			      : fix,
@@ -93,20 +97,19 @@ static const char *explain_whole(const struct attempt *sliced)
 	return sliced->result.output[0] ? sliced->result.output : "no slices were counted";
 }
 
-static void judge_slicing(const struct attempt *plain, const struct attempt *sliced, const char *subject,
-			  const char *device, json_object *findings)
+static void judge_slicing(enum api api, const struct attempt *plain, const struct attempt *sliced,
+			  const char *subject, const char *device, json_object *findings)
 {
 	if (!attempt_succeeded(sliced))
 		FOUND(findings, "slicing-fails", SEVERITY_BROKEN, subject,
 		      PHRASE("A test kernel runs on %s, but under the layer it %s.", device,
-			     describe_failure(&sliced->result).text),
+			     describe_failure(api, &sliced->result).text),
 		      PLEASE_REPORT, "gpunice doctor --json; clinfo");
 	else if (!sliced->layer_joined)
 		FOUND(findings, "layer-not-loaded", SEVERITY_BROKEN, subject,
-		      PHRASE("The OpenCL loader did not start the layer for %s, so nothing is sliced or paced.",
-			     device),
-		      "It takes ocl-icd 2.3 or later, or the Khronos loader; CUDA's own has no layers. See which is in use:",
-		      "ldd \"$(command -v gpunice)\" | grep OpenCL");
+		      PHRASE("The %s loader did not start the layer for %s, so nothing is sliced or paced.",
+			     api_names[api], device),
+		      api_trials[api].loader_fix, api_trials[api].loader_command);
 	else if (sliced->checksum != plain->checksum)
 		FOUND(findings, "slicing-wrong", SEVERITY_BROKEN, subject,
 		      PHRASE("A test kernel gives other results on %s under the layer.", device),
@@ -130,23 +133,26 @@ static void judge_device(const struct facts *facts, const struct runtime_facts *
 	const struct inventory_entry *device = &runtime->listing.inventory.devices[index];
 	const struct attempt *plain = &runtime->plain[index];
 	const char *subject = device->pci_address[0] ? device->pci_address : runtime->file;
+	const struct phrase name = runtime->api == API_OPENCL
+					   ? phrase("%s", device->name)
+					   : phrase("%s through %s", device->name, api_names[runtime->api]);
 
 	if (is_sleeping_gpu(facts, device))
 		return;
 	if (may_be_slow(facts, &plain->result) || may_be_slow(facts, &runtime->sliced[index].result))
 		found_deadline(facts, subject,
-			       PHRASE("a test kernel was built and had run on %s%s", device->name,
+			       PHRASE("a test kernel was built and had run on %s%s", name.text,
 				      attempt_succeeded(plain) ? " under the layer" : ""),
 			       KERNEL_TIMEOUT_FACTOR * facts->timeout_ns, findings);
 	else if (!attempt_succeeded(plain))
 		FOUND(findings, "device-fails", SEVERITY_BROKEN, subject,
-		      PHRASE("Even without the layer, a test kernel on %s %s.", device->name,
-			     describe_failure(&plain->result).text),
+		      PHRASE("Even without the layer, a test kernel on %s %s.", name.text,
+			     describe_failure(runtime->api, &plain->result).text),
 		      PHRASE("Another program may be filling the device. If none is, update the runtime %s, and look for a reset:",
 			     runtime->file),
 		      "gpunice incidents");
 	else if (facts->layer_path)
-		judge_slicing(plain, &runtime->sliced[index], subject, device->name, findings);
+		judge_slicing(runtime->api, plain, &runtime->sliced[index], subject, name.text, findings);
 }
 
 static void judge_runtime(const struct facts *facts, const struct runtime_facts *runtime,
@@ -156,7 +162,13 @@ static void judge_runtime(const struct facts *facts, const struct runtime_facts 
 
 	if (may_be_slow(facts, &runtime->result))
 		judge_late_runtime(facts, runtime, findings);
-	else if (runtime_is_broken(runtime))
+	else if (runtime->api != API_OPENCL && !runtime->spared && runtime->result.end != CHILD_RETURNED)
+		FOUND(findings, runtime->result.end >= CHILD_TIMED_OUT ? "runtime-hangs" : "runtime-crashes",
+		      SEVERITY_BROKEN, runtime->file,
+		      PHRASE("Asked for its devices, a driver %s.",
+			     describe_failure(runtime->api, &runtime->result).text),
+		      "Update or remove that driver. A hung GPU can be the cause too:", "gpunice incidents");
+	else if (runtime->api == API_OPENCL && runtime_is_broken(runtime))
 		judge_broken_runtime(runtime, findings);
 	else if (runtime->spared)
 		FOUND(findings, "runtime-skipped", SEVERITY_NOTE, runtime->file,
@@ -207,10 +219,26 @@ static void judge_reach(const struct facts *facts, json_object *findings)
 		      "Install gpunice, and log in again:", "sudo make install");
 }
 
+static void judge_other_api(const struct facts *facts, const struct runtime_facts *api, json_object *findings)
+{
+	judge_runtime(facts, api, findings);
+	if (api->listing.inventory.count > 0 && api->listing.has_layer)
+		FOUND(findings, "layer-reaches", SEVERITY_OK, api->file,
+		      "Its loader finds the layer, so rules reach programs started from here.");
+	else if (api->listing.inventory.count > 0)
+		FOUND(findings, "layer-out-of-reach",
+		      facts->service == SERVICE_RUNNING ? SEVERITY_WARNING : SEVERITY_NOTE, api->file,
+		      "Its loader finds the layer only under gpunice run, so no rule can slice or pace other programs.",
+		      "Install gpunice:", "sudo make install");
+}
+
 void judge_runtimes(const struct facts *facts, json_object *findings)
 {
 	for (size_t i = 0; i < facts->runtime_count; i++)
 		judge_runtime(facts, &facts->runtimes[i], findings);
+	for (enum api api = 0; api < API_COUNT; api++)
+		if (facts->other_apis[api].file[0])
+			judge_other_api(facts, &facts->other_apis[api], findings);
 	/* A GPU that is left without one has a graver finding of its own. */
 	if (facts->runtime_count == 0 && facts->vendors_variable)
 		FOUND(findings, "no-runtime", SEVERITY_WARNING, NULL,

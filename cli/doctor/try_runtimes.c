@@ -2,10 +2,10 @@
  * Loads each runtime alone in a child, so that one that hangs or crashes is known by name. Then each device
  * runs a tiny kernel, first as it is and then in slices. The children of each round run side by side.
  */
+#include "cli/doctor/apis.h"
 #include "cli/doctor/gather.h"
 #include "cli/run/environment.h"
 #include "kernels/control/handover.h"
-#include "kernels/workload/workload.h"
 #include "lib/policy/value.h"
 #include "lib/supervision/members.h"
 
@@ -14,9 +14,6 @@
 #include <poll.h>
 #include <pthread.h>
 
-/* Microseconds of work, which the layer cuts only because it is told to. */
-#define KERNEL_GROUPS 64
-#define KERNEL_ROUNDS 16
 #define FORCED_SLICES 4
 
 struct probe {
@@ -42,9 +39,8 @@ static void choose_runtime(const struct runtime_facts *runtime)
 {
 	setenv("OCL_ICD_VENDORS", runtime->file, 1);
 	setenv("OCL_ICD_FILENAMES", runtime->library, 1);
-	unsetenv(SOCKET_VARIABLE);
-	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
-	setenv(PROTECT_VARIABLE, "0", 1);
+	unsetenv(GPU_VARIABLE);
+	inventory_leave_job();
 }
 
 static int is_layer(struct dl_phdr_info *library, size_t size, void *data)
@@ -82,6 +78,10 @@ static int list_devices(void *data)
 	struct listing *listing = &probe->listing;
 
 	choose_runtime(probe->runtime);
+	if (probe->runtime->api != API_OPENCL) {
+		listing->has_layer = api_trials[probe->runtime->api].list_devices(&listing->inventory);
+		return 0;
+	}
 	inventory_fill(&listing->inventory);
 	listing->has_layer = dl_iterate_phdr(is_layer, NULL);
 	if (listing->inventory.count > 0)
@@ -92,15 +92,9 @@ static int list_devices(void *data)
 	return 0;
 }
 
-/* Nothing is released: the child is about to end, and a sick runtime might hang in that too. */
-static cl_int run_kernel(struct probe *probe)
+static int run_kernel(struct probe *probe)
 {
-	struct workload workload;
-	const cl_int error = workload_open(&workload, probe->device);
-
-	workload.groups = KERNEL_GROUPS;
-	return error ?: workload_set_rounds(&workload, KERNEL_ROUNDS) ?: workload_run(&workload, KERNEL_GROUPS, NULL)
-		?: workload_checksum(&workload, &probe->attempt.checksum);
+	return api_trials[probe->runtime->api].run_kernel(probe->device, &probe->attempt.checksum);
 }
 
 static void *hand_over_page(void *data)
@@ -114,7 +108,7 @@ static void *hand_over_page(void *data)
 }
 
 /* The child is its own supervisor, so the layer comes in just as under gpunice run. */
-static cl_int run_kernel_sliced(struct probe *probe)
+static int run_kernel_sliced(struct probe *probe)
 {
 	static struct members members;
 	struct attempt *attempt = &probe->attempt;
@@ -125,7 +119,7 @@ static cl_int run_kernel_sliced(struct probe *probe)
 	    pthread_create(&thread, NULL, hand_over_page, &members) != 0)
 		return CL_OUT_OF_HOST_MEMORY;
 
-	const cl_int error = run_kernel(probe);
+	const int error = run_kernel(probe);
 	attempt->layer_joined = members.page->joined > 0;
 	attempt->verdict = 0;
 	while (attempt->verdict < VERDICT_COUNT && members.page->kernels[0].launches[attempt->verdict] == 0)
@@ -146,14 +140,27 @@ static int attempt_kernel(void *data)
 	return probe->layer_path ? run_kernel_sliced(probe) : run_kernel(probe);
 }
 
+static bool may_load(const struct runtime_facts *runtime)
+{
+	return !runtime->spared && (runtime->library[0] || runtime->api != API_OPENCL);
+}
+
+/* OpenCL's and then the others; NULL after the last. */
+static struct runtime_facts *runtime_at(struct facts *facts, size_t index)
+{
+	if (index < facts->runtime_count)
+		return &facts->runtimes[index];
+	return index < facts->runtime_count + API_COUNT ? &facts->other_apis[index - facts->runtime_count]
+							: NULL;
+}
+
 static void list_all(struct facts *facts, struct probe *probes, int64_t timeout_ns)
 {
+	struct runtime_facts *runtime;
 	struct probe *end = probes;
 
-	for (size_t i = 0; i < facts->runtime_count; i++) {
-		struct runtime_facts *runtime = &facts->runtimes[i];
-
-		if (runtime->spared || !runtime->library[0])
+	for (size_t i = 0; (runtime = runtime_at(facts, i)); i++) {
+		if (!may_load(runtime))
 			continue;
 		*end = (struct probe){ .runtime = runtime };
 		start(end++, list_devices, timeout_ns);
@@ -166,11 +173,10 @@ static void list_all(struct facts *facts, struct probe *probes, int64_t timeout_
 
 static void attempt_all(struct facts *facts, struct probe *probes, const char *layer_path, int64_t timeout_ns)
 {
+	struct runtime_facts *runtime;
 	struct probe *end = probes;
 
-	for (size_t i = 0; i < facts->runtime_count; i++) {
-		struct runtime_facts *runtime = &facts->runtimes[i];
-
+	for (size_t i = 0; (runtime = runtime_at(facts, i)); i++) {
 		for (unsigned device = 0; device < runtime->listing.inventory.count; device++) {
 			if (is_sleeping_gpu(facts, &runtime->listing.inventory.devices[device]) ||
 			    (layer_path && !attempt_succeeded(&runtime->plain[device])))
@@ -190,7 +196,8 @@ static void attempt_all(struct facts *facts, struct probe *probes, const char *l
 
 int try_runtimes(struct facts *facts)
 {
-	AUTO_FREE struct probe *probes = calloc(facts->runtime_count * DEVICES_MAX + 1, sizeof(*probes));
+	AUTO_FREE struct probe *probes =
+		calloc((facts->runtime_count + API_COUNT) * DEVICES_MAX, sizeof(*probes));
 
 	if (!probes)
 		return -ENOMEM;

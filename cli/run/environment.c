@@ -73,7 +73,7 @@ void environment_warn_of_no_runtime(void)
 	__attribute__((cleanup(globfree))) glob_t files = { 0 };
 	const char *variable, *place = loader_find_runtimes(&files, &variable);
 
-	if (files.gl_pathc == 0)
-		say("no OpenCL runtime is installed: no .icd file is at %s; install your GPU's OpenCL driver",
+	if (files.gl_pathc == 0 && !loader_has_vulkan_driver())
+		say("no OpenCL runtime or Vulkan driver is installed: no .icd file is at %s; install your GPU's driver",
 		    place);
 }

@@ -12,5 +12,5 @@ char *environment_layer_list(const char *present, const char *layer_path);
 
 bool environment_enter_job(const char *layer_path, const char *socket_name);
 
-/* Tells the user if the OpenCL loader has no runtime to load, without loading one. */
+/* Tells the user if neither loader has a driver to load, without loading one. */
 void environment_warn_of_no_runtime(void);

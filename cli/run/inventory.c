@@ -1,5 +1,6 @@
 #include "cli/run/inventory.h"
 
+#include "cli/run/vulkan.h"
 #include "kernels/control/handover.h"
 #include "lib/process/child.h"
 #include "lib/text/message.h"
@@ -10,14 +11,18 @@
 /* NVIDIA's runtime can take a second or two for each GPU that it has to bring up. */
 #define LISTING_TIMEOUT_NS (30 * NS_PER_S)
 
+void inventory_leave_job(void)
+{
+	unsetenv(SOCKET_VARIABLE);
+	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
+	setenv(PROTECT_VARIABLE, "0", 1);
+}
+
 void inventory_fill(struct inventory *inventory)
 {
 	struct device_list list;
 
-	/* Inside another job, the layer would hide devices and so change their numbers. */
-	unsetenv(SOCKET_VARIABLE);
-	setenv(SERVICE_SOCKET_VARIABLE, "", 1);
-	setenv(PROTECT_VARIABLE, "0", 1);
+	inventory_leave_job();
 	device_list_read(&list, clGetPlatformIDs, clGetDeviceIDs);
 	for (unsigned i = 0; i < list.count; i++) {
 		struct inventory_entry *entry = &inventory->devices[i];
@@ -40,19 +45,62 @@ static int fill_in_child(void *inventory)
 	return 0;
 }
 
-bool inventory_read(struct inventory *ret)
+static bool has_address(const struct inventory *inventory, const char *address)
+{
+	for (unsigned i = 0; i < inventory->count; i++)
+		if (strcmp(inventory->devices[i].pci_address, address) == 0)
+			return true;
+	return false;
+}
+
+static int add_vulkan_in_child(void *data)
+{
+	struct inventory *inventory = data, found;
+
+	vulkan_fill_inventory(&found);
+	for (struct inventory_entry *entry = found.devices; entry < found.devices + found.count; entry++) {
+		entry->is_vulkan_only = true;
+		if (entry->pci_address[0] && !has_address(inventory, entry->pci_address) &&
+		    inventory->count < DEVICES_MAX)
+			inventory->devices[inventory->count++] = *entry;
+	}
+	return 0;
+}
+
+static bool list_in_child(const char *driver, int (*list)(void *inventory), struct inventory *inventory)
 {
 	struct child child;
 
-	*ret = (struct inventory){ 0 };
-	child_start(&child, fill_in_child, ret, sizeof(*ret), LISTING_TIMEOUT_NS);
+	child_start(&child, list, inventory, sizeof(*inventory), LISTING_TIMEOUT_NS);
 	const struct child_result result = child_finish(&child);
 	if (result.end != CHILD_RETURNED)
-		say("an OpenCL runtime %s while listing its devices; gpunice doctor tells which",
+		say("%s %s while listing its devices; gpunice doctor tells more", driver,
 		    child_end_text(&result));
-	else if (ret->count == 0)
-		say("no OpenCL runtime with a device was found; install your GPU's OpenCL driver");
+	return result.end == CHILD_RETURNED;
+}
+
+/* Without OpenCL's list, the numbers of the others are not known. */
+static bool read_devices(struct inventory *ret, bool with_vulkan)
+{
+	*ret = (struct inventory){ 0 };
+	if (!list_in_child("an OpenCL runtime", fill_in_child, ret))
+		return false;
+	if (with_vulkan)
+		list_in_child("a Vulkan driver", add_vulkan_in_child, ret);
+	if (ret->count == 0)
+		say("no OpenCL runtime with a device was found%s; install your GPU's driver",
+		    with_vulkan ? ", and no Vulkan GPU" : "");
 	return ret->count > 0;
+}
+
+bool inventory_read(struct inventory *ret)
+{
+	return read_devices(ret, false);
+}
+
+bool inventory_read_all(struct inventory *ret)
+{
+	return read_devices(ret, true);
 }
 
 /* lspci leaves the domain out, and nvidia-smi gives it eight digits. */
@@ -82,7 +130,6 @@ int inventory_choose(const struct inventory *inventory, const char *text)
 		if (is_index ? strtoul(text, NULL, 10) == i
 			     : is_address_of(text, inventory->devices[i].pci_address))
 			return (int)i;
-	say("--device '%s' is none of the %u OpenCL device(s) here; see gpunice devices", text,
-	    inventory->count);
+	say("--device '%s' is none of the %u device(s) here; see gpunice devices", text, inventory->count);
 	return -1;
 }

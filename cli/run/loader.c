@@ -51,3 +51,13 @@ const char *loader_find_runtimes(glob_t *files, const char **variable)
 			add_name(files, library);
 	return place;
 }
+
+bool loader_has_vulkan_driver(void)
+{
+	const char *chosen = getenv("VK_DRIVER_FILES") ?: getenv("VK_ICD_FILENAMES");
+	AUTO_FREE char *first = chosen ? strndup(chosen, strcspn(chosen, ":")) : NULL;
+	__attribute__((cleanup(globfree))) glob_t files = { 0 };
+
+	return glob(first ?: "{/etc,/usr/local/share,/usr/share}/vulkan/icd.d/*.json", GLOB_BRACE, NULL,
+		    &files) == 0;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glob.h>
+#include <stdbool.h>
 
 #define SYSTEM_VENDORS "/etc/OpenCL/vendors"
 
@@ -10,3 +11,7 @@
  * and sets *variable if one has chosen that.
  */
 const char *loader_find_runtimes(glob_t *files, const char **variable);
+
+/* Whether the Vulkan loader has a driver's manifest in its usual places, or in the first that a variable
+ * names. */
+bool loader_has_vulkan_driver(void);

@@ -1,6 +1,7 @@
 #include "cli/run/report.h"
 
 #include "lib/policy/value.h"
+#include "lib/text/apis.h"
 #include "lib/text/json.h"
 #include "lib/text/message.h"
 
@@ -109,7 +110,9 @@ static void print_kernels(const struct ranking *ranking)
 static void print_report(const struct page *page, const struct ranking *ranking)
 {
 	if (page->joined == 0)
-		say("no process of the job used OpenCL through gpunice");
+		say("no process of the job used a GPU through gpunice");
+	else
+		say("APIs: %s", apis_format(page->apis).text);
 	print_totals("launches", add_up(ranking, false));
 	if (add_up(ranking, true).count > 0)
 		print_totals("transfers", add_up(ranking, true));
@@ -171,6 +174,7 @@ static json_object *describe_report(const struct page *page, const struct rankin
 			json_append(devices, describe_device(device));
 	for (unsigned i = 0; i < ranking->count; i++)
 		json_append(kernels, describe_row(&ranking->rows[i]));
+	json_put(object, "apis", apis_to_json(page->apis));
 	json_put(object, "launches", describe_totals(add_up(ranking, false)));
 	json_put(object, "transfers", describe_totals(add_up(ranking, true)));
 	json_put_number(object, "slices", (int64_t)page->slices);

@@ -1,6 +1,7 @@
 /* The table of jobs. */
 #include "cli/top/draw.h"
 #include "cli/top/metrics.h"
+#include "lib/text/apis.h"
 
 enum column {
 	COLUMN_PID,
@@ -13,6 +14,7 @@ enum column {
 	COLUMN_REACHED,
 	COLUMN_SLICE,
 	COLUMN_MEMORY,
+	COLUMN_API,
 	COLUMN_COUNT,
 };
 
@@ -27,6 +29,7 @@ static const struct {
 	[COLUMN_RULE] = { "RULE", 8, 65, true },     [COLUMN_PRIORITY] = { "PRIO", 6, 52, false },
 	[COLUMN_SHARE] = { "SHARE", -6, 0, false },  [COLUMN_REACHED] = { "REACHED", -7, 0, false },
 	[COLUMN_SLICE] = { "SLICE", -7, 44, false }, [COLUMN_MEMORY] = { "MEMORY", -6, 80, false },
+	[COLUMN_API] = { "API", 6, 87, true },
 };
 
 static void draw_cells(int y, attr_t attributes, const char *const cells[COLUMN_COUNT])
@@ -96,6 +99,7 @@ static void draw_row(int y, const struct row *row, bool is_chosen, const struct 
 			   [COLUMN_REACHED] = reached.text,
 			   [COLUMN_SLICE] = slice.text,
 			   [COLUMN_MEMORY] = memory.text,
+			   [COLUMN_API] = apis_format(job->apis).text,
 		   });
 }
 

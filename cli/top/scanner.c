@@ -50,6 +50,7 @@ static bool read_page(const struct scanner_client *client, struct snapshot_job *
 	uint64_t busy_ns = 0;
 
 	request_read(page, &request);
+	job->apis = page->apis;
 	job->is_managed = page_is_managed(page);
 	job->is_paused = page->settings.paused_until_ns > now_ns();
 	job->share = MIN(MAX(share, 0), SHARE_FULL);

@@ -1,6 +1,7 @@
 #include "cli/top/snapshot.h"
 
 #include "lib/policy/settings.h"
+#include "lib/text/apis.h"
 
 const char *const snapshot_watchdog_names[SNAPSHOT_WATCHDOG_COUNT] = {
 	[SNAPSHOT_WATCHDOG_OK] = "ok",
@@ -67,6 +68,7 @@ static void read_job(const json_object *object, const struct snapshot_gpus *gpus
 		.is_held = json_get_flag(object, "held"),
 		.is_paused = json_object_object_get(object, "pause") != NULL,
 		.is_compositor = json_get_flag(object, "compositor"),
+		.apis = apis_from_json(json_object_object_get(object, "apis")),
 		.process_count = MIN(json_length(processes), SNAPSHOT_JOB_PROCESSES),
 		.busy_ns = counter(object, "busy_ns"),
 		.longest_slice_ns = counter(object, "longest_slice_ns"),

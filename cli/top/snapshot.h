@@ -27,6 +27,7 @@ struct snapshot_job {
 	bool is_paused, is_held; /* by a user, and by the watchdog */
 	bool is_compositor, share_is_unenforced;
 	uint32_t gpus; /* a bit for each index into struct snapshot_gpus */
+	uint32_t apis; /* as on the page */
 	size_t process_count;
 	pid_t processes[SNAPSHOT_JOB_PROCESSES];
 	int64_t busy_ns, longest_slice_ns; /* since it started, or SNAPSHOT_UNKNOWN */

@@ -46,7 +46,7 @@ static void write_event(FILE *out, const struct incident *incident)
 static void write_work(FILE *out, const struct incident *incident)
 {
 	if (incident->kernel[0])
-		fprintf(out, " while running OpenCL kernel %s", incident->kernel);
+		fprintf(out, " while running kernel %s", incident->kernel);
 	else if (incident->process[0] || incident->pid)
 		fputs(" while running work", out);
 	if (incident->process[0])

@@ -3,7 +3,7 @@
 #include "service/jobs/throttle.h"
 
 #define NO_GPU "the program has no GPU open"
-#define NO_LAYER "the program has not loaded the OpenCL layer"
+#define NO_LAYER "the program has not loaded the layer"
 
 static struct control enforced(const char *reason)
 {
@@ -119,12 +119,12 @@ static struct control judge_share(const struct situation *situation, int64_t sha
 	if (situation->has_layer && !situation->bypasses_layer) {
 		if (unmeasured)
 			return enforced(
-				"by the OpenCL layer; any other GPU work of the program cannot be measured here");
+				"by the layer; any other GPU work of the program cannot be measured here");
 		if (!can_compare)
 			return enforced(
-				"by the OpenCL layer; on this driver, other GPU work of the program is noticed only while its OpenCL work rests");
-		return enforced(situation->built_for_slices ? "by the OpenCL layer, between slices"
-							    : "by the OpenCL layer, between whole kernels");
+				"by the layer; on this driver, other GPU work of the program is noticed only while the layer's rests");
+		return enforced(situation->built_for_slices ? "by the layer, between slices"
+							    : "by the layer, between whole kernels");
 	}
 	if (situation->gpu_count == 0)
 		return pending(NO_GPU);
@@ -133,9 +133,8 @@ static struct control judge_share(const struct situation *situation, int64_t sha
 	if (counts_residence)
 		return coarse(
 			"by freezing, but this driver's count misses long kernels, and in Linux 6.12 a program that never leaves the engine; those get more");
-	return coarse(situation->has_layer
-			      ? "by freezing, since some of its GPU work bypasses the OpenCL layer"
-			      : "by freezing, since its GPU work does not go through the OpenCL layer");
+	return coarse(situation->has_layer ? "by freezing, since some of its GPU work bypasses the layer"
+					   : "by freezing, since its GPU work does not go through the layer");
 }
 
 static struct control judge_slices(const struct situation *situation)
@@ -144,9 +143,8 @@ static struct control judge_slices(const struct situation *situation)
 		return unavailable(NO_LAYER);
 	if (!situation->built_for_slices)
 		return unavailable("the program was not sliced from its start, so it is only paced");
-	return situation->bypasses_layer
-		       ? coarse("some of its GPU work bypasses the OpenCL layer, and is not cut")
-		       : enforced("by the OpenCL layer, for the kernels that can be cut");
+	return situation->bypasses_layer ? coarse("some of its GPU work bypasses the layer, and is not cut")
+					 : enforced("by the layer, for the kernels that can be cut");
 }
 
 static struct control judge_scope(const struct situation *situation, const char *success)
@@ -163,7 +161,7 @@ static struct control judge_gpu_memory(const struct situation *situation)
 	if (situation->has_dmem && scope.state == CONTROL_ENFORCED && situation->dmem_error == 0)
 		return scope;
 	if (situation->has_layer)
-		return enforced("by the OpenCL layer, for OpenCL's allocations");
+		return enforced("by the layer, for the allocations that it sees");
 	if (!situation->has_dmem)
 		return unavailable(NO_LAYER ", and " NO_DMEM);
 	if (scope.state == CONTROL_ENFORCED && situation->dmem_error == -EBUSY)
@@ -204,7 +202,7 @@ struct control control_judge(const struct situation *situation, enum setting set
 	case SETTING_RECOVERY:
 		return enforced("by the watchdog");
 	case SETTING_HANG_TIMEOUT:
-		return situation->has_layer ? enforced("for work that goes through the OpenCL layer")
+		return situation->has_layer ? enforced("for work that goes through the layer")
 					    : unavailable(NO_LAYER);
 	default:
 		return judge_limit(situation, setting);
@@ -214,8 +212,8 @@ struct control control_judge(const struct situation *situation, enum setting set
 struct control control_judge_pause(const struct situation *situation)
 {
 	if (situation->has_layer && !situation->bypasses_layer)
-		return enforced("by the OpenCL layer");
+		return enforced("by the layer");
 	if (situation->has_layer && situation->scope_obstacle)
-		return coarse("only its OpenCL work is held, since it cannot be frozen");
+		return coarse("only its work through the layer is held, since it cannot be frozen");
 	return judge_scope(situation, "by freezing");
 }

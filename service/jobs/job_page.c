@@ -206,6 +206,11 @@ bool job_has_layer(const struct job *job)
 	return job->page && job->page->apis != 0;
 }
 
+uint32_t job_apis(const struct job *job)
+{
+	return job->page ? job->page->apis : 0;
+}
+
 bool job_was_built_for_slices(const struct job *job)
 {
 	return job_has_layer(job) && job->page->joined_unsliceable == 0;

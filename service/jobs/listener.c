@@ -62,7 +62,7 @@ static void admit(struct manager *manager, int connection, const struct ucred *p
 		job_update(job);
 		if (job_hand_over_page(client, connection) == -EPIPE && job_is_managed(job))
 			log_event(LOG_WARNING, "answer-too-late", ABOUT_PROCESS(&client->process),
-				  "has not waited for its rules, so the OpenCL layer stays out of it");
+				  "has not waited for its rules, so the layer stays out of it");
 	}
 }
 

@@ -6,6 +6,8 @@ set -uo pipefail
 source "$(dirname "$0")/harness.sh"
 # shellcheck source=tests/cli/machines.sh
 source "$(dirname "$0")/machines.sh"
+# shellcheck source=tests/vulkan/common.sh
+source "$(dirname "$0")/../vulkan/common.sh"
 export DBUS_SYSTEM_BUS_ADDRESS=unix:path=$scratch/no-bus
 export ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0
 unset OPENCL_LAYERS RUSTICL_ENABLE
@@ -77,6 +79,34 @@ test_intel_laptop_without_its_runtime() {
 	has "$out" '^ +\$ sudo apt install intel-opencl-icd$'
 	has "$out" '^warning .*heartbeat is off'
 	has "$out" '^1 thing is broken'
+}
+
+use_vulkan() {
+	use_lavapipe
+	below quirks
+	export VULKAN_QUIRKS=$1
+}
+
+test_intel_laptop_with_vulkan_alone() {
+	runtimes
+	use_vulkan gpu
+	examine 0 < <(intel_laptop)
+	found 'warning gpu-no-runtime 0000:00:02.0'
+	found 'ok slicing-works 0000:01:00.0: .* 4 slices on llvmpipe.* through Vulkan'
+	found 'note layer-out-of-reach Vulkan'
+	XDG_DATA_DIRS=$build examine 0 < <(intel_laptop)
+	found 'ok layer-reaches Vulkan'
+}
+
+test_vulkan_where_the_layer_is_off_or_the_driver_is_wrong() {
+	runtimes
+	use_vulkan ''
+	GPUNICE_VULKAN_DISABLE=1 examine 1 </dev/null
+	found 'broken layer-not-loaded Vulkan: The Vulkan loader'
+	VULKAN_QUIRKS=wrong-base XDG_CACHE_HOME=$scratch/fresh-cache examine 0 </dev/null
+	found 'warning slicing-off Vulkan: .*failed the slicing check'
+	VULKAN_QUIRKS=lose=1 examine 1 </dev/null
+	found 'broken device-fails Vulkan: .*\(-4\)'
 }
 
 test_render_node_out_of_reach() {

@@ -30,6 +30,7 @@ test_a_long_kernel_is_sliced_and_gives_the_same_result() {
 	assert_sliced
 	same "$(field checksum <"$out")" "$checksum"
 	same "$("$load" spy "$scratch/spy" | field launches)" "$(reported slices <"$err")"
+	has "$err" '^gpunice: APIs: OpenCL$'
 	has "$err" '^gpunice: launches: 1 \(1 sliced, 0 whole\)$'
 	has "$err" '^gpunice: longest slice: [0-9.]+ ms$'
 	has "$err" '^gpunice: share reached: [0-9.]+% of device 0 \(70% asked'
@@ -40,7 +41,7 @@ test_the_report_says_what_ran_whole_and_why() {
 	has "$err" 'ran whole: heavy, [0-9]+ launch(es)?: its work-groups all run at once'
 	has "$err" 'ran whole: heavy, [0-9]+ launches: it is shorter than a time slice'
 	expect 0 "$gpunice" run --report -- true
-	has "$err" 'no process of the job used OpenCL'
+	has "$err" 'no process of the job used a GPU'
 }
 
 test_children_are_covered_even_after_the_loader_has_split_the_layer_list() {

@@ -2,6 +2,7 @@
 #include "kernels/workload/frames.h"
 #include "tests/vulkan/load.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 #define DEVICES_SHOWN 16
 #define AGAIN VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
 /* lavapipe ends a shader's loops after 65,535 rounds. */
-#define ROUNDS_MAX 65000
+#define CPU_ROUNDS_MAX 65000
 
 static int64_t cpu_ns(void)
 {
@@ -41,17 +42,21 @@ static int64_t time_run(const struct rig *rig, VkCommandBuffer commands)
 static void calibrate(struct rig *rig)
 {
 	const int64_t wanted_ns = rig->options.milliseconds * NS_PER_MS;
+	VkPhysicalDeviceProperties properties;
 	int64_t took_ns = 0;
 
+	vkGetPhysicalDeviceProperties(rig->physical, &properties);
+	const int64_t most =
+		properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? CPU_ROUNDS_MAX : INT32_MAX;
 	warm_up(rig);
 	for (rig->options.rounds = 16;
-	     took_ns < MIN(wanted_ns / 2, 40 * NS_PER_MS) && rig->options.rounds < ROUNDS_MAX;) {
+	     took_ns < MIN(wanted_ns / 2, 40 * NS_PER_MS) && rig->options.rounds < most;) {
 		rig->options.rounds *= 2;
 		VkCommandBuffer commands = rig_record_step(rig, 0, 0);
 		const int64_t first_ns = time_run(rig, commands), second_ns = time_run(rig, commands);
 		took_ns = MIN(first_ns, second_ns);
 	}
-	printf("rounds %" PRId64 "\n", MIN(rig->options.rounds * wanted_ns / MAX(took_ns, 1), ROUNDS_MAX));
+	printf("rounds %" PRId64 "\n", MIN(rig->options.rounds * wanted_ns / MAX(took_ns, 1), most));
 }
 
 static void measure(struct rig *rig)
@@ -60,11 +65,11 @@ static void measure(struct rig *rig)
 	VkCommandBuffer commands = rig_record_step(rig, 0, 0);
 	const int64_t start_ns = now_ns(), start_cpu_ns = cpu_ns();
 
-	puts("started");
 	for (uint32_t i = 0; i < rig->options.count; i++)
 		rig_run(rig, commands);
-	printf("seconds %.6f\ncpu-seconds %.6f\n", (double)(now_ns() - start_ns) / NS_PER_S,
-	       (double)(cpu_ns() - start_cpu_ns) / NS_PER_S);
+	const double took_ns = (double)(now_ns() - start_ns);
+	printf("seconds %.6f\ncpu-percent %.1f\n", took_ns / NS_PER_S,
+	       100 * (double)(cpu_ns() - start_cpu_ns) / took_ns);
 }
 
 /* Keeps two submissions queued for options.milliseconds. */
@@ -254,16 +259,14 @@ static void list_devices(struct rig *rig)
 	}
 }
 
-static void list_libraries(struct rig *rig)
+/* The loader keeps a layer that has declined mapped, so what counts is where a call goes. */
+static void tell_first_layer(struct rig *rig)
 {
-	AUTO_FCLOSE FILE *maps = fopen("/proc/self/maps", "re");
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
+	Dl_info place;
 
 	warm_up(rig);
-	while (maps && getline(&line, &size, maps) > 0)
-		if (strstr(line, "r-xp") && strstr(line, ".so"))
-			printf("library %s", strrchr(line, '/') + 1);
+	rig_expect(dladdr(LOOK_UP(rig, vkQueueSubmit), &place), "the function is in no library");
+	printf("submits-to %s\n", basename(place.dli_fname));
 }
 
 static void check_opencl(cl_int error)
@@ -298,6 +301,6 @@ const struct load measuring_loads[] = {
 	{ "busy", keep_busy, SHADER_PLAIN, 0 },	      { "on-request", on_request, SHADER_PLAIN, 0 },
 	{ "frames", probe_frames, SHADER_PLAIN, 0 },  { "tiny", tiny_submissions, SHADER_PLAIN, 0 },
 	{ "memory", watch_memory, SHADER_PLAIN, 0 },  { "allocate", allocate, SHADER_PLAIN, 0 },
-	{ "devices", list_devices, SHADER_PLAIN, 0 }, { "libraries", list_libraries, SHADER_PLAIN, 0 },
+	{ "devices", list_devices, SHADER_PLAIN, 0 }, { "first-layer", tell_first_layer, SHADER_PLAIN, 0 },
 	{ "both", both_apis, SHADER_PLAIN, 0 },	      { 0 },
 };

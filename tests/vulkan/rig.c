@@ -81,6 +81,7 @@ static void choose_device(struct rig *rig)
 	vkGetPhysicalDeviceQueueFamilyProperties(rig->physical, &count, families);
 	while (rig->family + 1 < count && (families[rig->family].queueFlags & needed) != needed)
 		rig->family++;
+	rig->queue_count = MIN(families[rig->family].queueCount, 2);
 }
 
 static void create_device(struct rig *rig, bool is_modern)
@@ -110,8 +111,8 @@ static void create_device(struct rig *rig, bool is_modern)
 	const VkDeviceQueueCreateInfo queue = { .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
 						.pNext = rig->options.priority ? &priority : NULL,
 						.queueFamilyIndex = rig->family,
-						.queueCount = 1,
-						.pQueuePriorities = &(float){ 1 } };
+						.queueCount = rig->queue_count,
+						.pQueuePriorities = (float[]){ 1, 1 } };
 	VkDeviceCreateInfo info = {
 		.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
 		.pNext = is_modern ? &features12 : NULL,
@@ -126,6 +127,7 @@ static void create_device(struct rig *rig, bool is_modern)
 			extensions[info.enabledExtensionCount++] = wanted[i];
 	CHECK(vkCreateDevice(rig->physical, &info, NULL, &rig->device));
 	vkGetDeviceQueue(rig->device, rig->family, 0, &rig->queue);
+	vkGetDeviceQueue(rig->device, rig->family, rig->queue_count - 1, &rig->last_queue);
 }
 
 uint32_t rig_memory_type(const struct rig *rig, uint32_t allowed, VkMemoryPropertyFlags flags)

@@ -40,8 +40,8 @@ struct rig {
 	VkInstance instance;
 	VkPhysicalDevice physical;
 	VkDevice device;
-	uint32_t family;
-	VkQueue queue;
+	uint32_t family, queue_count;
+	VkQueue queue, last_queue; /* the same, if the family has only one */
 	VkCommandPool pool;
 	VkFence fence;
 	struct buffer buffers[2];

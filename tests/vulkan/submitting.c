@@ -254,6 +254,46 @@ static void two_devices(struct rig *rig)
 	vkDestroySemaphore(rig->device, timeline, NULL);
 }
 
+/* Work goes back and forth. With two queues, each wait for the timeline is submitted before its signal. */
+static void two_queues(struct rig *rig)
+{
+	VkSemaphore timeline = rig_new_semaphore(rig, VK_SEMAPHORE_TYPE_TIMELINE);
+	VkSemaphore binary = rig_new_semaphore(rig, VK_SEMAPHORE_TYPE_BINARY);
+	VkCommandBuffer buffers[] = { rig_record_step(rig, 0, 0), rig_record_step(rig, 1, 0) };
+	const VkStructureType type = VK_STRUCTURE_TYPE_SUBMIT_INFO;
+	struct rig sides[] = { *rig, *rig };
+
+	sides[1].queue = rig->last_queue;
+	for (uint32_t i = 0; i < 4; i++) {
+		const uint32_t turn = i ^ (rig->queue_count > 1);
+
+		CHECK(submit_on_timeline(&sides[turn % 2], rig_record_step(rig, turn, 0), timeline, turn,
+					 VK_NULL_HANDLE));
+	}
+	CHECK(await_timeline(rig, timeline, 4));
+	print_checksum(rig, "at-timeline");
+	CHECK(vkQueueSubmit(rig->queue, 1,
+			    &(VkSubmitInfo){ type, NULL, 0, NULL, NULL, 1, &buffers[0], 1, &binary },
+			    VK_NULL_HANDLE));
+	CHECK(vkQueueSubmit(rig->last_queue, 1,
+			    &(VkSubmitInfo){ type, NULL, 1, &binary, &all_stages, 1, &buffers[1], 0, NULL },
+			    VK_NULL_HANDLE));
+	CHECK(vkQueueWaitIdle(rig->last_queue));
+	print_checksum(rig, "queue-idle");
+	CHECK(vkDeviceWaitIdle(rig->device));
+	vkDestroySemaphore(rig->device, timeline, NULL);
+	vkDestroySemaphore(rig->device, binary, NULL);
+}
+
+/* Nothing is waited for or destroyed. */
+static void leave_early(struct rig *rig)
+{
+	rig_run(rig, rig_record_step(rig, 0, 0));
+	for (uint32_t turn = 0; turn < rig->options.count; turn++)
+		CHECK(rig_submit(rig, rig_record_step(rig, turn, 0), VK_NULL_HANDLE));
+	exit(EXIT_SUCCESS);
+}
+
 static VkResult await_in_style(const struct rig *rig, VkSemaphore timeline)
 {
 	VkResult result = VK_NOT_READY;
@@ -302,6 +342,8 @@ const struct load submitting_loads[] = {
 	{ "resubmit", resubmitted, SHADER_PLAIN, 0 },
 	{ "threads", threads_on_one_queue, SHADER_PLAIN, 0 },
 	{ "two-devices", two_devices, SHADER_PLAIN, 0 },
+	{ "two-queues", two_queues, SHADER_COUNT, 0 },
+	{ "leave", leave_early, SHADER_PLAIN, 0 },
 	{ "await", await_and_tell, SHADER_PLAIN, 0 },
 	{ 0 },
 };

@@ -235,11 +235,11 @@ static void drain(void)
 	pthread_mutex_unlock(&lock);
 }
 
-VkResult layer_admit_device(const VkDeviceCreateInfo *info)
+VkResult layer_admit_device(const VkDeviceCreateInfo *info, VkDeviceQueueCreateInfo *asked)
 {
 	const char *path = getenv("ENGINE_MODEL_LOG");
 
-	if (info->queueCreateInfoCount != 1 || info->pQueueCreateInfos->queueCount != 1)
+	if (info->queueCreateInfoCount != 1 || asked->queueCount != 1)
 		errx(EXIT_FAILURE, "the engine model has one queue");
 	if (engine)
 		return VK_SUCCESS;

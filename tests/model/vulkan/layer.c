@@ -48,8 +48,11 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
 		link = layer_find(link->pNext, link->sType);
 	const PFN_vkGetDeviceProcAddr look_up = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
 	link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+	VkDeviceQueueCreateInfo queues = *info->pQueueCreateInfos; /* lavapipe has one family */
+	VkDeviceCreateInfo changed = *info;
+	changed.pQueueCreateInfos = &queues;
 	const VkResult result =
-		layer_admit_device(info) ?: below.CreateDevice(physical, info, allocator, made);
+		layer_admit_device(info, &queues) ?: below.CreateDevice(physical, &changed, allocator, made);
 	if (result != VK_SUCCESS)
 		return result;
 	next_device_lookup = look_up;

@@ -9,15 +9,17 @@
 #define INSTANCE_CALLS(X)                                                                                    \
 	X(CreateDevice)                                                                                      \
 	X(EnumerateDeviceExtensionProperties)                                                                \
-	X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties2)
+	X(GetPhysicalDeviceQueueFamilyProperties) X(GetPhysicalDeviceProperties)                             \
+		X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties2)
 
 #define DEVICE_CALLS(X)                                                                                      \
 	X(DestroyDevice)                                                                                     \
 	X(GetDeviceQueue)                                                                                    \
 	X(QueueSubmit)                                                                                       \
-	X(QueueSubmit2) X(QueueWaitIdle) X(DeviceWaitIdle) X(WaitForFences) X(GetFenceStatus)                \
-		X(CreateSemaphore) X(DestroySemaphore) X(SignalSemaphore) X(WaitSemaphores)                  \
-			X(GetSemaphoreCounterValue) X(GetQueryPoolResults) X(CmdDispatchBase)
+	X(QueueSubmit2)                                                                                      \
+	X(QueueWaitIdle) X(DeviceWaitIdle) X(WaitForFences) X(GetFenceStatus) X(CreateSemaphore)             \
+		X(DestroySemaphore) X(SignalSemaphore) X(WaitSemaphores) X(GetSemaphoreCounterValue)         \
+			X(GetQueryPoolResults) X(CmdDispatchBase)
 
 #define DECLARE_CALL(name) PFN_vk##name name;
 /* The conditional checks the type. */
@@ -35,7 +37,7 @@ struct hook {
 
 /* Each layer defines these. The hooks end with one that has no name. */
 extern const struct hook layer_hooks[];
-VkResult layer_admit_device(const VkDeviceCreateInfo *info);
+VkResult layer_admit_device(const VkDeviceCreateInfo *info, VkDeviceQueueCreateInfo *queues);
 void layer_add_device(VkDevice device);
 
 /* The first structure of that type in a chain, or NULL. */

@@ -1,16 +1,20 @@
 /*
- * A Vulkan layer that gives lavapipe the faults and features of other drivers. VULKAN_QUIRKS has words of
- * these, where N counts the submit calls that have commands: lose=N, lose-later=N   that one loses the
- * device, which it reports itself or leaves to the waits refuse=N               that one runs out of memory,
- * and changes nothing hang=N                 that one never ends wrong-base             vkCmdDispatchBase
- * starts at 0 priority               VK_EXT_global_priority; each queue's level goes to stderr
- *   priority-refused       likewise, but it fails for any level, as NVK can
- *   budget                 VK_EXT_memory_budget, with 40 MiB in use
- *   gpu                    discrete GPUs at 0000:01:00.0, 0000:02:00.0 and so on, in the order they are asked
- * about As in Mesa, a wait that has begun does not end when the device is lost.
+ * A Vulkan layer that gives lavapipe the faults and features of other drivers. VULKAN_QUIRKS has these words:
+ * - lose=N, lose-later=N: the Nth submit call with commands loses the device, and says so or not.
+ * - refuse=N: that call runs out of memory, and changes nothing.
+ * - hang=N: its work never ends.
+ * - two-queues: a second queue, whose work goes on the first. So a wait that comes before its signal blocks
+ * both.
+ * - wrong-base: vkCmdDispatchBase starts at 0.
+ * - priority: VK_EXT_global_priority. Each queue's level goes to stderr.
+ * - priority-refused: likewise, but any level fails, as on NVK.
+ * - budget: VK_EXT_memory_budget, with 40 MiB in use.
+ * - gpu, gpu=BUS: discrete GPUs from 0000:01:00.0 or that bus on, in the order in which they are asked about.
+ * As in Mesa, a wait that has begun does not end when the device is lost.
  */
 #include "tests/model/vulkan/layer.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -18,6 +22,11 @@
 
 static _Atomic unsigned submissions;
 static _Atomic bool lost, hung;
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+	void *loader_data;
+	VkQueue real;
+} second_queue;
 
 /* The number after the word, 1 if it has none, and 0 if it is absent. */
 static unsigned quirk(const char *word)
@@ -29,6 +38,35 @@ static unsigned quirk(const char *word)
 		if (strncmp(at, word, length) == 0 && strchr("= ", at[length]))
 			return at[length] == '=' ? strtoul(at + length + 1, NULL, 10) : 1;
 	return 0;
+}
+
+static void get_families(VkPhysicalDevice physical, uint32_t *count, VkQueueFamilyProperties *families)
+{
+	below.GetPhysicalDeviceQueueFamilyProperties(physical, count, families);
+	if (families && quirk("two-queues"))
+		families->queueCount = 2;
+}
+
+static void get_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue *queue)
+{
+	below.GetDeviceQueue(device, family, 0, queue);
+	if (index == 0)
+		return;
+	second_queue.loader_data = *(void **)device;
+	second_queue.real = *queue;
+	*queue = (VkQueue)&second_queue;
+}
+
+static VkQueue lock_queue(VkQueue queue)
+{
+	pthread_mutex_lock(&queue_lock);
+	return queue == (VkQueue)&second_queue ? second_queue.real : queue;
+}
+
+static VkResult unlock_queue(VkResult result)
+{
+	pthread_mutex_unlock(&queue_lock);
+	return result;
 }
 
 /* Returns false if the submission is not to reach the driver. */
@@ -53,7 +91,9 @@ static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *batche
 
 	for (uint32_t i = 0; i < count; i++)
 		has_commands |= batches[i].commandBufferCount > 0;
-	return admit(has_commands, &result) ? below.QueueSubmit(queue, count, batches, fence) : result;
+	return admit(has_commands, &result)
+		       ? unlock_queue(below.QueueSubmit(lock_queue(queue), count, batches, fence))
+		       : result;
 }
 
 static VkResult submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batches, VkFence fence)
@@ -63,7 +103,9 @@ static VkResult submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batc
 
 	for (uint32_t i = 0; i < count; i++)
 		has_commands |= batches[i].commandBufferInfoCount > 0;
-	return admit(has_commands, &result) ? below.QueueSubmit2(queue, count, batches, fence) : result;
+	return admit(has_commands, &result)
+		       ? unlock_queue(below.QueueSubmit2(lock_queue(queue), count, batches, fence))
+		       : result;
 }
 
 /* What lavapipe has been given runs on, and must not outlast what it uses. */
@@ -76,7 +118,7 @@ static VkResult once_idle(VkResult result)
 
 static VkResult queue_wait_idle(VkQueue queue)
 {
-	return once_idle(below.QueueWaitIdle(queue));
+	return once_idle(unlock_queue(below.QueueWaitIdle(lock_queue(queue))));
 }
 
 static VkResult device_wait_idle(VkDevice device)
@@ -171,9 +213,8 @@ static void get_properties2(VkPhysicalDevice physical, VkPhysicalDevicePropertie
 		index++;
 	known[index] = physical;
 	if (pci)
-		*pci = (VkPhysicalDevicePCIBusInfoPropertiesEXT){
-			pci->sType, pci->pNext, 0, 1 + index, 0, 0
-		};
+		*pci = (VkPhysicalDevicePCIBusInfoPropertiesEXT){ pci->sType,		pci->pNext, 0,
+								  quirk("gpu") + index, 0,	    0 };
 	if (ids)
 		ids->deviceUUID[VK_UUID_SIZE - 1] = 1 + index;
 }
@@ -191,12 +232,13 @@ static void get_memory_properties2(VkPhysicalDevice physical, VkPhysicalDeviceMe
 }
 
 /* As in Mesa, a level without the extension is accepted and does nothing. */
-VkResult layer_admit_device(const VkDeviceCreateInfo *info)
+VkResult layer_admit_device(const VkDeviceCreateInfo *info, VkDeviceQueueCreateInfo *queues)
 {
-	const VkDeviceQueueGlobalPriorityCreateInfoKHR *priority = layer_find(
-		info->pQueueCreateInfos, VK_STRUCTURE_TYPE_DEVICE_QUEUE_GLOBAL_PRIORITY_CREATE_INFO_KHR);
+	const VkDeviceQueueGlobalPriorityCreateInfoKHR *priority =
+		layer_find(queues, VK_STRUCTURE_TYPE_DEVICE_QUEUE_GLOBAL_PRIORITY_CREATE_INFO_KHR);
 	bool enabled = false;
 
+	queues->queueCount = 1;
 	for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
 		enabled |=
 			strcmp(info->ppEnabledExtensionNames[i], VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME) == 0;
@@ -216,6 +258,8 @@ void layer_add_device(VkDevice device)
 }
 
 const struct hook layer_hooks[] = {
+	{ HOOK(GetPhysicalDeviceQueueFamilyProperties, get_families) },
+	{ HOOK(GetDeviceQueue, get_queue) },
 	{ HOOK(QueueSubmit, submit) },
 	{ HOOK(QueueSubmit2, submit2) },
 	{ HOOK(QueueWaitIdle, queue_wait_idle) },

@@ -138,7 +138,7 @@ rm /tmp/progress
 supervisor=$(spawn alice gpunice run opencl-client compute /tmp/progress)
 wait_for 200 exceeds 0 launches
 as_user alice gpunice pause opencl-client
-expect_job "$(pgrep --parent "$supervisor")" '.pause.reason == "by the OpenCL layer" and .scope == null'
+expect_job "$(pgrep --parent "$supervisor")" '.pause.reason == "by the layer" and .scope == null'
 wait_for 30 stands_still launches
 kill -KILL "$(service_pid)"
 advances launches
