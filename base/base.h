@@ -92,5 +92,12 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
 	return hash;
 }
 
+/* Likewise for one number, and quicker. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+	hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 29;
+}
+
 /* A snprintf that fails where the text would be cut. */
 #define FORMAT_INTO(array, ...) ((size_t)snprintf(array, sizeof(array), __VA_ARGS__) < sizeof(array))

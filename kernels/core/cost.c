@@ -12,12 +12,6 @@
 /* A launch that was not measured, and was followed by so long a silence, may have been the cause of it. */
 #define SUSPICIOUS_SILENCE_NS (100 * NS_PER_MS)
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-	hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 29;
-}
-
 /* Small numbers by their length in bits, and others as floats, by factors of four. */
 static uint64_t magnitude_bit(uint64_t value, unsigned exponent_shift)
 {
@@ -47,14 +41,14 @@ void function_count_launches(struct function *function, bool is_transfer)
 
 struct launch_signature cost_sign_grid(uint64_t items, uint64_t group_items, unsigned device_index)
 {
-	const uint64_t key = mix(HASH_START, group_items << 16 | device_index << 8 | bit_width(items));
+	const uint64_t key = hash_mix(HASH_START, group_items << 16 | device_index << 8 | bit_width(items));
 
 	return (struct launch_signature){ key, { [GRID_SLOT] = UINT64_C(1) << key % 64 } };
 }
 
 struct signature cost_sign_argument(unsigned index, const void *value, size_t size)
 {
-	struct signature signature = { .key = mix(HASH_START, index) };
+	struct signature signature = { .key = hash_mix(HASH_START, index) };
 	uint64_t whole = 0;
 
 	if (value && size == sizeof(whole))
@@ -68,7 +62,7 @@ struct signature cost_sign_argument(unsigned index, const void *value, size_t si
 		uint32_t word = 0;
 
 		memcpy(&word, (const char *)value + at, MIN(size - at, sizeof(word)));
-		signature.key = mix(signature.key, MIN(bit_width(word), MAX_MAGNITUDE));
+		signature.key = hash_mix(signature.key, MIN(bit_width(word), MAX_MAGNITUDE));
 		signature.magnitudes |= magnitude_bit(word, FLOAT_EXPONENT_SHIFT);
 	}
 	return signature;
@@ -142,7 +136,7 @@ static uint64_t hash_magnitudes(const struct launch_signature *signature)
 	uint64_t hash = HASH_START;
 
 	for (unsigned i = 0; i < MAGNITUDE_SLOTS; i++)
-		hash = mix(hash, signature->magnitudes[i]);
+		hash = hash_mix(hash, signature->magnitudes[i]);
 	return hash;
 }
 

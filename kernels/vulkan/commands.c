@@ -2,9 +2,6 @@
 
 #include "kernels/vulkan/gpu.h"
 
-#define STATE_KEY(...)                                                                                       \
-	(hash_bytes(HASH_START, (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ })) | 1)
-
 enum {
 	STATE_PIPELINE,
 	STATE_SETS,
@@ -20,6 +17,16 @@ struct template
 	VkDescriptorUpdateTemplateEntry entries[];
 };
 
+static uint64_t state_key(uint64_t kind, uint64_t target, uint64_t layout, uint32_t first, uint32_t count)
+{
+	const uint64_t words[] = { kind, target, layout, (uint64_t)first << 32 | count };
+	uint64_t key = HASH_START;
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		key = hash_mix(key, words[i]);
+	return key ?: 1;
+}
+
 enum form descriptor_form(VkDescriptorType type)
 {
 	if (type <= VK_DESCRIPTOR_TYPE_STORAGE_IMAGE || type == VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT)
@@ -32,7 +39,7 @@ enum form descriptor_form(VkDescriptorType type)
 void note_BindPipeline(struct log *log, struct command *command, VkPipelineBindPoint point,
 		       VkPipeline pipeline)
 {
-	command->state_key = STATE_KEY(STATE_PIPELINE, point);
+	command->state_key = state_key(STATE_PIPELINE, point, 0, 0, 0);
 	if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
 		log->pipeline = log_keep(log, KIND_PIPELINE, KEY(pipeline));
 }
@@ -42,14 +49,14 @@ void note_BindDescriptorSets(struct log *log, struct command *command, VkPipelin
 			     const VkDescriptorSet *sets, uint32_t offset_count, const uint32_t *offsets)
 {
 	(void)sets, (void)offset_count, (void)offsets;
-	command->state_key = STATE_KEY(STATE_SETS, point, (uint64_t)layout, first, count);
+	command->state_key = state_key(STATE_SETS, point, (uint64_t)layout, first, count);
 	log_keep(log, KIND_LAYOUT, KEY(layout));
 }
 
 void note_PushConstants(struct log *log, struct command *command, VkPipelineLayout layout,
 			VkShaderStageFlags stages, uint32_t offset, uint32_t size, const void *values)
 {
-	command->state_key = STATE_KEY(STATE_CONSTANTS, stages, (uint64_t)layout, offset, size);
+	command->state_key = state_key(STATE_CONSTANTS, stages, (uint64_t)layout, offset, size);
 	log_keep(log, KIND_LAYOUT, KEY(layout));
 	if ((stages & VK_SHADER_STAGE_COMPUTE_BIT) && offset < sizeof(log->constants))
 		memcpy((char *)log->constants + offset, values, MIN(size, sizeof(log->constants) - offset));
@@ -59,11 +66,11 @@ void note_PushDescriptorSet(struct log *log, struct command *command, VkPipeline
 			    VkPipelineLayout layout, uint32_t set, uint32_t count,
 			    const VkWriteDescriptorSet *writes)
 {
-	command->state_key = STATE_KEY(STATE_PUSHED_SET, point, (uint64_t)layout, set);
+	command->state_key = state_key(STATE_PUSHED_SET, point, (uint64_t)layout, set, 0);
 	log_keep(log, KIND_LAYOUT, KEY(layout));
 	for (const VkWriteDescriptorSet *write = writes; write < writes + count; write++) {
-		command->state_key = STATE_KEY(command->state_key, write->dstBinding, write->dstArrayElement,
-					       write->descriptorCount);
+		command->state_key = state_key(command->state_key, write->dstBinding, 0,
+					       write->dstArrayElement, write->descriptorCount);
 		log->arena.is_incomplete |= descriptor_form(write->descriptorType) == FORM_UNKNOWN;
 	}
 }
