@@ -3,6 +3,7 @@
 #include "cli/run/environment.h"
 #include "cli/run/inventory.h"
 #include "cli/run/rules.h"
+#include "cli/run/sandbox.h"
 #include "lib/text/message.h"
 
 int command_run(int argc, char **argv)
@@ -37,8 +38,9 @@ int command_run(int argc, char **argv)
 	if (device &&
 	    (!inventory_read(&inventory) || (job.device = inventory_choose(&inventory, device)) < 0))
 		return EXIT_OWN_FAILURE;
-	environment_warn_of_no_runtime();
 	job.command = argv + optind;
+	if (!sandbox_is_engine(job.command))
+		environment_warn_of_no_runtime();
 	return rules_resolve(&job) && report_open(&job.report, report, report_file) ? supervise(&job)
 										    : EXIT_OWN_FAILURE;
 }

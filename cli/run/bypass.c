@@ -19,7 +19,8 @@
 static const char *const explanations[] = {
 	[BYPASS_ENVIRONMENT] =
 		"uses OpenCL without gpunice: its environment was cleared, as sudo and sandboxes do; "
-		"pass on OPENCL_LAYERS and " SOCKET_VARIABLE ", or start gpunice run inside",
+		"pass on OPENCL_LAYERS and " SOCKET_VARIABLE
+		", or put gpunice run directly before the program, or before podman run or flatpak run",
 	[BYPASS_LOADER] = "uses OpenCL without gpunice: it has its own OpenCL loader, with no layer support; "
 			  "remove that copy, or name the system's libOpenCL.so.1 in LD_PRELOAD",
 	[BYPASS_NO_LOADER] =
@@ -153,16 +154,24 @@ static enum bypass examine(struct bypass_watch *watch, const struct members *mem
 	read_maps(process->pid, &signs);
 	AUTO_FREE char *socket_name = process_variable(process->pid, SOCKET_VARIABLE);
 	AUTO_FREE char *layers = process_variable(process->pid, "OPENCL_LAYERS");
-	if (socket_name && strcmp(socket_name, members->socket_name) != 0)
+	if (socket_name && *socket_name != '/' && strcmp(socket_name, members->socket_name) != 0)
 		return BYPASS_NONE; /* it belongs to a gpunice run inside this one */
 	/*
 	 * A forked child has its parent's page. A new title can overwrite what /proc shows of the variables.
 	 */
 	signs.joined |= signs.layer && members_include(members, &(struct process){ .pid = process->parent });
-	signs.has_variables = signs.layer || (socket_name && layers && strstr(layers, LAYER_FILE_NAME));
+	signs.has_variables = signs.layer || watch->is_sandbox ||
+			      (socket_name && layers && strstr(layers, LAYER_FILE_NAME));
 	if (bypass_judge(&signs, false) == BYPASS_NONE)
 		return BYPASS_NONE;
 	return bypass_judge(&signs, is_starting(watch, process->pid));
+}
+
+static const char *explain(const struct bypass_watch *watch, enum bypass bypass)
+{
+	if (watch->is_sandbox && bypass != BYPASS_OTHER_API)
+		return "uses a GPU without gpunice, which needs " BYPASS_IMAGE_NEEDS;
+	return watch->has_service && bypass >= BYPASS_CUDA ? WITH_SERVICE : explanations[bypass];
 }
 
 void bypass_scan(struct bypass_watch *watch, const struct members *members, int64_t now)
@@ -179,9 +188,7 @@ void bypass_scan(struct bypass_watch *watch, const struct members *members, int6
 		const enum bypass bypass = examine(watch, members, &processes[i]);
 
 		if (bypass != BYPASS_NONE && !(watch->told & 1u << bypass))
-			say("%s (pid %d) %s", processes[i].name, processes[i].pid,
-			    watch->has_service && bypass >= BYPASS_CUDA ? WITH_SERVICE
-									: explanations[bypass]);
+			say("%s (pid %d) %s", processes[i].name, processes[i].pid, explain(watch, bypass));
 		watch->told |= 1u << bypass;
 	}
 }

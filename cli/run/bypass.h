@@ -3,6 +3,9 @@
 
 #include "lib/supervision/members.h"
 
+#define BYPASS_IMAGE_NEEDS                                                                                   \
+	"an image with glibc 2.34, and for OpenCL a loader with layers: add ocl-icd 2.3 to the image, or mount the host's libOpenCL.so.1 over its own"
+
 enum bypass {
 	BYPASS_NONE,
 	BYPASS_ENVIRONMENT,
@@ -25,6 +28,7 @@ struct bypass_signs {
 struct bypass_watch {
 	int64_t next_scan_ns;
 	bool has_service; /* which may limit what the layer cannot */
+	bool is_sandbox;  /* of podman, docker or flatpak */
 	unsigned scans;
 	unsigned told; /* a bit for each enum bypass */
 	struct suspect {

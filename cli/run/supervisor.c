@@ -6,6 +6,8 @@
 #include "cli/run/report.h"
 #include "cli/run/resets.h"
 #include "cli/run/rules.h"
+#include "cli/run/sandbox.h"
+#include "kernels/control/turn_table.h"
 #include "lib/policy/yield.h"
 #include "lib/supervision/ending.h"
 #include "lib/supervision/heartbeat.h"
@@ -22,9 +24,12 @@
 /* Helpers such as tee end by themselves a moment after the command. */
 #define STRAGGLER_NS (5 * NS_PER_S)
 #define INSPECTION_PATIENCE_NS NS_PER_S
+/* A program may load its data before it uses a GPU. */
+#define ABSENCE_NS (60 * NS_PER_S)
 
 struct supervisor {
 	const struct run_job *job;
+	struct sandbox sandbox;
 	struct members members;
 	struct bypass_watch bypass;
 	struct resets resets;
@@ -34,10 +39,11 @@ struct supervisor {
 	int signal_fd;
 	sigset_t inherited_mask;
 	struct sigaction inherited_child_action;
-	pid_t child; /* 0 once it is reaped */
+	pid_t child;	/* 0 once it is reaped */
+	pid_t follower; /* of a container that may outlast the command; likewise */
 	int wait_status;
 	bool is_over;
-	int64_t name_straggler_ns; /* 0: not due */
+	int64_t name_straggler_ns, name_absence_ns; /* 0: not due */
 };
 
 /* Job control keeps its default actions: we stop and go on with the rest of the process group. */
@@ -57,7 +63,7 @@ static int watch_signals(struct supervisor *supervisor)
 
 static _Noreturn void run_child(const struct supervisor *supervisor, const char *layer_path, const int go[2])
 {
-	char *const *command = supervisor->job->command;
+	char *const *command = supervisor->sandbox.command;
 	char byte;
 
 	close(go[1]);
@@ -81,14 +87,26 @@ static void write_page(const struct run_job *job, struct page *page)
 	settings_write_page(&job->settings, yield_decide(&job->settings, &nothing_known).share,
 			    &page->settings);
 	page->settings.device = job->device;
+	page->settings.turn_table = turn_table_find_own();
 	heartbeat_send(page, now_ns());
 	page_copy_limits(&page->without_service, &page->settings);
 	request_write(&job->request, page);
 }
 
+static int listen_for_sandbox(struct supervisor *supervisor)
+{
+	if (supervisor->sandbox.kind == SANDBOX_NONE) {
+		members_listen_in_runtime_directory(&supervisor->members);
+		return 0;
+	}
+	supervisor->bypass.is_sandbox = true;
+	supervisor->name_absence_ns = now_ns() + ABSENCE_NS;
+	return members_listen_in(&supervisor->members, supervisor->sandbox.files.job, SANDBOX_SOCKET);
+}
+
 static int start(struct supervisor *supervisor, const char *layer_path)
 {
-	const int error = members_open(&supervisor->members) ?: watch_signals(supervisor);
+	const int error = members_open(&supervisor->members) ?: listen_for_sandbox(supervisor) ?: watch_signals(supervisor);
 	int go[2];
 
 	if (error < 0 || pipe2(go, O_CLOEXEC) < 0)
@@ -112,6 +130,7 @@ static int start(struct supervisor *supervisor, const char *layer_path)
 
 static void reap(struct supervisor *supervisor)
 {
+	const bool is_container = supervisor->sandbox.kind == SANDBOX_CONTAINER;
 	int status;
 	pid_t pid;
 
@@ -120,15 +139,31 @@ static void reap(struct supervisor *supervisor)
 			supervisor->child = 0;
 			supervisor->wait_status = status;
 			supervisor->name_straggler_ns = now_ns() + STRAGGLER_NS;
+			if (is_container && status == 0)
+				supervisor->follower = sandbox_follow(&supervisor->sandbox);
+		} else if (pid == supervisor->follower) {
+			supervisor->follower = 0;
 		}
-	supervisor->is_over = !supervisor->child && (pid < 0 || !supervisor->job->lasts_to_last_process);
+	/* podman leaves helpers that serve all the user's containers, and never end. */
+	supervisor->is_over = !supervisor->child && !supervisor->follower &&
+			      (pid < 0 || is_container || !supervisor->job->lasts_to_last_process);
 }
 
-static void name_straggler(void)
+static void name_absence(struct supervisor *supervisor)
+{
+	if (supervisor->name_absence_ns && supervisor->members.page->joined == 0)
+		say("no program under %s has loaded gpunice; if one uses a GPU, it needs " BYPASS_IMAGE_NEEDS,
+		    supervisor->sandbox.engine);
+	supervisor->name_absence_ns = 0;
+}
+
+static void name_straggler(const struct supervisor *supervisor)
 {
 	AUTO_FREE struct process *processes = NULL;
 
-	if (process_descendants(getpid(), &processes) > 0)
+	if (supervisor->follower)
+		say("the command has ended, but the job goes on for its container");
+	else if (process_descendants(getpid(), &processes) > 0)
 		say("the command has ended, but the job goes on for %s (pid %d)", processes->name,
 		    processes->pid);
 }
@@ -157,7 +192,10 @@ static void forward_signal(const struct supervisor *supervisor, int signal)
 {
 	const bool ends_job = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT;
 
-	if (ends_job && supervisor->job->lasts_to_last_process) {
+	if (ends_job && supervisor->sandbox.kind == SANDBOX_CONTAINER &&
+	    supervisor->job->lasts_to_last_process) {
+		sandbox_stop(&supervisor->sandbox);
+	} else if (ends_job && supervisor->job->lasts_to_last_process) {
 		signal_descendants(signal, false);
 		signal_descendants(SIGCONT, false);
 		return;
@@ -186,11 +224,25 @@ static bool signal_job(void *unused, int signal)
 	return signal_descendants(signal, false) > 0;
 }
 
+/* The engine's helpers are left to clean up. */
+static bool signal_client(void *data, int signal)
+{
+	struct supervisor *supervisor = data;
+
+	reap(supervisor);
+	return supervisor->child && kill(supervisor->child, signal) == 0;
+}
+
 static void end_job(struct supervisor *supervisor)
 {
+	const bool is_container = supervisor->sandbox.kind == SANDBOX_CONTAINER;
 	struct termination termination = { 0 };
 
-	while (termination_advance(&termination, signal_job, NULL, now_ns()) &&
+	if (is_container && !sandbox_stop(&supervisor->sandbox))
+		say("%s has not stopped the container; see its state with: %s ps", supervisor->sandbox.engine,
+		    supervisor->sandbox.engine);
+	while (termination_advance(&termination, is_container ? signal_client : signal_job, supervisor,
+				   now_ns()) &&
 	       termination.step != TERMINATION_STUCK)
 		sleep_ns(END_POLL_NS);
 	if (termination.step == TERMINATION_STUCK)
@@ -248,8 +300,10 @@ static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 		inspection_start(&supervisor->bypass_search, search_bypass, &supervisor->bypass, members);
 	if (supervisor->name_straggler_ns && now >= supervisor->name_straggler_ns) {
 		supervisor->name_straggler_ns = 0;
-		name_straggler();
+		name_straggler(supervisor);
 	}
+	if (now >= supervisor->name_absence_ns)
+		name_absence(supervisor);
 
 	members_observe(members, settings->frozen && now < settings->paused_until_ns, tick_ns);
 	if (timeout_ns > 0)
@@ -284,7 +338,8 @@ static bool report_ending(const struct members *members)
 static void watch(struct supervisor *supervisor)
 {
 	struct pollfd fds[] = { { supervisor->signal_fd, POLLIN, 0 },
-				{ supervisor->members.listen_fd, POLLIN, 0 } };
+				{ supervisor->members.listen_fd, POLLIN, 0 },
+				{ supervisor->members.path_fd, POLLIN, 0 } };
 	const int error = heartbeat_start(&supervisor->heartbeat, supervisor->members.page);
 	int64_t last_tick_ns = now_ns();
 
@@ -303,6 +358,8 @@ static void watch(struct supervisor *supervisor)
 			continue;
 		if (fds[1].revents)
 			members_accept(&supervisor->members);
+		if (fds[2].revents)
+			members_accept_at_path(&supervisor->members);
 		handle_signals(supervisor);
 	}
 	heartbeat_stop(&supervisor->heartbeat);
@@ -324,13 +381,15 @@ static int pass_on(int wait_status)
 	return 128 + WTERMSIG(wait_status);
 }
 
-int supervise(const struct run_job *job)
+int supervise(struct run_job *job)
 {
 	AUTO_FREE char *layer_path = environment_find_layer();
 	struct supervisor supervisor = { .job = job, .stuck_slot = -1, .signal_fd = -1 };
 
-	if (!layer_path)
+	if (!layer_path || !sandbox_open(&supervisor.sandbox, job->command, &job->settings)) {
+		sandbox_close(&supervisor.sandbox);
 		return EXIT_OWN_FAILURE;
+	}
 	const int error = start(&supervisor, layer_path);
 	if (error < 0)
 		say("cannot start the job: %s",
@@ -342,6 +401,8 @@ int supervise(const struct run_job *job)
 	const bool hung = error == 0 && report_ending(&supervisor.members);
 	if (hung)
 		end_job(&supervisor);
+	if (error == 0 && supervisor.wait_status == 0)
+		name_absence(&supervisor);
 	if (error == 0)
 		report_write(&job->report, supervisor.members.page);
 	/* A thread that is stuck still uses the page, and exit() would wait for its stream. */
@@ -351,6 +412,7 @@ int supervise(const struct run_job *job)
 		_exit(hung ? EXIT_HANG : pass_on(supervisor.wait_status));
 	}
 	members_close(&supervisor.members);
+	sandbox_close(&supervisor.sandbox);
 	resets_close(&supervisor.resets);
 	close_indirect(&supervisor.signal_fd);
 	if (error < 0)

@@ -25,4 +25,4 @@ struct run_job {
 size_t signal_descendants(int signal, bool own_group_only);
 
 /* Returns the job's exit status, or one of those above. If a signal ended the job, it ends us too. */
-int supervise(const struct run_job *job);
+int supervise(struct run_job *job);

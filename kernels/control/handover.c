@@ -121,7 +121,7 @@ static int set_send_timeout(int connection, int64_t timeout_ns)
 	return setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 }
 
-int handover_connect(const char *socket_name, int64_t patience_ns)
+static int connect_to(const char *socket_name, int64_t patience_ns)
 {
 	const int64_t deadline_ns = now_ns() + patience_ns;
 	struct sockaddr_un address;
@@ -138,6 +138,19 @@ int handover_connect(const char *socket_name, int64_t patience_ns)
 	return fd;
 }
 
+int handover_connect(const char *socket_name, int64_t patience_ns)
+{
+	const char *directory = secure_getenv("XDG_RUNTIME_DIR");
+	const int fd = connect_to(socket_name, patience_ns);
+	char path[PATH_MAX];
+
+	/* Abstract names belong to a network namespace, so gpunice run listens here too. */
+	if (fd == -ECONNREFUSED && *socket_name != '/' && directory &&
+	    FORMAT_INTO(path, "%s/%s", directory, socket_name))
+		return connect_to(path, patience_ns);
+	return fd;
+}
+
 /* Whether it runs, or waits for a core or the disk. Only the kernel can say so in time. */
 static bool listener_is_busy(int connection)
 {
@@ -146,6 +159,9 @@ static bool listener_is_busy(int connection)
 
 	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &listener, &(socklen_t){ sizeof(listener) }) < 0)
 		return false;
+	/* From another pid namespace that cannot be seen, and to leave early would be to escape. */
+	if (listener.pid == 0)
+		return true;
 	snprintf(path, sizeof(path), "/proc/%d/stat", listener.pid);
 	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
 	const char *name_end = fd >= 0 && read(fd, stat, sizeof(stat) - 1) > 0 ? strrchr(stat, ')') : NULL;

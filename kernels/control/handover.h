@@ -1,7 +1,7 @@
 /*
  * How a process gets its job's control page: it connects to a socket and receives one message, which holds
  * its slot number and a sealed memfd. A socket's name is a path if it starts with a slash, and else in the
- * abstract namespace. Functions return negative errno.
+ * abstract namespace or below XDG_RUNTIME_DIR. Functions return negative errno.
  */
 #pragma once
 

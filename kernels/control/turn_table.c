@@ -3,6 +3,7 @@
 #include "kernels/control/page.h"
 
 #include <sys/shm.h>
+#include <sys/stat.h>
 
 #define ALL_USERS 0666
 #define ONE_USER 0600
@@ -37,15 +38,18 @@ static bool is_table(int id, bool is_users)
 
 	return shmctl(id, IPC_STAT, &status) == 0 && status.shm_segsz == sizeof(*table) &&
 	       (status.shm_perm.mode & ALL_USERS) == (is_users ? ONE_USER : ALL_USERS) &&
-	       (!is_users || status.shm_perm.cuid == geteuid());
+	       (!is_users || (status.shm_perm.cuid == geteuid() && status.shm_perm.__key != IPC_PRIVATE));
 }
 
 static int find_id(int number)
 {
-	const uint32_t name[] = { PAGE_VERSION, geteuid() };
+	struct stat namespace = { 0 };
 
-	if (number > 0 && is_table(number - 1, false))
+	if (number > 0 && (is_table(number - 1, false) || is_table(number - 1, true)))
 		return number - 1;
+	/* The same uid in another user namespace is another user, whose key we must not take. */
+	stat("/proc/self/ns/user", &namespace);
+	const uint64_t name[] = { PAGE_VERSION, geteuid(), namespace.st_ino };
 	const int id = shmget((key_t)(hash_bytes(HASH_START, name, sizeof(name)) >> 33), sizeof(*table),
 			      IPC_CREAT | ONE_USER);
 	return is_table(id, true) ? id : -1;
@@ -78,4 +82,10 @@ struct turn_table *turn_table_find(int number, int64_t now_ns)
 		table_id = table ? id : -1;
 	}
 	return table;
+}
+
+int turn_table_find_own(void)
+{
+	turn_table_find(0, now_ns());
+	return table_id + 1;
 }

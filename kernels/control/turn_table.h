@@ -9,8 +9,11 @@
 /* For the service: a table for all users, which lasts while it is mapped. Returns its number, or 0. */
 int turn_table_create(void);
 
+/* For gpunice run, whose job may be in a user namespace: maps the user's own. Returns its number, or 0. */
+int turn_table_find_own(void);
+
 /*
- * The service's table of that number, or else the user's own; NULL if neither can be had. The table of the
+ * The table of that number, or else the user's own; NULL if neither can be had. The table of the
  * call before may be unmapped.
  */
 struct turn_table *turn_table_find(int number, int64_t now_ns);

@@ -26,13 +26,18 @@ bool job_sliceable;
 /* Cut off from its supervisor, a program still should not freeze the desktop: slice by default. */
 static bool make_private_page(void)
 {
+	const char *supervisor = secure_getenv(SOCKET_VARIABLE);
+
+	if (!supervisor)
+		return false;
 	job_page = calloc(1, sizeof(*job_page));
 	if (job_page)
 		page_init(job_page);
 	job_warn(
-		"process %d cannot reach gpunice run, as in a sandbox without network access, so it is sliced but "
-		"not limited; share the network namespace, or start gpunice run inside",
-		getpid());
+		"process %d cannot reach gpunice run, so it is sliced but not limited; %s", getpid(),
+		*supervisor == '/'
+			? "start the container anew under gpunice run, under SELinux with --security-opt label=disable"
+			: "let a sandbox without network access read $XDG_RUNTIME_DIR/gpunice, and keep that variable");
 	return job_page;
 }
 
@@ -96,8 +101,7 @@ static void join(void)
 
 	has_stderr = fcntl(STDERR_FILENO, F_GETFD) >= 0;
 	/* The descriptor stays open, for a service that starts later to find. */
-	if (ask_for_page(&job_page, &slot) < 0 && !(secure_getenv(SOCKET_VARIABLE) && make_private_page()) &&
-	    !(protects && make_own_page()))
+	if (ask_for_page(&job_page, &slot) < 0 && !make_private_page() && !(protects && make_own_page()))
 		return;
 	await_own_rules();
 	if (protects)

@@ -5,7 +5,9 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/nsfs.h>
 #include <pwd.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <systemd/sd-login.h>
 
@@ -24,6 +26,28 @@ static void read_pids(char *text, struct identity *identity)
 	for (unsigned level = 0; level < PID_LEVELS; level++)
 		if ((identity->pids[level] = (pid_t)strtol(text, &text, 10)) > 0)
 			identity->own_level = level;
+}
+
+/*
+ * Whoever has made a user namespace can signal and trace all in it, so a rootless container is that user's,
+ * whichever ids it runs as. The kernel refuses to name the parent of our own namespace.
+ */
+static void read_namespace_owner(pid_t pid, struct identity *identity)
+{
+	char path[64];
+	uid_t owner = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/user", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	for (int parent; fd >= 0 && (parent = ioctl(fd, NS_GET_PARENT)) >= 0; fd = parent) {
+		ioctl(fd, NS_GET_OWNER_UID, &owner);
+		close(fd);
+		identity->may_raise = false;
+	}
+	if (owner != 0 && identity->uid != 0 && identity->effective_uid != 0) {
+		identity->uid = owner;
+		identity->has_mixed_uids = false;
+	}
 }
 
 static bool read_status(pid_t pid, struct identity *identity)
@@ -46,6 +70,7 @@ static bool read_status(pid_t pid, struct identity *identity)
 			identity->may_raise = strtoull(value, NULL, 16) & 1u << CAP_SYS_NICE;
 		}
 	}
+	read_namespace_owner(pid, identity);
 	return has_uid;
 }
 

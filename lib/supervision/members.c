@@ -5,12 +5,13 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 int members_open(struct members *members)
 {
 	uint64_t random;
 
-	*members = (struct members){ .page_fd = -1, .listen_fd = -1 };
+	*members = (struct members){ .page_fd = -1, .listen_fd = -1, .path_fd = -1 };
 	if (getrandom(&random, sizeof(random), 0) < 0)
 		return -errno;
 	snprintf(members->socket_name, sizeof(members->socket_name), "gpunice/%016" PRIx64, random);
@@ -21,8 +22,36 @@ int members_open(struct members *members)
 	return MIN(members->listen_fd, 0);
 }
 
+int members_listen_in(struct members *members, const char *directory, const char *name)
+{
+	if (!FORMAT_INTO(members->path, "%s/%s", directory, name))
+		return -ENAMETOOLONG;
+	members->path_fd = handover_listen(members->path);
+	if (members->path_fd < 0)
+		return members->path_fd;
+	return chmod(members->path, 0666) < 0 ? -errno : 0;
+}
+
+void members_listen_in_runtime_directory(struct members *members)
+{
+	const char *directory = getenv("XDG_RUNTIME_DIR");
+	char path[PATH_MAX];
+	struct stat status;
+
+	/* sudo may keep the variable. */
+	if (!directory || *directory != '/' || stat(directory, &status) < 0 || status.st_uid != geteuid() ||
+	    !FORMAT_INTO(path, "%s/gpunice", directory))
+		return;
+	mkdir(path, 0700);
+	members->path_is_shared = true;
+	members_listen_in(members, directory, members->socket_name);
+}
+
 void members_close(struct members *members)
 {
+	if (members->path_fd >= 0)
+		unlink(members->path);
+	close_indirect(&members->path_fd);
 	close_indirect(&members->listen_fd);
 	close_indirect(&members->page_fd);
 	if (members->page) {
@@ -66,17 +95,29 @@ static unsigned take_slot(struct members *members, pid_t pid)
 	return slot;
 }
 
-void members_accept(struct members *members)
+static void answer(struct members *members, int listen_fd)
 {
-	AUTO_CLOSE const int connection = accept4(members->listen_fd, NULL, NULL, SOCK_CLOEXEC);
+	AUTO_CLOSE const int connection = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
-	/* Anyone can connect to an abstract socket. A child that changed its user is still the job's. */
-	if (connection < 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-	    (peer.uid != geteuid() && !process_descends_from(peer.pid, getpid())))
+	if (connection < 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
 		return;
-	handover_send(connection, members->page_fd, take_slot(members, peer.pid));
+	/* Anyone can connect to an abstract socket. A child that changed its user is still the job's. */
+	const bool is_trusted =
+		listen_fd == members->listen_fd ? peer.uid == geteuid() : !members->path_is_shared;
+	if (is_trusted || process_descends_from(peer.pid, getpid()))
+		handover_send(connection, members->page_fd, take_slot(members, peer.pid));
+}
+
+void members_accept(struct members *members)
+{
+	answer(members, members->listen_fd);
+}
+
+void members_accept_at_path(struct members *members)
+{
+	answer(members, members->path_fd);
 }
 
 bool members_include(const struct members *members, const struct process *process)

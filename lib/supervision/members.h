@@ -12,6 +12,10 @@ struct members {
 	struct page *page;
 	int page_fd, listen_fd;
 	char socket_name[48];
+	/* A second socket, for a sandbox with a network namespace of its own. */
+	int path_fd;
+	char path[108];
+	bool path_is_shared; /* the sandboxes of other jobs see it too */
 	struct member slots[PAGE_PROCESSES];
 };
 
@@ -19,7 +23,14 @@ struct members {
 int members_open(struct members *members);
 void members_close(struct members *members);
 
+/* For whoever can reach the directory, as the program in a container may be any user and no descendant. */
+int members_listen_in(struct members *members, const char *directory, const char *name);
+
+/* For descendants, where handover_connect() looks next. Without XDG_RUNTIME_DIR they go without. */
+void members_listen_in_runtime_directory(struct members *members);
+
 void members_accept(struct members *members);
+void members_accept_at_path(struct members *members);
 void members_forget_dead(struct members *members);
 bool members_include(const struct members *members, const struct process *process);
 
