@@ -342,8 +342,9 @@ bench-tune:
 
 bench-service: vm-stage
 	@GPUNICE_VM_GUESTS=1 tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm \
-		tests/bench/service.sh tests/bench/drivers.sh tests/bench/watchdog.sh tests/bench/crowd.sh
-	@cat $(BUILD)/vm/service.log $(BUILD)/vm/drivers.log $(BUILD)/vm/watchdog.log $(BUILD)/vm/crowd.log
+		tests/bench/service.sh tests/bench/drivers.sh tests/bench/watchdog.sh tests/bench/crowd.sh tests/bench/usage.sh
+	@cat $(BUILD)/vm/service.log $(BUILD)/vm/drivers.log $(BUILD)/vm/watchdog.log $(BUILD)/vm/crowd.log \
+		$(BUILD)/vm/usage.log
 
 test-desktops:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) dbus xvfb xdotool sway wtype kwin-wayland mutter mpv

@@ -26,6 +26,7 @@ int command_submit(int argc, char **argv);
 int command_wait(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_tune(int argc, char **argv);
+int command_usage(int argc, char **argv);
 int command_top(int argc, char **argv);
 
 /* gpunice pause --device and resume --device */

@@ -1,6 +1,8 @@
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "lib/bus/client.h"
 #include "lib/incident/explain.h"
+#include "lib/incident/fields.h"
 #include "lib/incident/history.h"
 #include "lib/incident/log_file.h"
 #include "lib/incident/timestamp.h"
@@ -12,7 +14,7 @@
 struct request {
 	const char *from, *since, *boot, *directory, *json;
 	uint64_t shown;
-	bool is_empty;
+	bool is_empty, is_own_only;
 	struct log_suspects suspects;
 };
 
@@ -124,16 +126,39 @@ static int list_file(struct request *request)
 	return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int find_boot(const struct request *request, sd_id128_t *ret)
+/* For a user who may not read the journal. -EACCES if the service is not there to ask. */
+static int list_own(struct request *request, int64_t since_us)
 {
-	char *end;
-	const long number = strtol(request->boot, &end, 10);
+	AUTO_CLOSE_BUS sd_bus *bus = NULL;
+	AUTO_UNREF_MESSAGE sd_bus_message *reply = NULL;
+	AUTO_FREE_BUS_ERROR sd_bus_error error = SD_BUS_ERROR_NULL;
 
-	if (sd_id128_from_string(request->boot, ret) >= 0)
-		return 0;
-	if (end == request->boot || *end || number != (int)number)
-		return -EDOM;
-	return history_find_boot(request->directory, (int)number, ret);
+	if (sd_bus_open_system(&bus) < 0)
+		return -EACCES;
+	sd_bus_set_method_call_timeout(bus, SERVICE_TIMEOUT_US);
+
+	const int result = sd_bus_call_method(bus, BUS_NAME, BUS_PATH, BUS_INTERFACE, "Incidents", &error,
+					      &reply, "ts", since_us, request->boot ?: "");
+	if (result < 0)
+		return sd_bus_error_has_names(&error, SD_BUS_ERROR_SERVICE_UNKNOWN,
+					      SD_BUS_ERROR_NAME_HAS_NO_OWNER)
+			       ? -EACCES
+			       : result;
+	request->is_own_only = true;
+	sd_bus_message_enter_container(reply, 'a', "(tas)");
+	while (sd_bus_message_enter_container(reply, 'r', "tas") > 0) {
+		struct incident incident = { .is_narrowed = true };
+		int64_t time_us = 0;
+
+		sd_bus_message_read(reply, "t", &time_us);
+		sd_bus_message_enter_container(reply, 'a', "s");
+		for (const char *field; sd_bus_message_read(reply, "s", &field) > 0;)
+			incident_read_field(&incident, field, strlen(field));
+		sd_bus_message_exit_container(reply);
+		sd_bus_message_exit_container(reply);
+		show_from_journal(&incident, time_us, request);
+	}
+	return 0;
 }
 
 static int list_journal(struct request *request)
@@ -141,13 +166,14 @@ static int list_journal(struct request *request)
 	struct history_query query = { .directory = request->directory, .suspects = &request->suspects };
 
 	if (request->since && !timestamp_parse(request->since, time(NULL), &query.since_us)) {
-		say("--since '%s' is not a time; try \"2h ago\", yesterday or \"2026-01-31 18:00\"",
-		    request->since);
+		say("--since '%s' is not a time; " TIMESTAMP_HINT, request->since);
 		return EXIT_USAGE;
 	}
 
-	const int error = (request->boot ? find_boot(request, &query.boot) : 0)
-				  ?: history_list(&query, show_from_journal, request);
+	int error = (request->boot ? history_find_boot(request->directory, request->boot, &query.boot) : 0)
+			    ?: history_list(&query, show_from_journal, request);
+	if (error == -EACCES && !request->directory)
+		error = list_own(request, query.since_us);
 	if (error == -EDOM) {
 		say("--boot '%s' is not a boot; 0 is this one and -1 the one before", request->boot);
 		return EXIT_USAGE;
@@ -210,11 +236,15 @@ int command_incidents(int argc, char **argv)
 	const struct suspect_list *suspects = log_suspects_to_show(&request.suspects, request.shown > 0);
 	if (request.json && (request.shown || status == EXIT_SUCCESS))
 		puts(request.shown ? "\n]" : "[]");
+	else if (!request.shown && request.is_own_only)
+		puts("No GPU incident has caught a program of yours.");
 	else if (!request.shown && status == EXIT_SUCCESS && !request.is_empty)
 		puts(suspects->count ? "No incident of a known kind, but some lines look like GPU errors."
 				     : "No GPU incidents.");
 	if (fflush(stdout) == 0 && !ferror(stdout)) {
 		show_suspects(suspects);
+		if (request.is_own_only && !request.json)
+			say("this is about your own programs; for all incidents use sudo, or join the group systemd-journal");
 		return status;
 	}
 	say("cannot write the list: %s", strerror(errno));

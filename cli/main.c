@@ -20,6 +20,7 @@ static const struct {
 	  "have all your compute programs sliced, so that the desktop stays smooth" },
 	{ "status", command_status, "show the GPUs, their clients and the settings that hold" },
 	{ "top", command_top, "watch the GPUs and their clients, and change a share with a key" },
+	{ "usage", command_usage, "show what has used the GPUs, by program, user or GPU" },
 	{ "set", command_set, "change the settings of a running program" },
 	{ "pause", command_pause, "hold a running program's GPU work" },
 	{ "resume", command_resume, "let a paused program go on" },

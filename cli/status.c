@@ -53,6 +53,7 @@ static void print_job(const json_object *job)
 	const json_object *pause = json_object_object_get(job, "pause");
 	const json_object *share = json_object_object_get(job, "share");
 	json_object *settings = json_object_object_get(job, "settings");
+	const json_object *counters = json_object_object_get(job, "counters");
 	const bool is_own = json_get_text(job, "executable");
 	const uint32_t apis = apis_from_json(json_object_object_get(job, "apis"));
 
@@ -63,6 +64,8 @@ static void print_job(const json_object *job)
 		printf(", rule %s", text(job, "rules"));
 	if (json_get_text(job, "scope"))
 		printf(", in %s", text(job, "scope"));
+	if (json_object_object_get(counters, "busy_percent"))
+		printf(", %" PRId64 "%% busy", json_get_number(counters, "busy_percent"));
 	if (is_own && !pause && settings && json_object_object_length(settings) == 0)
 		fputs(strcmp(text(job, "layer"), "slicing") == 0 ? ": sliced by gpunice protect"
 								 : ": left alone",

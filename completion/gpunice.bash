@@ -13,6 +13,7 @@ _gpunice_value() {
 	case $3 in
 	--priority) choices='idle low normal high' ;;
 	--demote) choices='always sliced' ;;
+	--by) choices='program user gpu' ;;
 	--recovery) choices='end hold log' ;;
 	--state) choices='waiting queued running paused done failed cancelled interrupted skipped' ;;
 	--gpu-fraction) choices=auto ;;

@@ -80,3 +80,28 @@ int64_t gpu_clients_advance(const struct gpu_clients *before, struct gpu_clients
 	}
 	return sum_ns;
 }
+
+struct gpu_clients gpu_clients_of(const struct gpu_clients *clients, pid_t pid)
+{
+	struct gpu_clients own = { 0 };
+
+	for (size_t i = 0; i < clients->count; i++)
+		if (clients->items[i].pid == pid && own.count++ == 0)
+			own.items = &clients->items[i];
+	return own;
+}
+
+int64_t gpu_clients_memory_bytes(const struct gpu_clients *clients)
+{
+	int64_t sum = FDINFO_UNKNOWN;
+
+	for (size_t i = 0; i < clients->count; i++) {
+		const struct fdinfo *info = &clients->items[i].info;
+		const int64_t bytes = info->device_memory_bytes != FDINFO_UNKNOWN ? info->device_memory_bytes
+										  : info->memory_bytes;
+
+		if (bytes != FDINFO_UNKNOWN)
+			sum = saturating_add(MAX(sum, 0), bytes);
+	}
+	return sum;
+}

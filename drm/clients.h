@@ -30,3 +30,9 @@ int gpu_clients_add_waking(struct gpu_clients *clients, const struct gpu_roots *
  * can be measured. What a client used between the last reading and its closing is lost.
  */
 int64_t gpu_clients_advance(const struct gpu_clients *before, struct gpu_clients *after, int64_t elapsed_ns);
+
+/* Those that were added for a process. It is a view, and not to be cleared. */
+struct gpu_clients gpu_clients_of(const struct gpu_clients *clients, pid_t pid);
+
+/* In the card's own memory, if it has any. FDINFO_UNKNOWN if no client tells. */
+int64_t gpu_clients_memory_bytes(const struct gpu_clients *clients);

@@ -156,6 +156,25 @@ int nvml_read_usage(const struct nvml *nvml, const struct gpu *gpu, uint64_t *cu
 	return processes;
 }
 
+size_t nvml_read_memory(const struct nvml *nvml, const struct gpu *gpu, struct nvml_process *ret, size_t room)
+{
+	static const char *const names[] = { "nvmlDeviceGetComputeRunningProcesses",
+					     "nvmlDeviceGetGraphicsRunningProcesses" };
+	size_t count = 0;
+	void *device;
+
+	if (nvml->find_device(gpu->name, &device) != NVML_SUCCESS)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		int (*list)(void *, unsigned *, struct nvml_process *) = dlsym(nvml->library, names[i]);
+		unsigned more = room - count;
+
+		if (list && list(device, &more, ret + count) == NVML_SUCCESS)
+			count = MIN(count + more, room);
+	}
+	return count;
+}
+
 /* Any function may be missing from an older or a newer library, and any GPU may refuse it. */
 static bool query(const struct nvml *nvml, void *device, const char *name, int kind, void *ret)
 {

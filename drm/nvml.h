@@ -15,6 +15,12 @@ struct nvml_sample {
 	unsigned compute_percent, memory_percent, encoder_percent, decoder_percent;
 };
 
+/* The layout of nvmlProcessInfo_v1_t, which the calls with no version in their names keep. */
+struct nvml_process {
+	pid_t pid;
+	int64_t bytes; /* -1: not available */
+};
+
 struct nvml {
 	void *library;
 	int (*shutdown)(void);
@@ -41,6 +47,10 @@ void nvml_close(struct nvml *nvml);
  */
 int nvml_read_usage(const struct nvml *nvml, const struct gpu *gpu, uint64_t *cursor_us,
 		    struct nvml_usage **ret);
+
+/* Returns how many processes hold memory. One that computes and draws is there twice. */
+size_t nvml_read_memory(const struct nvml *nvml, const struct gpu *gpu, struct nvml_process *ret,
+			size_t room);
 
 /* Sets the values that the GPU has, and leaves the others. For gpu_sensors_read(). */
 void nvml_read_sensors(const struct nvml *nvml, const struct gpu *gpu, struct gpu_sensors *sensors);

@@ -85,7 +85,8 @@ static int64_t read_memory_size(const struct gpu *gpu)
 	return bytes;
 }
 
-int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
+/* `wanted` has a bit for each sensor. */
+static int read_sensors(const struct gpu *gpu, unsigned wanted, struct gpu_sensors *ret)
 {
 	const struct gpu_backend *backend = gpu_backend_of(gpu);
 	const struct gpu_sensor_file *files = backend->sensor_files ?: hwmon_files;
@@ -94,7 +95,8 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 	gpu_sensors_clear(ret);
 	const bool awake = gpu_is_awake(gpu);
 	for (size_t i = 0; awake && i < GPU_SENSOR_COUNT; i++)
-		ret->values[i] = read_sensor(gpu, &files[i]);
+		if (wanted & 1u << i)
+			ret->values[i] = read_sensor(gpu, &files[i]);
 	/* The counters come last, so this is their time. */
 	ret->time_ns = now_ns();
 	if (!awake) {
@@ -103,7 +105,8 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 	}
 
 	/* Only a card of its own counts energy, and only that has memory of its own. */
-	if (backend->read_memory_size && ret->values[GPU_SENSOR_ENERGY_UJ] != GPU_SENSOR_UNKNOWN)
+	if (backend->read_memory_size && wanted & 1u << GPU_SENSOR_MEMORY_TOTAL_BYTES &&
+	    ret->values[GPU_SENSOR_ENERGY_UJ] != GPU_SENSOR_UNKNOWN)
 		ret->values[GPU_SENSOR_MEMORY_TOTAL_BYTES] = read_memory_size(gpu);
 	if (backend->usage_from_nvml && nvml_open(NVML_LIBRARY, &nvml) == 0) {
 		nvml_read_sensors(&nvml, gpu, ret);
@@ -113,6 +116,19 @@ int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
 		if (!is_plausible(i, ret->values[i]))
 			ret->values[i] = GPU_SENSOR_UNKNOWN;
 	return 0;
+}
+
+int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret)
+{
+	return read_sensors(gpu, ~0u, ret);
+}
+
+int gpu_sensors_read_load(const struct gpu *gpu, struct gpu_sensors *ret)
+{
+	return read_sensors(gpu,
+			    1u << GPU_SENSOR_BUSY_PERCENT | 1u << GPU_SENSOR_POWER_UW |
+				    1u << GPU_SENSOR_IDLE_MS | 1u << GPU_SENSOR_ENERGY_UJ,
+			    ret);
 }
 
 int64_t gpu_sleep_delay_ns(const struct gpu *gpu)

@@ -47,6 +47,9 @@ void gpu_sensors_clear(struct gpu_sensors *sensors);
  */
 int gpu_sensors_read(const struct gpu *gpu, struct gpu_sensors *ret);
 
+/* The same, but it may leave out all that is not busy time or power. */
+int gpu_sensors_read_load(const struct gpu *gpu, struct gpu_sensors *ret);
+
 /*
  * For how long an idle GPU has to be left unread before it falls asleep. 0 if it would stay awake anyway, as
  * with a display on it or without runtime power management.

@@ -222,6 +222,19 @@ incident. See _top.md_.
 *q*
 	Quit.
 
+## gpunice usage [OPTION]...
+
+Shows the GPU time, peak memory and energy that the service has recorded. See _top.md_.
+
+*--since* _TIME_
+	As for *incidents*. The default is today.
+
+*--by* _KEY_
+	Add up by *program* (the default), *user* or *gpu*.
+
+*--json*
+	Print JSON.
+
 ## gpunice doctor [OPTION]...
 
 Checks the GPUs, OpenCL, Vulkan, the layer and the service, and gives the cause and the fix of each fault. Run it as
@@ -240,7 +253,7 @@ the user, and in the environment, of the program that has the trouble. _doctor.m
 ## gpunice incidents [OPTION]...
 
 Lists and explains the GPUs' hangs, faults and losses, oldest first. Reading the journal takes root, or the group
-*systemd-journal* or *adm*. See _watchdog.md_.
+*systemd-journal* or *adm*; others get the incidents of their own programs from the service. See _watchdog.md_.
 
 *--since* _TIME_
 	Only those that lasted until then or later: "2h ago", -2h, today, yesterday, 18:00, 2026-01-31, "2026-01-31 18:00:00"

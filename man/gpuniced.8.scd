@@ -84,6 +84,9 @@ have *GPUNICE_GPU*. _dbus.md_ has the fields of an incident. The events are thes
 *queued-job-lost-work*, *queued-jobs-disowned*, *queue-replaced* (warning)
 	A reset has destroyed a queued job's work; a uid with jobs has passed to another user; the store is new, or a backup.
 
+*usage-failed* (warning)
+	The history cannot be written, or was damaged and starts anew.
+
 *too-many-clients* (warning)
 	A user has more than 1,024 GPU clients; the rest are left alone.
 
@@ -100,6 +103,9 @@ _/run/gpunice/_
 
 _/var/lib/gpunice/queue/_, _/var/lib/gpunice/queue.mark_, _/var/lib/gpunice/dumps/_
 	The queue, and the GPUs' dumps after incidents. All are for root alone, since dumps can hold users' GPU memory.
+
+_/var/lib/gpunice/usage.db_
+	The history of usage. Delete it to forget.
 
 _@LAYER@_
 	The OpenCL layer. A system service gets it if its *OPENCL_LAYERS* names this file.

@@ -9,6 +9,7 @@
 #include "service/jobs/tracking.h"
 #include "service/queue/queue.h"
 #include "service/tune/hold.h"
+#include "service/usage/usage.h"
 #include "service/watchdog/job_watch.h"
 #include "service/watchdog/watchdog.h"
 #include "service/yield/yielding.h"
@@ -152,6 +153,8 @@ static int on_call(sd_bus_message *call, void *manager, sd_bus_error *error)
 		{ "ResumeDevice", resume_device },
 		{ "ReportPresence", report_presence },
 		{ "Reload", reload },
+		{ "Usage", usage_answer },
+		{ "Incidents", users_list_incidents },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
@@ -177,6 +180,10 @@ static const sd_bus_vtable methods[] = {
 	SD_BUS_SIGNAL_WITH_ARGS("Notice", SD_BUS_ARGS("s", id, "s", summary, "s", body), 0),
 	SD_BUS_METHOD_WITH_ARGS("ReportPresence", SD_BUS_ARGS("s", state, "t", idle_usec), SD_BUS_NO_RESULT,
 				on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Usage", SD_BUS_ARGS("t", since_usec, "s", by), SD_BUS_RESULT("s", json),
+				on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("Incidents", SD_BUS_ARGS("t", since_usec, "s", boot),
+				SD_BUS_RESULT("a(tas)", incidents), on_call, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD("Reload", "", "", on_call, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_VTABLE_END,
 };

@@ -5,6 +5,7 @@
 #include "service/jobs/job_gpu.h"
 #include "service/queue/queue.h"
 #include "service/tune/hold.h"
+#include "service/usage/usage.h"
 #include "service/watchdog/watchdog.h"
 #include "service/yield/yielding.h"
 
@@ -87,16 +88,19 @@ static json_object *describe_counters(const struct job *job)
 	json_object *object = json_object_new_object();
 	const bool by_layer = job_has_layer(job) && job_is_managed(job) && !job_escapes_layer(job);
 	const struct job_gpu *job_gpu;
-	const int64_t longest_ns = job_longest_slice_ns(job);
+	const int64_t longest_ns = job_longest_slice_ns(job), share = usage_share_of_job(job);
 	int64_t measured_ns = 0;
 
 	LIST_FOREACH (job_gpu, &job->gpus, link)
 		if (job_gpu->share < SHARE_FULL)
 			measured_ns += job_gpu->used_ns;
-	json_put(object, "busy_ns",
-		 by_layer || measured_ns > 0
-			 ? json_object_new_int64(by_layer ? job_layer_busy_ns(job) : measured_ns)
-			 : NULL);
+	if (measured_ns == 0)
+		measured_ns = usage_of_job(job).busy_ns;
+
+	const int64_t busy_ns = by_layer ? job_layer_busy_ns(job) : measured_ns;
+	json_put(object, "busy_ns", busy_ns >= 0 ? json_object_new_int64(busy_ns) : NULL);
+	json_put(object, "busy_percent",
+		 share >= 0 ? json_object_new_int64((share * 100 + SHARE_FULL / 2) / SHARE_FULL) : NULL);
 	json_put(object, "longest_slice_ns", longest_ns >= 0 ? json_object_new_int64(longest_ns) : NULL);
 	return object;
 }

@@ -5,6 +5,7 @@
 #include "service/jobs/log.h"
 #include "service/jobs/user_rules.h"
 #include "service/queue/queue.h"
+#include "service/usage/usage.h"
 #include "service/watchdog/watchdog.h"
 #include "service/yield/yielding.h"
 
@@ -61,6 +62,7 @@ static int serve(const char *dmem_root)
 	const struct hooks hooks[FEATURE_COUNT] = {
 		[FEATURE_WATCHDOG] = watchdog_hooks,
 		[FEATURE_YIELD] = yielding_hooks,
+		[FEATURE_USAGE] = usage_hooks,
 		[FEATURE_QUEUE] = queue_hooks,
 	};
 	/* The name on the bus comes before any change, as it keeps a second service from starting. */
@@ -76,6 +78,7 @@ static int serve(const char *dmem_root)
 		{ discovery_start, "watch the GPUs' nodes" },
 		{ watchdog_start, "follow the kernel's log" },
 		{ yielding_start, "watch the seats" },
+		{ usage_start, "start the history" },
 		{ devices_start, "watch for GPUs" },
 		{ queue_start, "start the queue" },
 		{ listener_start, "listen on " SERVICE_SOCKET },
@@ -110,6 +113,7 @@ static int serve(const char *dmem_root)
 	helper_close(&manager->discovery.helper);
 	release_everything(manager->dmem_root);
 	queue_stop(manager);
+	usage_stop(manager);
 	if (result != 0)
 		log_event(LOG_ERR, "failed", NO_SUBJECT, "Stopping: %s",
 			  result < 0 ? strerror(-result) : "the system bus is gone");

@@ -196,7 +196,7 @@ static void print_gpus(const struct monitor *monitor, FILE *out)
 				 1);
 }
 
-/* Of managed jobs only: a desktop's many short-lived clients would each start series of their own. */
+/* A job that is not managed has only its load. */
 static void print_jobs(const struct snapshot *snapshot, FILE *out)
 {
 	struct metric metrics[] = {
@@ -208,20 +208,25 @@ static void print_jobs(const struct snapshot *snapshot, FILE *out)
 		{ .out = out,
 		  .name = "job_longest_slice_seconds",
 		  .help = "The longest slice of the job so far." },
+		{ .out = out,
+		  .name = "job_busy_ratio",
+		  .help = "The share of a GPU that the job has used lately." },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		for (const struct snapshot_job *job = snapshot->jobs;
 		     job < snapshot->jobs + snapshot->job_count; job++) {
+			const bool is_managed = job->is_managed || job->is_paused;
 			const double values[ARRAY_SIZE(metrics)] = {
-				(double)job->share / SHARE_FULL,
-				job->is_paused,
+				is_managed ? (double)job->share / SHARE_FULL : -1,
+				is_managed ? job->is_paused : -1,
 				(double)job->busy_ns / NS_PER_S,
 				(double)job->longest_slice_ns / NS_PER_S,
+				(double)job->busy_percent / 100,
 			};
 			const struct value_text pid = format_whole_number(job->pid);
 
-			if (job->pid && (job->is_managed || job->is_paused) && values[i] >= 0)
+			if (job->pid && values[i] >= 0)
 				print_sample(&metrics[i], values[i],
 					     (const char *[]){ "pid", pid.text, "name", job->name, "user",
 							       job->user, NULL });

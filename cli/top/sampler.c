@@ -93,14 +93,7 @@ static void measure_files(struct gpu_clients *own, int64_t elapsed_ns, struct pr
 	/* A first reading holds all of a process's past. */
 	if (busy_ns != FDINFO_UNKNOWN && was_read_before(usage->pid))
 		usage->share = (int64_t)MIN((double)busy_ns * SHARE_FULL / (double)elapsed_ns, SHARE_FULL);
-	for (size_t i = 0; i < own->count; i++) {
-		const struct fdinfo *info = &own->items[i].info;
-		const int64_t bytes = info->device_memory_bytes != FDINFO_UNKNOWN ? info->device_memory_bytes
-										  : info->memory_bytes;
-
-		if (bytes != FDINFO_UNKNOWN)
-			usage->memory_bytes = MAX(usage->memory_bytes, 0) + bytes;
-	}
+	usage->memory_bytes = gpu_clients_memory_bytes(own);
 }
 
 /* False if the process has to be searched, as it is new or one of its files is no longer the same. */

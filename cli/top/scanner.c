@@ -80,6 +80,7 @@ static void add_client(struct round *round, const struct scanner_client *client)
 		*job = (struct snapshot_job){
 			.share = SHARE_FULL,
 			.busy_ns = SNAPSHOT_UNKNOWN,
+			.busy_percent = SNAPSHOT_UNKNOWN,
 			.longest_slice_ns = SNAPSHOT_UNKNOWN,
 		};
 	}

@@ -3,6 +3,8 @@
 #include "lib/policy/settings.h"
 #include "lib/text/apis.h"
 
+#include <fnmatch.h>
+
 const char *const snapshot_watchdog_names[SNAPSHOT_WATCHDOG_COUNT] = {
 	[SNAPSHOT_WATCHDOG_OK] = "ok",
 	[SNAPSHOT_WATCHDOG_HELD] = "held",
@@ -71,6 +73,7 @@ static void read_job(const json_object *object, const struct snapshot_gpus *gpus
 		.apis = apis_from_json(json_object_object_get(object, "apis")),
 		.process_count = MIN(json_length(processes), SNAPSHOT_JOB_PROCESSES),
 		.busy_ns = counter(object, "busy_ns"),
+		.busy_percent = counter(object, "busy_percent"),
 		.longest_slice_ns = counter(object, "longest_slice_ns"),
 	};
 	(void)FORMAT_INTO(ret->name, "%s", json_get_text(object, "name") ?: "");
@@ -80,6 +83,9 @@ static void read_job(const json_object *object, const struct snapshot_gpus *gpus
 	else if (ret->pid)
 		(void)FORMAT_INTO(ret->user, "%" PRId64, json_get_number(object, "uid"));
 	read_settings(object, ret);
+	ret->is_counted_rarely =
+		ret->share == SHARE_FULL &&
+		fnmatch("@(absent|passive)", json_get_text(object, "layer") ?: "", FNM_EXTMATCH) == 0;
 
 	for (size_t i = 0; i < ret->process_count; i++)
 		ret->processes[i] = (pid_t)json_get_number(json_object_array_get_idx(processes, i), "pid");

@@ -31,6 +31,8 @@ struct snapshot_job {
 	size_t process_count;
 	pid_t processes[SNAPSHOT_JOB_PROCESSES];
 	int64_t busy_ns, longest_slice_ns; /* since it started, or SNAPSHOT_UNKNOWN */
+	int64_t busy_percent;		   /* lately, by the service; or SNAPSHOT_UNKNOWN */
+	bool is_counted_rarely;		   /* so that busy_ns moves in steps of a second or more */
 };
 
 enum snapshot_watchdog {

@@ -61,7 +61,10 @@ static void add_own_figures(struct row *row, const struct row *earlier)
 		row->reached = earlier->reached;
 		return;
 	}
-	if (earlier->job.busy_ns >= 0 && row->job.busy_ns >= earlier->job.busy_ns) {
+	if (row->job.is_counted_rarely) {
+		if (row->reached < 0 && row->job.busy_percent >= 0)
+			row->reached = row->job.busy_percent * (SHARE_FULL / 100);
+	} else if (earlier->job.busy_ns >= 0 && row->job.busy_ns >= earlier->job.busy_ns) {
 		const double share =
 			(double)(row->job.busy_ns - earlier->job.busy_ns) * SHARE_FULL / (double)elapsed_ns;
 

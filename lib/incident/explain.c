@@ -141,7 +141,7 @@ static void write_meaning(FILE *out, const struct incident *incident, const stru
 static const char *blame_paragraph(const struct incident *incident, enum gpu_blame blame)
 {
 	if (!incident->process[0] && !incident->pid)
-		return "No process was named.";
+		return incident->is_narrowed ? "None of your programs was named." : "No process was named.";
 	if (blame == GPU_BLAME_DRIVER || blame == GPU_BLAME_HARDWARE)
 		return "The process that is named was using the GPU then, and is probably a victim.";
 	if (incident->kind == INCIDENT_FAULT)

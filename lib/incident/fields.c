@@ -30,6 +30,7 @@ static const struct field {
 	{ "GPUNICE_PID=", FIELD_NUMBER, MEMBER(pid), NULL },
 	{ "GPUNICE_KERNEL=", FIELD_TEXT, MEMBER(kernel), NULL },
 	{ "GPUNICE_HOLDERS=", FIELD_TEXT, MEMBER(holders), NULL },
+	{ "GPUNICE_OWNERS=", FIELD_TEXT, MEMBER(owners), NULL },
 	{ "GPUNICE_STEPS=", FIELD_TEXT, MEMBER(steps), NULL },
 	{ "GPUNICE_RESETS=", FIELD_NUMBER, MEMBER(resets), NULL },
 	{ "GPUNICE_RESET_REACH=", FIELD_CHOICE, MEMBER(reach), reach_names },
@@ -67,6 +68,8 @@ void incident_to_fields(const struct incident *incident, struct incident_fields 
 		if (value && value[0])
 			snprintf(ret->text[ret->count++], sizeof(ret->text[0]), "%s%s", field->prefix, value);
 	}
+	for (size_t i = 0; i <= ret->count; i++)
+		ret->list[i] = i < ret->count ? ret->text[i] : NULL;
 }
 
 static void parse_value(const struct field *field, const char *text, void *value)

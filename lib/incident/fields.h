@@ -18,6 +18,7 @@
 struct incident_fields {
 	size_t count;
 	char text[INCIDENT_FIELDS_MAX][1100]; /* "GPUNICE_KIND=hang", made printable */
+	char *list[INCIDENT_FIELDS_MAX + 1];  /* the same, up to a NULL */
 };
 
 /* Leaves out what is not known. */

@@ -215,7 +215,7 @@ int history_list(const struct history_query *query, history_callback *callback, 
 	if (history->records)
 		merge_sources(history);
 	result = history->error ?: MIN(result, 0);
-	for (size_t i = 0; i < history->count; i++) {
+	for (size_t i = 0; history->records && i < history->count; i++) {
 		const struct record *record = &history->records[i];
 		const int64_t length_us = (record->incident.last_ns - record->incident.first_ns) / NS_PER_US;
 
@@ -241,7 +241,7 @@ static int leave_boot(sd_journal *journal, sd_id128_t boot, bool is_forward)
 	return is_forward ? sd_journal_next(journal) : sd_journal_previous(journal);
 }
 
-int history_find_boot(const char *directory, int number, sd_id128_t *ret)
+static int find_boot_by_number(const char *directory, int number, sd_id128_t *ret)
 {
 	AUTO_CLOSE_JOURNAL sd_journal *journal = NULL;
 	const bool is_forward = number > 0;
@@ -258,4 +258,16 @@ int history_find_boot(const char *directory, int number, sd_id128_t *ret)
 		result = leave_boot(journal, *ret, is_forward);
 	}
 	return result < 0 ? result : -ESRCH;
+}
+
+int history_find_boot(const char *directory, const char *text, sd_id128_t *ret)
+{
+	char *end;
+	const long number = strtol(text, &end, 10);
+
+	if (sd_id128_from_string(text, ret) >= 0)
+		return 0;
+	if (end == text || *end || number != (int)number)
+		return -EDOM;
+	return find_boot_by_number(directory, (int)number, ret);
 }

@@ -19,5 +19,8 @@ typedef void history_callback(const struct incident *incident, int64_t time_us, 
 /* Oldest first. Negative errno: -EACCES if the caller may not read the journal, -ENODATA if there is none. */
 int history_list(const struct history_query *query, history_callback *callback, void *context);
 
-/* As journalctl counts: 0 is the latest boot, -1 the one before, 1 the first. -ESRCH if there is none. */
-int history_find_boot(const char *directory, int number, sd_id128_t *ret);
+/*
+ * By its id, or as journalctl counts: 0 is the latest boot, -1 the one before, 1 the first. -ESRCH if there
+ * is none, and -EDOM if the text is neither.
+ */
+int history_find_boot(const char *directory, const char *text, sd_id128_t *ret);

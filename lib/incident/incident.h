@@ -42,8 +42,11 @@ struct incident {
 	char id[33];
 	char kernel[PAGE_NAME_SIZE]; /* OpenCL's */
 	char holders[256];	     /* who had the GPU open, as "name (pid 1), name (pid 2)" */
+	char owners[512];	     /* the programs that it caught, as "uid:pid uid:pid" */
 	char steps[256];	     /* what gpunice did, as "hold shorten end" */
 	char dump[256];		     /* the path of the saved device dump */
+
+	bool is_narrowed; /* for its reader, who gets to see no other user's program */
 };
 
 /* False for an event that starts no incident by itself, as a process's name or a success does not. */

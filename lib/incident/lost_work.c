@@ -47,7 +47,7 @@ int64_t lost_work_named_ns(const struct lost_work *lost, pid_t pid)
 	int64_t latest_ns = 0;
 
 	for (const struct lost_work_name *name = lost->names; name < lost->names + LOST_WORK_NAMES; name++)
-		if (name->time_ns > latest_ns && process_has_thread(pid, name->pid))
+		if (name->time_ns > latest_ns && (name->pid == pid || process_has_thread(pid, name->pid)))
 			latest_ns = name->time_ns;
 	return latest_ns;
 }

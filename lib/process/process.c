@@ -48,14 +48,19 @@ bool process_read(pid_t pid, struct process *ret)
 	return !strchr("ZX", *fields[FIELD_STATE]) || strtol(fields[FIELD_THREADS], NULL, 10) > 1;
 }
 
-bool process_started_before(const struct process *process, int64_t time_ns)
+int64_t process_start_ns(const struct process *process)
 {
 	struct timespec up;
 
 	/* The start is on the clock that goes on while the machine sleeps. */
 	clock_gettime(CLOCK_BOOTTIME, &up);
 	const int64_t slept_ns = up.tv_sec * NS_PER_S + up.tv_nsec - now_ns();
-	return (int64_t)process->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK)) <= time_ns + slept_ns;
+	return (int64_t)process->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK)) - slept_ns;
+}
+
+bool process_started_before(const struct process *process, int64_t time_ns)
+{
+	return process_start_ns(process) <= time_ns;
 }
 
 bool process_has_thread(pid_t pid, pid_t thread)

@@ -25,6 +25,9 @@ void process_signal(const struct process *process, int signal);
 /* The time is one of now_ns(), and is taken to be later by as long as the machine has slept since. */
 bool process_started_before(const struct process *process, int64_t time_ns);
 
+/* As a time of now_ns(), which is too early by as long as the machine has slept since. */
+int64_t process_start_ns(const struct process *process);
+
 bool process_has_thread(pid_t pid, pid_t thread);
 bool process_descends_from(pid_t pid, pid_t ancestor);
 

@@ -18,6 +18,7 @@ struct throttle_reading;
 enum feature {
 	FEATURE_WATCHDOG,
 	FEATURE_YIELD,
+	FEATURE_USAGE,
 	FEATURE_QUEUE,
 	FEATURE_COUNT,
 };

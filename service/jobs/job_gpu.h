@@ -5,7 +5,7 @@
 #include "service/jobs/job.h"
 #include "service/jobs/throttle.h"
 
-/* More of a job's processes than this get no priority and are not measured. */
+/* More of a job's processes than this get no priority. */
 #define JOB_GPU_PROCESSES 1024
 
 struct job_gpu {

@@ -1,112 +1,47 @@
 /* Measures a job's time on one GPU, and holds it to its share by freezing where the layer cannot. */
 #include "service/jobs/job_gpu.h"
 
-#include "drm/nvml.h"
+#include "service/jobs/counters.h"
 
 /*
  * Where a reading only serves to notice work that bypasses the layer, or that there is a measure after all.
  */
 #define WATCHING_NS (500 * NS_PER_MS)
 #define IDLE_WATCHING_NS (2 * NS_PER_S)
-#define MAX_FILES 1024
 
-struct usage_data {
-	struct gpu gpu;
-	size_t process_count;
-	struct process processes[JOB_GPU_PROCESSES];
-
-	int error;
-	int64_t read_ns;
-	const char *hidden_work; /* a constant, at the same address in the helper */
-	uint64_t nvml_cursor_us;
-	unsigned nvml_percent;
-	size_t file_count;
-	struct gpu_client files[MAX_FILES];
-};
-
-static void prepare(void *owner, void *shared)
+static void prepare(void *owner, void *counters)
 {
 	const struct job_gpu *job_gpu = owner;
-	struct usage_data *data = shared;
 	const struct client *client;
 
-	data->gpu = job_gpu->device->gpu;
-	data->nvml_cursor_us = job_gpu->nvml_cursor_us;
-	data->process_count = 0;
+	counters_begin(counters, &job_gpu->device->gpu, job_gpu->nvml_cursor_us);
 	TAILQ_FOREACH (client, &job_gpu->job->clients, job_link)
-		if (use_includes(&client->use, &data->gpu) && data->process_count < JOB_GPU_PROCESSES)
-			data->processes[data->process_count++] = client->process;
+		if (use_includes(&client->use, &job_gpu->device->gpu))
+			counters_add(counters, &client->process);
 }
 
-static int read_files(struct usage_data *data)
-{
-	__attribute__((cleanup(gpu_clients_clear))) struct gpu_clients files = { 0 };
-
-	for (const struct process *process = data->processes; process < data->processes + data->process_count;
-	     process++) {
-		AUTO_CLOSE const int pidfd = process_hold(process);
-		const int error = pidfd < 0 ? pidfd
-					    : gpu_clients_add(&files, &gpu_system_roots, &data->gpu,
-							      &(struct gpu_process){ process->pid, pidfd });
-
-		if (error && error != -ESRCH)
-			return error;
-		data->hidden_work =
-			data->hidden_work
-				?: gpu_find_hidden_work(&gpu_system_roots, &data->gpu, process->pid);
-	}
-	data->file_count = MIN(files.count, MAX_FILES);
-	if (files.items)
-		memcpy(data->files, files.items, data->file_count * sizeof(*files.items));
-	return 0;
-}
-
-static int read_samples(struct usage_data *data)
-{
-	static struct nvml nvml; /* open for as long as this helper lives */
-	AUTO_FREE struct nvml_usage *usages = NULL;
-
-	if (!gpu_is_awake(&data->gpu))
-		return -EAGAIN;
-	const int error = nvml.library ? 0 : nvml_open(NVML_LIBRARY, &nvml);
-	const int count = error ?: nvml_read_usage(&nvml, &data->gpu, &data->nvml_cursor_us, &usages);
-	for (int i = 0; usages && i < count; i++)
-		for (size_t j = 0; j < data->process_count; j++)
-			if (usages[i].pid == data->processes[j].pid)
-				data->nvml_percent += usages[i].percent;
-	return MIN(count, 0);
-}
-
-static void run(void *shared)
-{
-	struct usage_data *data = shared;
-
-	data->hidden_work = NULL;
-	data->nvml_percent = data->file_count = 0;
-	data->error = gpu_backend_of(&data->gpu)->usage_from_nvml ? read_samples(data) : read_files(data);
-	data->read_ns = now_ns();
-}
-
-static int64_t used_by_samples(struct job_gpu *job_gpu, const struct usage_data *data)
+static int64_t used_by_samples(struct job_gpu *job_gpu, const struct counters *data)
 {
 	const int64_t advance_us =
 		(int64_t)MIN(data->nvml_cursor_us - job_gpu->nvml_cursor_us, INT64_MAX / NS_PER_US);
+	unsigned percent = 0;
 
+	for (size_t i = 0; i < data->process_count; i++)
+		percent += data->processes[i].nvml_percent;
 	job_gpu->nvml_cursor_us = data->nvml_cursor_us;
 	if (job_gpu->read_ns != 0)
-		return throttle_time_of_samples(&job_gpu->sample_clock, data->nvml_percent,
-						advance_us * NS_PER_US, data->read_ns);
+		return throttle_time_of_samples(&job_gpu->sample_clock, percent, advance_us * NS_PER_US,
+						data->read_ns);
 	job_gpu->sample_clock = (struct sample_clock){ .newest_ns = data->read_ns };
 	return 0;
 }
 
-static int64_t used_by_files(struct job_gpu *job_gpu, const struct usage_data *data, int64_t elapsed_ns)
+static int64_t used_by_files(struct job_gpu *job_gpu, const struct counters *data, int64_t elapsed_ns)
 {
-	struct gpu_clients after = { calloc(data->file_count + 1, sizeof(*after.items)), data->file_count };
+	struct gpu_clients after = counters_copy_files(data);
 
 	if (!after.items)
 		return FDINFO_UNKNOWN;
-	memcpy(after.items, data->files, after.count * sizeof(*after.items));
 
 	const int64_t used_ns = gpu_clients_advance(&job_gpu->readings, &after, elapsed_ns);
 	gpu_clients_clear(&job_gpu->readings);
@@ -134,7 +69,7 @@ void pacing_follow_freezer(struct job_gpu *job_gpu)
 	job_gpu->frozen_since_ns = job_gpu->job->scope.frozen ? now : 0;
 }
 
-static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struct usage_data *data)
+static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struct counters *data)
 {
 	const bool is_first = job_gpu->read_ns == 0;
 	const int64_t layer_busy_ns = job_layer_busy_ns(job_gpu->job);
@@ -149,7 +84,9 @@ static struct throttle_reading take_reading(struct job_gpu *job_gpu, const struc
 		reading.used_ns = job_gpu->device->backend->usage_from_nvml
 					  ? used_by_samples(job_gpu, data)
 					  : used_by_files(job_gpu, data, reading.elapsed_ns);
-		job_gpu->hidden_work = data->hidden_work;
+		job_gpu->hidden_work = NULL;
+		for (size_t i = 0; i < data->process_count; i++)
+			job_gpu->hidden_work = job_gpu->hidden_work ?: data->processes[i].hidden_work;
 	}
 	for (size_t i = 0; i < data->file_count; i++)
 		reading.has_work |= data->files[i].info.has_active_memory;
@@ -195,7 +132,7 @@ static int64_t apply_reading(struct job_gpu *job_gpu, const struct throttle_read
 static void finish(void *owner, const void *shared)
 {
 	struct job_gpu *job_gpu = owner;
-	const struct usage_data *data = shared;
+	const struct counters *data = shared;
 	int64_t wait_ns = IDLE_WATCHING_NS;
 	const int error = data ? data->error : -ETIMEDOUT;
 
@@ -268,7 +205,7 @@ void pacing_update(struct job_gpu *job_gpu)
 
 void pacing_init(struct job_gpu *job_gpu)
 {
-	static const struct task_type type = { prepare, run, finish };
+	static const struct task_type type = { prepare, counters_read, finish };
 
 	job_gpu->usage_task =
 		(struct task){ .type = &type, .owner = job_gpu, .helper = &job_gpu->device->helper };

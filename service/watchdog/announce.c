@@ -131,21 +131,21 @@ static void tell(struct watch *watch, const char *event, const char *message_id)
 	const struct watch_record *record = &watch->record;
 	const struct incident *incident = &record->incident;
 	AUTO_FREE char *sentence = incident_summary(incident);
-	const char *list[INCIDENT_FIELDS_MAX + 1] = { NULL };
 	struct incident_fields fields;
 
 	if (!sentence)
 		return;
+	users_find(watch);
 	incident_to_fields(incident, &fields);
-	for (size_t i = 0; i < fields.count; i++)
-		list[i] = fields.text[i];
 	log_event(incident->outcome == OUTCOME_FAILED ? LOG_ERR : LOG_WARNING, event,
-		  (struct log_subject){ .message_id = message_id, .fields = list }, "%s", sentence);
+		  (struct log_subject){ .message_id = message_id, .fields = (const char **)fields.list },
+		  "%s", sentence);
 	/*
 	 * A fault is one program's own trouble, and a GPU that nobody used was probably taken out on purpose.
 	 */
 	if (summaries[incident->kind] && (record->is_present || *incident->holders || incident->pid))
 		announce_in_public(watch->manager, *incident, summaries[incident->kind]);
+	users_notify(watch);
 	if (!record->recovery.is_open)
 		run_command(watch, &fields, sentence);
 }

@@ -6,6 +6,7 @@
 /* journald has a line within a moment, but tells its readers only some 250 ms later. */
 #define FIRST_LOOK_NS (5 * NS_PER_MS)
 #define LAST_LOOK_NS (250 * NS_PER_MS)
+#define LISTING_PATIENCE_NS (60 * NS_PER_S)
 
 static bool goes_on_with(const struct watch *watch, const struct gpu_event *event, int64_t time_ns)
 {
@@ -125,6 +126,7 @@ int watchdog_start(struct manager *manager)
 	int error;
 
 	watchdog->journal_timer = timer_make(manager->event, read_journal, manager);
+	helper_init(&watchdog->journal_helper, manager->event, LISTING_PATIENCE_NS);
 	watchdog->rung_ns = now_ns();
 	watchdog_load(manager);
 	if ((error = kernel_log_open(*watchdog->cursor ? watchdog->cursor : NULL, &watchdog->journal)) < 0 ||

@@ -108,6 +108,7 @@ json_object *watchdog_describe(const struct device *device)
 static void take_leaving(const struct client *client)
 {
 	job_watch_take_ending(client->job);
+	users_note_departure(client);
 }
 
 const struct hooks watchdog_hooks = {

@@ -5,6 +5,7 @@
 #include "lib/incident/kernel_log.h"
 #include "lib/text/json.h"
 #include "service/jobs/device.h"
+#include "service/watchdog/users.h"
 
 struct watchdog {
 	LIST_HEAD(, watch) watches;
@@ -14,6 +15,10 @@ struct watchdog {
 	int64_t rung_ns; /* the kernel has logged nothing since */
 	char cursor[256];
 	bool machine_sleeps;
+
+	struct helper journal_helper;
+	struct departure departures[DEPARTURES];
+	size_t departure_count;
 };
 
 extern const struct hooks watchdog_hooks;

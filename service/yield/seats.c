@@ -1,6 +1,9 @@
 #include "service/yield/seats.h"
 
+#include "base/base.h"
+#include "lib/bus/names.h"
 #include "lib/policy/value.h"
+#include "lib/text/message.h"
 
 #define REPORTS_PER_USER 8
 #define LONGEST_IDLE_US (UINT64_C(1000000) * 86400 * 365)
@@ -127,6 +130,24 @@ int seats_take_report(struct seats *seats, sd_bus_message *call, uid_t uid, sd_b
 		(struct presence){ state, now_ns() - (int64_t)MIN(idle_us, LONGEST_IDLE_US) * NS_PER_US };
 	seats->changed(seats->owner);
 	return sd_bus_reply_method_return(call, "");
+}
+
+void seats_notify(const struct seats *seats, uid_t uid, const char *id, const char *summary, const char *body)
+{
+	AUTO_FREE char *text = printable(body);
+	const struct report *report;
+
+	LIST_FOREACH (report, &seats->reports, link) {
+		AUTO_UNREF_MESSAGE sd_bus_message *signal = NULL;
+		const char *agent = sd_bus_track_first(report->caller);
+
+		if (report->uid == uid && agent && text &&
+		    sd_bus_message_new_signal(sd_bus_track_get_bus(report->caller), &signal, BUS_PATH,
+					      BUS_INTERFACE, "Notice") >= 0 &&
+		    sd_bus_message_set_destination(signal, agent) >= 0 &&
+		    sd_bus_message_append(signal, "sss", id, summary, text) >= 0)
+			sd_bus_send(NULL, signal, NULL);
+	}
 }
 
 struct presence seats_presence(const struct seats *seats, bool has_compositor)

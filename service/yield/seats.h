@@ -30,4 +30,8 @@ void seats_start(struct seats *seats, sd_event *event);
 /* Answers ReportPresence. A report lasts for as long as its caller is on the bus. */
 int seats_take_report(struct seats *seats, sd_bus_message *call, uid_t uid, sd_bus_error *error);
 
+/* Sends Notice to those of the user's programs that report, and to nobody else. */
+void seats_notify(const struct seats *seats, uid_t uid, const char *id, const char *summary,
+		  const char *body);
+
 struct presence seats_presence(const struct seats *seats, bool has_compositor);

@@ -40,6 +40,14 @@ void yielding_want_battery(struct manager *manager, bool is_wanted);
 
 struct presence yielding_presence(const struct manager *manager);
 
+/* For that user's desktop alone. It replaces an earlier notice with the same id. The body may be any bytes.
+ */
+static inline void notify_user(const struct manager *manager, uid_t uid, const char *id, const char *summary,
+			       const char *body)
+{
+	seats_notify(&yielding_of(manager)->seats, uid, id, summary, body);
+}
+
 /* NULL if there is none. */
 const struct process *yielding_find_rival(const struct job *job, int64_t now_ns);
 

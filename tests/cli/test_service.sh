@@ -21,6 +21,12 @@ test_run_starts_from_the_matching_rule() {
 	has "$out" 'allocated 0'
 }
 
+test_usage_names_its_mistakes() {
+	refuses 2 "'soon' is not a time" "$gpunice" usage --since soon
+	refuses 2 "'host' is none of" "$gpunice" usage --by host
+	refuses 3 'cannot reach the service' "$gpunice" usage --by GPU --since Today
+}
+
 test_run_says_what_needs_the_service() {
 	rules '[Rule script]' 'CommandLine=exit 4' MemoryMax=1G
 	expect 4 "$gpunice" run --cpu-quota 50 --share 50 -- sh -c 'exit 4'

@@ -142,6 +142,25 @@ test_what_the_service_says_is_shown_and_keys_reach_it() {
 	quit_with q
 }
 
+test_usage_is_a_table_with_bars() {
+	local rows='{"program": "train", "busy_ns": 22360000000000, "peak_memory_bytes": 5368709120, "energy_joules": 4680000},'
+	rows+='{"program": null, "busy_ns": 2467000000000, "energy_joules": 347400}, {"program": "idle", "busy_ns": null}'
+
+	begin
+	start_peer service system "$service_name"
+	tell service "answer|Usage|s|{\"since_usec\": 86400000000, \"rows\": [$rows]}"
+	expect 0 env LC_ALL=C TZ=UTC "$gpunice" usage --since 1970-01-02
+	has "$here/service" '^Usage 86400000000 program$'
+	has "$out" '^Since Fri 1970-01-02 00:00$'
+	has "$out" '^ +6:12:40 +5.0G +1.3 kWh  #{24}  train$'
+	has "$out" '^ +0:41:07 +- +96.5 Wh  ### {23}\(other users\)$'
+	has "$out" '^ +- +- +- {28}idle$'
+
+	tell service 'answer|Usage|s|{"rows": [{"uid": 0}, {"uid": 3999999999}, {"uid": null}]}'
+	expect 0 "$gpunice" usage --by user --json
+	same "$(jq -c '[.rows[].user]' "$out")" '["root","3999999999",null]'
+}
+
 test_a_gpu_that_does_not_answer_holds_up_nothing_else() {
 	begin_machine
 	add_radeon $radeon 0

@@ -1,6 +1,7 @@
 #include "lib/incident/explain.h"
 #include "lib/incident/fields.h"
 #include "lib/incident/log_file.h"
+#include "lib/incident/owners.h"
 #include "lib/incident/timestamp.h"
 #include "tests/unit/unit.h"
 
@@ -346,6 +347,7 @@ static const struct incident full = {
 	.id = "0123",
 	.kernel = "solve",
 	.holders = "job (pid 70)",
+	.owners = "1000:70",
 	.steps = "hold end unkillable",
 	.dump = "/dump",
 };
@@ -356,7 +358,7 @@ TEST(fields_read_back_as_they_were_written)
 	struct incident read = { .kind = INCIDENT_LOST };
 
 	incident_to_fields(&full, &written);
-	assert_int_equal(written.count, 18);
+	assert_int_equal(written.count, 19);
 	for (size_t i = 0; i < written.count; i++)
 		incident_read_field(&read, written.text[i], strlen(written.text[i]));
 	incident_to_fields(&read, &again);
@@ -367,6 +369,37 @@ TEST(fields_read_back_as_they_were_written)
 	incident_to_fields(&(struct incident){ .process = "a\nB=\033" }, &written);
 	assert_int_equal(written.count, 3);
 	assert_string_equal(written.text[2], "GPUNICE_PROCESS=a\\x0aB=\\x1b");
+}
+
+TEST(a_user_reads_only_of_their_own_programs)
+{
+	struct incident incident = { .process = "job",
+				     .pid = 70,
+				     .kernel = "solve",
+				     .holders = "job (pid 70), a (pid 90), b (pid 80), c (pid 81)" };
+	const char *cursor = incident.owners;
+	uid_t uid;
+
+	incident_add_owner(&incident, 1000, 70);
+	incident_add_owner(&incident, 1000, 70);
+	for (pid_t pid = 80; pid < 90; pid++)
+		incident_add_owner(&incident, 1001, pid);
+	incident_add_owner(&incident, 1000, 90);
+	assert_string_equal(incident.owners, "1000:70 1001:80 1001:81 1001:82 1001:83 1000:90");
+	assert_true(incident_next_owner(&incident, &cursor, &uid) && uid == 1000);
+	assert_true(incident_next_owner(&incident, &cursor, &uid) && uid == 1001);
+	assert_false(incident_next_owner(&incident, &cursor, &uid));
+
+	struct incident named = incident, bystander = incident, informed = incident, stranger = incident;
+	assert_true(incident_narrow_to_owner(&named, 1000, false));
+	assert_string_equal(named.holders, "job (pid 70), a (pid 90)");
+	assert_true(named.pid == 70 && named.kernel[0] && !named.owners[0]);
+	assert_true(incident_narrow_to_owner(&bystander, 1001, false));
+	assert_string_equal(bystander.holders, "b (pid 80), c (pid 81)");
+	assert_true(bystander.pid == 0 && !bystander.process[0] && !bystander.kernel[0]);
+	assert_true(incident_narrow_to_owner(&informed, 1001, true));
+	assert_true(informed.pid == 70 && !informed.kernel[0]);
+	assert_false(incident_narrow_to_owner(&stranger, 100, true));
 }
 
 TEST(the_summary_is_one_sentence)
@@ -433,6 +466,7 @@ int main(void)
 		cmocka_unit_test(a_storm_is_one_incident_to_the_service),
 		cmocka_unit_test(long_logs_lose_and_split_nothing),
 		cmocka_unit_test(fields_read_back_as_they_were_written),
+		cmocka_unit_test(a_user_reads_only_of_their_own_programs),
 		cmocka_unit_test(the_summary_is_one_sentence),
 		cmocka_unit_test(times_as_journalctl_spells_them),
 	};

@@ -48,6 +48,29 @@ EXPORT(nvmlDeviceGetDisplayActive, void *device, int *ret)
 	return SUCCESS;
 }
 
+/* The driver models no memory, so each process with a recent sample holds 64 MiB. */
+EXPORT(nvmlDeviceGetComputeRunningProcesses, void *device, unsigned *count, struct nvml_process *ret)
+{
+	struct simgpu_nvidia_state state;
+	unsigned found = 0;
+
+	if (device != &control || !read_state(&state))
+		return INVALID_ARGUMENT;
+	if (*count < SIMGPU_NVIDIA_SAMPLES)
+		return INSUFFICIENT_SIZE;
+	for (unsigned i = 0; i < SIMGPU_NVIDIA_SAMPLES; i++) {
+		const pid_t pid = (pid_t)state.samples[i].pid;
+		unsigned entry = 0;
+
+		while (entry < found && ret[entry].pid != pid)
+			entry++;
+		if (pid != 0 && entry == found)
+			ret[found++] = (struct nvml_process){ pid, 64 << 20 };
+	}
+	*count = found;
+	return SUCCESS;
+}
+
 EXPORT(nvmlDeviceGetProcessUtilization, void *device, struct nvml_sample *ret, unsigned *count,
        unsigned long long after_us)
 {
