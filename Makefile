@@ -126,7 +126,7 @@ $(BUILD)/generated/vulkan.o: kernels/vulkan/generate.py $(VULKAN_REGISTRY) $(wil
 	python3 $< $(VULKAN_REGISTRY) >$(@:.o=.c)
 	$(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
 
-$(BUILD)/obj/kernels/vulkan/check.o: $(BUILD)/obj/kernels/vulkan/check.spv
+$(call objects,kernels/vulkan/check.c tests/unit/test_vulkan.c): $(BUILD)/obj/kernels/vulkan/check.spv
 
 $(BUILD)/vulkan/implicit_layer.d/gpunice.json: units/gpunice-vulkan.json.in
 	@mkdir -p $(@D)
@@ -167,6 +167,7 @@ TEST_SUPPORT := $(call objects,$(filter-out tests/unit/test_% tests/opencl/test_
 
 $(BUILD)/obj/test-support.a: $(TEST_SUPPORT)
 
+$(BUILD)/tests/unit/test_vulkan: $(call objects,kernels/vulkan/spirv.c kernels/vulkan/replay.c)
 $(UNIT_TESTS) $(OPENCL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test-support.a $(ALL_PARTS)
 	@mkdir -p $(@D)
 	$(LINK) $(LIBRARIES) -lcmocka
