@@ -18,7 +18,7 @@ POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
-PACKAGES := libdrm libsystemd inih json-c sqlite3 wayland-client xcb xcb-sync xcb-res
+PACKAGES := libdrm libsystemd inih json-c sqlite3 wayland-client xcb xcb-randr xcb-sync xcb-res
 DEFINES := -I. -isystem $(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES))) \
 	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"' \
 	-DBINARY_DIRECTORY='"$(PREFIX)/bin"'
@@ -223,19 +223,19 @@ test-programs: $(VULKAN_LOAD) $(VULKAN_LAYERS) $(BUILD)/tests/model/steer
 test-programs: $(BUILD)/tests/model/libnvidia-ml.so.1
 test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd \
 	$(BUILD)/tests/model/runtime.so $(BUILD)/tests/model/i915.so \
-	$(BUILD)/tests/model/bus-peer $(BUILD)/tests/vm/programs/notification-server
+	$(BUILD)/tests/model/bus-peer $(addprefix $(BUILD)/tests/vm/programs/,notification-server slice-watcher)
 
 # These install what they need, and then build in a second make, which finds the new headers.
 INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
 	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
-	libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
+	libxcb-randr0-dev libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
 VM_PACKAGES := $(BUILD_PACKAGES) mesa-vulkan-drivers qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
 VULKAN_PACKAGES := mesa-vulkan-drivers vulkan-validationlayers
 TEST_PACKAGES := $(BUILD_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
-	systemd-journal-remote umockdev strace jq $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
+	systemd-journal-remote umockdev strace jq sway xvfb x11-xserver-utils $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
 MANUAL_PACKAGES := scdoc man-db bash-completion zsh
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)

@@ -42,7 +42,7 @@ static bool run_and_draw(struct trial *trial, const struct trial *baseline)
 {
 	if (trial->settings)
 		printf("\nWith gpunice (time slice %s, share %s): the wait for each frame\n",
-		       format_duration(trial->settings->values[SETTING_TIME_SLICE]).text,
+		       setting_format(SETTING_TIME_SLICE, trial->settings->values[SETTING_TIME_SLICE]).text,
 		       format_percent(trial->settings->values[SETTING_SHARE]).text);
 	else
 		printf("\nWithout gpunice: the wait for each frame\n");

@@ -6,6 +6,7 @@
 #include "lib/process/cgroup.h"
 #include "lib/queue/client.h"
 #include "lib/queue/spool.h"
+#include "lib/supervision/slice_length.h"
 #include "lib/text/message.h"
 
 #include <fcntl.h>
@@ -15,7 +16,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#define SHORTEST_SLICE_NS (250 * NS_PER_US)
 #define LOG_ROOM 4096
 #define TICK_NS (250 * NS_PER_MS)
 #define NEVER INT64_MAX
@@ -133,7 +133,7 @@ static void read_settings(const struct spool *spool, struct settings *settings)
 
 static bool shorten_slices(struct run_job *job, int64_t resets)
 {
-	const int64_t slice_ns = job->settings.values[SETTING_TIME_SLICE];
+	const int64_t slice_ns = job->settings.values[SETTING_TIME_SLICE] ?: DEFAULT_SLICE_NS;
 
 	if (resets <= 0)
 		return true;

@@ -140,31 +140,3 @@ bool gpu_is_awake(const struct gpu *gpu)
 		return error == -ENOENT;
 	return strcmp(status, "active") == 0 || strcmp(status, "unsupported") == 0;
 }
-
-static bool connector_reads(const char *connector, const char *attribute, const char *value)
-{
-	char text[32];
-
-	return attribute_read(text, sizeof(text), "%s/%s", connector, attribute) == 0 &&
-	       strcmp(text, value) == 0;
-}
-
-bool gpu_drives_display(const struct gpu *gpu)
-{
-	AUTO_GLOBFREE glob_t connectors = { 0 };
-
-	if (attribute_glob(&connectors, "%s/drm/card*/card*-*", gpu->sysfs_path) < 0)
-		return false;
-	/* Both files give what the kernel last saw; only a write to "status" probes. */
-	for (size_t i = 0; i < connectors.gl_pathc; i++) {
-		const char *connector = connectors.gl_pathv[i];
-
-		/* A writeback connector leads to memory, and is always connected. */
-		if (strstr(basename(connector), "-Writeback-"))
-			continue;
-		if (connector_reads(connector, "status", "connected") ||
-		    connector_reads(connector, "enabled", "enabled"))
-			return true;
-	}
-	return false;
-}

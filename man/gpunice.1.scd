@@ -29,7 +29,7 @@ Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 
 *--priority*, *--demote*, *--share*, *--time-slice*, *--gpu-memory-max*, *--hang-timeout*, *--recovery*,
 *--share-when-away*, *--away-after*, *--share-on-battery*, *--temperature-max*, *--power-max*, *--cpu-weight*,
-*--hours*, *--cpu-quota*, *--memory-max*, *--io-weight*
+*--hours*, *--refresh-rate*, *--cpu-quota*, *--memory-max*, *--io-weight*
 
 # RUNNING PROGRAMS
 

@@ -86,7 +86,11 @@ Tighter means a smaller number, or an earlier word in the lists below. A setting
 	it holds for each program, and not for their sum.
 
 *TimeSlice=*, *--time-slice* _TIME_
-	The length that long kernels are cut to: 1us to 1min, and 4ms by default. A frame waits for about one slice.
+	The length that long kernels are cut to: 1us to 1min. The default, *auto*, follows the display. Each pass of a
+	frame waits for about one slice.
+
+*RefreshRate=*, *--refresh-rate* _HZ_|off|auto
+	The display's rate, from 10 to 1000, in place of the one that gpunice finds. *off* says that there is no display.
 
 *GPUMemoryMax=*, *--gpu-memory-max* _SIZE_
 	The memory that devices report, and the most that the job may hold in buffers, images, pipes and SVM; from 1K.

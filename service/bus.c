@@ -142,6 +142,12 @@ static int report_presence(struct manager *manager, sd_bus_message *call, uid_t 
 	return seats_take_report(&yielding_of(manager)->seats, call, uid, error);
 }
 
+static int report_refresh_rate(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error)
+{
+	(void)error;
+	return seats_take_refresh_rate(&yielding_of(manager)->seats, call, uid);
+}
+
 static int on_call(sd_bus_message *call, void *manager, sd_bus_error *error)
 {
 	static const struct {
@@ -152,6 +158,7 @@ static int on_call(sd_bus_message *call, void *manager, sd_bus_error *error)
 		{ "Hold", hold_jobs },
 		{ "ResumeDevice", resume_device },
 		{ "ReportPresence", report_presence },
+		{ "ReportRefreshRate", report_refresh_rate },
 		{ "Reload", reload },
 		{ "Usage", usage_answer },
 		{ "Incidents", users_list_incidents },
@@ -180,6 +187,8 @@ static const sd_bus_vtable methods[] = {
 	SD_BUS_SIGNAL_WITH_ARGS("Notice", SD_BUS_ARGS("s", id, "s", summary, "s", body), 0),
 	SD_BUS_METHOD_WITH_ARGS("ReportPresence", SD_BUS_ARGS("s", state, "t", idle_usec), SD_BUS_NO_RESULT,
 				on_call, SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("ReportRefreshRate", SD_BUS_ARGS("u", hz), SD_BUS_NO_RESULT, on_call,
+				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("Usage", SD_BUS_ARGS("t", since_usec, "s", by), SD_BUS_RESULT("s", json),
 				on_call, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("Incidents", SD_BUS_ARGS("t", since_usec, "s", boot),

@@ -33,6 +33,18 @@ static json_object *describe_setting(const char *value, const struct origin *ori
 	return with_control(object, control);
 }
 
+/* Returns the length in effect. */
+static int64_t explain_slice(const struct job *job, struct origin *origin)
+{
+	const struct slice slice = job_slice(job);
+
+	if (slice.source != SLICE_FIXED) {
+		origin->kind = ORIGIN_COMMAND;
+		snprintf(origin->text, sizeof(origin->text), "%s", slice_describe(slice).text);
+	}
+	return slice.ns;
+}
+
 /* Others learn only its claim on the GPU, and not where that comes from. */
 static json_object *describe_settings(const struct job *job, const struct situation *situation, bool is_own)
 {
@@ -42,13 +54,18 @@ static json_object *describe_settings(const struct job *job, const struct situat
 	/* These bring slicing with them, so how far that holds is part of the answer. */
 	const bool implies_slices = settings_are_low(settings) || yield_applies(settings) ||
 				    settings->values[SETTING_SHARE] < SHARE_FULL;
-	for (enum setting i = 0; i < SETTING_COUNT; i++)
-		if ((is_own || i == SETTING_PRIORITY || i == SETTING_SHARE) &&
-		    (settings_has(settings, i) || (i == SETTING_TIME_SLICE && implies_slices)))
-			json_put(object, setting_table[i].key,
-				 describe_setting(setting_format(i, settings->values[i]).text,
-						  is_own ? &settings->origins[i] : NULL,
-						  yielding_judge(job, situation, i)));
+	for (enum setting i = 0; i < SETTING_COUNT; i++) {
+		struct origin origin = settings->origins[i];
+
+		if ((!is_own && i != SETTING_PRIORITY && i != SETTING_SHARE) ||
+		    (!settings_has(settings, i) && (i != SETTING_TIME_SLICE || !implies_slices)))
+			continue;
+		const int64_t value =
+			i == SETTING_TIME_SLICE ? explain_slice(job, &origin) : settings->values[i];
+		json_put(object, setting_table[i].key,
+			 describe_setting(setting_format(i, value).text, is_own ? &origin : NULL,
+					  yielding_judge(job, situation, i)));
+	}
 	return object;
 }
 

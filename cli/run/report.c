@@ -1,6 +1,6 @@
 #include "cli/run/report.h"
 
-#include "lib/policy/value.h"
+#include "lib/supervision/slice_length.h"
 #include "lib/text/apis.h"
 #include "lib/text/json.h"
 #include "lib/text/message.h"
@@ -124,6 +124,11 @@ static void print_report(const struct page *page, const struct ranking *ranking)
 			    percent_reached(device), device->index, format_percent(page->settings.share).text,
 			    format_rough_duration(device->busy_ns).text,
 			    format_rough_duration(span_ns(device)).text);
+	for (const struct page_device *device = page->devices; device < page->devices + DEVICES_MAX; device++)
+		if (span_ns(device) > 0)
+			say("time slice: %s on device %u, from %s",
+			    format_duration(slice_of_device(page, device).ns).text, device->index,
+			    slice_describe(slice_of_device(page, device)).text);
 	say("peak memory: %.1f MiB", (double)page->peak_memory_bytes / (1 << 20));
 	print_kernels(ranking);
 }
@@ -153,13 +158,16 @@ static json_object *describe_row(const struct row *row)
 	return object;
 }
 
-static json_object *describe_device(const struct page_device *device)
+static json_object *describe_device(const struct page *page, const struct page_device *device)
 {
+	const struct slice slice = slice_of_device(page, device);
 	json_object *object = json_object_new_object();
 
 	json_put_number(object, "index", device->index);
 	json_put_number(object, "gpu_time_ns", device->busy_ns);
 	json_put_number(object, "span_ns", span_ns(device));
+	json_put_number(object, "time_slice_ns", slice.ns);
+	json_put_text(object, "time_slice_origin", slice_describe(slice).text);
 	json_put(object, "share_reached_percent", json_object_new_double(percent_reached(device)));
 	return object;
 }
@@ -171,7 +179,7 @@ static json_object *describe_report(const struct page *page, const struct rankin
 
 	for (const struct page_device *device = page->devices; device < page->devices + DEVICES_MAX; device++)
 		if (span_ns(device) > 0)
-			json_append(devices, describe_device(device));
+			json_append(devices, describe_device(page, device));
 	for (unsigned i = 0; i < ranking->count; i++)
 		json_append(kernels, describe_row(&ranking->rows[i]));
 	json_put(object, "apis", apis_to_json(page->apis));

@@ -2,6 +2,7 @@
 
 #include "cli/run/background.h"
 #include "cli/run/bypass.h"
+#include "cli/run/displays.h"
 #include "cli/run/environment.h"
 #include "cli/run/report.h"
 #include "cli/run/resets.h"
@@ -11,6 +12,7 @@
 #include "lib/policy/yield.h"
 #include "lib/supervision/ending.h"
 #include "lib/supervision/heartbeat.h"
+#include "lib/supervision/slice_length.h"
 #include "lib/text/message.h"
 
 #include <fcntl.h>
@@ -26,6 +28,8 @@
 #define INSPECTION_PATIENCE_NS NS_PER_S
 /* A program may load its data before it uses a GPU. */
 #define ABSENCE_NS (60 * NS_PER_S)
+#define DISPLAY_INTERVAL_NS NS_PER_S
+#define FIRST_DISPLAY_PATIENCE_NS (200 * NS_PER_MS)
 
 struct supervisor {
 	const struct run_job *job;
@@ -35,7 +39,10 @@ struct supervisor {
 	struct resets resets;
 	int stuck_slot; /* as reset_search has found it, or -1 */
 	struct heartbeat heartbeat;
-	struct inspection bypass_search, reset_search;
+	struct displays displays;
+	struct desktop desktop; /* as display_search has last found it */
+	int64_t next_display_search_ns;
+	struct inspection bypass_search, reset_search, display_search;
 	int signal_fd;
 	sigset_t inherited_mask;
 	struct sigaction inherited_child_action;
@@ -86,6 +93,7 @@ static void write_page(const struct run_job *job, struct page *page)
 
 	settings_write_page(&job->settings, yield_decide(&job->settings, &nothing_known).share,
 			    &page->settings);
+	slices_write(page, &job->settings, &(struct slice_facts){ .desktop = &(struct desktop){ 0 } });
 	page->settings.device = job->device;
 	page->settings.turn_table = turn_table_find_own();
 	heartbeat_send(page, now_ns());
@@ -102,6 +110,32 @@ static int listen_for_sandbox(struct supervisor *supervisor)
 	supervisor->bypass.is_sandbox = true;
 	supervisor->name_absence_ns = now_ns() + ABSENCE_NS;
 	return members_listen_in(&supervisor->members, supervisor->sandbox.files.job, SANDBOX_SOCKET);
+}
+
+static void search_displays(void *displays, const struct members *members)
+{
+	(void)members;
+	displays_look(displays, now_ns());
+}
+
+/* A service that watches the job knows whether the user is away, and has the say. */
+static void follow_displays(struct supervisor *supervisor, int64_t patience_ns)
+{
+	const struct settings *settings = &supervisor->job->settings;
+	struct page *page = supervisor->members.page;
+	const int64_t now = now_ns();
+
+	if (now < page->settings.watched_until_ns)
+		return;
+	if (!settings->values[SETTING_REFRESH_RATE] && !settings->values[SETTING_TIME_SLICE] &&
+	    now >= supervisor->next_display_search_ns && inspection_is_idle(&supervisor->display_search, 0)) {
+		supervisor->next_display_search_ns = now + DISPLAY_INTERVAL_NS;
+		inspection_start(&supervisor->display_search, search_displays, &supervisor->displays,
+				 &supervisor->members);
+	}
+	if (inspection_is_idle(&supervisor->display_search, patience_ns))
+		supervisor->desktop = supervisor->displays.desktop;
+	slices_write(page, settings, &(struct slice_facts){ .desktop = &supervisor->desktop });
 }
 
 static int start(struct supervisor *supervisor, const char *layer_path)
@@ -122,6 +156,7 @@ static int start(struct supervisor *supervisor, const char *layer_path)
 	/* The child waits, so that it is in its cgroup before it allocates anything or starts others. */
 	if (result == 0)
 		supervisor->bypass.has_service = rules_announce(supervisor->job);
+	follow_displays(supervisor, FIRST_DISPLAY_PATIENCE_NS);
 	heartbeat_send(supervisor->members.page, now_ns());
 	close(go[0]);
 	close(go[1]);
@@ -298,6 +333,7 @@ static void tick(struct supervisor *supervisor, int64_t now, int64_t tick_ns)
 		members_forget_dead(members);
 	if (inspection_is_idle(&supervisor->bypass_search, 0) && now >= supervisor->bypass.next_scan_ns)
 		inspection_start(&supervisor->bypass_search, search_bypass, &supervisor->bypass, members);
+	follow_displays(supervisor, 0);
 	if (supervisor->name_straggler_ns && now >= supervisor->name_straggler_ns) {
 		supervisor->name_straggler_ns = 0;
 		name_straggler(supervisor);
@@ -407,12 +443,14 @@ int supervise(struct run_job *job)
 		report_write(&job->report, supervisor.members.page);
 	/* A thread that is stuck still uses the page, and exit() would wait for its stream. */
 	if (!inspection_is_idle(&supervisor.bypass_search, INSPECTION_PATIENCE_NS) ||
-	    !inspection_is_idle(&supervisor.reset_search, INSPECTION_PATIENCE_NS)) {
+	    !inspection_is_idle(&supervisor.reset_search, INSPECTION_PATIENCE_NS) ||
+	    !inspection_is_idle(&supervisor.display_search, INSPECTION_PATIENCE_NS)) {
 		fflush(stdout);
 		_exit(hung ? EXIT_HANG : pass_on(supervisor.wait_status));
 	}
 	members_close(&supervisor.members);
 	sandbox_close(&supervisor.sandbox);
+	session_close(&supervisor.displays.session);
 	resets_close(&supervisor.resets);
 	close_indirect(&supervisor.signal_fd);
 	if (error < 0)

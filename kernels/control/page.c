@@ -16,6 +16,8 @@ void page_init(struct page *page)
 void page_copy_limits(struct page_settings *to, const struct page_settings *from)
 {
 	to->slice_ns = from->slice_ns;
+	to->slice_source = from->slice_source;
+	to->refresh_hz = from->refresh_hz;
 	to->hang_timeout_ns = from->hang_timeout_ns;
 	to->memory_max_bytes = from->memory_max_bytes;
 	to->share = from->share;

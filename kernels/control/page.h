@@ -80,11 +80,25 @@ enum protection {
 	PROTECTION_EXEMPT,
 };
 
+/* What has decided a slice's length. */
+enum slice_source {
+	SLICE_FIXED,
+	SLICE_STATED,
+	SLICE_MODE,
+	SLICE_MONITOR,
+	SLICE_ASSUMED,
+	SLICE_NO_DISPLAY,
+	SLICE_AWAY,
+	SLICE_SHORTENED,
+	SLICE_SOURCE_COUNT,
+};
+
 struct page_settings {
 	_Atomic int64_t heartbeat_ns;
 	_Atomic int64_t slice_ns;
-	_Atomic int64_t hang_timeout_ns;  /* 0: none */
-	_Atomic int64_t memory_max_bytes; /* 0: none */
+	_Atomic uint32_t slice_source, refresh_hz; /* behind it, for reports */
+	_Atomic int64_t hang_timeout_ns;	   /* 0: none */
+	_Atomic int64_t memory_max_bytes;	   /* 0: none */
 	_Atomic int32_t share;
 	_Atomic int32_t device; /* an index into struct device_list, or ALL_DEVICES */
 
@@ -107,7 +121,8 @@ struct page_device {
 	_Atomic uint32_t index;		/* in its API's list of devices */
 	char address[PCI_ADDRESS_SIZE]; /* its PCI address, "cpu", or empty if unknown */
 	char name[PAGE_NAME_SIZE];
-	_Atomic int64_t slice_ns;      /* from the supervisor; 0: as in the settings */
+	_Atomic int64_t slice_ns; /* from the supervisor; 0: as in the settings */
+	_Atomic uint32_t slice_source, refresh_hz;
 	_Atomic int64_t paid_until_ns; /* see share.h */
 	_Atomic int64_t busy_ns;
 	_Atomic int64_t first_start_ns, last_end_ns;

@@ -4,6 +4,7 @@
 
 #include <strings.h>
 
+#define HARMLESS_SLICE_NS NS_PER_MS /* on most displays */
 #define LARGEST_WEIGHT 10000
 #define LARGEST_CPU_QUOTA (INT64_C(8192) * SHARE_FULL) /* the most cores that Linux runs on */
 
@@ -28,6 +29,7 @@ static const struct value_type percent_type = { "PERCENT", .parse = parse_percen
 static const struct value_type weight_type = { "WEIGHT", .parse = parse_whole_number, format_whole_number };
 static const struct value_type temperature_type = { "DEG", .parse = parse_temperature, format_temperature };
 static const struct value_type hours_type = { "HOURS", .parse = parse_hours, format_hours };
+static const struct value_type rate_type = { "HZ", .parse = parse_refresh_rate, format_refresh_rate };
 static const struct value_type power_type = { "WATTS", .parse = parse_power, format_power };
 
 const struct setting_info setting_table[SETTING_COUNT] = {
@@ -37,8 +39,11 @@ const struct setting_info setting_table[SETTING_COUNT] = {
 			     .help = "where a low priority risks a reset: sliced or always" },
 	[SETTING_SHARE] = { "Share", "share", &percent_type, SHARE_FULL / 100, SHARE_FULL, SHARE_FULL,
 			    .help = "the most of a GPU's time that the job may use" },
-	[SETTING_TIME_SLICE] = { "TimeSlice", "time-slice", &duration_type, NS_PER_US, 60 * NS_PER_S,
-				 DEFAULT_SLICE_NS, .help = "the length that long kernels are cut to" },
+	[SETTING_TIME_SLICE] = { "TimeSlice", "time-slice", &duration_type, NS_PER_US, 60 * NS_PER_S, 0,
+				 .help = "the length that long kernels are cut to", .is_automatic = true },
+	[SETTING_REFRESH_RATE] = { "RefreshRate", "refresh-rate", &rate_type, NS_PER_MS, REFRESH_OFF, 0,
+				   .help = "the display's rate, which slices follow, or off",
+				   .is_automatic = true },
 	[SETTING_GPU_MEMORY_MAX] = { "GPUMemoryMax", "gpu-memory-max", &size_type, 1 << 10, LARGEST_SIZE, 0,
 				     .help = "the most GPU memory that the job may allocate" },
 	[SETTING_HANG_TIMEOUT] = { "HangTimeout", "hang-timeout", &duration_type, 10 * NS_PER_MS,
@@ -93,10 +98,11 @@ struct value_text value_format(const struct value_type *type, int64_t value)
 bool setting_info_parse(const struct setting_info *info, const char *text, int64_t *ret,
 			char cause[SETTING_CAUSE_SIZE])
 {
-	const bool may_be_off = info->default_value == 0;
+	const bool may_be_off = info->default_value == 0 && !info->is_automatic;
 	int64_t value = 0;
 
-	if (may_be_off && (strcasecmp(text, "infinity") == 0 || strcasecmp(text, "off") == 0)) {
+	if ((may_be_off && (strcasecmp(text, "infinity") == 0 || strcasecmp(text, "off") == 0)) ||
+	    (info->is_automatic && strcasecmp(text, "auto") == 0)) {
 		*ret = 0;
 		return true;
 	}
@@ -120,6 +126,8 @@ bool setting_info_parse(const struct setting_info *info, const char *text, int64
 
 struct value_text setting_info_format(const struct setting_info *info, int64_t value)
 {
+	if (value == 0 && info->is_automatic)
+		return format_name("auto");
 	return value == 0 && info->min > 0 ? (struct value_text){ "off" } : value_format(info->type, value);
 }
 
@@ -185,6 +193,15 @@ static bool is_looser(int64_t value, int64_t limit)
 	return limit != 0 && (value == 0 || value > limit);
 }
 
+/* The administrator's setting that has slices follow a display, or SETTING_COUNT. */
+static enum setting find_imposed_display(const struct settings *settings)
+{
+	if (is_imposed(settings, SETTING_REFRESH_RATE))
+		return settings->values[SETTING_REFRESH_RATE] == REFRESH_OFF ? SETTING_COUNT
+									     : SETTING_REFRESH_RATE;
+	return is_imposed(settings, SETTING_TIME_SLICE) ? SETTING_TIME_SLICE : SETTING_COUNT;
+}
+
 /* The administrator's setting that the value would get round, or SETTING_COUNT. */
 static enum setting find_loosened(const struct settings *settings, enum setting setting, int64_t value)
 {
@@ -216,6 +233,14 @@ static enum setting find_loosened(const struct settings *settings, enum setting 
 			return SETTING_PRIORITY;
 		return away_share > share && is_imposed(settings, SETTING_SHARE) ? SETTING_SHARE
 										 : SETTING_COUNT;
+	case SETTING_TIME_SLICE:
+		if (values[setting] == 0 && value > HARMLESS_SLICE_NS)
+			return find_imposed_display(settings);
+		break;
+	case SETTING_REFRESH_RATE:
+		if (values[setting] == 0 && values[SETTING_TIME_SLICE] == 0 && value != 0)
+			return find_imposed_display(settings);
+		break;
 	default:
 		break;
 	}
@@ -285,7 +310,6 @@ void settings_write_page(const struct settings *settings, int share, struct page
 
 	page->low_queues = settings_are_low(settings) ? LOW_QUEUES_SLICES + demotes_all : LOW_QUEUES_NONE;
 	page->share = share;
-	page->slice_ns = settings->values[SETTING_TIME_SLICE];
 	page->memory_max_bytes = settings->values[SETTING_GPU_MEMORY_MAX];
 	page->hang_timeout_ns = settings->values[SETTING_HANG_TIMEOUT];
 }

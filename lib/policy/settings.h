@@ -8,10 +8,11 @@
 #include "lib/policy/value.h"
 
 enum setting {
-	SETTING_PRIORITY, /* enum priority */
-	SETTING_DEMOTE,	  /* enum demotion */
-	SETTING_SHARE,	  /* hundredths of a percent */
-	SETTING_TIME_SLICE,
+	SETTING_PRIORITY,     /* enum priority */
+	SETTING_DEMOTE,	      /* enum demotion */
+	SETTING_SHARE,	      /* hundredths of a percent */
+	SETTING_TIME_SLICE,   /* 0: it follows the display */
+	SETTING_REFRESH_RATE, /* a period, REFRESH_OFF, or 0 to find it */
 	SETTING_GPU_MEMORY_MAX,
 	SETTING_HANG_TIMEOUT,
 	SETTING_RECOVERY, /* enum recovery */
@@ -79,6 +80,7 @@ struct setting_info {
 	int64_t min, max;
 	int64_t default_value; /* 0: off, which users write as "infinity" or "off" */
 	const char *help;
+	bool is_automatic;  /* then 0 is written as "auto" */
 	bool needs_service; /* gpunice run alone cannot enforce it */
 };
 
@@ -88,7 +90,7 @@ struct settings {
 	struct origin origins[SETTING_COUNT];
 };
 
-/* What Priority=idle leaves a job that has to give way: a slice of 4 ms every 80 ms. */
+/* What Priority=idle leaves a job that has to give way: a slice of 2 ms every 40 ms. */
 #define SHARE_TRICKLE (SHARE_FULL / 20)
 
 #define SETTING_CAUSE_SIZE 320
@@ -144,5 +146,5 @@ bool settings_tighten(struct settings *settings, const struct settings *request,
 enum setting settings_add_own(struct settings *flags, const struct settings *own,
 			      const struct settings *bounds, char cause[SETTING_CAUSE_SIZE]);
 
-/* The share is the one in effect, which need not be Share=. */
+/* The share is the one in effect, which need not be Share=. The slice length is left to slices_write(). */
 void settings_write_page(const struct settings *settings, int share, struct page_settings *page);

@@ -34,6 +34,7 @@ static const struct unit size_units[] = {
 };
 
 static const struct unit temperature_units[] = { { "C °C ºC", 1000 }, { 0 } };
+static const struct unit rate_units[] = { { "Hz", 100 }, { 0 } };
 static const struct unit power_units[] = { { "W watt watts", 1000000 }, { 0 } };
 
 static const char *skip_space(const char *text)
@@ -139,6 +140,22 @@ const char *parse_power(const char *text, int64_t *ret_microwatts)
 	return parse_measure(text, power_units, "is not in watts; write it like 150 or 150W", ret_microwatts);
 }
 
+const char *parse_refresh_rate(const char *text, int64_t *ret_period_ns)
+{
+	static const char refusal[] =
+		"is not a refresh rate; use 10 to 1000, as in 144 or 59.94Hz, or off or auto";
+	int64_t hundredths = 0;
+
+	if (strcasecmp(text, "off") == 0) {
+		*ret_period_ns = REFRESH_OFF;
+		return NULL;
+	}
+	if (parse_measure(text, rate_units, refusal, &hundredths) || hundredths < 1000 || hundredths > 100000)
+		return refusal;
+	*ret_period_ns = 100 * NS_PER_S / hundredths;
+	return NULL;
+}
+
 const char *parse_whole_number(const char *text, int64_t *ret)
 {
 	const bool has_fraction = strchr(text, '.');
@@ -191,6 +208,13 @@ struct value_text format_temperature(int64_t millidegrees)
 struct value_text format_power(int64_t microwatts)
 {
 	return format_decimal(microwatts, 1e6, "W");
+}
+
+struct value_text format_refresh_rate(int64_t period_ns)
+{
+	/* The period was rounded down, so this gives the same hundredths back. */
+	return period_ns == REFRESH_OFF ? format_name("off")
+					: format_decimal(100 * NS_PER_S / period_ns, 100, "Hz");
 }
 
 struct value_text format_duration(int64_t ns)

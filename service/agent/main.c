@@ -1,11 +1,15 @@
 /* gpunice-agent, which "gpunice agent" becomes: the service's part in a desktop session. */
 #include "lib/text/message.h"
+#include "service/agent/modes.h"
 #include "service/agent/notifier.h"
 #include "service/agent/reporter.h"
 
 #include <locale.h>
 
 #define AGENT_NAME "org.gpunice.Agent1"
+
+static struct reporter reporter;
+static struct modes modes;
 
 /* Ends the agent if a step of its start has failed. */
 static void require(int result, const char *what)
@@ -36,6 +40,13 @@ static void end_if_replaced(void *data)
 		sd_event_exit(sd_bus_get_event(self->bus), 0);
 }
 
+static void tell_again(void *unused)
+{
+	(void)unused;
+	reporter_tell_again(&reporter);
+	modes_tell(&modes);
+}
+
 static int run(sd_event *event)
 {
 	const int result = sd_event_loop(event);
@@ -50,8 +61,7 @@ static int run(sd_event *event)
 int main(void)
 {
 	static struct notifier notifier;
-	static struct reporter reporter;
-	static struct peer service = { .name = BUS_NAME, .changed = reporter_tell_again, .data = &reporter },
+	static struct peer service = { .name = BUS_NAME, .changed = tell_again },
 			   self = { .name = AGENT_NAME, .changed = end_if_replaced, .data = &self };
 	static sd_event *event;
 
@@ -63,6 +73,7 @@ int main(void)
 	require(peer_follow(&service), "follow the service");
 	require(notifier_start(&notifier, &service, self.bus), "listen for notices");
 	require(reporter_start(&reporter, &service, self.bus), "watch for the session to go idle");
+	require(modes_start(&modes, &service), "watch the displays' modes");
 
 	/* A unit may be started without the display's variables, and then gives way to an agent that has
 	 * them. */

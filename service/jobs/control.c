@@ -186,7 +186,7 @@ static struct control judge_limit(const struct situation *situation, enum settin
 
 struct control control_judge(const struct situation *situation, enum setting setting, int64_t value)
 {
-	if (value == 0)
+	if (value == 0 && !setting_table[setting].is_automatic)
 		return enforced("there is no limit");
 	switch (setting) {
 	case SETTING_PRIORITY:
@@ -195,6 +195,8 @@ struct control control_judge(const struct situation *situation, enum setting set
 		return enforced("it matters only where a demotion can cause a reset");
 	case SETTING_SHARE:
 		return judge_share(situation, value);
+	case SETTING_REFRESH_RATE:
+		return enforced("it matters only while TimeSlice= is not set");
 	case SETTING_TIME_SLICE:
 		return judge_slices(situation);
 	case SETTING_GPU_MEMORY_MAX:

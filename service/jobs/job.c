@@ -316,11 +316,6 @@ static void resolve(struct job *job)
 		settings_tighten(&job->settings, &own, cause);
 	if (!settings_has(&job->imposed, SETTING_SHARE))
 		allocation_apply(&job->allocation, &job->settings);
-	if (job->longest_slice_ns > 0 && job->longest_slice_ns < job->settings.values[SETTING_TIME_SLICE]) {
-		job->settings.values[SETTING_TIME_SLICE] = job->longest_slice_ns;
-		job->settings.origins[SETTING_TIME_SLICE] =
-			(struct origin){ ORIGIN_COMMAND, "the watchdog, after a hang" };
-	}
 }
 
 bool job_allows(const struct job *job, const struct settings *request, char cause[SETTING_CAUSE_SIZE])

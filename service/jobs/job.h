@@ -7,6 +7,7 @@
 #include "lib/bus/request.h"
 #include "lib/policy/yield.h"
 #include "lib/process/slurm.h"
+#include "lib/supervision/slice_length.h"
 #include "service/jobs/client.h"
 #include "service/jobs/device.h"
 #include "service/jobs/scope.h"
@@ -45,6 +46,8 @@ struct job {
 	struct settings bounds;	     /* from rules and administrators */
 	struct settings settings;    /* in effect */
 	struct yield yield;	     /* the share in effect, which need not be Share= */
+	const struct desktop *desktop;
+	enum user_state user;
 	uint64_t logged_hash;
 
 	struct page *page; /* NULL until a process of the job has the layer */
@@ -120,6 +123,9 @@ int job_hand_over_page(struct client *client, int connection);
 void job_release_page(const struct finding *finding);
 
 void job_write_page(struct job *job);
+
+/* The shortest on the devices that it uses. */
+struct slice job_slice(const struct job *job);
 
 /* A lease, on top of any pause. 0 lifts it. */
 void job_hold_until(struct job *job, int64_t until_ns);

@@ -1,5 +1,5 @@
 /* A job's control page. The job can write all of it, so what is read here never concerns another job. */
-#include "service/jobs/job.h"
+#include "service/jobs/job_gpu.h"
 
 #include "kernels/control/handover.h"
 #include "lib/supervision/ending.h"
@@ -69,12 +69,19 @@ int job_make_page(struct job *job)
 	return 0;
 }
 
+static void restore_own_limits(struct page *page)
+{
+	page_copy_limits(&page->settings, &page->without_service);
+	for (unsigned i = 0; i < DEVICES_MAX; i++)
+		page->devices[i].slice_ns = 0;
+}
+
 void job_close_page(struct job *job)
 {
 	if (!job->page)
 		return;
 	/* A forked child that we have not seen may still use it. */
-	page_copy_limits(&job->page->settings, &job->page->without_service);
+	restore_own_limits(job->page);
 	munmap(job->page, sizeof(*job->page));
 	close(job->page_fd);
 }
@@ -118,8 +125,42 @@ void job_release_page(const struct finding *finding)
 		return;
 	if (page->settings.share != page->without_service.share)
 		page_forgive_debts(page, now_ns());
-	page_copy_limits(&page->settings, &page->without_service);
+	restore_own_limits(page);
 	munmap(page, sizeof(*page));
+}
+
+static struct slice_facts slice_facts_of(const struct job *job)
+{
+	return (struct slice_facts){ job->desktop, job->user, job->longest_slice_ns };
+}
+
+static void take_if_shorter(const struct job *job, const char *address, struct slice *shortest)
+{
+	const struct slice_facts facts = slice_facts_of(job);
+	const struct slice slice = slice_choose(&job->settings, &facts, address);
+
+	if (shortest->ns == 0 || slice.ns < shortest->ns)
+		*shortest = slice;
+}
+
+struct slice job_slice(const struct job *job)
+{
+	const struct job_gpu *job_gpu;
+	struct slice shortest = { 0 };
+	char address[PCI_ADDRESS_SIZE] = "";
+
+	for (unsigned i = 0; job->page && i < DEVICES_MAX; i++)
+		if (job->page->devices[i].first_start_ns != 0)
+			take_if_shorter(job,
+					memcpy(address, job->page->devices[i].address, sizeof(address) - 1),
+					&shortest);
+	if (shortest.ns > 0)
+		return shortest;
+	LIST_FOREACH (job_gpu, &job->gpus, link)
+		take_if_shorter(job, job_gpu->device->gpu.name, &shortest);
+	if (shortest.ns == 0)
+		take_if_shorter(job, "", &shortest);
+	return shortest;
 }
 
 /* Returns whether the job needs another. gpunice run keeps the heartbeat of its own job. */
@@ -128,10 +169,13 @@ static bool beat(struct job *job, int64_t now)
 	const bool halted = job->paused || job->scope.frozen || job_is_held(job);
 	const bool paced = !job->supervisor && job->yield.share < SHARE_FULL;
 	const bool watched = job_is_touched(job);
+	const struct slice_facts facts = slice_facts_of(job);
 
 	if (!job->page)
 		return false;
 	heartbeat_renew_leases(job->page, (struct leases){ halted, watched, job->scope.frozen }, now);
+	if (watched)
+		slices_write(job->page, &job->settings, &facts);
 	if (paced)
 		heartbeat_send(job->page, now);
 	if (watched)
@@ -173,7 +217,7 @@ void job_write_page(struct job *job)
 	page->rules_due_until_ns =
 		job->user_rules_asked_ns ? job->user_rules_asked_ns + OWN_RULES_PATIENCE_NS : 0;
 	if (old_share != job->yield.share && yield_applies(&job->settings))
-		yield_reprice_page(job->page, old_share, job->yield.share, values[SETTING_TIME_SLICE], now);
+		yield_reprice_page(job->page, old_share, job->yield.share, job_slice(job).ns, now);
 	else if (old_share != job->yield.share)
 		page_forgive_debts(job->page, now);
 	if (beat(job, now))

@@ -8,8 +8,6 @@
 
 #define STALL_LOG_INTERVAL_NS (600 * NS_PER_S)
 #define SHORTENING_FACTOR 4
-/* Below this a slice costs more to send than to run. */
-#define SHORTEST_SLICE_NS (250 * NS_PER_US)
 
 bool job_allows_recovery(const struct job *job, enum recovery step)
 {
@@ -60,7 +58,7 @@ bool job_watch_holds(const struct job *job)
 void job_shorten_slices(const struct client *client, struct watch *watch)
 {
 	struct job *job = client->job;
-	const int64_t slice_ns = job->settings.values[SETTING_TIME_SLICE];
+	const int64_t slice_ns = job_slice(job).ns;
 
 	if (!job_allows_recovery(job, RECOVERY_HOLD) || !job_was_built_for_slices(job) ||
 	    slice_ns <= SHORTEST_SLICE_NS ||

@@ -6,6 +6,7 @@
 #include "lib/text/message.h"
 
 #define REPORTS_PER_USER 8
+#define FASTEST_HZ 1000
 #define LONGEST_IDLE_US (UINT64_C(1000000) * 86400 * 365)
 
 struct report {
@@ -14,6 +15,7 @@ struct report {
 	sd_bus_track *caller;
 	uid_t uid;
 	struct presence presence;
+	unsigned refresh_hz;
 };
 
 static enum seat_use use_of(const char *session)
@@ -106,6 +108,7 @@ static int find_report(struct seats *seats, sd_bus_message *call, uid_t uid, str
 	}
 	report->seats = seats;
 	report->uid = uid;
+	report->presence.state = PRESENCE_UNKNOWN;
 	LIST_INSERT_HEAD(&seats->reports, report, link);
 	*ret = report;
 	return 0;
@@ -130,6 +133,38 @@ int seats_take_report(struct seats *seats, sd_bus_message *call, uid_t uid, sd_b
 		(struct presence){ state, now_ns() - (int64_t)MIN(idle_us, LONGEST_IDLE_US) * NS_PER_US };
 	seats->changed(seats->owner);
 	return sd_bus_reply_method_return(call, "");
+}
+
+int seats_take_refresh_rate(struct seats *seats, sd_bus_message *call, uid_t uid)
+{
+	struct report *report = NULL;
+	const int result = find_report(seats, call, uid, &report);
+	uint32_t hz = 0;
+
+	if (!report)
+		return result;
+	sd_bus_message_read(call, "u", &hz);
+	report->refresh_hz = MIN(hz, FASTEST_HZ);
+	seats->changed(seats->owner);
+	return sd_bus_reply_method_return(call, "");
+}
+
+unsigned seats_refresh_hz(const struct seats *seats)
+{
+	unsigned fastest_hz = 0;
+
+	for (const struct seat *seat = seats->active; seat < seats->active + seats->count; seat++) {
+		const struct report *report;
+		unsigned hz = 0;
+
+		LIST_FOREACH (report, &seats->reports, link)
+			if (report->uid == seat->uid)
+				hz = MAX(hz, report->refresh_hz);
+		if (hz == 0)
+			return 0;
+		fastest_hz = MAX(fastest_hz, hz);
+	}
+	return fastest_hz;
 }
 
 void seats_notify(const struct seats *seats, uid_t uid, const char *id, const char *summary, const char *body)

@@ -64,6 +64,20 @@ static struct yield decide(const struct job *job, struct presence presence, int6
 	return yield_decide(&job->settings, &facts);
 }
 
+/* Somebody who plays with a pad gives no input, but their game uses the GPU. */
+static enum user_state find_user(const struct job *job, struct presence presence, int64_t now)
+{
+	if (now < presence_away_ns(presence, job->settings.values[SETTING_AWAY_AFTER]) ||
+	    yielding_find_rival(job, now))
+		return USER_PRESENT;
+	return presence.state == PRESENCE_NOBODY ? USER_NOT_AT_SEAT : USER_AWAY;
+}
+
+static bool depends_on_facts(const struct job *job)
+{
+	return yield_applies(&job->settings) || (job->page && job_is_touched(job));
+}
+
 void yielding_request_review(struct manager *manager)
 {
 	if (yielding_of(manager)->is_in_use)
@@ -78,7 +92,8 @@ static void update_job(struct job *job)
 	LIST_FOREACH (job_gpu, &job->gpus, link)
 		sensing_update(job_gpu);
 	job->yield = decide(job, yielding_presence(job->manager), now_ns());
-	yielding->is_in_use |= yield_applies(&job->settings);
+	job->user = find_user(job, yielding_presence(job->manager), now_ns());
+	yielding->is_in_use |= depends_on_facts(job);
 	yielding_request_review(job->manager);
 }
 
@@ -149,7 +164,7 @@ static void review(void *data)
 
 	yielding_of(manager)->is_in_use = false;
 	LIST_FOREACH (job, &manager->jobs, link) {
-		if (!yield_applies(&job->settings))
+		if (!depends_on_facts(job))
 			continue;
 		const struct yield yield = decide(job, presence, now);
 
@@ -157,12 +172,16 @@ static void review(void *data)
 		needs_battery |= job->settings.values[SETTING_SHARE_ON_BATTERY] != 0;
 		if (yield.share != job->yield.share || yield.cause != job->yield.cause)
 			job_update(job);
-		if (yield_follows_presence(&job->settings))
+		job->user = find_user(job, presence, now);
+		if (yield_follows_presence(&job->settings) ||
+		    (presence.state == PRESENCE_IDLE && !job->settings.values[SETTING_TIME_SLICE]))
 			watch_for_rivals(job, presence, now);
 		if (job->settings.values[SETTING_HOURS])
 			review_by(manager, next_minute_ns(), now);
 	}
 	start_and_stop_watching(manager);
+	displays_update(&yielding_of(manager)->displays, seats_refresh_hz(&yielding_of(manager)->seats),
+			yielding_of(manager)->is_in_use);
 	watch_battery(yielding_of(manager), needs_battery);
 }
 
@@ -224,8 +243,19 @@ int yielding_start(struct manager *manager)
 	yielding->battery_task =
 		(struct task){ .type = &battery, .owner = manager, .helper = &manager->discovery.helper };
 	yielding->seats = (struct seats){ .changed = review, .owner = manager };
+	displays_init(&yielding->displays, manager);
 	seats_start(&yielding->seats, manager->event);
 	return 0;
+}
+
+static void look_at_displays(struct manager *manager)
+{
+	displays_look(&yielding_of(manager)->displays);
+}
+
+static void add_job(struct job *job)
+{
+	job->desktop = &yielding_of(job->manager)->displays.desktop;
 }
 
 static void forget_job(struct job *job)
@@ -237,6 +267,8 @@ const struct hooks yielding_hooks = {
 	.sizes = { [PART_OF_MANAGER] = sizeof(struct yielding),
 		   [PART_OF_DEVICE] = sizeof(struct rivalry),
 		   [PART_OF_JOB_GPU] = sizeof(struct sensing) },
+	.devices_changed = look_at_displays,
+	.job_added = add_job,
 	.job_removed = forget_job,
 	.job_gpu_added = sensing_init,
 	.job_gpu_removed = sensing_close,

@@ -1,5 +1,5 @@
 /*
- * Gathers the facts that decide a job's share, and updates the jobs whose share they change. Nothing is
+ * Gathers the facts that decide a job's share and slices, and updates the jobs that they change. Nothing is
  * measured or read unless a job has a setting that depends on it.
  */
 #pragma once
@@ -10,11 +10,13 @@
 #include "lib/text/json.h"
 #include "service/jobs/control.h"
 #include "service/jobs/job_gpu.h"
+#include "service/yield/displays.h"
 #include "service/yield/seats.h"
 
 /* The manager's part. */
 struct yielding {
 	struct seats seats;
+	struct displays displays;
 	struct timer review;
 	bool is_in_use;
 

@@ -89,7 +89,7 @@ ended_with 143 "$orphan"
 
 step 'Recovery=hold spares a program, and one with no rule is never touched'
 expect_incident 5 hang recovered 'hold shorten'
-expect_job "$spared" '.settings.TimeSlice.value == "1ms"'
+expect_job "$spared" '.settings.TimeSlice | .value == "4ms" and (.origin | test("watchdog"))'
 expect_job "$unruled" '.settings == {}'
 kill "$spared" "$unruled"
 

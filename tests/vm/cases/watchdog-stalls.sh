@@ -108,7 +108,7 @@ step 'Recovery=log only logs'
 start_client low 6 20 hang
 kill -USR1 "$pid"
 expect_incident 6 hang recovered log-only
-expect_job "$pid" '.settings.TimeSlice.value == "4ms"'
+expect_job "$pid" '.settings.TimeSlice | .value and (.origin | test("watchdog") | not)'
 kill "$pid"
 
 step 'With no service, gpunice run ends a program that is stuck after a reset, and no other'
