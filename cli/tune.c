@@ -160,7 +160,9 @@ static void print_table(const struct tuning *tuning)
 		printf("%5u  %12.4g  %9.0f%%  %14.2f%s\n", count, search_rate(search, count),
 		       alone > 0 ? 100 * search_rate(search, count) / alone : 0,
 		       cores_per_task(tuning, count), count == search->wanted ? "  best" : "");
-	if (search->wanted == count - 1 && search->wanted < SEARCH_COUNT_MAX)
+	if (search->wanted == search->task_limit)
+		puts("More tasks would cost the desktop frames, since their launches are not sliced.");
+	else if (search->wanted == count - 1 && search->wanted < SEARCH_COUNT_MAX)
 		puts("The most that ran were the best, so still more tasks may be better.");
 }
 

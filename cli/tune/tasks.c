@@ -36,6 +36,7 @@ static bool read_task(const struct task_list *list, const json_object *job, stru
 	*ret = (struct tuned_task){ .pid = (pid_t)json_get_number(job, "pid"),
 				    .device = NO_DEVICE,
 				    .held = json_get_flag(job, "held_in_turn"),
+				    .task_limit = json_get_number(job, "task_limit"),
 				    .has_share = has_share(job) };
 	for (size_t i = 0; named && i < json_length(processes); i++)
 		ret->cpu_ns += list->read_cpu_ns(
@@ -111,6 +112,7 @@ size_t task_list_jobs(const struct task_list *list, struct search_job ret[SEARCH
 
 	for (const struct tuned_task *task = list->tasks; task < list->tasks + list->count; task++)
 		if (task_list_takes_part(list, task))
-			ret[count++] = (struct search_job){ task->pid, task->work, task->held };
+			ret[count++] =
+				(struct search_job){ task->pid, task->work, task->held, task->task_limit };
 	return count;
 }

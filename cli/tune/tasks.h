@@ -16,6 +16,7 @@ struct task_list {
 		pid_t pid;
 		int device; /* the one that it has done most on */
 		uint64_t work;
+		unsigned task_limit;
 		int64_t cpu_ns, quiet_ns;
 		bool held, has_share;
 		bool working; /* not starting up, suspended or paused */

@@ -125,6 +125,7 @@ struct page_device {
 	_Atomic uint32_t slice_source, refresh_hz;
 	_Atomic int64_t paid_until_ns; /* see share.h */
 	_Atomic int64_t busy_ns;
+	_Atomic int64_t direct_queue_ns; /* the recent mean of queued work that has taken no turn */
 	_Atomic int64_t first_start_ns, last_end_ns;
 	/* Work-items, which stay the same however launches are cut or held. Counted while managed. */
 	_Atomic uint64_t finished_items;

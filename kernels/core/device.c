@@ -2,6 +2,7 @@
 
 /* More than any slice, so that a paused job's launches wait behind gates. */
 #define PAUSED_DEBT_NS (3600 * NS_PER_S)
+#define DIRECT_SMOOTHING 64
 
 uint64_t device_key(const struct core_device *device, const uint8_t uuid[UUID_SIZE])
 {
@@ -41,4 +42,17 @@ struct admission_facts device_facts(const struct core_device *device, int64_t no
 		.has_timestamps = device->has_timestamps,
 		.watched_for_hangs = job_page->settings.hang_timeout_ns > 0,
 	};
+}
+
+void device_note_direct(struct core_device *device, const struct admission_facts *facts, int64_t now_ns)
+{
+	/* The backlog also holds work that has ended unseen, and the clock runs ahead where estimates are
+	 * high. */
+	const int64_t ahead_ns = MAX(MIN(device->direct_until_ns - now_ns, facts->backlog_ns), 0);
+	const int64_t queue_ns = ahead_ns + facts->estimate_ns;
+	_Atomic int64_t *mean_ns = &device->counters->direct_queue_ns;
+
+	device->direct_until_ns = now_ns + queue_ns;
+	atomic_store_explicit(mean_ns, *mean_ns - *mean_ns / DIRECT_SMOOTHING + queue_ns / DIRECT_SMOOTHING,
+			      memory_order_relaxed);
 }

@@ -19,6 +19,7 @@ struct core_device {
 	struct page_device *_Atomic counters; /* from device_attach() on */
 	_Atomic bool has_timestamps;	      /* its times have been seen to make sense */
 	int64_t backlog_ns;		      /* ungated work not yet seen to finish; under core_lock */
+	int64_t direct_until_ns;	      /* when that should be over; likewise */
 	struct spans recent;		      /* the worker's */
 };
 
@@ -32,3 +33,6 @@ int64_t device_slice_ns(const struct core_device *device);
 
 /* What the job and the device have to say on a launch; the front end adds the rest. Needs core_lock. */
 struct admission_facts device_facts(const struct core_device *device, int64_t now_ns);
+
+/* For a launch that goes straight to the driver, and so takes no turn. Needs core_lock. */
+void device_note_direct(struct core_device *device, const struct admission_facts *facts, int64_t now_ns);

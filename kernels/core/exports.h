@@ -19,6 +19,7 @@
 #pragma redefine_extname device_attach gpunice_device_attach
 #pragma redefine_extname device_facts gpunice_device_facts
 #pragma redefine_extname device_key gpunice_device_key
+#pragma redefine_extname device_note_direct gpunice_device_note_direct
 #pragma redefine_extname device_slice_ns gpunice_device_slice_ns
 #pragma redefine_extname function_count_launches gpunice_function_count_launches
 #pragma redefine_extname function_new gpunice_function_new

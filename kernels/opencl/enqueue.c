@@ -84,6 +84,8 @@ static void book_ungated(struct request *request, const struct admission_facts *
 		queue->device->core.backlog_ns += queue->untracked_ns;
 		queue->untracked_ns = 0;
 	}
+	if (request->route == ROUTE_DIRECT)
+		device_note_direct(&queue->device->core, facts, now);
 	if (request->route == ROUTE_RIDE) {
 		queue->closed_gate->load_ns += facts->estimate_ns;
 		queue->closed_gate->riders_ns += facts->estimate_ns;

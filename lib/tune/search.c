@@ -184,12 +184,21 @@ static struct interval compare_jobs(struct search *search, const struct search_j
 	return interval;
 }
 
+/* Only after a whole window, as a task's first launches are not its usual ones. */
+static void spare_frames(struct search *search)
+{
+	for (const struct search_seen *seen = search->seen; seen < search->seen + search->seen_count; seen++)
+		if (seen->job.task_limit > 0 && seen->job.task_limit < search->limit && !seen->job.held)
+			search->limit = search->task_limit = seen->job.task_limit;
+}
+
 static void end_window(struct search *search)
 {
 	struct search_count *measured = &search->counts[search->wanted];
 
 	measured->windows[measured->window_count++] = search->window;
 	qsort(measured->windows, measured->window_count, sizeof(search->window), compare_rates);
+	spare_frames(search);
 	begin_window(search);
 }
 

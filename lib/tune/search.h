@@ -34,6 +34,7 @@ struct search_job {
 	uint64_t id;   /* any number that tells it from the others, such as its pid */
 	uint64_t work; /* page_finished_items() */
 	bool held;
+	unsigned task_limit; /* frames_task_limit() */
 };
 
 struct search_window {
@@ -44,7 +45,8 @@ struct search_window {
 struct search {
 	enum search_state state;
 	unsigned wanted;
-	bool counted; /* the time since the step before was part of a measurement */
+	bool counted;	     /* the time since the step before was part of a measurement */
+	unsigned task_limit; /* not 0: larger counts were left out, as they would cost frames */
 
 	/* The rest is private. */
 	unsigned limit;

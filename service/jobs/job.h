@@ -48,6 +48,7 @@ struct job {
 	struct yield yield;	     /* the share in effect, which need not be Share= */
 	const struct desktop *desktop;
 	enum user_state user;
+	int64_t tuned_until_ns; /* meanwhile it runs as it would in front of the user */
 	uint64_t logged_hash;
 
 	struct page *page; /* NULL until a process of the job has the layer */
@@ -145,6 +146,9 @@ int64_t job_layer_busy_ns(const struct job *job);
 int64_t job_layer_running_ns(const struct job *job, int64_t now_ns);
 int64_t job_longest_slice_ns(const struct job *job); /* -1 before the first */
 unsigned job_failed_kernels(const struct job *job);
+
+/* How many such jobs can share its GPU without costing frames, or 0 for any number. */
+unsigned job_task_limit(const struct job *job);
 
 /* Returns the sum. `by_device`, by the index of each, may be NULL. */
 uint64_t job_finished_items(const struct job *job, uint64_t by_device[DEVICES_MAX]);

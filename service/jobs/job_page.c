@@ -4,6 +4,7 @@
 #include "kernels/control/handover.h"
 #include "lib/supervision/ending.h"
 #include "lib/supervision/heartbeat.h"
+#include "lib/tune/frames.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -131,7 +132,8 @@ void job_release_page(const struct finding *finding)
 
 static struct slice_facts slice_facts_of(const struct job *job)
 {
-	return (struct slice_facts){ job->desktop, job->user, job->longest_slice_ns };
+	return (struct slice_facts){ job->desktop, now_ns() < job->tuned_until_ns ? USER_PRESENT : job->user,
+				     job->longest_slice_ns };
 }
 
 static void take_if_shorter(const struct job *job, const char *address, struct slice *shortest)
@@ -304,6 +306,19 @@ unsigned job_failed_kernels(const struct job *job)
 	for (unsigned i = 0; job->page && i < PAGE_KERNELS && job->page->kernels[i].name_hash != 0; i++)
 		count += job->page->kernels[i].failure_reported != 0;
 	return count;
+}
+
+unsigned job_task_limit(const struct job *job)
+{
+	const struct slice slice = job_slice(job);
+
+	if (!job->page || slice.refresh_hz == 0)
+		return 0;
+	if (job_escapes_layer(job))
+		return 1;
+	/* Whoever sets a longer slice has accepted a longer wait. */
+	return frames_task_limit(
+		job->page, MAX(slice_ns_at_rate(slice.refresh_hz), job->settings.values[SETTING_TIME_SLICE]));
 }
 
 uint64_t job_finished_items(const struct job *job, uint64_t by_device[DEVICES_MAX])

@@ -135,11 +135,12 @@ static bool report(struct trial *trial)
 	const bool is_final = search->state == SEARCH_FOUND && search->wanted != trial->supply;
 	const unsigned count = search->state == SEARCH_FOUND ? search->wanted : 1;
 	struct store *store = &trial->queue->store;
-	char remark[96] = "since the layer counts no work of it";
+	char remark[128] = "since the layer counts no work of it";
 
 	if (search->state == SEARCH_FOUND)
-		snprintf(remark, sizeof(remark), "with %.2f times the throughput of one%s",
+		snprintf(remark, sizeof(remark), "with %.2f times the throughput of one%s%s",
 			 search_rate(search, count) / MAX(search_rate(search, 1), 1e-9),
+			 search->wanted == search->task_limit ? "; more would cost frames" : "",
 			 is_final ? "" : "; there were no more jobs to try");
 	store_begin(store);
 	say_found(store, trial->uid, trial->program, trial->gpu, count, remark);
@@ -193,14 +194,15 @@ static void step(struct trial *trial, size_t runs)
 	struct run *run;
 
 	LIST_FOREACH (run, &trial->queue->runs, link) {
-		const struct job *job = run->trial == trial ? run_job(run) : NULL;
+		struct job *job = run->trial == trial ? run_job(run) : NULL;
 
 		if (!job || !job->page || count == SEARCH_JOBS_MAX)
 			continue;
+		job->tuned_until_ns = now_ns() + NS_PER_S;
 		is_disturbed |=
 			job->yield.share < SHARE_FULL || job_is_held(job) || (job->paused && !run->held);
-		jobs[count++] =
-			(struct search_job){ job->page_inode, job_finished_items(job, NULL), run->held };
+		jobs[count++] = (struct search_job){ job->page_inode, job_finished_items(job, NULL),
+						     run->held, job_task_limit(job) };
 	}
 	if (is_disturbed)
 		search_interrupt(&trial->search);

@@ -57,8 +57,10 @@ int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_e
 			return polkit_ask(manager, call, uid, ACTION_MANAGE_OTHERS,
 					  "they are another user's programs; use sudo",
 					  &job_leader(jobs[i])->process, hold_as_administrator);
-	for (size_t i = 0; i < count; i++)
-		job_hold_until(jobs[i], held[i] ? now_ns() + HOLD_NS : 0);
+	for (size_t i = 0; i < count; i++) {
+		jobs[i]->tuned_until_ns = now_ns() + HOLD_NS;
+		job_hold_until(jobs[i], held[i] ? jobs[i]->tuned_until_ns : 0);
+	}
 	return sd_bus_reply_method_return(call, "");
 }
 
@@ -81,5 +83,7 @@ void hold_describe(const struct job *job, json_object *object)
 	const bool counts = job_has_layer(job) && job_is_managed(job);
 
 	json_put(object, "held_in_turn", json_object_new_boolean(counts && job_has_hold_lease(job)));
+	const unsigned limit = counts ? job_task_limit(job) : 0;
+	json_put(object, "task_limit", limit ? json_object_new_uint64(limit) : NULL);
 	json_put(object, "finished_work", counts ? describe_work(job) : NULL);
 }

@@ -7,5 +7,5 @@
 /* The method Hold; see docs/dbus.md. */
 int hold_jobs(struct manager *manager, sd_bus_message *call, uid_t uid, sd_bus_error *error);
 
-/* Adds "held_in_turn" and "finished_work" to a job's status. */
+/* Adds "held_in_turn", "task_limit" and "finished_work" to a job's status. */
 void hold_describe(const struct job *job, json_object *object);

@@ -1,6 +1,6 @@
 #!/bin/bash
 # gpunice tune on the engine model, against each fixed count. It takes about ten minutes.
-# Usage: tune.sh BUILD_DIRECTORY [compute-bound | half-idle | mostly-idle]...
+# Usage: tune.sh BUILD_DIRECTORY [compute-bound | half-idle | mostly-idle | uncut]...
 set -euo pipefail
 
 # The guest's one emulated CPU cannot be both host and device. So the service runs here, without root, in
@@ -87,15 +87,33 @@ bench() {
 		"$1" "$chosen" "$percent" "$verdict"
 }
 
+# Launches of most of a slice skip the turn, so a second task would double a frame's wait.
+bench_uncut() {
+	local tasks=() rounds verdict=ok
+
+	rounds=$("$load" calibrate 256 1500)
+	while ((${#tasks[@]} < 3)); do
+		start_task 6
+	done
+	"$gpunice" tune --window 2s cycler >"$scratch/advice"
+	kill "${tasks[@]}"
+	wait "${tasks[@]}"
+	rm "$scratch"/turns-*
+	sed '/^$/,$d' "$scratch/advice"
+	grep -Eq '^ +1 .* best$' "$scratch/advice" || { verdict=MISSED; missed=$((missed + 1)); }
+	printf 'uncut, engine model: tune chose one task, to spare frames  %s\n\n' "$verdict"
+}
+
 use_pocl
 # One thread, so that the other cores are the host and this one is the device.
 export POCL_MAX_PTHREAD_COUNT=1 POCL_WORK_GROUP_SPECIALIZATION=0
 rounds=$("$load" calibrate 256 $((TURN_MS * 1000)))
 missed=0
 start_service
-(($#)) || set -- compute-bound half-idle mostly-idle
+(($#)) || set -- compute-bound half-idle mostly-idle uncut
 for name; do
 	case $name in
+	uncut) bench_uncut ;;
 	compute-bound) bench "$name" 0 4 ;;
 	half-idle) bench "$name" "$TURN_MS" 5 ;;
 	mostly-idle) bench "$name" $((4 * TURN_MS)) 8 ;;

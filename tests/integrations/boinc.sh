@@ -6,6 +6,7 @@
 begin_service_case <<'EOF'
 [Rule boinc-tasks]
 TimeSlice=40ms
+RefreshRate=off
 EOF
 trap 'systemctl stop boinc-client; end_service_case' EXIT
 

@@ -213,6 +213,21 @@ TEST(a_tie_goes_to_the_smaller_count)
 	assert_true(search_rate(&search, 4) < 0);
 }
 
+TEST(counts_that_would_cost_frames_are_not_even_tried)
+{
+	for (unsigned limit = 1; limit <= 2; limit++) {
+		struct model model = model_of(mostly_idle, 6, 1), unlimited = model;
+
+		for (size_t i = 0; i < model.job_count; i++)
+			model.jobs[i].task_limit = limit;
+		const struct search search = run_search(&model, hold_in_turn);
+		assert_int_equal(search.wanted, limit);
+		assert_int_equal(search.task_limit, limit);
+		assert_true(search_rate(&search, limit + 1) < 0);
+		assert_true(run_search(&unlimited, hold_in_turn).wanted > limit);
+	}
+}
+
 TEST(jobs_that_count_no_work_end_it)
 {
 	struct model model = model_of((struct load){ .gpu_ms = 1, .warm_up_ms = 1e9 }, 3, 1);
@@ -274,6 +289,7 @@ int main(void)
 		cmocka_unit_test(jobs_whose_work_items_differ_get_equal_turns),
 		cmocka_unit_test(cycles_may_be_nearly_as_long_as_a_window),
 		cmocka_unit_test(a_tie_goes_to_the_smaller_count),
+		cmocka_unit_test(counts_that_would_cost_frames_are_not_even_tried),
 		cmocka_unit_test(jobs_that_count_no_work_end_it),
 		cmocka_unit_test(it_waits_for_the_wanted_count_until_the_limit_is_lowered),
 		cmocka_unit_test(an_interruption_or_a_counter_that_falls_is_not_measured),

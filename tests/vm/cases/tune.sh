@@ -7,6 +7,7 @@ begin_service_case <<'EOF'
 [Rule cycler]
 Executable=cycler
 TimeSlice=40ms
+RefreshRate=off
 EOF
 POLKIT_RULES=/etc/polkit-1/rules.d/tune.rules
 trap 'rm -f "$POLKIT_RULES"; end_service_case' EXIT
