@@ -8,7 +8,7 @@ void page_init(struct page *page)
 	page->settings.device = ALL_DEVICES;
 	page->settings.managed = page->settings.sliceable = true;
 	page->settings.low_queues = LOW_QUEUES_SLICES;
-	page->without_service.slice_ns = DEFAULT_SLICE_NS;
+	page->without_service.slice_ns = DEFAULT_SLICE_NS / 2; /* as for a display of 60 Hz */
 	page->without_service.share = SHARE_FULL;
 	snprintf(page->other_kernels.name, PAGE_NAME_SIZE, "(other kernels)");
 }

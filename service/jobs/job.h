@@ -138,6 +138,7 @@ void jobs_beat(void *manager);
 /* These believe the page, so they may decide only about this job. */
 bool job_has_layer(const struct job *job);
 uint32_t job_apis(const struct job *job);
+bool job_follows_display(const struct job *job);
 bool job_is_managed(const struct job *job);
 bool job_has_hold_lease(const struct job *job);
 bool job_was_built_for_slices(const struct job *job);

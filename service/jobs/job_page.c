@@ -176,13 +176,12 @@ static bool beat(struct job *job, int64_t now)
 	if (!job->page)
 		return false;
 	heartbeat_renew_leases(job->page, (struct leases){ halted, watched, job->scope.frozen }, now);
-	if (watched)
-		slices_write(job->page, &job->settings, &facts);
+	slices_write(job->page, &job->settings, &facts);
 	if (paced)
 		heartbeat_send(job->page, now);
 	if (watched)
 		RUN_HOOKS(job->manager, beat, job, now);
-	return halted || paced || watched;
+	return halted || paced || job_follows_display(job);
 }
 
 void jobs_beat(void *data)
@@ -235,6 +234,11 @@ void job_write_ending(const struct client *client, enum ending ending)
 {
 	if (client->job->page)
 		ending_declare(client->job->page, client->slot, ending);
+}
+
+bool job_follows_display(const struct job *job)
+{
+	return job->page && (job_is_touched(job) || job->page->protection == PROTECTION_ON);
 }
 
 bool job_is_managed(const struct job *job)

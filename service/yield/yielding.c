@@ -75,7 +75,7 @@ static enum user_state find_user(const struct job *job, struct presence presence
 
 static bool depends_on_facts(const struct job *job)
 {
-	return yield_applies(&job->settings) || (job->page && job_is_touched(job));
+	return yield_applies(&job->settings) || job_follows_display(job);
 }
 
 void yielding_request_review(struct manager *manager)
