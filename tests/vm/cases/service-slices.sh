@@ -20,14 +20,15 @@ has_slice() {
 # reports USER METHOD|SIGNATURE|ARGUMENT...
 reports() { echo "call|org.gpunice.Manager1|/org/gpunice/Manager1|org.gpunice.Manager1|$2" >"/run/$1"; }
 
+log_in alice
 log_in bob
 pids=()
 for gpu in 0 1; do
 	pids[gpu]=$(spawn bob sh -c "exec slice-watcher i915.$gpu >/tmp/slices-$gpu 9<>$(simgpu_node "$gpu")")
 done
 
-step 'Only the first GPU has a monitor'
-has_slice 0 2000 2ms assumed
+step 'Only the first GPU has a monitor, and nobody sits at it'
+has_slice 0 30000 30ms away
 has_slice 1 30000 30ms 'lack of a display'
 gpunice status | grep 'TimeSlice=30ms from the lack of a display'
 
@@ -35,6 +36,7 @@ step 'The user at the seat tells the mode, and nobody else'
 switch_to_vt "$WESTON_VT"
 systemd-run --quiet --collect --unit graphical-login --uid alice --property PAMName=login \
 	--property "TTYPath=/dev/tty$WESTON_VT" --property StandardInput=tty --setenv XDG_SESSION_TYPE=wayland sleep infinity
+expect_job "${pids[0]}" '.settings.TimeSlice.origin | test("fastest mode of [0-9]+ Hz")'
 for user in alice bob; do
 	mkfifo --mode 666 "/run/$user"
 	as_user "$user" bus-peer system <>"/run/$user" >"$user.log" &
@@ -68,7 +70,8 @@ has_slice 1 520 520us 'stated refresh rate of 240 Hz'
 
 step 'Without the service, gpunice run takes over, and knows of programs that render too'
 reports alice 'ReportPresence|st|idle|0'
-pids[2]=$(spawn alice sh -c "exec gpunice run -- slice-watcher i915.0 >/tmp/slices-2")
+supervisor=$(spawn alice sh -c "exec gpunice run -- slice-watcher i915.0 >/tmp/slices-2")
+pids[2]=$(wait_for 30 pgrep --parent "$supervisor")
 has_slice 2 30000 30ms away
 systemctl stop gpunice
 wait_for 30 sh -c 'tail -n 1 /tmp/slices-2 | grep -vx 30000us'
