@@ -38,7 +38,8 @@ Pages named like _queue.md_ are in _@DOCUMENTATION_DIRECTORY@_.
 Runs _COMMAND_, and every process that it starts, under the layer. The job starts from the rules that match
 _COMMAND_, with a low priority unless they give another. Context priorities, cgroup limits and yielding need the service;
 without it *run* says which limits do not hold. If the rules have a mistake, it warns and uses the shipped
-ones. An inner *run* replaces the limits of an outer one. See _run.md_.
+ones. An inner *run* replaces the limits of an outer one. To *podman run*, *docker run* and *flatpak run* it adds
+options that bring it inside. See _run.md_ and _containers.md_.
 
 *--device* _GPU_
 	Show the job one device and its platform: an index or a PCI address, as *devices* lists them.

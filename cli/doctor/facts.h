@@ -109,6 +109,7 @@ struct facts {
 
 	char *layer_path; /* NULL: not found */
 	bool layer_is_installed, layer_is_in_environment;
+	const char *sandboxes[3]; /* the commands for containers and Flatpak that are installed, or NULL */
 
 	enum service_state service;
 	char service_error[256];

@@ -1,6 +1,7 @@
 #include "cli/doctor/gather.h"
 
 #include "cli/run/environment.h"
+#include "cli/run/rules.h"
 #include "kernels/control/handover.h"
 #include "lib/bus/names.h"
 #include "lib/incident/history.h"
@@ -58,6 +59,17 @@ static void count_incident(const struct incident *incident, int64_t time_us, voi
 	facts->last_incident = *incident;
 }
 
+static void gather_sandboxes(struct facts *facts)
+{
+	static const char *const commands[ARRAY_SIZE(facts->sandboxes)] = { "docker", "flatpak", "podman" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		AUTO_FREE char *path = find_executable(commands[i]);
+
+		facts->sandboxes[i] = path ? commands[i] : NULL;
+	}
+}
+
 static void gather_system(struct facts *facts)
 {
 	const struct policy_paths paths = policy_default_paths();
@@ -82,6 +94,7 @@ static void gather_system(struct facts *facts)
 int facts_gather(struct facts *facts)
 {
 	gather_system(facts);
+	gather_sandboxes(facts);
 
 	const int error = gather_gpus(facts) ?: gather_runtimes(facts) ?: try_runtimes(facts);
 	/* Last, since a driver may give its reason only when a runtime asks it. */

@@ -195,12 +195,23 @@ static void judge_privilege(const struct facts *facts, json_object *findings)
 		      "To see that:", "sudo gpunice doctor");
 }
 
+static void judge_sandboxes(const struct facts *facts, json_object *findings)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(facts->sandboxes); i++)
+		if (facts->sandboxes[i])
+			FOUND(findings, "sandbox-out-of-reach", SEVERITY_NOTE, facts->sandboxes[i],
+			      "What it starts cannot see the layer, so neither a rule nor gpunice protect slices that.",
+			      "To take gpunice along:",
+			      PHRASE("gpunice run -- %s run PROGRAM", facts->sandboxes[i]));
+}
+
 json_object *judge(const struct facts *facts)
 {
 	json_object *findings = json_object_new_array();
 
 	judge_gpus(facts, findings);
 	judge_runtimes(facts, findings);
+	judge_sandboxes(facts, findings);
 	judge_service(facts, findings);
 	judge_configuration(facts, findings);
 	judge_cgroups(facts, findings);

@@ -11,8 +11,7 @@
 /* Only a job that needs a scope, or whose user has rules to be read, waits for systemd. */
 #define SCOPE_PATIENCE_NS (5 * NS_PER_S)
 
-/* The file that execvp() will choose, as /proc will name it. To be freed. */
-static char *find_executable(const char *command)
+char *find_executable(const char *command)
 {
 	AUTO_FREE char *directories = strdup(getenv("PATH") ?: DEFAULT_PATH);
 	char path[PATH_MAX];

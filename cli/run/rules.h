@@ -3,6 +3,9 @@
 
 #include "cli/run/supervisor.h"
 
+/* The file that execvp() will choose, as /proc will name it. To be freed; NULL if there is none. */
+char *find_executable(const char *command);
+
 /* Completes the job's request and works out its settings. False after telling the user why not. */
 bool rules_resolve(struct run_job *job);
 

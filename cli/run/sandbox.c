@@ -127,8 +127,10 @@ static void add_options(struct sandbox *sandbox)
 	add(sandbox, "--label=%s", sandbox->label);
 	add(sandbox, "--volume=%s:" CONTAINER_LIBRARIES ":ro", files->libraries);
 	add(sandbox, "--volume=%s:" CONTAINER_JOB ":ro", files->job);
-	/* For turns with other jobs. These options choose a namespace themselves, or need a private one. */
-	if (!has_word(sandbox->command + sandbox->run_index, "--@(ipc|shm-size|pod|pod-id-file)?(=*)"))
+	/* For turns with other jobs. podman refuses it beside these options, or with no /dev/mqueue to mount.
+	 */
+	if (!has_word(sandbox->command + sandbox->run_index, "--@(ipc|shm-size|pod|pod-id-file)?(=*)") &&
+	    (strcmp(sandbox->engine, "podman") != 0 || access("/dev/mqueue", F_OK) == 0))
 		add(sandbox, "--ipc=host");
 	add_variables(sandbox, CONTAINER_LIBRARIES, CONTAINER_JOB, "/etc/xdg");
 }

@@ -388,6 +388,14 @@ test_mistakes_in_the_rules_and_the_flags() {
 	refuses 2 "timeout '0'" "$gpunice" doctor --timeout 0
 }
 
+test_an_installed_sandbox_is_named_with_the_command_that_reaches_it() {
+	runtimes
+	install -D /bin/true "$scratch/bin/flatpak"
+	on_machine 0 env PATH="$scratch/bin" "${doctor[@]}" < <(server_without_gpu)
+	found 'note sandbox-out-of-reach flatpak: .* gpunice run -- flatpak run'
+	not_found 'note sandbox-out-of-reach (docker|podman)'
+}
+
 test_the_manual_lists_every_finding() {
 	local top id count=0
 	top=$(dirname "$0")/../..

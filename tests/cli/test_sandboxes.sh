@@ -4,6 +4,8 @@
 set -uo pipefail
 # shellcheck source=tests/cli/harness.sh
 source "$(dirname "$0")/harness.sh"
+# shellcheck source=tests/vulkan/common.sh
+source "$(dirname "$0")/../vulkan/common.sh"
 use_pocl
 export POCL_MAX_PTHREAD_COUNT=1 XDG_RUNTIME_DIR=$scratch/run ENGINE_STATE=$scratch/engine
 mkdir "$XDG_RUNTIME_DIR" "$ENGINE_STATE" "$scratch"/{bin,echo}
@@ -54,6 +56,15 @@ test_work_inside_is_sliced_counted_and_held_to_the_share() {
 			.devices[0].share_reached_percent < 65' "$scratch/json"
 	}
 	in_each check
+}
+
+test_vulkan_is_sliced_in_a_container() {
+	use_lavapipe
+	local work=(count groups=1024 count=1 "rounds=$("$vkload" calibrate groups=1024 ms=200 | field rounds)")
+	expect 0 "$gpunice" run --report -- docker run "--env=VK_ICD_FILENAMES=$VK_ICD_FILENAMES" --env=LP_NUM_THREADS=1 \
+		"${container[@]}" /app/vulkan/load "${work[@]}"
+	has "$err" 'APIs: Vulkan$'
+	(($(reported slices <"$err") >= 5)) || fail "too few slices"
 }
 
 test_the_memory_cap_holds_inside() {
@@ -130,10 +141,12 @@ test_options_go_after_run_and_before_the_users_own() {
 		[[ $(xargs <"$out") == "${start#* }"* || $start == podman ]] || fail "its start has changed"
 		same "$(grep -m 1 -A 1 -x run "$out" | cut -d = -f 1 | xargs) $(tail -n 4 "$out" | tr '\n' ,)" \
 			'run --label --rm,image,run,,'
-		has "$out" '^--ipc=host$'
 	done
+	has "$out" '^--ipc=host$'
+	expect 0 bwrap --bind / / --dev /dev "$gpunice" run -- podman run --rm image
+	lacks "$out" ipc=host
 	for option in --ipc=private --shm-size --pod; do
-		expect 0 "$gpunice" run -- podman run --rm "$option" x image
+		expect 0 "$gpunice" run -- docker run --rm "$option" x image
 		lacks "$out" ipc=host
 	done
 }
