@@ -48,6 +48,8 @@ static struct admission admit_locked(struct submission *submission, int64_t now,
 	struct admission admission = admit(&facts);
 	if (admission.tracked && !queue_has_room(queue))
 		admission.route = ROUTE_GATED;
+	if (admission.route == ROUTE_DIRECT)
+		device_note_direct(core, &facts, now);
 	admission.measured = admission.route == ROUTE_GATED || facts.share < SHARE_FULL ||
 			     facts.since_sample_ns > facts.slice_ns / 4;
 	for (unsigned i = 0; i < submission->entry_count; i++) {
