@@ -408,7 +408,7 @@ TEST(the_summary_is_one_sentence)
 
 	assert_string_equal(
 		summary,
-		"GPU 0000:01:00.0 (nvidia) hung 2 times (Xid 109) on engine gfx while running OpenCL "
+		"GPU 0000:01:00.0 (nvidia) hung 2 times (Xid 109) on engine gfx while running "
 		"kernel solve of job (pid 70); it was in use by job (pid 70); gpunice held low-priority "
 		"work, asked the stuck program to end and found that it cannot be killed; the GPU did not recover.");
 }

@@ -2,6 +2,8 @@
 #include "service/watchdog/watch.h"
 #include "tests/unit/unit.h"
 
+#include <sys/sysmacros.h>
+
 #define XID(bus, text) "NVRM: Xid (PCI:0000:" bus ":00): " text
 #define ACTION(from, to) XID("01", "154, GPU recovery action changed from " from " to " to)
 #define RESET_REQUIRED                                                                                       \
@@ -120,6 +122,38 @@ TEST(resets_are_told_apart_by_when_the_kernel_wrote_of_them)
 	assert_int_equal(gpu->record.incident.resets, 3);
 }
 
+/* A program of that user, which had the node open and ended so long after the first line. */
+static void depart(struct watch *watch, uid_t uid, pid_t pid, unsigned minor, int64_t after_s)
+{
+	struct watchdog *own = watchdog_of(watch->manager);
+
+	own->departures[own->departure_count++] = (struct departure){
+		{ { .pid = pid }, { .descriptors = 1, .node_count = 1, .nodes = { makedev(226, minor) } } },
+		uid,
+		watch->record.incident.first_ns + after_s * NS_PER_S,
+	};
+}
+
+TEST(a_reset_catches_the_named_program_and_a_whole_one_its_neighbours)
+{
+	struct watch *gpu = add_gpu("0000:03:00.0");
+
+	gpu->record.gpu.render_minor = 128;
+	hear(gpu, HANG, 0, 0);
+	hear(gpu, "amdgpu 0000:03:00.0: amdgpu:  Process job pid 5000001 thread job pid 5000001", 0, 0);
+	depart(gpu, 1001, 5000002, 128, 1);
+	depart(gpu, 1000, 5000001, 128, -5);
+	depart(gpu, 1002, 5000003, 129, 1);
+	depart(gpu, 1003, 5000004, 128, -5);
+	depart(gpu, 1004, 5000001, 128, -60);
+	users_find(gpu);
+	assert_string_equal(gpu->record.incident.owners, "1000:5000001");
+
+	hear(gpu, RESET, 1, 1);
+	users_find(gpu);
+	assert_string_equal(gpu->record.incident.owners, "1000:5000001 1001:5000002");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -130,6 +164,8 @@ int main(void)
 						tear_down),
 		cmocka_unit_test_setup_teardown(resets_are_told_apart_by_when_the_kernel_wrote_of_them,
 						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_reset_catches_the_named_program_and_a_whole_one_its_neighbours, set_up, tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
