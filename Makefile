@@ -44,7 +44,7 @@ SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*
 TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter %.c,$(C_FILES))))
 
 .PHONY: all clean install uninstall deb demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
-	lint $(addprefix lint-,packages shell format layout) $(TIDY_CHECKS) \
+	lint $(addprefix lint-,packages shell format layout python) $(TIDY_CHECKS) \
 	test $(addprefix test-,programs unit opencl vulkan intel runtimes install sanitizers clients vm package integrations desktops) \
 	bench bench-layer bench-vulkan bench-tune bench-service bench-queue
 .SECONDARY:
@@ -237,7 +237,7 @@ VULKAN_PACKAGES := mesa-vulkan-drivers vulkan-validationlayers
 TEST_PACKAGES := $(BUILD_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
 	systemd-journal-remote umockdev strace jq bubblewrap sway xvfb x11-xserver-utils $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
 MANUAL_PACKAGES := scdoc man-db bash-completion zsh
-LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck
+LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck mypy
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)
 
 demo:
@@ -385,10 +385,13 @@ lint-packages:
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
 
 lint: lint-packages
-	@$(SUBMAKE) --keep-going lint-layout lint-shell lint-format $(TIDY_CHECKS)
+	@$(SUBMAKE) --keep-going lint-layout lint-python lint-shell lint-format $(TIDY_CHECKS)
 
 lint-layout:
 	tools/check-layout.sh
+
+lint-python:
+	mypy --strict --cache-dir $(BUILD)/mypy kernels/vulkan/generate.py
 
 lint-shell:
 	shellcheck -x $(SHELL_FILES)

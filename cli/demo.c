@@ -59,19 +59,23 @@ static bool run_and_draw(struct trial *trial, const struct trial *baseline)
 
 static int show(const struct inventory_entry *device, unsigned index, const struct settings *settings)
 {
-	const int64_t period_ns = NS_PER_S / 60;
+	const int64_t stated_ns = settings->values[SETTING_REFRESH_RATE];
+	const int64_t period_ns = stated_ns && stated_ns != REFRESH_OFF ? stated_ns : NS_PER_S / 60;
 	struct trial without = {
 		.device = index,
 		.kernel_ns = device->is_gpu ? GPU_KERNEL_NS : CPU_KERNEL_NS,
 		.pass_ns = period_ns * PASS_PERCENT / 100,
-		.frames = { period_ns, PASSES, .wanted = DEMO_NS / period_ns },
+		.frames = { period_ns, PASSES, .wanted = howmany(DEMO_NS, period_ns) },
 	};
 
 	introduce(device, &without);
 	if (!trial_calibrate(&without))
 		return EXIT_FAILURE;
 	struct trial with = without;
-	with.settings = settings;
+	/* The modelled desktop is there, whatever the real displays are. */
+	struct settings stated = *settings;
+	stated.values[SETTING_REFRESH_RATE] = stated_ns ?: period_ns;
+	with.settings = &stated;
 	if (!run_and_draw(&without, &without) || !run_and_draw(&with, &without))
 		return EXIT_FAILURE;
 	if (with.checksum != without.checksum) {
@@ -91,9 +95,9 @@ int command_demo(int argc, char **argv)
 	};
 	const struct command_line line = {
 		.usage = "Usage: gpunice demo [OPTION]...\n"
-			 "Run a heavy job beside a 60 Hz frame probe, without and then with gpunice.",
-		.example = "gpunice demo --time-slice 2ms",
-		.settings_taken = 1u << SETTING_SHARE | 1u << SETTING_TIME_SLICE,
+			 "Run a heavy job beside a modelled desktop, without and then with gpunice.",
+		.example = "gpunice demo --refresh-rate 144",
+		.settings_taken = 1u << SETTING_SHARE | 1u << SETTING_TIME_SLICE | 1u << SETTING_REFRESH_RATE,
 		.own_options = own_options,
 	};
 	struct settings settings = settings_default();

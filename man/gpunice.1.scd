@@ -284,7 +284,8 @@ Lists the OpenCL devices and then any other Vulkan GPUs, with the index and the 
 
 ## gpunice demo [OPTION]...
 
-Runs a heavy job beside a 60 Hz frame probe, without and then with gpunice. It takes *--share* and *--time-slice*.
+Runs a heavy job beside a modelled desktop, without and then with gpunice. It takes *--share*, *--time-slice* and
+*--refresh-rate* (60).
 
 *--device* _GPU_
 	As for *run*. The default is the first GPU.
