@@ -212,6 +212,9 @@ static pid_t start_script(const struct sandbox *sandbox, const char *script)
 
 pid_t sandbox_follow(const struct sandbox *sandbox)
 {
+	/* Only then, as sudo would ask for its password again at the end of a long job. */
+	if (!has_word(sandbox->command + sandbox->run_index, "@(--detach?(=*)|-*([a-zA-Z])d*)"))
+		return 0;
 	return start_script(sandbox, FOR_THE_CONTAINER("wait"));
 }
 

@@ -37,7 +37,7 @@ bool sandbox_is_engine(char *const *command);
 bool sandbox_open(struct sandbox *ret, char *const *command, struct settings *settings);
 void sandbox_close(struct sandbox *sandbox);
 
-/* Starts a child that lasts as long as the container, and returns its pid, or 0. */
+/* Starts a child that lasts as long as a detached container, and returns its pid, or 0. */
 pid_t sandbox_follow(const struct sandbox *sandbox);
 
 /* Has the engine end the container, first with its stop signal. Returns whether it did. */

@@ -104,6 +104,33 @@ test_a_job_inside_takes_turns_with_one_outside() {
 	same "$table" "$outside"
 }
 
+test_a_job_inside_is_paused_and_resumed() {
+	local mark=$((700000 + $$ % 100000)) socket
+	items() { "$model/steer" "$socket" "$@" | field items; }
+	passes() { (($(items) > $1)); }
+	stands_still() {
+		local before
+		before=$(items)
+		sleep 0.5
+		! passes "$before"
+	}
+	check() {
+		((++mark))
+		"$gpunice" run -- "$@" "$load" busy "$rounds" "$mark" >/dev/null 2>&1 &
+		eventually find_program load "$mark"
+		trap 'kill -KILL "$pid"; wait 2>/dev/null' EXIT
+		socket=$(tr '\0' '\n' <"/proc/$(pgrep -P $!)/environ" | sed -n 's/^GPUNICE_SOCKET=//p')
+		eventually passes 0
+		items pause >/dev/null
+		eventually stands_still
+		eventually passes "$(items resume)"
+		kill -KILL "$pid"
+		wait $! 2>/dev/null || :
+		trap - EXIT
+	}
+	in_each check
+}
+
 test_the_job_lasts_as_long_as_a_detached_container() {
 	expect 0 "$gpunice" run --report -- docker run --detach "${container[@]}" \
 		sh -c 'sleep 1; exec "$0" launch 1 1 3 1' /app/bench/load
