@@ -13,37 +13,42 @@ use_pocl
 engine=(env "OPENCL_LAYERS=$model/engine.so")
 work_us=4000000 launch_us=250000
 
-# run_jobs COUNT COMMAND...: the jobs share the work, and each prints how long it took.
+# run_jobs COUNT COMMAND...: the jobs share the work, and each prints how long it took. They start together with
+# the probe of $desktop, if that is set.
 run_jobs() {
-	local pids=() job
+	local pids=() job start probe
+	rm -f "$scratch/start"
+	mkfifo "$scratch/start"
+	: >"$scratch/jobs"
 	for ((job = 0; job < $1; job++)); do
-		"${engine[@]}" "${@:2}" "$load" measure 0 "$rounds" $((work_us / launch_us / $1)) 1000 0 | field seconds &
+		"${engine[@]}" "${@:2}" "$load" race "$rounds" $((work_us / launch_us / $1)) \
+			<"$scratch/start" >>"$scratch/jobs" &
 		pids+=($!)
 	done
+	exec {start}>"$scratch/start"
+	until (($(grep -c ready "$scratch/jobs") == $1)); do sleep 0.1 && kill -0 "${pids[@]}"; done
+	if [[ ${desktop-} ]]; then
+		# shellcheck disable=SC2086 # its words are the arguments
+		"${engine[@]}" "$load" desktop 100000 $desktop >"$scratch/frames" {start}>&- &
+		probe=$!
+		sleep 0.3
+	fi
+	exec {start}>&-
 	wait "${pids[@]}"
-}
-
-# beside_desktop HERTZ PASSES PASS_ROUNDS JOBS COMMAND...
-beside_desktop() {
-	local probe
-	"${engine[@]}" "$load" desktop 100000 "${@:1:3}" >"$scratch/frames" &
-	probe=$!
-	run_jobs "${@:4}" | sort -g >"$scratch/seconds"
-	kill "$probe"
-	wait "$probe"
+	[[ ! ${desktop-} ]] || { kill "$probe" && wait "$probe"; }
+	field seconds <"$scratch/jobs" | sort -g
 }
 
 bench_desktop() {
-	local name="$1 Hz, $2 x $(calc %g "$3 / 1000") ms, $4 jobs" flags=() pass_rounds without with used spread
+	local name="$1 Hz, $2 x $(calc %g "$3 / 1000") ms, $4 jobs" flags=() desktop without with used spread
 	local least_frames=99 least_use=0.85
 	(($1 == 60)) || flags=(--refresh-rate "$1")
 	# These are reported, and have no target.
 	(($1 <= 144 && $4 <= 4)) || least_frames=0 least_use=0
-	pass_rounds=$("$load" calibrate-pass "$3")
-	work_us=$(($4 * launch_us)) beside_desktop "$1" "$2" "$pass_rounds" "$4"
+	desktop="$1 $2 $("$load" calibrate-pass "$3")"
+	work_us=$(($4 * launch_us * 2)) run_jobs "$4" >/dev/null
 	without=$(field on-time <"$scratch/frames")
-	# shellcheck disable=SC2086 # a list of flags
-	beside_desktop "$1" "$2" "$pass_rounds" "$4" "$gpunice" run ${RUN_FLAGS-${flags[*]}} --
+	run_jobs "$4" "$gpunice" run "${flags[@]}" -- >"$scratch/seconds"
 	with=$(field on-time <"$scratch/frames")
 	used=$(calc %.3f "$plain_seconds / $(tail -n 1 "$scratch/seconds") / (1 - $1 * $2 * $3 / 1e6)")
 	spread=$(calc %.1f "100 - 100 * $(head -n 1 "$scratch/seconds") / $(tail -n 1 "$scratch/seconds")")

@@ -133,6 +133,17 @@ static void measure(const int64_t *arguments)
 	clReleaseCommandQueue(other);
 }
 
+/* Starts its launches at the end of its input, so that several jobs start together. */
+static void race(const int64_t *arguments)
+{
+	check(workload_set_rounds(&workload, arguments[0]) ?: workload_run(&workload, workload.groups, NULL));
+	puts("ready");
+	fflush(stdout);
+	while (getchar() != EOF) {
+	}
+	launch((int64_t[]){ 0, arguments[0], arguments[1], arguments[1] });
+}
+
 /* A cube of few groups on each side, and then a plane whose offset is a miner's counter. */
 static void awkward_grids(const int64_t *arguments)
 {
@@ -392,6 +403,7 @@ static const struct {
 	{ "launch", "GROUPS(0: all) ROUNDS COUNT WAIT_EVERY", 4, launch },
 	{ "draw", "(as launch, on behalf of OpenGL)", 4, launch_for_drawing },
 	{ "measure", "GROUPS(0: all) ROUNDS COUNT WAIT_EVERY WAIT_STYLE", 5, measure },
+	{ "race", "ROUNDS COUNT", 2, race },
 	{ "grids", "ROUNDS", 1, awkward_grids },
 	{ "copies", "MIB COUNT", 2, fill_and_copy },
 	{ "busy", "ROUNDS MILLISECONDS", 2, keep_busy },
