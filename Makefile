@@ -235,7 +235,7 @@ INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
 VULKAN_PACKAGES := mesa-vulkan-drivers vulkan-validationlayers
 TEST_PACKAGES := $(BUILD_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
-	systemd-journal-remote umockdev strace jq bubblewrap sway xvfb x11-xserver-utils $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
+	systemd-journal-remote umockdev strace jq vulkan-tools xvfb xauth bubblewrap sway xvfb x11-xserver-utils $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
 MANUAL_PACKAGES := scdoc man-db bash-completion zsh
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck mypy
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(shell nproc)

@@ -5,12 +5,16 @@
 #include "cli/run/environment.h"
 #include "kernels/control/handover.h"
 #include "lib/policy/own_rules.h"
+#include "lib/text/json.h"
 #include "lib/text/message.h"
 
-#include <errno.h>
+#include <libgen.h>
 
 /* systemd hands these variables to a desktop session. An installed service's own file comes before it. */
 #define SESSION_FILE "environment.d/61-gpunice-protect.conf"
+/* The Vulkan loader reads this at each start of a program. */
+#define VULKAN_FILE "vulkan/implicit_layer.d/gpunice-protect.json"
+#define VULKAN_MANIFEST "vulkan/implicit_layer.d/gpunice.json"
 
 /* Without a text, it removes the file. False after telling the user. */
 static bool put_file(const char *name, const char *text)
@@ -34,6 +38,29 @@ static bool put_file(const char *name, const char *text)
 	return !error;
 }
 
+/* The manifest beside the layers names its library by a relative path, so a link to it would not do. */
+static bool offer_vulkan_layer(const char *opencl_layer)
+{
+	const char *directory = dirname(strdupa(opencl_layer));
+	char manifest_path[PATH_MAX], library[PATH_MAX];
+
+	/* A second one could outlast this copy of gpunice, and hide the machine's. */
+	if (access("/usr/share/" VULKAN_MANIFEST, R_OK) == 0 ||
+	    access("/usr/local/share/" VULKAN_MANIFEST, R_OK) == 0)
+		return put_file(VULKAN_FILE, NULL);
+	snprintf(manifest_path, sizeof(manifest_path), "%s/" VULKAN_MANIFEST, directory);
+	snprintf(library, sizeof(library), "%s/libgpunice-vulkan.so", directory);
+
+	AUTO_PUT_JSON json_object *manifest = json_object_from_file(manifest_path);
+	if (!manifest) {
+		say("cannot read %s; install gpunice again", manifest_path);
+		return false;
+	}
+	json_put(json_object_object_get(manifest, "layer"), "library_path", json_object_new_string(library));
+	return put_file(VULKAN_FILE,
+			json_object_to_json_string_ext(manifest, JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
 static bool turn_on(const char *layer)
 {
 	char session[PATH_MAX + 128];
@@ -45,21 +72,22 @@ static bool turn_on(const char *layer)
 	}
 	snprintf(session, sizeof(session),
 		 "# From gpunice protect on.\nOPENCL_LAYERS=\"${OPENCL_LAYERS:-%s}\"\n", layer);
-	return put_file(SESSION_FILE, session) && put_file(PROTECT_FILE, "");
+	return offer_vulkan_layer(layer) && put_file(SESSION_FILE, session) && put_file(PROTECT_FILE, "");
 }
 
 static void print_coverage(const char *layer)
 {
 	const char *present = getenv("OPENCL_LAYERS") ?: "";
+	const bool has_layer = strstr(present, LAYER_FILE_NAME);
 	AUTO_FREE char *shown = printable(layer);
 
 	puts("Protection is on: your compute programs are sliced, at full share. One that draws is left alone.");
-	if (strstr(present, LAYER_FILE_NAME))
-		puts("Covered now: OpenCL programs that you start from here on.");
-	else if (*present)
+	printf("Covered now: %sVulkan programs that you start from here on.\n",
+	       has_layer ? "OpenCL and " : "");
+	if (!has_layer && *present)
 		printf("Not covered: OpenCL programs, as OPENCL_LAYERS names other layers. End it with :%s\n",
 		       shown);
-	else
+	else if (!has_layer)
 		printf("Needs a new login: OpenCL programs on a desktop that systemd manages. For a shell, or your profile:\n"
 		       "  export OPENCL_LAYERS='%s'\n",
 		       shown);
@@ -85,7 +113,8 @@ int command_protect(int argc, char **argv)
 		say("protect takes on or off, as in: %s", line.example);
 		return EXIT_USAGE;
 	}
-	if (turns_off && !(put_file(PROTECT_FILE, NULL) && put_file(SESSION_FILE, NULL)))
+	if (turns_off &&
+	    !(put_file(PROTECT_FILE, NULL) && put_file(SESSION_FILE, NULL) && put_file(VULKAN_FILE, NULL)))
 		return EXIT_FAILURE;
 	if (!turns_on && !user_config_exists(PROTECT_FILE)) {
 		puts(turns_off ? "Protection is off. Programs that are running stay sliced until they end."

@@ -94,6 +94,8 @@ void *log_keep(struct log *log, unsigned kind, const void *handle)
 
 void log_give_up(struct log *log, enum verdict verdict, const char *name)
 {
+	if (verdict == WHOLE_DRAWS)
+		job_note_drawing();
 	log->whole.items++;
 	/* A render pass explains the unknown commands around it. */
 	if (log->whole.verdict == VERDICT_SLICED || verdict == WHOLE_DRAWS) {

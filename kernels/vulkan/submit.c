@@ -186,8 +186,9 @@ static VkResult await_signals(struct queue *queue, const void *chain, uint32_t c
 static VkResult present(VkQueue handle, const VkPresentInfoKHR *info)
 {
 	struct queue *queue = object_find(KIND_QUEUE, handle);
-	VkResult result = await_signals(queue, NULL, info->waitSemaphoreCount, info->pWaitSemaphores);
 
+	job_note_drawing();
+	VkResult result = await_signals(queue, NULL, info->waitSemaphoreCount, info->pWaitSemaphores);
 	if (result < 0)
 		return result;
 	queue_enter(queue);

@@ -4,7 +4,10 @@
 set -uo pipefail
 # shellcheck source=tests/cli/harness.sh
 source "$(dirname "$0")/harness.sh"
+# shellcheck source=tests/vulkan/common.sh
+source "$(dirname "$0")/../vulkan/common.sh"
 use_pocl
+use_lavapipe
 unset OPENCL_LAYERS
 export GPUNICE_FORCE_SLICES=4
 
@@ -31,6 +34,38 @@ test_a_program_is_sliced_by_what_it_submits_whatever_its_name() {
 	same "$(find "$XDG_CONFIG_HOME" ! -type d)" ''
 }
 
+test_a_vulkan_program_that_computes_is_sliced_whatever_its_name() {
+	batches() { ENGINE_MODEL_LOG=$scratch/$1.log "$scratch/firefox" long >"$scratch/$1" && wc -l <"$scratch/$1.log"; }
+	ASAN_OPTIONS+=:detect_leaks=0 # lavapipe leaks, and is unloaded before a suppression could name it
+	cp "$vkload" "$scratch/firefox"
+	below engine
+	expect 0 "$gpunice" protect off
+	whole=$(batches plain)
+	expect 0 "$gpunice" protect on
+	(($(batches sliced) >= whole + 3)) || fail 'it was not sliced'
+	has "$scratch/plain" checksum
+	cmp "$scratch/plain" "$scratch/sliced"
+	same "$(GPUNICE_PROTECT=0 batches exempt)" "$whole"
+}
+
+# It has a control page, and yet is not among the managed jobs, as a program that computes is.
+test_vkcube_is_left_alone_whatever_its_name() {
+	is_managed() { "$gpunice" status --prometheus >"$out" && grep -q "^gpunice_job_share_ratio{pid=\"$1\"" "$out"; }
+	is_left_alone() { grep -qs memfd:gpunice "/proc/$1/maps" && ! is_managed "$1" && kill -0 "$1"; }
+	export DBUS_SYSTEM_BUS_ADDRESS=unix:path=$scratch/no-bus
+	cp "$(type -P vkcube)" "$scratch/hashcat"
+	expect 0 "$gpunice" protect on
+	# shellcheck disable=SC2016
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 timeout 120 xvfb-run --auto-servernum \
+		sh -c 'echo $$ >"$0.pid"; LD_PRELOAD=$1 exec "$0" --width 64 --height 64' "$scratch/hashcat" \
+		"$(ldd "$gpunice" | awk '/libasan/ { print $3 }')" >"$err" 2>&1 &
+	"$vkload" busy ms=120000 >/dev/null &
+	trap 'kill $! "$(<"$scratch/hashcat.pid")"; wait' EXIT
+	eventually is_managed $!
+	eventually test -s "$scratch/hashcat.pid"
+	eventually is_left_alone "$(<"$scratch/hashcat.pid")"
+}
+
 test_run_slices_a_program_that_draws_all_the_same() {
 	expect 0 "$gpunice" protect on
 	sends 4 "$gpunice" run "$load" draw
@@ -41,6 +76,7 @@ test_it_says_what_it_covers_and_what_needs_a_login() {
 	expect 0 "$gpunice" protect
 	same "$(<"$out")" 'Protection is off.'
 	expect 0 "$gpunice" protect on
+	has "$out" '^Covered now: Vulkan'
 	has "$out" '^Needs a new login: OpenCL'
 	has "$out" "^  export OPENCL_LAYERS='$build/libgpunice.so'$"
 	expect 0 env OPENCL_LAYERS="$build/libgpunice.so" "$gpunice" protect
