@@ -141,6 +141,14 @@ static bool is_starting(struct bypass_watch *watch, pid_t pid)
 	return suspect->pid != pid || own_time_ns(pid, now) - suspect->own_time_ns < STARTING_NS;
 }
 
+/* One that is ending, or in the middle of an exec, shows neither arguments nor variables. */
+static bool shows_arguments(pid_t pid)
+{
+	AUTO_FCLOSE FILE *file = process_open(pid, "cmdline");
+
+	return file && getc(file) != EOF;
+}
+
 static enum bypass examine(struct bypass_watch *watch, const struct members *members,
 			   const struct process *process)
 {
@@ -162,7 +170,7 @@ static enum bypass examine(struct bypass_watch *watch, const struct members *mem
 	signs.joined |= signs.layer && members_include(members, &(struct process){ .pid = process->parent });
 	signs.has_variables = signs.layer || watch->is_sandbox ||
 			      (socket_name && layers && strstr(layers, LAYER_FILE_NAME));
-	if (bypass_judge(&signs, false) == BYPASS_NONE)
+	if (bypass_judge(&signs, false) == BYPASS_NONE || !shows_arguments(process->pid))
 		return BYPASS_NONE;
 	return bypass_judge(&signs, is_starting(watch, process->pid));
 }
