@@ -40,7 +40,6 @@ struct job {
 	bool began_as_compositor;	      /* the process that it is named after has had the display */
 	int64_t longest_slice_ns;	      /* to which the watchdog has shortened its slices, or 0 */
 
-	enum authority paused;
 	char rules[RULE_NAMES_SIZE];
 	int64_t user_rules_asked_ns; /* 0 once its user's own rules are known to be current */
 	struct settings bounds;	     /* from rules and administrators */
@@ -48,6 +47,7 @@ struct job {
 	struct yield yield;	     /* the share in effect, which need not be Share= */
 	const struct desktop *desktop;
 	enum user_state user;
+	enum authority paused;
 	int64_t tuned_until_ns; /* meanwhile it runs as it would in front of the user */
 	uint64_t logged_hash;
 
