@@ -22,7 +22,7 @@ cl_int frames_measure(const struct workload *workload, struct frames *frames)
 
 		const int64_t ready_ns = now_ns();
 		/* A compositor that fell behind draws once for all the frames that it missed. */
-		for (; frames->count < frames->wanted && due_ns <= drawn_ns; due_ns += frames->period_ns)
+		for (; frames->count < FRAMES_MAX && due_ns <= drawn_ns; due_ns += frames->period_ns)
 			frames->wait_ns[frames->count++] = ready_ns - due_ns;
 	}
 	return error;

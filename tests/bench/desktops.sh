@@ -16,7 +16,7 @@ work_us=4000000 launch_us=250000
 # run_jobs COUNT COMMAND...: the jobs share the work, and each prints how long it took. They start together with
 # the probe of $desktop, if that is set.
 run_jobs() {
-	local pids=() job start probe
+	local pids=() job start probe=0
 	rm -f "$scratch/start"
 	mkfifo "$scratch/start"
 	: >"$scratch/jobs"
@@ -25,31 +25,30 @@ run_jobs() {
 			<"$scratch/start" >>"$scratch/jobs" &
 		pids+=($!)
 	done
-	exec {start}>"$scratch/start"
-	until (($(grep -c ready "$scratch/jobs") == $1)); do sleep 0.1 && kill -0 "${pids[@]}"; done
 	if [[ ${desktop-} ]]; then
 		# shellcheck disable=SC2086 # its words are the arguments
-		"${engine[@]}" "$load" desktop 100000 $desktop >"$scratch/frames" {start}>&- &
+		"${engine[@]}" "$load" desktop $desktop <"$scratch/start" >>"$scratch/jobs" &
 		probe=$!
-		sleep 0.3
 	fi
+	exec {start}>"$scratch/start"
+	until (($(grep -c ready "$scratch/jobs") == $1 + (probe > 0))); do sleep 0.1 && kill -0 "${pids[@]}"; done
 	exec {start}>&-
 	wait "${pids[@]}"
-	[[ ! ${desktop-} ]] || { kill "$probe" && wait "$probe"; }
+	((probe == 0)) || { kill "$probe" && wait "$probe"; }
 	field seconds <"$scratch/jobs" | sort -g
 }
 
 bench_desktop() {
-	local name="$1 Hz, $2 x $(calc %g "$3 / 1000") ms, $4 jobs" flags=() desktop without with used spread
+	local name="$1 Hz, $2 passes of $3 us, $4 jobs" flags=() desktop without with used spread
 	local least_frames=99 least_use=0.85
 	(($1 == 60)) || flags=(--refresh-rate "$1")
 	# These are reported, and have no target.
 	(($1 <= 144 && $4 <= 4)) || least_frames=0 least_use=0
 	desktop="$1 $2 $("$load" calibrate-pass "$3")"
 	work_us=$(($4 * launch_us * 2)) run_jobs "$4" >/dev/null
-	without=$(field on-time <"$scratch/frames")
+	without=$(field on-time <"$scratch/jobs")
 	run_jobs "$4" "$gpunice" run "${flags[@]}" -- >"$scratch/seconds"
-	with=$(field on-time <"$scratch/frames")
+	with=$(field on-time <"$scratch/jobs")
 	used=$(calc %.3f "$plain_seconds / $(tail -n 1 "$scratch/seconds") / (1 - $1 * $2 * $3 / 1e6)")
 	spread=$(calc %.1f "100 - 100 * $(head -n 1 "$scratch/seconds") / $(tail -n 1 "$scratch/seconds")")
 	row "$name: frames on time (%)" "$without" "$with" ">= $least_frames" "$with >= $least_frames"

@@ -133,14 +133,19 @@ static void measure(const int64_t *arguments)
 	clReleaseCommandQueue(other);
 }
 
-/* Starts its launches at the end of its input, so that several jobs start together. */
-static void race(const int64_t *arguments)
+/* Warms up, and returns at the end of the input, so that several processes start together. */
+static void await_start(size_t groups, cl_uint rounds)
 {
-	check(workload_set_rounds(&workload, arguments[0]) ?: workload_run(&workload, workload.groups, NULL));
+	check(workload_set_rounds(&workload, rounds) ?: workload_run(&workload, groups, NULL));
 	puts("ready");
 	fflush(stdout);
 	while (getchar() != EOF) {
 	}
+}
+
+static void race(const int64_t *arguments)
+{
+	await_start(workload.groups, arguments[0]);
 	launch((int64_t[]){ 0, arguments[0], arguments[1], arguments[1] });
 }
 
@@ -216,6 +221,12 @@ static void probe_desktop(const int64_t *arguments)
 static void probe_frames(const int64_t *arguments)
 {
 	probe_desktop((int64_t[]){ arguments[0], 60, 1, 1 });
+}
+
+static void race_desktop(const int64_t *arguments)
+{
+	await_start(frames_pass_groups(&workload), 1);
+	probe_desktop((int64_t[]){ FRAMES_MAX, arguments[0], arguments[1], arguments[2] });
 }
 
 static void calibrate_pass(const int64_t *arguments)
@@ -410,7 +421,7 @@ static const struct {
 	{ "by-hand", "ROUNDS SLICES WAIT(0 or 1)", 3, slice_by_hand },
 	{ "frames", "COUNT", 1, probe_frames },
 	{ "calibrate-pass", "MICROSECONDS", 1, calibrate_pass },
-	{ "desktop", "COUNT HERTZ PASSES PASS_ROUNDS", 4, probe_desktop },
+	{ "desktop", "HERTZ PASSES PASS_ROUNDS", 3, race_desktop },
 	{ "tiny", "WAIT(0 or 1)", 1, tiny_launches },
 	{ "memory", "LAUNCHES", 1, watch_memory },
 	{ "allocate", "MIB HOLD_MILLISECONDS", 2, allocate },
