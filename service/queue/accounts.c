@@ -7,7 +7,7 @@
 bool account_check(struct queue *queue, uid_t uid)
 {
 	const struct passwd *user = getpwuid(uid);
-	const enum account account =
+	const enum account_state account =
 		jobdb_note_account(&queue->store, uid, user ? user->pw_name : "", time(NULL));
 
 	if (account == ACCOUNT_REPLACED && !*queue->store.failure) {

@@ -258,7 +258,7 @@ static void disown(struct store *store, uid_t uid, int64_t now_s)
 	EXECUTE(store, "DELETE FROM counts WHERE uid = ?1", uid);
 }
 
-enum account jobdb_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s)
+enum account_state jobdb_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s)
 {
 	const int64_t differs = EXECUTE_WITH(
 		store, "SELECT 1 + (name IS NOT NULL) FROM users WHERE uid = ?1 AND name IS NOT :name",

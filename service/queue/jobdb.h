@@ -48,14 +48,14 @@ const char *jobdb_forget(struct store *store, const struct selection *selection)
 void jobdb_pause_user(struct store *store, uid_t uid, bool paused);
 bool jobdb_user_is_paused(struct store *store, uid_t uid);
 
-enum account {
+enum account_state {
 	ACCOUNT_SAME,
 	ACCOUNT_MISSING,  /* deleted, or its directory service is down */
 	ACCOUNT_REPLACED, /* the jobs that the uid had are now cancelled, and root's */
 };
 
 /* `name` is that of whoever has the uid now, or empty. */
-enum account jobdb_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s);
+enum account_state jobdb_note_account(struct store *store, uid_t uid, const char *name, int64_t now_s);
 
 #define CLOCK_JUMP_S 2
 

@@ -4,11 +4,14 @@
 #include "drm/sensors.h"
 #include "lib/policy/hours.h"
 #include "service/queue/private.h"
+#include "service/usage/usage.h"
 
 #include <ctype.h>
 #include <strings.h>
 
 #define SENSOR_TIMEOUT_NS (10 * NS_PER_S)
+/* Less than this may be no more than a desktop that repaints. */
+#define BUSY_PERCENT 10
 #define LOOK_AGAIN_NS (2 * NS_PER_S)
 
 struct memory_data {
@@ -102,6 +105,7 @@ static struct gpu_load load_of(struct queue *queue, const struct device *device)
 	struct gpu_load load = load_of_runs(queue, device->gpu.name);
 
 	load.drives_display = device->compositor || gpu_drives_display(&device->gpu);
+	load.is_busy = usage_outside_queue_percent(device) >= BUSY_PERCENT;
 	load.closed = !device_takes_low_priority_work(device);
 	load.memory_total = memory ? memory->total : 0;
 	/* The first job wakes it, and the others wait until its size is known. */

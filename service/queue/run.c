@@ -1,6 +1,8 @@
 #include "lib/queue/ranges.h"
 #include "service/jobs/log.h"
 #include "service/queue/private.h"
+#include "service/usage/usage.h"
+#include "service/yield/yielding.h"
 
 #define SAVE_USAGE_NS (60 * NS_PER_S)
 #define BACK_OFF_NS (5 * NS_PER_S)
@@ -130,6 +132,14 @@ static void write_usage(const struct run *run)
 
 void run_note_usage(struct run *run, bool is_last)
 {
+	const struct job *job = run_job(run);
+
+	if (job) {
+		const struct usage_total total = usage_of_job(job);
+
+		run->usage.gpu_time_ns = MAX(run->usage.gpu_time_ns, total.busy_ns);
+		run->usage.peak_memory_bytes = MAX(run->usage.peak_memory_bytes, total.peak_bytes);
+	}
 	if (!has_unsaved_usage(run) || (!is_last && now_ns() < run->usage_saved_ns + SAVE_USAGE_NS))
 		return;
 	run->usage_saved_ns = now_ns();
@@ -224,6 +234,29 @@ bool runs_override(struct queue *queue, const struct selection *selection, bool 
 	return any;
 }
 
+/* Once for a job, when the last of its parts has ended. */
+static void notify_of_failure(const struct run *run)
+{
+	struct store *store = &run->queue->store;
+	char id[32], summary[64], body[320] = "";
+
+	store_begin(store);
+	struct query query =
+		QUERY(store,
+		      "SELECT reason FROM parts INDEXED BY unsuccessful JOIN jobs ON id = job WHERE job = ?1"
+		      " AND state != 'done' AND state IN ('failed', 'interrupted') AND NOT disowned",
+		      run->attempt.job);
+	if (jobdb_is_finished(store, run->attempt.job) && query_next(&query))
+		snprintf(body, sizeof(body), "%s: %s. See gpunice log %" PRId64 ".", run->name,
+			 query_text(&query, 0) ?: "it did not succeed", run->attempt.job);
+	query_end(&query);
+	store_roll_back(store);
+	snprintf(id, sizeof(id), "job-%" PRId64, run->attempt.job);
+	snprintf(summary, sizeof(summary), "GPU job %" PRId64 " has failed", run->attempt.job);
+	if (*body)
+		notify_user(run->queue->manager, run->uid, id, summary, body);
+}
+
 static void conclude(struct run *run)
 {
 	struct queue *queue = run->queue;
@@ -247,6 +280,8 @@ static void conclude(struct run *run)
 		  outcome.state == PART_QUEUED ? "queued again" : part_state_names[outcome.state],
 		  *outcome.reason ? ": " : "", outcome.reason);
 	methods_announce(queue, run->attempt.job);
+	if (outcome.state != PART_CANCELLED)
+		notify_of_failure(run);
 }
 
 void runs_conclude(struct queue *queue)

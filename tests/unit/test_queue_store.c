@@ -1,6 +1,7 @@
 /* The stored jobs and the scheduler, on a real store and made-up GPUs. No unit is started. */
 #include "lib/policy/hours.h"
 #include "service/queue/private.h"
+#include "service/usage/account.h"
 #include "service/watchdog/watch.h"
 #include "tests/unit/unit.h"
 
@@ -20,6 +21,7 @@ static struct queue queue;
 static struct store *const store = &queue.store;
 static struct watchdog watchdog;
 static struct watch watches[4];
+static struct device_usage usages[4];
 static struct device devices[4];
 static struct gpu_memory memories[4];
 
@@ -71,7 +73,9 @@ static void add_gpu(const char *name, const char *driver, int64_t memory)
 	const size_t i = queue.memory_count++;
 
 	watches[i] = (struct watch){ 0 };
-	devices[i] = (struct device){ .manager = &manager,
+	usages[i] = (struct device_usage){ 0 };
+	devices[i] = (struct device){ .parts[FEATURE_USAGE] = &usages[i],
+				      .manager = &manager,
 				      .parts[FEATURE_WATCHDOG] = &watches[i],
 				      .gpu.sysfs_path = "/nowhere" };
 	snprintf(devices[i].gpu.name, GPU_NAME_SIZE, "%s", name);
@@ -393,10 +397,10 @@ TEST(test_each_ending_is_to_be_reported_anew)
 	}
 }
 
-static enum account note_account(const char *name)
+static enum account_state note_account(const char *name)
 {
 	store_begin(store);
-	const enum account account = jobdb_note_account(store, ALICE, name, 2);
+	const enum account_state account = jobdb_note_account(store, ALICE, name, 2);
 	finish(NULL);
 	return account;
 }
@@ -572,6 +576,14 @@ TEST(test_a_gpu_with_no_runtime_is_used_only_if_named_or_alone)
 	assert_string_equal(running(), "3.0@adapter 2.1@card ");
 }
 
+TEST(test_a_gpu_that_others_keep_busy_is_used_last)
+{
+	add_gpus(2);
+	load_add(&usages[0].outside_queue, 9 * NS_PER_S, now_ns() - 10 * NS_PER_S, now_ns());
+	SUBMIT(.options[SUBMIT_ARRAY] = "1-2");
+	assert_string_equal(running(), "1.2@a 1.1@b ");
+}
+
 TEST(test_a_drained_gpu_gets_nothing_new)
 {
 	add_gpus(2);
@@ -718,6 +730,7 @@ int main(void)
 		WITH_QUEUE(test_a_wide_job_that_is_cancelled_keeps_nothing),
 		WITH_QUEUE(test_the_administrator_limits_each_users_gpus),
 		WITH_QUEUE(test_a_gpu_with_no_runtime_is_used_only_if_named_or_alone),
+		WITH_QUEUE(test_a_gpu_that_others_keep_busy_is_used_last),
 		WITH_QUEUE(test_a_drained_gpu_gets_nothing_new),
 		WITH_QUEUE(test_numbers_name_gpus_in_the_order_of_the_status),
 		WITH_QUEUE(test_jobs_outside_their_hours_wait_and_hold_back_no_other),
