@@ -45,8 +45,8 @@ TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter 
 
 .PHONY: all clean install uninstall deb demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
 	lint $(addprefix lint-,packages shell format layout python) $(TIDY_CHECKS) \
-	test $(addprefix test-,programs unit opencl vulkan intel runtimes install sanitizers clients vm package integrations desktops) \
-	bench bench-layer bench-vulkan bench-tune bench-service bench-queue
+	test $(addprefix test-,programs unit opencl vulkan cuda intel runtimes install sanitizers clients vm package integrations desktops) \
+	bench bench-layer bench-vulkan bench-cuda bench-tune bench-service bench-queue
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -131,6 +131,21 @@ $(call objects,kernels/vulkan/check.c tests/unit/test_vulkan.c): $(BUILD)/obj/ke
 $(BUILD)/vulkan/implicit_layer.d/gpunice.json: units/gpunice-vulkan.json.in
 	@mkdir -p $(@D)
 	sed 's|@LAYER_DIRECTORY@|../..|' $< >$@
+
+CUDA_FRONT_END := $(call objects,kernels/cuda/*.c) $(BUILD)/obj/kernels.a $(CORE)
+all: $(BUILD)/libgpunice-cuda.so $(BUILD)/libgpunice-hip.so
+
+# Only its name is used: see lib/cuda/links.h.
+$(BUILD)/obj/libgpunice-cuda-driver.so:
+	@mkdir -p $(@D)
+	$(CC) -shared -nostdlib -Wl,-soname,$(@F) -o $@ -x c /dev/null
+
+$(BUILD)/libgpunice-cuda.so: $(call objects,kernels/cuda/nvidia/*.c) $(CUDA_FRONT_END) $(BUILD)/obj/libgpunice-cuda-driver.so
+	$(LINK_FRONT_END) -Wl,-Bsymbolic,-z,separate-code,-soname,libcuda.so.1,-rpath,'$$ORIGIN/gpunice' \
+		-Wl,--no-as-needed $(lastword $^)
+
+$(BUILD)/libgpunice-hip.so: kernels/cuda/hip/dlsym.S $(call objects,kernels/cuda/hip/*.c) $(CUDA_FRONT_END)
+	$(LINK_FRONT_END) -Wl,-Bsymbolic $<
 
 $(BUILD)/man/%.in: man/%.scd
 	@mkdir -p $(@D)
@@ -220,6 +235,39 @@ $(BUILD)/tests/model/vulkan/%.json: tests/model/vulkan/layer.json.in
 	sed s/@NAME@/$*/ $< >$@
 
 test-programs: $(VULKAN_LOAD) $(VULKAN_LAYERS) $(BUILD)/tests/model/steer
+
+CUDA_TESTS := $(BUILD)/tests/cuda
+CUDA_PROGRAMS := $(addprefix $(CUDA_TESTS)/,libcuda.so.1 old/libcuda.so.1 libamdhip64.so.5 client loader next.so \
+	linked-cuda linked-hip plug-in.so libnvidia-opencl.so.1 cuda-plug-in.so cudart)
+STAND_IN_GPU := $(call objects,tests/cuda/gpu*.c)
+
+$(CUDA_TESTS)/old/libcuda.so.1: private CUDA_FLAGS = -DOLD_DRIVER
+$(CUDA_TESTS)/libamdhip64.so.5: private CUDA_FLAGS = -Wl,--version-script,tests/cuda/libamdhip64.map
+$(CUDA_TESTS)/linked-cuda: private CUDA_FLAGS = -DCUDA
+$(CUDA_TESTS)/libnvidia-opencl.so.1 $(CUDA_TESTS)/cuda-plug-in.so: private CUDA_FLAGS = -DCUDA -DOPENCL -lOpenCL
+$(CUDA_TESTS)/libcuda.so.1 $(CUDA_TESTS)/old/libcuda.so.1: tests/cuda/libcuda.c $(STAND_IN_GPU)
+$(CUDA_TESTS)/libamdhip64.so.5: tests/cuda/libamdhip64.c $(STAND_IN_GPU)
+$(CUDA_TESTS)/client: $(call objects,tests/cuda/api.c tests/cuda/client*.c) $(BUILD)/obj/kernels.a
+$(CUDA_TESTS)/loader: tests/cuda/loader.c
+$(CUDA_TESTS)/next.so: tests/cuda/next.c
+$(CUDA_TESTS)/cudart: tests/cuda/cudart.c
+$(addprefix $(CUDA_TESTS)/,linked-cuda libnvidia-opencl.so.1 cuda-plug-in.so): tests/cuda/linked.c $(CUDA_TESTS)/libcuda.so.1
+$(CUDA_TESTS)/linked-hip $(CUDA_TESTS)/plug-in.so: tests/cuda/linked.c $(CUDA_TESTS)/libamdhip64.so.5
+$(CUDA_PROGRAMS):
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(if $(findstring .so,$(@F)),-shared -Xlinker -soname=$(@F)) -o $@ $^ $(CUDA_FLAGS)
+
+test-cuda:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(CUDA_PACKAGES)
+	@$(SUBMAKE) all $(CUDA_PROGRAMS)
+	@tests/run.sh $(BUILD) cuda
+
+bench-cuda:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	@$(SUBMAKE) all $(CUDA_PROGRAMS)
+	@tests/bench/cuda.sh $(BUILD)
+
+test-programs: $(CUDA_PROGRAMS)
 test-programs: $(BUILD)/tests/model/libnvidia-ml.so.1
 test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/bench/odd \
 	$(BUILD)/tests/model/runtime.so $(BUILD)/tests/model/i915.so \
@@ -234,7 +282,8 @@ VM_PACKAGES := $(BUILD_PACKAGES) mesa-vulkan-drivers qemu-system-x86 mmdebstrap 
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
 VULKAN_PACKAGES := mesa-vulkan-drivers vulkan-validationlayers
-TEST_PACKAGES := $(BUILD_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
+CUDA_PACKAGES := libamdhip64-5 ffmpeg umockdev strace procps pocl-opencl-icd
+TEST_PACKAGES := $(BUILD_PACKAGES) $(CUDA_PACKAGES) $(VULKAN_PACKAGES) libcmocka-dev pocl-opencl-icd mesa-opencl-icd procps tmux bsdutils dbus \
 	systemd-journal-remote umockdev strace jq vulkan-tools xvfb xauth bubblewrap sway xvfb x11-xserver-utils $(INTEL_PACKAGES) $(CLIENT_PACKAGES)
 MANUAL_PACKAGES := scdoc man-db bash-completion zsh
 LINT_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev clang-format clang-tidy shellcheck mypy
@@ -250,7 +299,7 @@ test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) $(MANUAL_PACKAGES) $(VM_PACKAGES)
 	@$(SUBMAKE) test-programs
 	@trap wait EXIT; chrt --idle 0 tests/vm/build-image >/dev/null & \
-		$(MAKE) --no-print-directory test-unit test-opencl test-vulkan test-intel test-install test-sanitizers && \
+		$(MAKE) --no-print-directory test-unit test-opencl test-vulkan test-cuda test-intel test-install test-sanitizers && \
 		tests/clients/test_clients.sh $(BUILD)
 	@$(MAKE) --no-print-directory test-vm
 
@@ -278,16 +327,18 @@ test-runtimes:
 test-sanitizers:
 	@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-programs
 	@$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE=thread test-programs
-	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli vulkan-results
-	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads vulkan-threads
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/asan unit pocl cli vulkan-results cuda-safety
+	@TEST_CACHE=$(abspath $(BUILD))/cache tests/run.sh $(BUILD)/tsan threads vulkan-threads cuda-threads
 
 # What the guest gets: the product as "make install" leaves it, and the programs that test it.
 vm-stage:
 	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
 	@$(RM) -r $(BUILD)/stage
-	@$(SUBMAKE) install $(VM_PROGRAMS) $(VM_LIBRARIES) $(VULKAN_LOAD) DESTDIR=$(abspath $(BUILD))/stage
+	@$(SUBMAKE) install $(VM_PROGRAMS) $(VM_LIBRARIES) $(VULKAN_LOAD) $(CUDA_PROGRAMS) DESTDIR=$(abspath $(BUILD))/stage
 	@install -D -t $(BUILD)/stage/usr/local/bin $(VM_PROGRAMS)
 	@install -D -t $(BUILD)/stage/usr/local/lib $(VM_LIBRARIES)
+	@install $(CUDA_TESTS)/client $(BUILD)/stage/usr/local/bin/cuda-client
+	@install -D -t $(BUILD)/stage/usr/local/lib/cuda $(CUDA_TESTS)/libcuda.so.1
 	@install $(VULKAN_LOAD) $(BUILD)/stage/usr/local/bin/vulkan-load
 	@install -D -t $(BUILD)/stage/usr/local/lib/vulkan $(addprefix $(shell pkg-config --variable libdir vulkan)/,libvulkan.so.1 libvulkan_lvp.so)
 
@@ -314,13 +365,14 @@ test-clients:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) darktable oclgrind vulkan-tools xvfb xauth mmdebstrap
 	@$(SUBMAKE) test-programs
 	@tests/clients/test_vulkan_clients.sh $(BUILD); status=$$?; \
+		tests/clients/test_cuda_clients.sh $(BUILD) || status=1; \
 		FULL=1 tests/clients/test_clients.sh $(BUILD) && exit $$status
 
 bench:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) tmux procps dbus pocl-opencl-icd time
 	@$(SUBMAKE) all $(TEST_LAYERS) $(BUILD)/tests/bench/load $(BUILD)/tests/model/bus-peer
 	@tests/bench/incidents.sh $(BUILD)
-	@$(MAKE) --no-print-directory bench-layer bench-vulkan
+	@$(MAKE) --no-print-directory bench-layer bench-vulkan bench-cuda
 	@tests/bench/top.sh $(BUILD)
 	@tests/bench/doctor.sh $(BUILD)
 	@$(MAKE) --no-print-directory bench-tune bench-service bench-queue
@@ -369,6 +421,7 @@ bench-queue: vm-stage
 	@cat $(BUILD)/vm/queue.log
 
 BUNDLED := $(CORE) $(addprefix $(BUILD)/,gpunice libgpunice.so libgpunice-vulkan.so tests/bench/load tests/vulkan/load \
+	libgpunice-cuda.so libgpunice-hip.so tests/cuda/client \
 	tests/model/spy.so tests/model/quirks.so $(addprefix tests/opencl/test_,geometry queues transfers programs))
 
 gpu-bundle:
@@ -391,7 +444,7 @@ lint-layout:
 	tools/check-layout.sh
 
 lint-python:
-	mypy --strict --cache-dir $(BUILD)/mypy kernels/vulkan/generate.py
+	mypy --strict --cache-dir $(BUILD)/mypy --ignore-missing-imports kernels/vulkan/generate.py tests/cuda/frameworks.py
 
 lint-shell:
 	shellcheck -x $(SHELL_FILES)

@@ -1,5 +1,6 @@
 /* What a queued job's unit runs, as the job's user. Its standard input is a spool file; see spool.h. */
 #include "cli/commands.h"
+#include "cli/run/cuda.h"
 #include "cli/run/rules.h"
 #include "drm/isolation.h"
 #include "kernels/control/handover.h"
@@ -111,8 +112,10 @@ static bool enter_environment(const struct spool *spool)
 	set_variable("GPUNICE_ATTEMPT", next_value(spool, ENTRY_ATTEMPT, NULL));
 	keep_to_gpus(next_value(spool, ENTRY_GPU, NULL) ?: "");
 	umask(number_of(spool, ENTRY_UMASK, 8));
-	if (chdir(directory) == 0)
+	if (chdir(directory) == 0) {
+		cuda_enter_environment();
 		return true;
+	}
 	say("cannot enter %s: %s", directory, strerror(errno));
 	return false;
 }

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/run/cuda.h"
 #include "cli/run/environment.h"
 #include "cli/run/inventory.h"
 #include "cli/run/rules.h"
@@ -18,6 +19,7 @@ int command_run(int argc, char **argv)
 	const struct command_line line = {
 		.usage = "Usage: gpunice run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
 			 "Run COMMAND with its long OpenCL kernels cut into short slices.\n"
+			 "CUDA and HIP kernels are paced whole.\n"
 			 "It starts from the rules that match COMMAND. The cgroup limits need the service.\n"
 			 "The exit status is COMMAND's, or 124 after a hang, 125 if gpunice failed,\n"
 			 "126 if COMMAND cannot be run and 127 if it is not found.",
@@ -39,7 +41,7 @@ int command_run(int argc, char **argv)
 	    (!inventory_read(&inventory) || (job.device = inventory_choose(&inventory, device)) < 0))
 		return EXIT_OWN_FAILURE;
 	job.command = argv + optind;
-	if (!sandbox_is_engine(job.command))
+	if (!sandbox_is_engine(job.command) && !cuda_enter_environment())
 		environment_warn_of_no_runtime();
 	return rules_resolve(&job) && report_open(&job.report, report, report_file) ? supervise(&job)
 										    : EXIT_OWN_FAILURE;

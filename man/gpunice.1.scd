@@ -330,6 +330,10 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 *GPUNICE_SOCKET*, *GPUNICE_LAYERS*
 	Set by *run* for the job. A sandbox has to pass them on, with *OPENCL_LAYERS*, and with *XDG_DATA_DIRS* for Vulkan.
 
+*LD_LIBRARY_PATH*, *LD_PRELOAD*, *ASAN_OPTIONS*
+	Where there is a driver, *run* puts its front end for CUDA in the first, by links in _~/.cache/gpunice_, and that for
+	HIP in the second. The third then lets programs with sanitizers start.
+
 *GPUNICE_VULKAN_DISABLE*=1
 	Keeps the layer out of Vulkan.
 

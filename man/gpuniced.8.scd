@@ -72,6 +72,9 @@ have *GPUNICE_GPU*. _dbus.md_ has the fields of an incident. The events are thes
 *priority-failed*, *limits-failed*, *timeout-failed*, *release-failed* (warning)
 	A driver or systemd refused a change.
 
+*launch-failed* (warning)
+	A kernel has faulted, or the driver has failed it. This is logged once for a job.
+
 *answer-too-late* (warning)
 	A program with limits has stopped waiting for the service, and runs without the layer.
 
@@ -99,7 +102,7 @@ have *GPUNICE_GPU*. _dbus.md_ has the fields of an incident. The events are thes
 # FILES
 
 _/run/gpunice/_
-	The _socket_ that the layer connects to, and notes for the next service.
+	The _socket_ that the layer connects to, the links in _cuda/_ that bring in the front end for CUDA, and notes for the next service.
 
 _/var/lib/gpunice/queue/_, _/var/lib/gpunice/queue.mark_, _/var/lib/gpunice/dumps/_
 	The queue, and the GPUs' dumps after incidents. All are for root alone, since dumps can hold users' GPU memory.

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Checks gpunice on each real GPU, through OpenCL and Vulkan, and writes a report to paste into a bug.
+# Checks gpunice on each real GPU, through each API, and writes a report to paste into a bug.
 # GPUNICE_TEST_DEVICE and GPUNICE_TEST_VULKAN_DEVICE choose devices instead.
 # No launch runs for much over 120 ms, so that no driver has cause to reset the GPU. A failed check stops no other.
 # Usage: gpu-check.sh BUILD_DIRECTORY REPORT_FILE
@@ -14,13 +14,15 @@ source "$tests/bench/rows.sh"
 report=$2
 all_seconds=540
 vkload=$build/tests/vulkan/load
+# shellcheck source=tests/cuda/gpu_checks.sh
+source "$tests/cuda/gpu_checks.sh"
 
 # The loads of the API that is being checked.
 choose_loads() {
 	if [[ $API == OpenCL ]]; then
 		once=("$load" launch 0 "$ROUNDS" 1 1) ten_times=("$load" measure 0 "$ROUNDS" 10 1 0)
 		busy=("$load" busy "$ROUNDS" 8000) frames=("$load" frames 300) awaited=("$load" measure 1 1 3000 1 0)
-	else
+	elif [[ $API == Vulkan ]]; then
 		local long=(groups=8192 "rounds=$ROUNDS")
 		once=("$vkload" count "${long[@]}" count=1) ten_times=("$vkload" measure "${long[@]}" count=10)
 		busy=("$vkload" busy "${long[@]}" ms=8000) frames=("$vkload" frames count=300)
@@ -132,14 +134,18 @@ check_vulkan_device() {
 }
 
 check_all() {
-	local devices vulkan_devices left failed=0
+	local devices vulkan_devices whole_api left failed=0
 	echo "$("$gpunice" --version) on $(uname -sr), $(getconf GNU_LIBC_VERSION), $(getconf _NPROCESSORS_ONLN) cores"
 	timeout --kill-after 5 40 "$gpunice" devices 2>&1 | tee "$scratch/devices"
 	read -ra devices <<<"${GPUNICE_TEST_DEVICE:-$(awk '$2 == "GPU" && !/Vulkan only/ { printf "%s ", $1 }' "$scratch/devices")}"
 	timeout --kill-after 5 40 "$vkload" devices 2>&1 | grep -v ^checksum | tee "$scratch/vulkan" | sed 's/^/Vulkan: /'
 	read -ra vulkan_devices <<<"${GPUNICE_TEST_VULKAN_DEVICE:-$(awk '$1 == "gpu" { printf "%s ", $2 }' "$scratch/vulkan")}"
+	whole_api=$(find_cuda_or_hip)
 	left=$((${#devices[@]} + ${#vulkan_devices[@]}))
-	((left > 0)) || { echo "FAILED: no GPU has an OpenCL or a Vulkan driver here"; return 1; }
+	[[ $whole_api ]] || ((left > 0)) || { echo "FAILED: no GPU has a driver for OpenCL, Vulkan, CUDA or HIP here"; return 1; }
+	# Frameworks are slow to start, so these get most of the time.
+	deadline=$((left > 0 ? all_seconds * 2 / 3 : all_seconds))
+	[[ -z $whole_api ]] || check_cuda_or_hip "$whole_api"
 	for device in "${devices[@]}"; do
 		deadline=$((SECONDS + (all_seconds - SECONDS) / left--))
 		check_device "$device"

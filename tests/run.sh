@@ -28,6 +28,9 @@ for suite; do
 	vulkan) for test in "$tests"/vulkan/test_*.sh; do run "$test" "$build"; done ;;
 	vulkan-results) run "$tests/vulkan/test_results.sh" "$build" ;;
 	vulkan-threads) ONLY='threads|timeline|resubmit|wait' run setarch --addr-no-randomize "$tests/vulkan/test_results.sh" "$build" ;;
+	cuda) run "$tests/cuda/test_cuda.sh" "$build" ;;
+	cuda-safety) ONLY='context|fork|fault|memory|dlsym|hip_binds|driver_is' run "$tests/cuda/test_cuda.sh" "$build" ;;
+	cuda-threads) ONLY='several_threads|capture' run setarch --addr-no-randomize "$tests/cuda/test_cuda.sh" "$build" ;;
 	threads)
 		# ThreadSanitizer cannot work in the wide address randomisation of newer kernels.
 		for test in "$build"/tests/opencl/test_{queues,pacing,failures}; do

@@ -110,6 +110,10 @@ struct facts {
 	char *layer_path; /* NULL: not found */
 	bool layer_is_installed, layer_is_in_environment;
 	const char *sandboxes[3]; /* the commands for containers and Flatpak that are installed, or NULL */
+	struct {
+		char *driver; /* NULL: none */
+		bool has_links, is_in_environment, has_hip_node;
+	} cuda;
 
 	enum service_state service;
 	char service_error[256];

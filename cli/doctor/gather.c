@@ -1,9 +1,11 @@
 #include "cli/doctor/gather.h"
 
+#include "cli/run/cuda.h"
 #include "cli/run/environment.h"
 #include "cli/run/rules.h"
 #include "kernels/control/handover.h"
 #include "lib/bus/names.h"
+#include "lib/cuda/links.h"
 #include "lib/incident/history.h"
 #include "lib/process/cgroup.h"
 
@@ -84,6 +86,10 @@ static void gather_system(struct facts *facts)
 	facts->layer_path = environment_find_layer();
 	facts->layer_is_installed = access(LAYER_LIST_FILE, F_OK) == 0;
 	facts->layer_is_in_environment = strstr(getenv("OPENCL_LAYERS") ?: "", LAYER_FILE_NAME);
+	facts->cuda.driver = cuda_find_driver();
+	facts->cuda.has_links = cuda_service_has_links();
+	facts->cuda.is_in_environment = cuda_service_is_on_path();
+	facts->cuda.has_hip_node = access(AMD_COMPUTE_NODE, F_OK) == 0;
 	facts->configuration_result = policy_load(&paths, &policy, &facts->configuration_error);
 	facts->has_cgroup2 = access(CGROUP_ROOT "/cgroup.controllers", F_OK) == 0;
 	facts->has_dmem = cgroup_has_gpu_memory(CGROUP_ROOT);
@@ -107,5 +113,6 @@ void facts_clear(struct facts *facts)
 	free(facts->gpus);
 	free(facts->runtimes);
 	free(facts->layer_path);
+	free(facts->cuda.driver);
 	json_object_put(facts->description);
 }

@@ -212,6 +212,7 @@ json_object *judge(const struct facts *facts)
 	judge_gpus(facts, findings);
 	judge_runtimes(facts, findings);
 	judge_sandboxes(facts, findings);
+	judge_cuda(facts, findings);
 	judge_service(facts, findings);
 	judge_configuration(facts, findings);
 	judge_cgroups(facts, findings);

@@ -10,6 +10,7 @@ json_object *judge(const struct facts *facts);
 /* Its parts. */
 void judge_gpus(const struct facts *facts, json_object *findings);
 void judge_runtimes(const struct facts *facts, json_object *findings);
+void judge_cuda(const struct facts *facts, json_object *findings);
 
 /* Whether OpenCL sees the GPU, and if not, why. */
 void judge_presence(const struct facts *facts, const struct gpu_facts *gpu, json_object *findings);

@@ -12,7 +12,7 @@
 /* Loaders bring up all runtimes before any layer, and that can take this long. */
 #define STARTING_NS (1900 * NS_PER_MS)
 
-#define OPENCL_ONLY "gpunice run limits only OpenCL, so choose the program's OpenCL back end if it has one"
+#define ONLY_COARSELY ". Until then only the service can limit it, by freezing"
 #define WITH_SERVICE                                                                                         \
 	"uses a GPU other than through OpenCL, which is not sliced; gpunice status shows what holds"
 
@@ -29,11 +29,15 @@ static const char *const explanations[] = {
 	[BYPASS_LAYER_UNREADABLE] =
 		"uses OpenCL without gpunice: its loader did not load " LAYER_FILE_NAME ", as in "
 		"a sandbox or a 32-bit program; let it read that file, or start gpunice run inside",
-	[BYPASS_CUDA] = "uses CUDA, and that work is neither sliced nor limited; " OPENCL_ONLY,
-	[BYPASS_HIP] = "uses HIP, and that work is neither sliced nor limited; " OPENCL_ONLY,
-	[BYPASS_VULKAN] = "uses Vulkan, and that work is neither sliced nor limited; " OPENCL_ONLY,
+	[BYPASS_VULKAN] = "uses Vulkan, and that work is neither sliced nor limited",
+	[BYPASS_CUDA] =
+		"uses CUDA without gpunice: it loads libcuda.so.1 by a path of its own, or has lost the first entry "
+		"of LD_LIBRARY_PATH; keep that entry first, or start gpunice run inside" ONLY_COARSELY,
+	[BYPASS_HIP] =
+		"uses HIP without gpunice: it has lost LD_PRELOAD; pass that on, or start gpunice run inside" ONLY_COARSELY,
 	[BYPASS_OTHER_API] =
-		"has a GPU open but not through OpenCL, and that work is neither sliced nor limited; " OPENCL_ONLY,
+		"has a GPU open but not through OpenCL, Vulkan, CUDA or HIP, and that work is neither sliced nor limited; "
+		"choose such a back end if the program has one",
 };
 
 static bool matches(const char *path, const char *pattern)
@@ -51,6 +55,8 @@ void bypass_note_library(struct bypass_signs *signs, const char *path)
 	signs->cuda_driver |= matches(path, "libcuda.so*");
 	signs->cuda_runtime |= matches(path, "lib@(cudart|nvrtc)[.-]*");
 	signs->hip |= matches(path, "libamdhip64.*");
+	signs->cuda_front_end |= matches(path, CUDA_FILE_NAME "*");
+	signs->hip_front_end |= matches(path, HIP_FILE_NAME "*");
 	signs->vulkan_loader |= matches(path, "libvulkan.so*");
 	signs->vulkan_driver |= matches(path, "@(libvulkan_*|amdvlk*)");
 	signs->nvidia_graphics |= matches(path, "libnvidia-glcore.*");
@@ -76,12 +82,15 @@ enum bypass bypass_judge(const struct bypass_signs *signs, bool starting)
 	if (opencl != BYPASS_NONE)
 		return opencl;
 	/* NVIDIA's OpenCL runtime loads the CUDA driver itself. */
-	if (signs->cuda_driver && (signs->cuda_runtime || !signs->nvidia_opencl))
+	if (signs->cuda_driver && !signs->cuda_front_end && (signs->cuda_runtime || !signs->nvidia_opencl))
 		return BYPASS_CUDA;
 	if (signs->vulkan_driver || (signs->vulkan_loader && signs->nvidia_graphics))
 		return BYPASS_VULKAN;
 	if (signs->hip && signs->device_open)
-		return BYPASS_HIP;
+		return signs->hip_front_end ? BYPASS_NONE : BYPASS_HIP;
+	/* That front end joins only at the first launch or allocation. */
+	if (signs->cuda_front_end)
+		return BYPASS_NONE;
 	return signs->device_open && !signs->opencl_runtime && !signs->joined && !starting ? BYPASS_OTHER_API
 											   : BYPASS_NONE;
 }
@@ -179,7 +188,7 @@ static const char *explain(const struct bypass_watch *watch, enum bypass bypass)
 {
 	if (watch->is_sandbox && bypass != BYPASS_OTHER_API)
 		return "uses a GPU without gpunice, which needs " BYPASS_IMAGE_NEEDS;
-	return watch->has_service && bypass >= BYPASS_CUDA ? WITH_SERVICE : explanations[bypass];
+	return watch->has_service && bypass > BYPASS_HIP ? WITH_SERVICE : explanations[bypass];
 }
 
 void bypass_scan(struct bypass_watch *watch, const struct members *members, int64_t now)

@@ -22,6 +22,7 @@ struct bypass_signs {
 	bool joined, has_variables;
 	bool layer, loader, loader_has_layers, opencl_runtime;
 	bool nvidia_opencl, cuda_driver, cuda_runtime, hip, vulkan_loader, vulkan_driver, nvidia_graphics;
+	bool cuda_front_end, hip_front_end;
 	bool device_open;
 };
 

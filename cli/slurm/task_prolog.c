@@ -3,6 +3,7 @@
 #include "cli/slurm/client.h"
 #include "cli/slurm/hooks.h"
 #include "kernels/control/handover.h"
+#include "lib/cuda/links.h"
 #include "lib/process/slurm.h"
 
 #include <syslog.h>
@@ -22,6 +23,7 @@ static const char *print_share(long shards)
 	AUTO_FREE char *gres = slurm_run(ASK_FOR_GRES);
 	AUTO_FREE char *layer = environment_find_layer();
 	AUTO_FREE char *layers = layer ? environment_layer_list(getenv("OPENCL_LAYERS"), layer) : NULL;
+	const char *libraries = getenv("LD_LIBRARY_PATH") ?: "";
 	const double shards_per_gpu = gres ? slurm_shards_per_gpu(gres) : 0;
 
 	if (shards_per_gpu == 0)
@@ -31,6 +33,8 @@ static const char *print_share(long shards)
 
 	const double share = MIN(SHARE_FULL * (double)shards / shards_per_gpu, SHARE_FULL);
 	printf("export OPENCL_LAYERS=%s\nexport " LAYERS_COPY_VARIABLE "=%s\n", layers, layers);
+	if (cuda_service_has_links() && !cuda_service_is_on_path() && !strchr(libraries, '\n'))
+		printf("export LD_LIBRARY_PATH=%s%s" CUDA_DIRECTORY "\n", libraries, *libraries ? ":" : "");
 	printf("export " SHARE_VARIABLE "=%s\n",
 	       format_percent(MAX((int64_t)share, setting_table[SETTING_SHARE].min)).text);
 	/* A step has its shards once, however many tasks it has. The batch script is no step. */

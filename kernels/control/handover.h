@@ -13,10 +13,14 @@
 #define SHARE_VARIABLE "GPUNICE_SHARE"	   /* from a scheduler */
 #define PROTECT_VARIABLE "GPUNICE_PROTECT" /* 0 exempts a program */
 #define LAYER_FILE_NAME "libgpunice.so"
+#define CUDA_FILE_NAME "libgpunice-cuda.so"
+#define HIP_FILE_NAME "libgpunice-hip.so"
+#define CUDA_DRIVER_LINK "libgpunice-cuda-driver.so" /* the name by which the first loads libcuda.so.1 */
 
 /* Not abstract, since any user could take such a name while the service is down. */
 #define SERVICE_DIRECTORY "/run/gpunice"
 #define SERVICE_SOCKET SERVICE_DIRECTORY "/socket"
+#define CUDA_DIRECTORY SERVICE_DIRECTORY "/cuda" /* see lib/cuda/links.h */
 #define SERVICE_SOCKET_VARIABLE "GPUNICE_SERVICE_SOCKET"
 
 /* Every OpenCL program may wait for a stopped service, and only one that is known to have limits for long. */

@@ -130,6 +130,7 @@ const char *verdict_text(enum verdict verdict)
 			"it was submitted with a command or structure that gpunice does not know",
 		[WHOLE_GROUP_COUNT] =
 			"its shader reads the number of groups, and could not be built for slices",
+		[WHOLE_NEVER_CUT] = "CUDA and HIP kernels are paced whole, and never cut",
 	};
 
 	return texts[verdict];

@@ -13,7 +13,7 @@
 #define BEYOND_A_HICCUP_NS (2 * NS_PER_S)
 #define LONGER_THAN_A_COMPILE_NS (10 * NS_PER_S)
 
-static _Atomic pid_t joined_pid;
+static _Atomic bool needs_own_slot;
 static _Atomic unsigned joined_apis;
 static bool has_stderr; /* if not, descriptor 2 may by now be a file of the program's */
 
@@ -93,6 +93,11 @@ static void take_slot(uint32_t slot)
 	job_page->joined++;
 }
 
+static void note_fork(void)
+{
+	needs_own_slot = true;
+}
+
 static void join(void)
 {
 	const char *forced_slices = secure_getenv("GPUNICE_FORCE_SLICES");
@@ -111,7 +116,7 @@ static void join(void)
 	if (forced_slices && job_sliceable)
 		job_forced_slices = strtoul(forced_slices, NULL, 10);
 	take_slot(slot);
-	joined_pid = getpid();
+	pthread_atfork(NULL, NULL, note_fork);
 }
 
 static bool has_page(void)
@@ -143,11 +148,10 @@ bool job_has_joined(enum api api)
 
 void job_rejoin_after_fork(void)
 {
-	const pid_t pid = getpid();
 	struct page *second_view;
 	uint32_t slot;
 	AUTO_CLOSE const int fd =
-		atomic_exchange(&joined_pid, pid) == pid ? -1 : ask_for_page(&second_view, &slot);
+		atomic_exchange(&needs_own_slot, false) ? ask_for_page(&second_view, &slot) : -1;
 
 	if (fd < 0)
 		return;

@@ -141,6 +141,8 @@ static struct control judge_slices(const struct situation *situation)
 {
 	if (!situation->has_layer)
 		return unavailable(NO_LAYER);
+	if (situation->is_paced_whole)
+		return unavailable("CUDA and HIP kernels are paced whole, and never cut");
 	if (!situation->built_for_slices)
 		return unavailable("the program was not sliced from its start, so it is only paced");
 	return situation->bypasses_layer ? coarse("some of its GPU work bypasses the layer, and is not cut")

@@ -25,7 +25,7 @@ struct gpu_situation {
 };
 
 struct situation {
-	bool has_layer, built_for_slices, bypasses_layer;
+	bool has_layer, built_for_slices, is_paced_whole, bypasses_layer;
 	bool raises_itself;
 
 	bool has_scope, limits_pending;

@@ -58,7 +58,7 @@ struct job {
 	struct scope scope;
 	const char *origin_obstacle; /* what scope_obstacle() last said while it had no scope */
 	bool knows_obstacle;
-	bool is_ending;
+	bool is_ending, has_logged_failure;
 	void *parts[FEATURE_COUNT];
 };
 
@@ -141,6 +141,7 @@ uint32_t job_apis(const struct job *job);
 bool job_follows_display(const struct job *job);
 bool job_is_managed(const struct job *job);
 bool job_has_hold_lease(const struct job *job);
+bool job_is_paced_whole(const struct job *job);
 bool job_was_built_for_slices(const struct job *job);
 bool job_is_sliced(const struct job *job);
 int64_t job_layer_busy_ns(const struct job *job);

@@ -5,6 +5,7 @@
 #include "lib/supervision/ending.h"
 #include "lib/supervision/heartbeat.h"
 #include "lib/tune/frames.h"
+#include "service/jobs/log.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -97,8 +98,23 @@ unsigned job_find_slot(const struct job *job, const struct client *client)
 	return slot_find(job->page, pid_on_page(job, client));
 }
 
+/* Once for a job, which could otherwise fill the journal. */
+static void log_failure(struct job *job, const struct client *client)
+{
+	for (unsigned i = 0; job->page && !job->has_logged_failure && i < PAGE_KERNELS &&
+			     job->page->kernels[i].name_hash != 0;
+	     i++) {
+		job->has_logged_failure = job->page->kernels[i].failure_reported;
+		if (job->has_logged_failure)
+			log_event(LOG_WARNING, "launch-failed", ABOUT_PROCESS(&client->process),
+				  "has lost a launch of kernel %.*s to a fault or an error of the driver",
+				  PAGE_NAME_SIZE, job->page->kernels[i].name);
+	}
+}
+
 void job_free_slot(struct client *client)
 {
+	log_failure(client->job, client);
 	/* gpunice run may have handed the slot to another already. */
 	if (client->slot != NO_SLOT && !client->job->supervisor)
 		page_forget_process(client->job->page, client->slot);
@@ -177,6 +193,8 @@ static bool beat(struct job *job, int64_t now)
 		return false;
 	heartbeat_renew_leases(job->page, (struct leases){ halted, watched, job->scope.frozen }, now);
 	slices_write(job->page, &job->settings, &facts);
+	if (watched)
+		log_failure(job, job_leader(job));
 	if (paced)
 		heartbeat_send(job->page, now);
 	if (watched)
@@ -261,9 +279,16 @@ uint32_t job_apis(const struct job *job)
 	return job->page ? job->page->apis : 0;
 }
 
+bool job_is_paced_whole(const struct job *job)
+{
+	const uint32_t apis = job->page ? job->page->apis : 0;
+
+	return apis != 0 && (apis & ~(1U << API_CUDA | 1U << API_HIP)) == 0;
+}
+
 bool job_was_built_for_slices(const struct job *job)
 {
-	return job_has_layer(job) && job->page->joined_unsliceable == 0;
+	return job_has_layer(job) && !job_is_paced_whole(job) && job->page->joined_unsliceable == 0;
 }
 
 bool job_is_sliced(const struct job *job)

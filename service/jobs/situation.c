@@ -18,6 +18,7 @@ struct situation job_situation(struct job *job)
 	const struct job_gpu *job_gpu;
 	struct situation situation = {
 		.has_layer = job_has_layer(job),
+		.is_paced_whole = job_is_paced_whole(job),
 		.built_for_slices = job_was_built_for_slices(job),
 		.bypasses_layer = job_escapes_layer(job),
 		.raises_itself = priority_is_left_to_compositor(job),

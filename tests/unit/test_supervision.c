@@ -73,6 +73,7 @@ static enum bypass judge(struct bypass_signs signs, const char *libraries, bool 
 TEST(each_way_around_the_layer_has_its_cause)
 {
 	const struct bypass_signs usual = { .has_variables = true, .loader_has_layers = true };
+	const struct bypass_signs busy = { .device_open = true };
 	const char *opencl = "/lib/libOpenCL.so.1.0.0 /lib/libigdrcl.so";
 
 	assert_int_equal(judge((struct bypass_signs){ 0 }, opencl, true), BYPASS_ENVIRONMENT);
@@ -82,6 +83,10 @@ TEST(each_way_around_the_layer_has_its_cause)
 	assert_int_equal(judge(usual, "/opt/libamdocl64.so", false), BYPASS_NO_LOADER);
 	assert_int_equal(judge(usual, "/lib/libpocl.so.2 /x/libgpunice.so", false), BYPASS_NONE);
 	assert_int_equal(judge(usual, "/lib/libcuda.so.580.1", true), BYPASS_CUDA);
+	assert_int_equal(judge(busy, "/lib/libcuda.so.580.1 /x/libgpunice-cuda.so", false), BYPASS_NONE);
+	assert_int_equal(judge(busy, "/lib/libamdhip64.so.6", false), BYPASS_HIP);
+	assert_int_equal(judge(busy, "/lib/libamdhip64.so.6 /x/libgpunice-hip.so", false), BYPASS_NONE);
+	assert_int_equal(judge(busy, "/lib/libGL.so.1 /x/libgpunice-hip.so", false), BYPASS_OTHER_API);
 	assert_int_equal(judge(usual, "/lib/libvulkan.so.1 /lib/libvulkan_radeon.so", true), BYPASS_VULKAN);
 	assert_int_equal(judge((struct bypass_signs){ .device_open = true }, "/lib/libGL.so.1", false),
 			 BYPASS_OTHER_API);
