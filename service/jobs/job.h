@@ -37,7 +37,6 @@ struct job {
 	/* These outlast the service; see record.c. */
 	struct settings chosen, imposed;      /* with gpunice set, by the owner and by an administrator */
 	char *origin_unit, *origin_user_unit; /* from before it moved to its scope */
-	bool began_as_compositor;	      /* the process that it is named after has had the display */
 	int64_t longest_slice_ns;	      /* to which the watchdog has shortened its slices, or 0 */
 
 	char rules[RULE_NAMES_SIZE];
@@ -46,14 +45,16 @@ struct job {
 	struct settings settings;    /* in effect */
 	struct yield yield;	     /* the share in effect, which need not be Share= */
 	const struct desktop *desktop;
+	bool began_as_compositor; /* the process that it is named after has had the display */
+
 	enum user_state user;
 	enum authority paused;
 	int64_t tuned_until_ns; /* meanwhile it runs as it would in front of the user */
 	uint64_t logged_hash;
 
 	struct page *page; /* NULL until a process of the job has the layer */
-	int page_fd;
 	ino_t page_inode;
+	int page_fd;
 	int slot_level; /* of the pid namespace that the page's pids are from, or UNKNOWN_LEVEL */
 	struct scope scope;
 	const char *origin_obstacle; /* what scope_obstacle() last said while it had no scope */
