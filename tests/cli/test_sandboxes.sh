@@ -45,7 +45,7 @@ in_each() {
 }
 
 # find_program NAME MARK: sets $pid to the process that has the mark as its last argument.
-find_program() { pid=$(pgrep -f "^[^ ]*/$1 .* $2\$"); }
+find_program() { pid=$(pgrep --oldest -f "^[^ ]*/$1 .* $2\$"); }
 
 test_work_inside_is_sliced_counted_and_held_to_the_share() {
 	check() {
@@ -60,7 +60,7 @@ test_work_inside_is_sliced_counted_and_held_to_the_share() {
 
 test_vulkan_is_sliced_in_a_container() {
 	use_lavapipe
-	local work=(count groups=1024 count=1 "rounds=$("$vkload" calibrate groups=1024 ms=200 | field rounds)")
+	local work=(count groups=1024 count=1 "rounds=$(ASAN_OPTIONS=detect_leaks=0 "$vkload" calibrate groups=1024 ms=200 | field rounds)")
 	expect 0 "$gpunice" run --report -- docker run "--env=VK_ICD_FILENAMES=$VK_ICD_FILENAMES" --env=LP_NUM_THREADS=1 \
 		"${container[@]}" /app/vulkan/load "${work[@]}"
 	has "$err" 'APIs: Vulkan$'
