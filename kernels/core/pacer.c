@@ -198,8 +198,14 @@ static void send_pieces(struct engine *engine, struct pass *pass)
 	engine->turn.table = pass->turn_table;
 	while (engine->piece_count < TURN_PIECES && !TAILQ_EMPTY(&engine->lanes)) {
 		const int64_t slice_ns = device_slice_ns(TAILQ_FIRST(&engine->lanes)->device);
-		const int64_t ready_ns = prepare_next(engine, turn_lead_ns(slice_ns), pass->clock());
+		const int64_t asked_ns = pass->clock();
+		const int64_t ready_ns = prepare_next(engine, turn_lead_ns(slice_ns), asked_ns);
 		const int64_t now = pass->clock();
+
+		/* It has come due meanwhile, and may not be booked yet. */
+		if (ready_ns > asked_ns && ready_ns <= now)
+			continue;
+
 		const int64_t due_ns =
 			ready_ns > now ? ready_ns
 				       : turn_take(&engine->turn, engine->next.turn_ns, slice_ns, now);

@@ -103,7 +103,7 @@ void fake_add(struct lane *lane, struct fake_work *work)
 
 static int64_t read_clock(void)
 {
-	return fake.now_ns;
+	return fake.now_ns += fake.reading_ns;
 }
 
 /* Returns the time of the next. */
@@ -124,8 +124,8 @@ static int64_t make_pass(void)
 	for (unsigned i = 0; i < MOST_ON_DEVICE; i++)
 		if (ends_ns[i] > fake.now_ns)
 			pass_wake_by(&fake.pass, ends_ns[i]);
-	assert_true(fake.pass.deadline_ns > fake.now_ns);
-	return fake.pass.deadline_ns;
+	assert_true(fake.pass.deadline_ns > fake.pass.now_ns);
+	return MAX(fake.pass.deadline_ns, fake.now_ns);
 }
 
 void fake_run(int64_t length_ns)

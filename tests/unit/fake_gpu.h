@@ -20,6 +20,7 @@ struct fake_work {
 
 struct fake_gpu {
 	int64_t now_ns;
+	int64_t reading_ns; /* that passes with each look at the clock */
 	bool is_supervised;
 	bool gives_no_times;
 	struct turn_table *turn_table;

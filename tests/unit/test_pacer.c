@@ -33,6 +33,17 @@ TEST(the_device_never_idles_and_a_frame_waits_for_little_more_than_a_slice)
 	assert_in_range(fake.passes, 100, 400);
 }
 
+TEST(a_piece_that_comes_due_between_two_looks_at_the_clock_is_booked_first)
+{
+	for (fake.reading_ns = MS / 10; fake.reading_ns < 4 * MS; fake.reading_ns += MS / 10) {
+		struct fake_work work = slices(10, 4 * MS);
+
+		fake_add(&lane, &work);
+		fake_finish();
+		assert_int_equal(work.done, 10);
+	}
+}
+
 TEST(estimates_that_are_too_low_never_put_a_third_piece_on_the_device)
 {
 	struct fake_work work = slices(50, 20 * MS);
@@ -202,6 +213,8 @@ int main(void)
 				       set_up),
 		cmocka_unit_test_setup(a_share_holds_whatever_the_estimates_and_the_clock, set_up),
 		cmocka_unit_test_setup(two_apis_on_one_device_have_one_debt_and_two_pieces, set_up),
+		cmocka_unit_test_setup(a_piece_that_comes_due_between_two_looks_at_the_clock_is_booked_first,
+				       set_up),
 		cmocka_unit_test_setup(a_lane_keeps_its_order, set_up),
 		cmocka_unit_test_setup(riders_are_booked_with_the_piece_that_releases_them, set_up),
 		cmocka_unit_test_setup(a_pause_holds_until_its_lease_ends, set_up),
