@@ -133,7 +133,7 @@ $(BUILD)/vulkan/implicit_layer.d/gpunice.json: units/gpunice-vulkan.json.in
 	sed 's|@LAYER_DIRECTORY@|../..|' $< >$@
 
 CUDA_FRONT_END := $(call objects,kernels/cuda/*.c) $(BUILD)/obj/kernels.a $(CORE)
-all: $(BUILD)/libgpunice-cuda.so $(BUILD)/libgpunice-hip.so
+all: $(addprefix $(BUILD)/libgpunice-,cuda.so hip.so audit.so)
 
 # Only its name is used: see lib/cuda/links.h.
 $(BUILD)/obj/libgpunice-cuda-driver.so:
@@ -146,6 +146,11 @@ $(BUILD)/libgpunice-cuda.so: $(call objects,kernels/cuda/nvidia/*.c) $(CUDA_FRON
 
 $(BUILD)/libgpunice-hip.so: kernels/cuda/hip/dlsym.S $(call objects,kernels/cuda/hip/*.c) $(CUDA_FRONT_END)
 	$(LINK_FRONT_END) -Wl,-Bsymbolic $<
+
+# It has a namespace of its own in the program, where no sanitizer can run.
+$(BUILD)/libgpunice-audit.so: kernels/cuda/audit/audit.c kernels/control/handover.h
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -fno-sanitize=all $(LDFLAGS) -shared -o $@ $<
 
 $(BUILD)/man/%.in: man/%.scd
 	@mkdir -p $(@D)

@@ -81,6 +81,7 @@ program_files() {
 	file 755 "$BUILD/gpunice-agent" "$LAYER_DIRECTORY"
 	file 644 "$CORE" "$LAYER_DIRECTORY"
 	file 644 "$BUILD/libgpunice.so" "$LAYER_DIRECTORY"
+	file 644 "$BUILD/libgpunice-audit.so" "$LAYER_DIRECTORY"
 	file 644 "$BUILD/libgpunice-cuda.so" "$LAYER_DIRECTORY"
 	file 644 "$BUILD/libgpunice-hip.so" "$LAYER_DIRECTORY"
 	file 644 "$BUILD/libgpunice-vulkan.so" "$LAYER_DIRECTORY"

@@ -1,6 +1,8 @@
 #include "cli/run/sandbox.h"
 
+#include "cli/run/cuda.h"
 #include "kernels/control/handover.h"
+#include "lib/cuda/links.h"
 #include "lib/text/message.h"
 
 #include <fcntl.h>
@@ -79,7 +81,22 @@ __attribute__((format(printf, 2, 3))) static void add(struct sandbox *sandbox, c
 	va_end(arguments);
 }
 
-/* No list that images set is replaced: the Vulkan loader also looks in XDG_CONFIG_DIRS, which few do. */
+/* Only on a machine that has either API, as every process inside then loads a library of ours. */
+static void add_cuda_and_hip(struct sandbox *sandbox, const char *libraries)
+{
+	AUTO_FREE char *driver = cuda_find_driver();
+	const bool has_hip = access(AMD_COMPUTE_NODE, F_OK) == 0;
+
+	if (driver || has_hip)
+		add(sandbox, "--env=LD_AUDIT=%s/" AUDIT_FILE_NAME, libraries);
+	if (has_hip) {
+		/* By its bare name, which only that library resolves. The option is as in cuda.c. */
+		add(sandbox, "--env=LD_PRELOAD=" HIP_FILE_NAME);
+		add(sandbox, "--env=ASAN_OPTIONS=verify_asan_link_order=0");
+	}
+}
+
+/* These replace the image's, so they avoid XDG_DATA_DIRS and LD_LIBRARY_PATH, which images do set. */
 static void add_variables(struct sandbox *sandbox, const char *libraries, const char *job,
 			  const char *configuration)
 {
@@ -89,6 +106,7 @@ static void add_variables(struct sandbox *sandbox, const char *libraries, const 
 	add(sandbox, "--env=XDG_CONFIG_DIRS=%s:%s", configuration, libraries);
 	if (getenv(GPU_VARIABLE))
 		add(sandbox, "--env=" GPU_VARIABLE "=%s", getenv(GPU_VARIABLE));
+	add_cuda_and_hip(sandbox, libraries);
 }
 
 /* The engine moves the program to a cgroup of its own, out of any scope that the service has made. */

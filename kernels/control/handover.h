@@ -15,6 +15,7 @@
 #define LAYER_FILE_NAME "libgpunice.so"
 #define CUDA_FILE_NAME "libgpunice-cuda.so"
 #define HIP_FILE_NAME "libgpunice-hip.so"
+#define AUDIT_FILE_NAME "libgpunice-audit.so"
 #define CUDA_DRIVER_LINK "libgpunice-cuda-driver.so" /* the name by which the first loads libcuda.so.1 */
 
 /* Not abstract, since any user could take such a name while the service is down. */

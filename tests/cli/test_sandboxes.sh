@@ -32,7 +32,7 @@ trap 'kill "$daemon"; rm -rf "$scratch"' EXIT
 # The programs and the caches, but none of gpunice's libraries at the host's path.
 container=(--rm "--volume=$build/tests:/app:ro" "--volume=$XDG_CACHE_HOME:/cache" --env=XDG_CACHE_HOME=/cache)
 for name in OCL_ICD_VENDORS POCL_MAX_PTHREAD_COUNT; do container+=("--env=$name=${!name}"); done
-container+=(--env=ASAN_OPTIONS=detect_leaks=0 image)
+container+=(--env=ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 image)
 unshared=(unshare --user --map-user 77 --pid --net --fork --mount-proc)
 wrapped=(bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev --tmpfs "$scratch"
 	--bind "$XDG_CACHE_HOME"{,} --ro-bind "$XDG_RUNTIME_DIR/gpunice"{,})
@@ -65,6 +65,17 @@ test_vulkan_is_sliced_in_a_container() {
 		"${container[@]}" /app/vulkan/load "${work[@]}"
 	has "$err" 'APIs: Vulkan$'
 	(($(reported slices <"$err") >= 5)) || fail "too few slices"
+}
+
+test_cuda_and_hip_are_paced_in_a_container_that_has_its_own_library_path() {
+	local machine=(bwrap --bind / / --dev /dev) image=(docker run --env=LD_LIBRARY_PATH=/app/cuda "${container[@]}")
+	expect 0 env "LD_LIBRARY_PATH=$build/tests/cuda" "$gpunice" run --report -- \
+		"${image[@]}" /app/cuda/client look-up launches plain 500 40
+	has "$err" 'APIs: CUDA$'
+	has "$err" 'launches: 40 '
+	expect 0 "${machine[@]}" --bind /dev/null /dev/kfd "$gpunice" run --gpu-memory-max 1M -- "${image[@]}" /app/cuda/linked-hip
+	has "$out" '^allocation 2$'
+	lacks "$err" 'ld\.so'
 }
 
 test_the_memory_cap_holds_inside() {
