@@ -78,8 +78,8 @@ struct run {
 };
 
 struct gpu_memory {
-	struct gpu gpu;
 	int64_t total; /* 0: not known */
+	struct gpu gpu;
 	bool was_read; /* a GPU that sleeps is not woken for it */
 };
 

@@ -22,7 +22,7 @@ static struct store *const store = &queue.store;
 static struct watchdog watchdog;
 static struct watch watches[4];
 static struct device_usage usages[4];
-static struct device devices[4];
+static struct device *devices;
 static struct gpu_memory memories[4];
 
 static void never(void *owner)
@@ -40,6 +40,7 @@ static int set_up(void **state)
 	snprintf(mark_path, sizeof(mark_path), "%s/%d.mark", scratch_directory(), count++);
 	manager = (struct manager){ .parts = { [FEATURE_WATCHDOG] = &watchdog, [FEATURE_QUEUE] = &queue } };
 	manager.policy = policy_new();
+	devices = calloc(ARRAY_SIZE(watches), sizeof(*devices));
 	assert_true(sd_event_new(&manager.event) >= 0);
 	queue = (struct queue){ .manager = &manager,
 				.store = { .path = path, .mark_path = mark_path },
@@ -63,6 +64,7 @@ static int tear_down(void **state)
 	store_close(store);
 	policy_free(manager.policy);
 	free(queue.drained);
+	free(devices);
 	timer_stop(&queue.timer);
 	sd_event_unref(manager.event);
 	return 0;
@@ -80,7 +82,7 @@ static void add_gpu(const char *name, const char *driver, int64_t memory)
 				      .gpu.sysfs_path = "/nowhere" };
 	snprintf(devices[i].gpu.name, GPU_NAME_SIZE, "%s", name);
 	snprintf(devices[i].gpu.driver, GPU_NAME_SIZE, "%s", driver);
-	memories[i] = (struct gpu_memory){ devices[i].gpu, memory, true };
+	memories[i] = (struct gpu_memory){ memory, devices[i].gpu, true };
 	LIST_INSERT_HEAD(&manager.devices, &devices[i], link);
 }
 
