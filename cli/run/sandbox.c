@@ -32,6 +32,21 @@ static bool has_word(char *const *words, const char *pattern)
 	return *words;
 }
 
+static bool has_option(char *const *words, const char *name, const char *value_pattern)
+{
+	const size_t length = strlen(name);
+
+	for (; *words; words++) {
+		if (strncmp(*words, name, length) != 0)
+			continue;
+		if ((*words)[length] == '=' && matches(*words + length + 1, value_pattern))
+			return true;
+		if ((*words)[length] == '\0' && words[1] && matches(words[1], value_pattern))
+			return true;
+	}
+	return false;
+}
+
 /* Global options come first, and any of them may have its value in the next word. */
 static size_t find_subcommand(char *const *command, size_t index)
 {
@@ -81,6 +96,27 @@ __attribute__((format(printf, 2, 3))) static void add(struct sandbox *sandbox, c
 	va_end(arguments);
 }
 
+static void pass_on(struct sandbox *sandbox, const char *variable)
+{
+	if (getenv(variable))
+		add(sandbox, "--env=%s=%s", variable, getenv(variable));
+}
+
+/* The queue chooses a GPU for CUDA and ROCm by its index, which holds only where all of them are seen. */
+static void keep_to_gpus(struct sandbox *sandbox)
+{
+	char *const *words = sandbox->command + sandbox->run_index;
+
+	if (!getenv(GPU_VARIABLE) ||
+	    !(has_word(words, "--privileged") || has_option(words, "--gpus", "?(count=)all?(,*)") ||
+	      has_option(words, "--device", "@(*/gpu=all|/dev/dri?(/)?(:*))")))
+		return;
+	pass_on(sandbox, "CUDA_DEVICE_ORDER");
+	pass_on(sandbox, "CUDA_VISIBLE_DEVICES");
+	pass_on(sandbox, "ROCR_VISIBLE_DEVICES");
+	pass_on(sandbox, "HIP_VISIBLE_DEVICES");
+}
+
 /* Only on a machine that has either API, as every process inside then loads a library of ours. */
 static void add_cuda_and_hip(struct sandbox *sandbox, const char *libraries)
 {
@@ -104,8 +140,7 @@ static void add_variables(struct sandbox *sandbox, const char *libraries, const 
 	add(sandbox, "--env=OPENCL_LAYERS=%s/" LAYER_FILE_NAME, libraries);
 	add(sandbox, "--env=" LAYERS_COPY_VARIABLE "=%s/" LAYER_FILE_NAME, libraries);
 	add(sandbox, "--env=XDG_CONFIG_DIRS=%s:%s", configuration, libraries);
-	if (getenv(GPU_VARIABLE))
-		add(sandbox, "--env=" GPU_VARIABLE "=%s", getenv(GPU_VARIABLE));
+	pass_on(sandbox, GPU_VARIABLE);
 	add_cuda_and_hip(sandbox, libraries);
 }
 
@@ -151,6 +186,7 @@ static void add_options(struct sandbox *sandbox)
 	    (strcmp(sandbox->engine, "podman") != 0 || access("/dev/mqueue", F_OK) == 0))
 		add(sandbox, "--ipc=host");
 	add_variables(sandbox, CONTAINER_LIBRARIES, CONTAINER_JOB, "/etc/xdg");
+	keep_to_gpus(sandbox);
 }
 
 static size_t count_words(char *const *words)
@@ -236,10 +272,14 @@ pid_t sandbox_follow(const struct sandbox *sandbox)
 	return start_script(sandbox, FOR_THE_CONTAINER("wait"));
 }
 
-bool sandbox_stop(const struct sandbox *sandbox)
+bool sandbox_stop(const struct sandbox *sandbox, int64_t grace_ns)
 {
+	char script[256];
+
+	snprintf(script, sizeof(script), FOR_THE_CONTAINER("stop -t %" PRId64), grace_ns / NS_PER_S);
+
 	const int64_t deadline_ns = now_ns() + STOP_PATIENCE_NS;
-	const pid_t pid = start_script(sandbox, FOR_THE_CONTAINER("stop -t 2"));
+	const pid_t pid = start_script(sandbox, script);
 	int status = -1;
 
 	while (pid && waitpid(pid, &status, WNOHANG) == 0 && now_ns() < deadline_ns)

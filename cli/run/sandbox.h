@@ -41,4 +41,4 @@ void sandbox_close(struct sandbox *sandbox);
 pid_t sandbox_follow(const struct sandbox *sandbox);
 
 /* Has the engine end the container, first with its stop signal. Returns whether it did. */
-bool sandbox_stop(const struct sandbox *sandbox);
+bool sandbox_stop(const struct sandbox *sandbox, int64_t grace_ns);

@@ -26,6 +26,8 @@
 /* Helpers such as tee end by themselves a moment after the command. */
 #define STRAGGLER_NS (5 * NS_PER_S)
 #define INSPECTION_PATIENCE_NS NS_PER_S
+/* The engine has to have killed it before systemd kills us, 10 s after its signal. */
+#define QUEUED_CONTAINER_GRACE_NS (8 * NS_PER_S)
 /* A program may load its data before it uses a GPU. */
 #define ABSENCE_NS (60 * NS_PER_S)
 #define DISPLAY_INTERVAL_NS NS_PER_S
@@ -229,7 +231,7 @@ static void forward_signal(const struct supervisor *supervisor, int signal)
 
 	if (ends_job && supervisor->sandbox.kind == SANDBOX_CONTAINER &&
 	    supervisor->job->lasts_to_last_process) {
-		sandbox_stop(&supervisor->sandbox);
+		sandbox_stop(&supervisor->sandbox, QUEUED_CONTAINER_GRACE_NS);
 	} else if (ends_job && supervisor->job->lasts_to_last_process) {
 		signal_descendants(signal, false);
 		signal_descendants(SIGCONT, false);
@@ -273,7 +275,7 @@ static void end_job(struct supervisor *supervisor)
 	const bool is_container = supervisor->sandbox.kind == SANDBOX_CONTAINER;
 	struct termination termination = { 0 };
 
-	if (is_container && !sandbox_stop(&supervisor->sandbox))
+	if (is_container && !sandbox_stop(&supervisor->sandbox, TERM_GRACE_NS))
 		say("%s has not stopped the container; see its state with: %s ps", supervisor->sandbox.engine,
 		    supervisor->sandbox.engine);
 	while (termination_advance(&termination, is_container ? signal_client : signal_job, supervisor,

@@ -189,6 +189,18 @@ test_options_go_after_run_and_before_the_users_own() {
 	done
 }
 
+test_a_chosen_gpu_is_passed_on_by_index_only_where_all_are_seen() {
+	export PATH=$scratch/echo:$PATH GPUNICE_GPU=0000:04:00.0 CUDA_VISIBLE_DEVICES=1 ROCR_VISIBLE_DEVICES=
+	# shellcheck disable=SC2086
+	passed() { "$gpunice" run -- docker run --rm $1 image 2>"$err" | grep -e _GPU= -e _DEVICES= | xargs; }
+	for options in '--gpus all' --gpus=all '--device nvidia.com/gpu=all' --device=/dev/dri --privileged; do
+		same "$(passed "$options")" "--env=GPUNICE_GPU=$GPUNICE_GPU --env=CUDA_VISIBLE_DEVICES=1 --env=ROCR_VISIBLE_DEVICES="
+	done
+	for options in '--gpus device=1 --cap-drop all' '--device /dev/dri/renderD129'; do
+		same "$(passed "$options")" "--env=GPUNICE_GPU=$GPUNICE_GPU"
+	done
+}
+
 test_cgroup_limits_become_the_engines_or_are_named() {
 	PATH=$scratch/echo:$PATH
 	expect 0 "$gpunice" run --memory-max 1G --cpu-quota 105 --io-weight 20 -- podman run --rm image
