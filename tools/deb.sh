@@ -5,7 +5,7 @@ set -euo pipefail
 work=$(realpath --canonicalize-missing "$1/deb")
 rm -rf "$work" "$1"/gpunice*.deb
 mkdir -p "$work/gpunice"
-cp -r Makefile completion conf debian docs drm kernels man service tools units "$work/gpunice"
+cp -r Makefile base cli completion conf debian docs drm kernels lib man service tools units "$work/gpunice"
 
 echo "Building the package; the log is $work/log"
 # A calling make's BUILD and PREFIX are not meant for this one.
