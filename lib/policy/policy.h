@@ -42,6 +42,7 @@ struct policy_match {
 	struct settings settings;    /* the table's defaults, where no rule sets a value */
 	struct settings own;	     /* what the user's own rules set */
 	char rules[RULE_NAMES_SIZE]; /* "a, b", ending in "..." if there is no room; empty if none matches */
+	size_t machine_rules_length; /* of the part of that which is not the user's own */
 };
 
 /* The keys of the sections that exist once. */

@@ -215,7 +215,13 @@ bool job_suits(const struct job *job, const struct client *client)
 
 	if (job->supervisor)
 		return true;
-	policy_match(job->manager->policy, &facts, &match);
+	const bool has_rules = policy_match(job->manager->policy, &facts, &match);
+	if (has_rules && (match.machine_rules_length != job->machine_rules_length ||
+			  strncmp(match.rules, job->rules, job->machine_rules_length) != 0))
+		return false;
+	/* A rule of the user's own must not take a process out from under an administrator's limits. */
+	if (job->machine_rules_length > 0 || settings_has_any(&job->imposed))
+		return true;
 	policy_match_own(user_rules_of(job->manager, job->owner), &facts, &match);
 	return !*match.rules || strcmp(match.rules, job->rules) == 0;
 }
@@ -280,6 +286,7 @@ static void resolve_compositor(struct job *job)
 	const struct global_value *priority = policy_global(job->manager->policy, GLOBAL_COMPOSITOR_PRIORITY);
 
 	job->rules[0] = '\0';
+	job->machine_rules_length = 0;
 	job->paused = BY_NOBODY;
 	job->settings = settings_default();
 	if (job_has_compositor(job)) {
@@ -301,6 +308,7 @@ static void resolve(struct job *job)
 	}
 	match_rules(job, &match);
 	memcpy(job->rules, match.rules, sizeof(job->rules));
+	job->machine_rules_length = match.machine_rules_length;
 	job->bounds = match.settings;
 	settings_override(&job->bounds, &job->imposed);
 

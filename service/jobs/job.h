@@ -40,6 +40,7 @@ struct job {
 	int64_t longest_slice_ns;	      /* to which the watchdog has shortened its slices, or 0 */
 
 	char rules[RULE_NAMES_SIZE];
+	size_t machine_rules_length;
 	int64_t user_rules_asked_ns; /* 0 once its user's own rules are known to be current */
 	struct settings bounds;	     /* from rules and administrators */
 	struct settings settings;    /* in effect */
