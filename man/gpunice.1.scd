@@ -129,7 +129,7 @@ on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the m
 	Start it on _N_ GPUs at once. Its fraction and memory are then for each.
 
 *--time* _TIME_
-	Fail an attempt that has run for this long, from 1s, not counting pauses. It is ended as by *cancel*, with status 124.
+	Fail an attempt that has run for this long, from 1s, not counting pauses, holds or time outside its hours. It is ended as by *cancel*, with status 124.
 
 *--array* _PARTS_
 	Run the command once for each number, which is in *GPUNICE_PART*.

@@ -65,7 +65,10 @@ struct spool_progress spool_read_progress(const struct run *run)
 
 void spool_show_pause(struct run *run)
 {
-	if (!run->hold_set) {
+	const struct job *job = run_job(run);
+	const bool is_kept_waiting = job && (job->yield.cause == CAUSE_HOURS || job_is_held(job));
+
+	if (!run->hold_set && !is_kept_waiting) {
 		close_indirect(&run->pause_lock);
 		run->pause_lock = -1;
 	} else if (run->pause_lock < 0) {
