@@ -88,9 +88,13 @@ static enum evidence match_executable(const char *pattern, const struct process_
 static enum evidence match_command_line(const char *pattern, const struct process_facts *facts)
 {
 	char anywhere[sizeof(struct pattern) + 2];
+	AUTO_FREE char *words = NULL;
 
+	/* With a blank at each end, a pattern can ask for a whole argument. */
+	if (!facts->command_line || asprintf(&words, " %s ", facts->command_line) < 0)
+		return EVIDENCE_NONE;
 	snprintf(anywhere, sizeof(anywhere), "*%s*", pattern);
-	return glob_matches(anywhere, facts->command_line) ? EVIDENCE_WEAK : EVIDENCE_NONE;
+	return glob_matches(anywhere, words) ? EVIDENCE_WEAK : EVIDENCE_NONE;
 }
 
 static const char *normalize_user(struct pattern *pattern)

@@ -31,11 +31,11 @@ const char *rule_check_name(const char *name)
 }
 
 /* The name stands for itself, though it may hold wildcards, blanks or what starts a comment. */
-static void make_pattern(const char *name, char *out)
+static void make_pattern(const char *name, const char *before, const char *after, char *out)
 {
 	const char *quote = strpbrk(name, "',;#") ? "\"" : "";
 
-	out = stpcpy(out, quote);
+	out = stpcpy(stpcpy(out, quote), before);
 	if (*name == '-' || *name == '!')
 		*out++ = '\\';
 	for (; *name; name++)
@@ -45,7 +45,7 @@ static void make_pattern(const char *name, char *out)
 			out += sprintf(out, "[\\%c]", *name);
 		else
 			*out++ = *name;
-	stpcpy(out, quote);
+	stpcpy(stpcpy(out, after), quote);
 }
 
 static void note_line(struct edit *edit, unsigned line)
@@ -91,7 +91,7 @@ static struct edit *find_rule(const struct own_rules_file *file, const char *nam
 	if (!edit)
 		return NULL;
 	snprintf(copy, sizeof(copy), "%s", name);
-	make_pattern(copy, edit->pattern);
+	make_pattern(copy, "", "", edit->pattern);
 	snprintf(edit->name, sizeof(edit->name), "%s", rule_normalize_name(copy));
 	if (ini_file_read(&(struct ini_file){ file->path, 0, &error, note_section, note_entry, edit },
 			  stream) == 0)
@@ -177,6 +177,8 @@ int rule_add(const struct own_rules_file *file, const char *name, const struct s
 	if (edit->last_line)
 		return 0;
 	/* A script runs as its interpreter. */
+	if (looks_like_script(name))
+		make_pattern(name, "[[:blank:]/]", "[[:blank:]]", edit->pattern);
 	fprintf(out, "%s[Rule %s]%s%s=%s%s", file->size ? newline : "", name, newline,
 		looks_like_script(name) ? "CommandLine" : "Executable", edit->pattern, newline);
 	write_new_keys(edit, settings, newline, out);

@@ -60,11 +60,14 @@ static bool follow(const char *path, uid_t trusted, char ret[PATH_MAX])
 	return true;
 }
 
-static void add_target(struct policy *policy, struct rule *rule, const char *pattern)
+static void add_target(struct policy *policy, struct rule *rule, const char *typed)
 {
+	const bool excludes = is_exclusion(CONDITION_EXECUTABLE, typed);
+	const char *pattern = typed + excludes;
 	const char *wildcard = strpbrk(pattern, GLOB_CHARACTERS);
 	const char *tail = wildcard ? memrchr(pattern, '/', wildcard - pattern) : strchr(pattern, '\0');
-	char path[PATH_MAX], real[PATH_MAX], target[2 * PATH_MAX + PATTERN_MAX + 1], *end = target;
+	char path[PATH_MAX], real[PATH_MAX], target[2 * PATH_MAX + PATTERN_MAX + 2] = "!";
+	char *end = target + excludes;
 
 	if (*pattern != '/' || !FORMAT_INTO(path, "%.*s", (int)(tail - pattern), pattern) ||
 	    !follow(path, geteuid(), real) || strcmp(path, real) == 0)

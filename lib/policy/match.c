@@ -6,15 +6,27 @@ static enum evidence match_list(enum condition condition, const struct pattern_l
 				const struct process_facts *facts, enum evidence found)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		const bool excludes = is_exclusion(condition, list->patterns[i]);
 		const enum evidence evidence =
-			condition_table[condition].match(list->patterns[i] + excludes, facts);
+			is_exclusion(condition, list->patterns[i])
+				? EVIDENCE_NONE
+				: condition_table[condition].match(list->patterns[i], facts);
 
-		if (excludes && evidence != EVIDENCE_NONE)
-			return EVIDENCE_NONE;
 		found = MAX(found, evidence);
 	}
 	return found;
+}
+
+/* By the file that runs, since a program can start itself under any first argument. */
+static bool excludes(const struct pattern_list *list, const struct process_facts *facts)
+{
+	const struct process_facts file = { .executable = facts->executable };
+
+	for (size_t i = 0; i < list->count; i++)
+		if (is_exclusion(CONDITION_EXECUTABLE, list->patterns[i]) &&
+		    condition_table[CONDITION_EXECUTABLE].match(list->patterns[i] + 1, &file) !=
+			    EVIDENCE_NONE)
+			return true;
+	return false;
 }
 
 /* Every key that the rule has must match, and the strongest of them speaks for the rule. */
@@ -22,6 +34,8 @@ static enum evidence match_rule(const struct rule *rule, const struct process_fa
 {
 	enum evidence strongest = EVIDENCE_NONE;
 
+	if (excludes(&rule->conditions[CONDITION_EXECUTABLE], facts) || excludes(&rule->link_targets, facts))
+		return EVIDENCE_NONE;
 	for (enum condition i = 0; i < CONDITION_COUNT; i++) {
 		const struct pattern_list *list = &rule->conditions[i];
 		enum evidence found = EVIDENCE_NONE;
@@ -82,7 +96,8 @@ bool policy_match(const struct policy *policy, const struct process_facts *facts
 {
 	*ret = (struct policy_match){ .settings = settings_default() };
 	apply_rules(policy, facts, &ret->settings, ret->rules);
-	return ret->rules[0] != '\0';
+	ret->machine_rules_length = strlen(ret->rules);
+	return ret->machine_rules_length > 0;
 }
 
 bool policy_match_own(const struct policy *own, const struct process_facts *facts, struct policy_match *match)

@@ -83,6 +83,7 @@ test_a_name_matches_itself_alone() {
 	done
 	share_is 100 "$scratch/my-prog"
 	share_is 20 true train.py
+	share_is 100 true pretrain.py train.pyc
 	expect 0 "$gpunice" rule add my-prog --share 25
 	share_is 25 "$scratch/my-prog"
 }

@@ -57,6 +57,8 @@ TEST(an_executable_matches_by_name_path_or_glob)
 	assert_true(matches("Executable=crunch", FACTS(.executable = "/usr/bin/crunch (deleted)")));
 	assert_true(matches("Executable=* !firefox", FACTS(.executable = "/usr/bin/crunch")));
 	assert_false(matches("Executable=* !firefox", FACTS(.executable = "/usr/lib/firefox")));
+	assert_true(matches("Executable=* !/usr/bin/firefox",
+			    FACTS(.executable = "/opt/crunch", .command_line = "/usr/bin/firefox")));
 	assert_false(matches("Executable=!/opt/* crunch", FACTS(.executable = "/opt/crunch")));
 	assert_false(matches("Executable=!firefox", FACTS(.executable = "/usr/bin/crunch")));
 	assert_true(matches("Executable=a", FACTS(.executable = "a")));
