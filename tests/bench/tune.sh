@@ -87,21 +87,21 @@ bench() {
 		"$1" "$chosen" "$percent" "$verdict"
 }
 
-# Launches of most of a slice skip the turn, so a second task would double a frame's wait.
+# Launches of half a slice skip the turn, so each task adds to a frame's wait. Else all six would be best.
 bench_uncut() {
 	local tasks=() rounds verdict=ok
 
-	rounds=$("$load" calibrate 256 1500)
-	while ((${#tasks[@]} < 3)); do
-		start_task 6
+	rounds=$("$load" calibrate 256 1200)
+	while ((${#tasks[@]} < 6)); do
+		start_task 20
 	done
 	"$gpunice" tune --window 2s cycler >"$scratch/advice"
 	kill "${tasks[@]}"
 	wait "${tasks[@]}"
 	rm "$scratch"/turns-*
 	sed '/^$/,$d' "$scratch/advice"
-	grep -Eq '^ +1 .* best$' "$scratch/advice" || { verdict=MISSED; missed=$((missed + 1)); }
-	printf 'uncut, engine model: tune chose one task, to spare frames  %s\n\n' "$verdict"
+	grep -Eq '^ +[1-3] .* best$' "$scratch/advice" || { verdict=MISSED; missed=$((missed + 1)); }
+	printf 'uncut, engine model: tune chose three tasks or fewer, to spare frames  %s\n\n' "$verdict"
 }
 
 use_pocl

@@ -47,6 +47,14 @@ TEST(a_kernel_that_was_only_short_beside_long_slices_sets_no_limit)
 	assert_int_equal(frames_task_limit(&page, SLICE_NS), 0);
 }
 
+TEST(a_kernel_that_is_only_sometimes_short_counts_by_its_short_launches)
+{
+	add_launches("main", VERDICT_SLICED, 700, 9000);
+	add_launches("main", WHOLE_SHORT, 300, 1000);
+	page.devices[0].direct_queue_ns = NS_PER_MS;
+	assert_int_equal(frames_task_limit(&page, SLICE_NS), 2);
+}
+
 /* Bursts of launches of 100 us, with a wait for the device and a rest after each. */
 static void launch_in_bursts(int length)
 {
@@ -86,6 +94,8 @@ int main(void)
 		cmocka_unit_test_setup(sliced_tasks_cost_no_frames_whatever_their_rare_kernels_do, set_up),
 		cmocka_unit_test_setup(a_long_kernel_that_cannot_be_cut_allows_one_task, set_up),
 		cmocka_unit_test_setup(a_kernel_that_was_only_short_beside_long_slices_sets_no_limit, set_up),
+		cmocka_unit_test_setup(a_kernel_that_is_only_sometimes_short_counts_by_its_short_launches,
+				       set_up),
 		cmocka_unit_test_setup(short_launches_count_by_how_many_are_queued_at_once, set_up),
 		cmocka_unit_test_setup(a_page_of_rubbish_gives_some_count, set_up),
 	};
