@@ -5,6 +5,7 @@
 #include "cli/run/inventory.h"
 #include "cli/run/rules.h"
 #include "cli/run/sandbox.h"
+#include "kernels/control/handover.h"
 #include "lib/text/message.h"
 
 int command_run(int argc, char **argv)
@@ -18,7 +19,7 @@ int command_run(int argc, char **argv)
 	};
 	const struct command_line line = {
 		.usage = "Usage: gpunice run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
-			 "Run COMMAND with its long OpenCL kernels cut into short slices.\n"
+			 "Run COMMAND with its long OpenCL or Vulkan kernels cut into short slices.\n"
 			 "CUDA and HIP kernels are paced whole.\n"
 			 "It starts from the rules that match COMMAND. The cgroup limits need the service.\n"
 			 "The exit status is COMMAND's, or 124 after a hang, 125 if gpunice failed,\n"
@@ -38,8 +39,11 @@ int command_run(int argc, char **argv)
 		return EXIT_OWN_FAILURE;
 	}
 	if (device &&
-	    (!inventory_read(&inventory) || (job.device = inventory_choose(&inventory, device)) < 0))
+	    (!inventory_read_all(&inventory) || (job.device = inventory_choose(&inventory, device)) < 0))
 		return EXIT_OWN_FAILURE;
+	/* An index means something to OpenCL alone. */
+	if (device && inventory.devices[job.device].pci_address[0])
+		setenv(GPU_VARIABLE, inventory.devices[job.device].pci_address, 1);
 	job.command = argv + optind;
 	if (!sandbox_is_engine(job.command) && !cuda_enter_environment())
 		environment_warn_of_no_runtime();

@@ -14,7 +14,7 @@
 
 #define ONLY_COARSELY ". Until then only the service can limit it, by freezing"
 #define WITH_SERVICE                                                                                         \
-	"uses a GPU other than through OpenCL, which is not sliced; gpunice status shows what holds"
+	"uses a GPU other than through the layer, which is not sliced; gpunice status shows what holds"
 
 static const char *const explanations[] = {
 	[BYPASS_ENVIRONMENT] =
@@ -29,7 +29,9 @@ static const char *const explanations[] = {
 	[BYPASS_LAYER_UNREADABLE] =
 		"uses OpenCL without gpunice: its loader did not load " LAYER_FILE_NAME ", as in "
 		"a sandbox or a 32-bit program; let it read that file, or start gpunice run inside",
-	[BYPASS_VULKAN] = "uses Vulkan, and that work is neither sliced nor limited",
+	[BYPASS_VULKAN] =
+		"uses Vulkan without gpunice: its loader did not load the layer, as in a sandbox or a 32-bit "
+		"program; pass on XDG_DATA_DIRS and " SOCKET_VARIABLE ", or start gpunice run inside",
 	[BYPASS_CUDA] =
 		"uses CUDA without gpunice: it loads libcuda.so.1 by a path of its own, or has lost the first entry "
 		"of LD_LIBRARY_PATH; keep that entry first, or start gpunice run inside" ONLY_COARSELY,
@@ -57,6 +59,7 @@ void bypass_note_library(struct bypass_signs *signs, const char *path)
 	signs->hip |= matches(path, "libamdhip64.*");
 	signs->cuda_front_end |= matches(path, CUDA_FILE_NAME "*");
 	signs->hip_front_end |= matches(path, HIP_FILE_NAME "*");
+	signs->vulkan_layer |= matches(path, "libgpunice-vulkan.so*");
 	signs->vulkan_loader |= matches(path, "libvulkan.so*");
 	signs->vulkan_driver |= matches(path, "@(libvulkan_*|amdvlk*)");
 	signs->nvidia_graphics |= matches(path, "libnvidia-glcore.*");
@@ -78,13 +81,14 @@ enum bypass bypass_judge(const struct bypass_signs *signs, bool starting)
 {
 	const enum bypass opencl =
 		signs->opencl_runtime && !signs->joined ? judge_opencl(signs, starting) : BYPASS_NONE;
+	const bool uses_vulkan = signs->vulkan_driver || (signs->vulkan_loader && signs->nvidia_graphics);
 
 	if (opencl != BYPASS_NONE)
 		return opencl;
 	/* NVIDIA's OpenCL runtime loads the CUDA driver itself. */
 	if (signs->cuda_driver && !signs->cuda_front_end && (signs->cuda_runtime || !signs->nvidia_opencl))
 		return BYPASS_CUDA;
-	if (signs->vulkan_driver || (signs->vulkan_loader && signs->nvidia_graphics))
+	if (uses_vulkan && !(signs->vulkan_layer && (signs->joined || signs->has_variables)) && !starting)
 		return BYPASS_VULKAN;
 	if (signs->hip && signs->device_open)
 		return signs->hip_front_end ? BYPASS_NONE : BYPASS_HIP;
@@ -176,7 +180,8 @@ static enum bypass examine(struct bypass_watch *watch, const struct members *mem
 	/*
 	 * A forked child has its parent's page. A new title can overwrite what /proc shows of the variables.
 	 */
-	signs.joined |= signs.layer && members_include(members, &(struct process){ .pid = process->parent });
+	signs.joined |= (signs.layer || signs.vulkan_layer) &&
+			members_include(members, &(struct process){ .pid = process->parent });
 	signs.has_variables = signs.layer || watch->is_sandbox ||
 			      (socket_name && layers && strstr(layers, LAYER_FILE_NAME));
 	if (bypass_judge(&signs, false) == BYPASS_NONE || !shows_arguments(process->pid))

@@ -12,16 +12,17 @@ enum bypass {
 	BYPASS_LOADER,
 	BYPASS_NO_LOADER,
 	BYPASS_LAYER_UNREADABLE,
+	BYPASS_VULKAN,
 	BYPASS_CUDA,
 	BYPASS_HIP,
-	BYPASS_VULKAN,
 	BYPASS_OTHER_API,
 };
 
 struct bypass_signs {
 	bool joined, has_variables;
 	bool layer, loader, loader_has_layers, opencl_runtime;
-	bool nvidia_opencl, cuda_driver, cuda_runtime, hip, vulkan_loader, vulkan_driver, nvidia_graphics;
+	bool nvidia_opencl, cuda_driver, cuda_runtime, hip;
+	bool vulkan_layer, vulkan_loader, vulkan_driver, nvidia_graphics;
 	bool cuda_front_end, hip_front_end;
 	bool device_open;
 };

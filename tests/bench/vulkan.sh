@@ -30,7 +30,7 @@ frames_beside() {
 bench_frames() {
 	local without with
 	without=$(frames_beside)
-	with=$(frames_beside "$gpunice" run --time-slice 4ms --)
+	with=$(frames_beside "$gpunice" run --)
 	row "frames on time beside 1 s dispatches (%)" "$(field on-time <<<"$without")" "$(field on-time <<<"$with")" \
 		">= 99" "$(field on-time <<<"$with") >= 99"
 	printf '%-52s %10s %10s\n' "p99 frame wait there (ms)" "$(field p99-ms <<<"$without")" "$(field p99-ms <<<"$with")"

@@ -87,7 +87,13 @@ TEST(each_way_around_the_layer_has_its_cause)
 	assert_int_equal(judge(busy, "/lib/libamdhip64.so.6", false), BYPASS_HIP);
 	assert_int_equal(judge(busy, "/lib/libamdhip64.so.6 /x/libgpunice-hip.so", false), BYPASS_NONE);
 	assert_int_equal(judge(busy, "/lib/libGL.so.1 /x/libgpunice-hip.so", false), BYPASS_OTHER_API);
-	assert_int_equal(judge(usual, "/lib/libvulkan.so.1 /lib/libvulkan_radeon.so", true), BYPASS_VULKAN);
+	assert_int_equal(judge(usual, "/lib/libvulkan.so.1 /lib/libvulkan_radeon.so", false), BYPASS_VULKAN);
+	assert_int_equal(judge(usual, "/lib/libvulkan.so.1 /lib/libvulkan_radeon.so", true), BYPASS_NONE);
+	assert_int_equal(
+		judge((struct bypass_signs){ 0 }, "/lib/libvulkan_radeon.so /x/libgpunice-vulkan.so", false),
+		BYPASS_VULKAN);
+	assert_int_equal(judge(usual, "/lib/libvulkan_radeon.so /x/libgpunice-vulkan.so", false),
+			 BYPASS_NONE);
 	assert_int_equal(judge((struct bypass_signs){ .device_open = true }, "/lib/libGL.so.1", false),
 			 BYPASS_OTHER_API);
 }

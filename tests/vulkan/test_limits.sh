@@ -195,6 +195,8 @@ test_a_job_sees_only_its_devices() {
 	same "$(shown)" '0000:01:00.0 0000:02:00.0 2 2'
 	expect 0 "$gpunice" devices
 	has "$out" '^[12] +GPU +0000:02:00.0 +llvmpipe.*\(Vulkan only\)$'
+	expect 0 "$gpunice" run --device 02:00.0 -- "$vkload" devices
+	same "$(shown)" '0000:02:00.0 1 1'
 }
 
 test_opencl_and_vulkan_in_one_process_have_one_memory_count() {
@@ -209,6 +211,16 @@ test_opencl_and_vulkan_on_one_gpu_have_one_share() {
 	export OPENCL_LAYERS=$model/quirks.so QUIRKS=pci
 	GPUNICE_GPU=0000:03:00.0 VULKAN_QUIRKS=gpu=3 expect 0 "$gpunice" run --share 20 --report -- "$vkload" both count=10 groups=256 "rounds=$rounds" mib=1
 	assert_share_is_held
+}
+
+test_a_vulkan_program_without_the_layer_is_told() {
+	"$gpunice" run -- env -u GPUNICE_SOCKET "$vkload" late-signal ms=60000 >"$out" 2>"$err" &
+	eventually grep -q '^gpunice: load (pid' "$err"
+	kill $!
+	wait $! || :
+	has "$err" 'uses Vulkan without gpunice'
+	OCL_ICD_VENDORS=none.icd expect 0 "$gpunice" run -- "$vkload" late-signal ms=2500
+	same "$(<"$err")" ''
 }
 
 # If the model let a frame in between batches that were all submitted at once, it would prove nothing.
