@@ -27,7 +27,8 @@ for suite; do
 	cli) for test in "$tests"/cli/test_*.sh; do run "$test" "$build"; done ;;
 	vulkan) for test in "$tests"/vulkan/test_*.sh; do run "$test" "$build"; done ;;
 	vulkan-results) run "$tests/vulkan/test_results.sh" "$build" ;;
-	vulkan-threads) ONLY='threads|timeline|resubmit|wait' run setarch --addr-no-randomize "$tests/vulkan/test_results.sh" "$build" ;;
+	# The validation layer is not instrumented, and has threads of its own.
+	vulkan-threads) NO_VALIDATION=1 ONLY='threads|timeline|resubmit|wait' run setarch --addr-no-randomize "$tests/vulkan/test_results.sh" "$build" ;;
 	cuda) run "$tests/cuda/test_cuda.sh" "$build" ;;
 	cuda-safety) ONLY='context|fork|fault|memory|dlsym|hip_binds|driver_is' run "$tests/cuda/test_cuda.sh" "$build" ;;
 	cuda-threads) ONLY='several_threads|capture' run setarch --addr-no-randomize "$tests/cuda/test_cuda.sh" "$build" ;;

@@ -1,5 +1,6 @@
 #include "tests/vulkan/rig.h"
 
+#include <dlfcn.h>
 #include <err.h>
 #include <string.h>
 
@@ -340,6 +341,8 @@ void rig_close(const struct rig *rig)
 	vkDestroyPipelineLayout(rig->device, rig->layout, NULL);
 	vkDestroyDescriptorSetLayout(rig->device, rig->set_layout, NULL);
 	vkDestroyDevice(rig->device, NULL);
+	/* What lavapipe keeps until exit would look like a leak once it is unloaded. */
+	dlopen("libvulkan_lvp.so", RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
 	vkDestroyInstance(rig->instance, NULL);
 }
 
