@@ -18,10 +18,9 @@ log_in alice
 step 'Make the image'
 mkdir -p image/{opt,tmp,usr/{bin,lib,lib64}}
 ln -s usr/{bin,lib,lib64} image
-dpkg --listfiles libc6 dash ocl-icd-libopencl1 pocl-opencl-icd | grep -v -e gconv -e ^/usr/share |
-	while read -r file; do
-		[[ -d $file ]] || echo "$(realpath "${file%/*}")/${file##*/}"
-	done | xargs cp --archive --parents --target-directory image
+dpkg --listfiles libc6 dash ocl-icd-libopencl1 pocl-opencl-icd | sed -nE '/gconv/d; s,^/(etc/|usr/lib/|lib|bin/),\1,p' |
+	grep -Evx 'lib(64)?' | tar --create --directory / --no-recursion --files-from - |
+	tar --extract --keep-directory-symlink --directory image
 cp /usr/local/bin/cycler image/opt
 tar --create --file /home/alice/image.tar --directory image .
 install -d -m 1777 /srv/out
