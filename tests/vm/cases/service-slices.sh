@@ -11,14 +11,14 @@ EOF
 load_simgpu name=i915 devices=2 display=1
 copy_client game
 
-# has_slice PID MICROSECONDS VALUE ORIGIN: on its page, and in the status.
+# has_slice NUMBER MICROSECONDS VALUE ORIGIN: on its page, and in the status.
 has_slice() {
 	wait_for 30 sh -c "tail -n 1 /tmp/slices-$1 | grep -qx $2us"
 	expect_job "${pids[$1]}" ".settings.TimeSlice | .value == \"$3\" and (.origin | test(\"$4\"))"
 }
 
 # reports USER METHOD|SIGNATURE|ARGUMENT...
-reports() { echo "call|org.gpunice.Manager1|/org/gpunice/Manager1|org.gpunice.Manager1|$2" >"/run/$1"; }
+reports() { echo "call|org.gpunice.Manager1|/org/gpunice/Manager1|org.gpunice.Manager1|$2" >"/run/reports-$1"; }
 
 log_in alice
 log_in bob
@@ -38,8 +38,8 @@ systemd-run --quiet --collect --unit graphical-login --uid alice --property PAMN
 	--property "TTYPath=/dev/tty$WESTON_VT" --property StandardInput=tty --setenv XDG_SESSION_TYPE=wayland sleep infinity
 expect_job "${pids[0]}" '.settings.TimeSlice.origin | test("fastest mode of [0-9]+ Hz")'
 for user in alice bob; do
-	mkfifo --mode 666 "/run/$user"
-	as_user "$user" bus-peer system <>"/run/$user" >"$user.log" &
+	mkfifo --mode 666 "/run/reports-$user"
+	as_user "$user" bus-peer system <>"/run/reports-$user" >"$user.log" &
 done
 reports bob 'ReportRefreshRate|u|500'
 wait_for 30 grep -x 'ReportRefreshRate: done' bob.log
