@@ -264,7 +264,7 @@ $(CUDA_PROGRAMS):
 
 test-cuda:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(CUDA_PACKAGES)
-	@$(SUBMAKE) all $(CUDA_PROGRAMS)
+	@$(SUBMAKE) all $(CUDA_PROGRAMS) $(TEST_LAYERS)
 	@tests/run.sh $(BUILD) cuda
 
 bench-cuda:

@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/run/cuda.h"
 #include "cli/run/rules.h"
-#include "drm/isolation.h"
 #include "kernels/control/handover.h"
 #include "lib/process/cgroup.h"
 #include "lib/queue/client.h"
@@ -84,33 +83,18 @@ static void set_variable(const char *name, const char *value)
 		unsetenv(name);
 }
 
-/* The layer goes by GPU_VARIABLE, since the others change the numbers of OpenCL's devices. */
-static void keep_to_gpus(const char *names)
-{
-	AUTO_FREE struct gpu *gpus = NULL;
-	struct gpu_variable variables[GPU_VARIABLES_MAX];
-	const int count = gpu_discover(&gpu_system_roots, &gpus);
-	const size_t length = *names && count > 0 ? gpu_isolating_variables(&gpu_system_roots, gpus, count,
-									    names, variables)
-						  : 0;
-
-	set_variable(GPU_VARIABLE, names);
-	for (size_t i = 0; i < length; i++)
-		if (variables[i].is_set)
-			setenv(variables[i].name, variables[i].value, 1);
-		else
-			unsetenv(variables[i].name);
-}
-
 static bool enter_environment(const struct spool *spool)
 {
 	const char *directory = next_value(spool, ENTRY_DIRECTORY, NULL) ?: "";
+	const char *gpus = next_value(spool, ENTRY_GPU, NULL) ?: "";
 
 	environ = list_of(spool, ENTRY_VARIABLE);
 	set_variable("GPUNICE_JOB", next_value(spool, ENTRY_JOB, NULL));
 	set_variable("GPUNICE_PART", next_value(spool, ENTRY_PART, NULL));
 	set_variable("GPUNICE_ATTEMPT", next_value(spool, ENTRY_ATTEMPT, NULL));
-	keep_to_gpus(next_value(spool, ENTRY_GPU, NULL) ?: "");
+	/* The layer goes by GPU_VARIABLE, since the others change the numbers of OpenCL's devices. */
+	set_variable(GPU_VARIABLE, gpus);
+	cuda_keep_to_gpus(gpus);
 	umask(number_of(spool, ENTRY_UMASK, 8));
 	if (chdir(directory) == 0) {
 		cuda_enter_environment();

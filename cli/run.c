@@ -44,6 +44,9 @@ int command_run(int argc, char **argv)
 	/* An index means something to OpenCL alone. */
 	if (device && inventory.devices[job.device].pci_address[0])
 		setenv(GPU_VARIABLE, inventory.devices[job.device].pci_address, 1);
+	/* An index also chooses among one GPU's OpenCL runtimes, and would be lost if others were hidden. */
+	if (device && strchr(device, ':') && cuda_keep_to_gpus(inventory.devices[job.device].pci_address))
+		job.device = ALL_DEVICES;
 	job.command = argv + optind;
 	if (!sandbox_is_engine(job.command) && !cuda_enter_environment())
 		environment_warn_of_no_runtime();

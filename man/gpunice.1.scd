@@ -360,7 +360,7 @@ manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
 	it only those.
 
 *CUDA_VISIBLE_DEVICES*, *CUDA_DEVICE_ORDER*, *ROCR_VISIBLE_DEVICES*, *HIP_VISIBLE_DEVICES*
-	The queue sets these to show those GPUs alone, and removes *GPU_DEVICE_ORDINAL*.
+	The queue, and *--device* with an address, set these to show those GPUs alone, and remove *GPU_DEVICE_ORDINAL*.
 
 # FILES
 

@@ -2,6 +2,7 @@
 
 #include "cli/run/cache.h"
 #include "cli/run/environment.h"
+#include "drm/isolation.h"
 #include "kernels/control/handover.h"
 #include "lib/cuda/links.h"
 #include "lib/text/message.h"
@@ -73,4 +74,20 @@ bool cuda_enter_environment(void)
 	const bool has_cuda = reach_cuda();
 
 	return reach_hip() || has_cuda;
+}
+
+bool cuda_keep_to_gpus(const char *names)
+{
+	AUTO_FREE struct gpu *gpus = NULL;
+	struct gpu_variable variables[GPU_VARIABLES_MAX];
+	const int count = *names ? gpu_discover(&gpu_system_roots, &gpus) : 0;
+	const size_t length =
+		count > 0 ? gpu_isolating_variables(&gpu_system_roots, gpus, count, names, variables) : 0;
+
+	for (size_t i = 0; i < length; i++)
+		if (variables[i].is_set)
+			setenv(variables[i].name, variables[i].value, 1);
+		else
+			unsetenv(variables[i].name);
+	return length > 0;
 }

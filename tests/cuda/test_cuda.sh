@@ -7,6 +7,8 @@ set -uo pipefail
 source "$(dirname "$0")/../cli/harness.sh"
 # shellcheck source=tests/cuda/stand_in.sh
 source "$(dirname "$0")/stand_in.sh"
+# shellcheck source=tests/cli/machines.sh
+source "$(dirname "$0")/../cli/machines.sh"
 
 holds() { awk "BEGIN { exit !($1) }" || fail "not true: $1"; }
 
@@ -192,6 +194,15 @@ test_what_an_opencl_runtime_asks_of_cuda_is_left_to_the_layer() {
 	has "$out" '^allocation 0$'
 	expect 0 "$gpunice" run --gpu-memory-max 1M -- "$stand_ins/loader" cuda-plug-in.so main
 	has "$out" '^allocation 2$'
+}
+
+test_a_device_that_is_given_by_address_is_the_only_one_for_cuda() {
+	use_pocl
+	export OPENCL_LAYERS=$model/quirks.so QUIRKS=pci
+	desktop 10de:2206 nvidia | sed s/0000:00:03.0/0000:03:00.0/g >"$scratch/machine"
+	ASAN_OPTIONS+=:verify_asan_link_order=0 expect 0 umockdev-run --device "$scratch/machine" -- \
+		"$gpunice" run --device 03:00.0 -- printenv CUDA_VISIBLE_DEVICES GPUNICE_GPU
+	same "$(xargs <"$out")" '0 0000:03:00.0'
 }
 
 test_doctor_names_the_driver() {
