@@ -3,9 +3,6 @@
 #include "cli/run/environment.h"
 #include "lib/text/message.h"
 
-/* A program of its own, so that no other command loads the desktop's libraries. */
-#define AGENT_FILE_NAME "gpunice-agent"
-
 int command_agent(int argc, char **argv)
 {
 	const struct command_line line = {

@@ -2,15 +2,21 @@
 #pragma once
 
 #include "lib/display/desktop.h"
-#include "lib/display/session.h"
 
 /* Starts as all zeroes. */
 struct displays {
 	struct desktop desktop;
-	struct session session;
-	bool has_opened_session;
 	int64_t next_scan_ns;
 };
 
-/* It can block, in a driver or on the compositor. */
+/*
+ * Starts a process that asks the compositor, and returns a pipe from it, or -1. It is nobody's child, so call
+ * this before becoming a subreaper. It ends when the pipe is closed.
+ */
+int displays_watch_modes(void);
+
+/* Takes the latest rate from that pipe, if one has come; 0 once the process is gone. */
+void displays_read_mode(int fd, int64_t patience_ns, unsigned *hz);
+
+/* Leaves session_hz to the caller. It can block in a driver. */
 void displays_look(struct displays *displays, int64_t now_ns);

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* A program of its own, so that no other command loads the desktop's libraries. */
+#define AGENT_FILE_NAME "gpunice-agent"
+
 /* A file of ours, beside this program or where it is installed. To be freed; NULL after telling the user. */
 char *environment_find_file(const char *name);
 char *environment_find_layer(void);

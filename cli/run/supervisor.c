@@ -31,7 +31,7 @@
 /* A program may load its data before it uses a GPU. */
 #define ABSENCE_NS (60 * NS_PER_S)
 #define DISPLAY_INTERVAL_NS NS_PER_S
-#define FIRST_DISPLAY_PATIENCE_NS (200 * NS_PER_MS)
+#define FIRST_DISPLAY_PATIENCE_NS (500 * NS_PER_MS)
 
 struct supervisor {
 	const struct run_job *job;
@@ -43,6 +43,7 @@ struct supervisor {
 	struct heartbeat heartbeat;
 	struct displays displays;
 	struct desktop desktop; /* as display_search has last found it */
+	int modes_fd;
 	int64_t next_display_search_ns;
 	struct inspection bypass_search, reset_search, display_search;
 	int signal_fd;
@@ -114,6 +115,11 @@ static int listen_for_sandbox(struct supervisor *supervisor)
 	return members_listen_in(&supervisor->members, supervisor->sandbox.files.job, SANDBOX_SOCKET);
 }
 
+static bool depends_on_displays(const struct settings *settings)
+{
+	return !settings->values[SETTING_REFRESH_RATE] && !settings->values[SETTING_TIME_SLICE];
+}
+
 static void search_displays(void *displays, const struct members *members)
 {
 	(void)members;
@@ -127,16 +133,21 @@ static void follow_displays(struct supervisor *supervisor, int64_t patience_ns)
 	struct page *page = supervisor->members.page;
 	const int64_t now = now_ns();
 
+	displays_read_mode(supervisor->modes_fd, patience_ns, &supervisor->desktop.session_hz);
 	if (now < page->settings.watched_until_ns)
 		return;
-	if (!settings->values[SETTING_REFRESH_RATE] && !settings->values[SETTING_TIME_SLICE] &&
-	    now >= supervisor->next_display_search_ns && inspection_is_idle(&supervisor->display_search, 0)) {
+
+	const unsigned session_hz = supervisor->desktop.session_hz;
+	if (depends_on_displays(settings) && now >= supervisor->next_display_search_ns &&
+	    inspection_is_idle(&supervisor->display_search, 0)) {
 		supervisor->next_display_search_ns = now + DISPLAY_INTERVAL_NS;
+		supervisor->displays.desktop.session_hz = session_hz;
 		inspection_start(&supervisor->display_search, search_displays, &supervisor->displays,
 				 &supervisor->members);
 	}
 	if (inspection_is_idle(&supervisor->display_search, patience_ns))
 		supervisor->desktop = supervisor->displays.desktop;
+	supervisor->desktop.session_hz = session_hz;
 	slices_write(page, settings, &(struct slice_facts){ .desktop = &supervisor->desktop });
 }
 
@@ -148,6 +159,8 @@ static int start(struct supervisor *supervisor, const char *layer_path)
 	if (error < 0 || pipe2(go, O_CLOEXEC) < 0)
 		return error ?: -errno;
 	write_page(supervisor->job, supervisor->members.page);
+	if (depends_on_displays(&supervisor->job->settings))
+		supervisor->modes_fd = displays_watch_modes();
 	/* Orphans of the job then remain our descendants, where a hang or a scan finds them. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	supervisor->child = fork();
@@ -422,7 +435,7 @@ static int pass_on(int wait_status)
 int supervise(struct run_job *job)
 {
 	AUTO_FREE char *layer_path = environment_find_layer();
-	struct supervisor supervisor = { .job = job, .stuck_slot = -1, .signal_fd = -1 };
+	struct supervisor supervisor = { .job = job, .stuck_slot = -1, .signal_fd = -1, .modes_fd = -1 };
 
 	if (!layer_path || !sandbox_open(&supervisor.sandbox, job->command, &job->settings)) {
 		sandbox_close(&supervisor.sandbox);
@@ -452,7 +465,7 @@ int supervise(struct run_job *job)
 	}
 	members_close(&supervisor.members);
 	sandbox_close(&supervisor.sandbox);
-	session_close(&supervisor.displays.session);
+	close_indirect(&supervisor.modes_fd);
 	resets_close(&supervisor.resets);
 	close_indirect(&supervisor.signal_fd);
 	if (error < 0)

@@ -58,13 +58,15 @@ static int run(sd_event *event)
 	return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static struct notifier notifier;
 	static struct peer service = { .name = BUS_NAME, .changed = tell_again },
 			   self = { .name = AGENT_NAME, .changed = end_if_replaced, .data = &self };
 	static sd_event *event;
 
+	if (argc == 2 && strcmp(argv[1], "--write-modes") == 0)
+		return modes_write();
 	setlocale(LC_CTYPE, "");
 	require(sd_event_default(&event), "start the event loop");
 	require(sd_event_set_signal_exit(event, true), "catch signals");

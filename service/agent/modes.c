@@ -1,5 +1,7 @@
 #include "service/agent/modes.h"
 
+#include <poll.h>
+
 static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *error)
 {
 	struct modes *modes = data;
@@ -43,4 +45,20 @@ int modes_start(struct modes *modes, const struct peer *service)
 	modes->retry_timer = timer_make(event, modes_tell, modes);
 	on_readable(NULL, fd, 0, modes);
 	return sd_event_add_io(event, NULL, fd, EPOLLIN, on_readable, modes);
+}
+
+int modes_write(void)
+{
+	static struct session session;
+
+	/* An inherited socket is the job's. */
+	unsetenv("WAYLAND_SOCKET");
+	struct pollfd fds[] = { { session_open(&session), POLLIN, 0 }, { STDOUT_FILENO, 0, 0 } };
+	while (fds[0].fd >= 0 && !(fds[0].revents & ~POLLIN) && !fds[1].revents) {
+		const unsigned hz = session_read_hz(&session);
+
+		if (write(STDOUT_FILENO, &hz, sizeof(hz)) < 0 || poll(fds, ARRAY_SIZE(fds), -1) < 0)
+			break;
+	}
+	return EXIT_SUCCESS;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/bus/timer.h"
-#include "lib/display/session.h"
 #include "service/agent/peer.h"
+#include "service/agent/session.h"
 
 struct modes {
 	const struct peer *service;
@@ -17,3 +17,6 @@ int modes_start(struct modes *modes, const struct peer *service);
 
 /* For a service that has just started. */
 void modes_tell(void *modes);
+
+/* For gpunice run: writes each rate to standard output as an unsigned, until that is closed. */
+int modes_write(void);

@@ -33,6 +33,14 @@ end_job() {
 
 slice_is() { [[ $(tail -n 1 "$out") == "$1" ]]; }
 
+no_helper_is_left() {
+	local helper
+
+	for helper in $(pgrep --exact --full 'gpunice-agent --write-modes'); do
+		! grep -qzx "XDG_RUNTIME_DIR=$here" "/proc/$helper/environ" || return 1
+	done
+}
+
 start_sway() {
 	local as_user=()
 
@@ -101,6 +109,7 @@ test_a_mode_change_on_x11_reaches_a_job_on_a_card_that_hides_its_connectors() {
 	has "$err" "time slice: 750us on device 0, from the display's mode of 165 Hz$"
 	same "$(jq -c '.devices[] | [.time_slice_ns, .time_slice_origin]' "$here/report")" \
 		"[750000,\"the display's mode of 165 Hz\"]"
+	eventually no_helper_is_left
 }
 
 test_an_opencl_gpu_follows_the_display_and_a_cpu_does_not() {

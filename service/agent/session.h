@@ -20,7 +20,6 @@ struct session {
 
 /* Returns a descriptor that gets readable when a mode changes, or -1 if there is no display server. */
 int session_open(struct session *session);
-void session_close(struct session *session);
 
 /* The rate of the fastest output, or 0 if it is not known. It waits for the server. */
 unsigned session_read_hz(struct session *session);

@@ -1,4 +1,4 @@
-#include "lib/display/session.h"
+#include "service/agent/session.h"
 
 #include "base/base.h"
 
@@ -40,30 +40,23 @@ static void on_global(void *data, struct wl_registry *registry, uint32_t name, c
 		wl_output_add_listener(output->proxy, &listener, output);
 }
 
-static void drop_output(struct session_output *output)
-{
-	if (output->proxy)
-		wl_output_destroy(output->proxy);
-	*output = (struct session_output){ 0 };
-}
-
 static void on_global_removed(void *data, struct wl_registry *registry, uint32_t name)
 {
 	struct session *session = data;
 
 	(void)registry;
 	for (size_t i = 0; i < SESSION_OUTPUTS; i++)
-		if (session->outputs[i].name == name)
-			drop_output(&session->outputs[i]);
+		if (session->outputs[i].proxy && session->outputs[i].name == name) {
+			wl_output_destroy(session->outputs[i].proxy);
+			session->outputs[i] = (struct session_output){ 0 };
+		}
 }
 
 static int open_wayland(struct session *session)
 {
 	static const struct wl_registry_listener listener = { on_global, on_global_removed };
 
-	/* An inherited socket is the job's, and libwayland complains aloud of a missing directory. */
-	if (getenv("WAYLAND_SOCKET") || !*(getenv("XDG_RUNTIME_DIR") ?: "") ||
-	    !(session->wayland = wl_display_connect(NULL)) ||
+	if (!(session->wayland = wl_display_connect(NULL)) ||
 	    !(session->registry = wl_display_get_registry(session->wayland)))
 		return -1;
 	wl_registry_add_listener(session->registry, &listener, session);
@@ -90,10 +83,8 @@ static xcb_window_t root_of(xcb_connection_t *x11)
 
 static int open_x11(struct session *session)
 {
-	const char *authority = getenv("XAUTHORITY");
-
-	/* A forwarded display is another machine's, and libxcb prints a refusal, as after sudo -u. */
-	if (*(getenv("DISPLAY") ?: "") != ':' || (authority && access(authority, R_OK) < 0))
+	/* A forwarded display is another machine's. */
+	if (*(getenv("DISPLAY") ?: "") != ':')
 		return -1;
 
 	xcb_connection_t *x11 = xcb_connect(NULL, NULL);
@@ -165,17 +156,6 @@ int session_open(struct session *session)
 	if (*(getenv("WAYLAND_DISPLAY") ?: "") || strcmp(getenv("XDG_SESSION_TYPE") ?: "", "wayland") == 0)
 		return open_wayland(session);
 	return open_x11(session);
-}
-
-void session_close(struct session *session)
-{
-	for (size_t i = 0; i < SESSION_OUTPUTS; i++)
-		drop_output(&session->outputs[i]);
-	if (session->registry)
-		wl_registry_destroy(session->registry);
-	if (session->wayland)
-		wl_display_disconnect(session->wayland);
-	xcb_disconnect(session->x11);
 }
 
 unsigned session_read_hz(struct session *session)
