@@ -67,7 +67,7 @@ check_overhead() {
 }
 
 frames_beside() {
-	"$@" "${busy[@]}" &
+	"$@" "${busy[@]}" >/dev/null &
 	sleep 2
 	"${frames[@]}" | field on-time
 	wait $!
