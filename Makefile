@@ -283,7 +283,7 @@ INSTALL_PACKAGES := tools/install-packages.sh
 BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
 	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
 	libxcb-randr0-dev libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
-VM_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
+VM_PACKAGES := $(BUILD_PACKAGES) mesa-vulkan-drivers qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
 VULKAN_PACKAGES := mesa-vulkan-drivers vulkan-validationlayers
@@ -339,11 +339,13 @@ test-sanitizers:
 vm-stage:
 	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
 	@$(RM) -r $(BUILD)/stage
-	@$(SUBMAKE) install $(VM_PROGRAMS) $(VM_LIBRARIES) $(CUDA_PROGRAMS) DESTDIR=$(abspath $(BUILD))/stage
+	@$(SUBMAKE) install $(VM_PROGRAMS) $(VM_LIBRARIES) $(VULKAN_LOAD) $(CUDA_PROGRAMS) DESTDIR=$(abspath $(BUILD))/stage
 	@install -D -t $(BUILD)/stage/usr/local/bin $(VM_PROGRAMS)
 	@install -D -t $(BUILD)/stage/usr/local/lib $(VM_LIBRARIES)
 	@install $(CUDA_TESTS)/client $(BUILD)/stage/usr/local/bin/cuda-client
 	@install -D -t $(BUILD)/stage/usr/local/lib/cuda $(CUDA_TESTS)/libcuda.so.1
+	@install $(VULKAN_LOAD) $(BUILD)/stage/usr/local/bin/vulkan-load
+	@install -D -t $(BUILD)/stage/usr/local/lib/vulkan $(addprefix $(shell pkg-config --variable libdir vulkan)/,libvulkan.so.1 libvulkan_lvp.so)
 
 test-vm: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
