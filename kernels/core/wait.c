@@ -29,8 +29,10 @@ static int64_t window_ns(int share)
 
 static void leave_backlog(struct backlog *backlog, struct ticket *ticket)
 {
-	if (ticket->is_written_off)
+	if (ticket->is_written_off) {
+		backlog->written_off_count--;
 		return;
+	}
 	if (backlog->suspect == ticket)
 		backlog->suspect = NULL;
 	LIST_REMOVE(ticket, link);
@@ -44,6 +46,7 @@ static void write_off(struct backlog *backlog, int64_t now_ns)
 	for (struct ticket *ticket; (ticket = LIST_FIRST(&backlog->tickets));) {
 		leave_backlog(backlog, ticket);
 		ticket->is_written_off = true;
+		backlog->written_off_count++;
 		ticket->released_ns = now_ns;
 	}
 }
@@ -68,7 +71,7 @@ static void book(struct backlog *backlog, struct ticket *ticket, int share, int6
 	ticket->weight_ns += ticket->riders_ns;
 
 	/* Time in which work was in flight is not idle time, which the clock would forget. */
-	if (backlog->count == 0)
+	if (backlog->count + backlog->written_off_count == 0)
 		backlog->settled_ns = now_ns;
 	ticket->start_ns = share_book(&backlog->device->counters->paid_until_ns, share, ticket->booked_ns,
 				      MAX(backlog->settled_ns, now_ns - LONGEST_ESTIMATE_NS));

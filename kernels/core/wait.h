@@ -32,7 +32,7 @@ struct ticket {
 struct backlog {
 	struct core_device *device;
 	LIST_HEAD(, ticket) tickets;
-	unsigned count, unmeasured_count;
+	unsigned count, unmeasured_count, written_off_count;
 	int64_t weight_ns;
 	int64_t last_sent_ns, settled_ns;
 	uint64_t last_end_ns;	      /* on the device's clock */

@@ -24,7 +24,8 @@ share_rows() {
 
 bench_short() { share_rows 20 30000; }
 bench_medium() { share_rows 1000 600; }
-bench_long() { share_rows 30000 76; }
+# Whole rounds of "varying": a run that ended on its long kernel would not have paid for it.
+bench_long() { share_rows 30000 80; }
 
 bench_overhead() {
 	local form plain ratio

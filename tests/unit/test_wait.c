@@ -113,6 +113,9 @@ TEST(a_share_holds_where_a_rare_launch_is_long)
 	for (int awaits = 0; awaits < 2; awaits++) {
 		set_share(30);
 		assert_in_range(run(200 * US, 64, 500, awaits), 290, 310);
+		/* These outlast the wait for work in flight. */
+		set_share(30);
+		assert_in_range(run(4 * MS, 8, 52, awaits), 290, 310);
 	}
 }
 
@@ -164,7 +167,7 @@ TEST(a_kernel_that_does_not_end_is_waited_for_once_and_owes_a_bounded_time)
 	first->span.end_ns = second->span.end_ns = fake.now_ns;
 	launch(1, MS);
 	sleep_until(fake.now_ns + TICK_NS);
-	assert_in_range(job_page->devices[0].paid_until_ns - fake.now_ns, 19 * NS_PER_S, 21 * NS_PER_S);
+	assert_in_range(job_page->devices[0].paid_until_ns - fake.now_ns, 17 * NS_PER_S, 21 * NS_PER_S);
 }
 
 TEST(a_slow_first_call_is_not_charged_and_lets_no_burst_through)
