@@ -1,14 +1,23 @@
 #!/bin/bash
-# The history of usage, and every client's share.
+# The history of usage, every client's share, and what users learn of their own incidents.
 # timeout: 400
-# shellcheck source=tests/vm/guest/service.sh
-. /bed/guest/service.sh
+# shellcheck source=tests/vm/guest/watchdog.sh
+. /bed/guest/watchdog.sh
+# shellcheck source=tests/vm/guest/habits.sh
+. /bed/guest/habits.sh
 database=/var/lib/gpunice/usage.db
 rm -f "$database"*
 begin_service_case </dev/null
-load_simgpu devices=1
+trap 'rm -f "$NVML" /dev/nvidiactl; end_service_case' EXIT
+load_simgpu devices=3
 copy_client a-cruncher-with-a-long-name
+copy_client hanger
 log_in alice
+systemctl start "user@$(id -u alice).service" "user@$(id -u bob).service"
+for user in alice bob; do
+	as_user $user notification-server >"notices-$user" &
+	as_user $user systemctl --user start gpunice-agent.service
+done
 
 # usage_is USER KEY JQ_CONDITION: about its rows. The test may begin just before midnight.
 usage_is() {
@@ -32,3 +41,38 @@ usage_is bob user "length == 1 and (.[0] | .user == \"alice\" and $is_true)"
 usage_is bob gpu '.[0] | .gpu == "simgpu.0" and .energy_joules == null'
 as_user alice gpunice usage --since yesterday | grep -E ':[0-9]{2} +- +- .*  a-cruncher-with-a-long-name$'
 expect_equal "$(stat --format '%a %U' "$database")" '600 root'
+
+step 'A restart loses nothing and repeats nothing'
+systemctl restart gpunice
+expect_job "$pid" '.counters.busy_percent == 0'
+usage_is alice program ".[0] | $is_true"
+
+step 'A reset is told to the user whose program it caught, and to no other'
+hanger=$(spawn alice hanger --length 2000 --fault hang "$(simgpu_node 1)")
+expect_incident 1 hang recovered hold ".GPUNICE_OWNERS == \"$(id -u alice):$hanger\""
+wait_for 30 grep "Your program was caught in a GPU reset|.* hanger (pid $hanger)" notices-alice
+wait_for 30 grep 'GPU work has hung' notices-bob
+expect_failure grep 'Your program' notices-bob
+
+step 'Only that user gets to list it'
+expect_failure simgpu-client --fault hang "$(simgpu_node 2)"
+wait_for 30 has_entry 2 GPUNICE_EVENT=incident
+as_user alice gpunice incidents --json --since "@$CASE_START" --boot 0 >own.json
+jq --exit-status "map([.process, .pid, .gpu, .outcome]) == [[\"hanger\", $hanger, \"simgpu.1\", \"recovered\"]]" own.json
+as_user bob gpunice incidents --since "@$CASE_START" | grep -x 'No GPU incident has caught a program of yours.'
+refused 'is not a boot' as_user bob gpunice incidents --boot x
+refused 'has no boot' as_user bob gpunice incidents --boot 999
+
+step 'A damaged history is set aside'
+echo 'not a database' >"$database"
+usage_is root program 'all(.program != "a-cruncher-with-a-long-name")'
+grep -x 'not a database' "$database.damaged"
+wait_for 30 service_logged GPUNICE_EVENT=usage-failed
+
+step "On NVIDIA's driver, time and memory come from its library"
+kill "$pid"
+switch_driver name=nvidia nvidia_nodes=1
+copy_client sampled
+sampled --seconds 600 "$SIMGPU" &
+wait_for 60 usage_is root program 'any(.program == "sampled" and .busy_ns > 0 and .peak_memory_bytes == 67108864)'
+kill $!
