@@ -6,20 +6,16 @@
 
 #include <vulkan/vulkan.h>
 
-#define INSTANCE_CALLS(X)                                                                                    \
-	X(CreateDevice)                                                                                      \
-	X(EnumerateDeviceExtensionProperties)                                                                \
-	X(GetPhysicalDeviceQueueFamilyProperties) X(GetPhysicalDeviceProperties)                             \
-		X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties2)
+/* clang-format off */
+#define INSTANCE_CALLS(X) \
+	X(CreateDevice) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceQueueFamilyProperties) \
+	X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties2)
 
-#define DEVICE_CALLS(X)                                                                                      \
-	X(DestroyDevice)                                                                                     \
-	X(GetDeviceQueue)                                                                                    \
-	X(QueueSubmit)                                                                                       \
-	X(QueueSubmit2)                                                                                      \
-	X(QueueWaitIdle) X(DeviceWaitIdle) X(WaitForFences) X(GetFenceStatus) X(CreateSemaphore)             \
-		X(DestroySemaphore) X(SignalSemaphore) X(WaitSemaphores) X(GetSemaphoreCounterValue)         \
-			X(GetQueryPoolResults) X(CmdDispatchBase)
+#define DEVICE_CALLS(X) \
+	X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit) X(QueueSubmit2) X(QueueWaitIdle) X(DeviceWaitIdle) \
+	X(WaitForFences) X(GetFenceStatus) X(CreateSemaphore) X(DestroySemaphore) X(SignalSemaphore) \
+	X(WaitSemaphores) X(GetSemaphoreCounterValue) X(GetQueryPoolResults) X(CmdDispatchBase)
+/* clang-format on */
 
 #define DECLARE_CALL(name) PFN_vk##name name;
 /* The conditional checks the type. */
