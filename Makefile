@@ -1,7 +1,8 @@
 VERSION := 0.2
 BUILD ?= build
 PREFIX ?= /usr/local
-LAYER_DIRECTORY ?= $(PREFIX)/lib/gpunice
+LIBDIR ?= $(PREFIX)/lib
+LAYER_DIRECTORY ?= $(LIBDIR)/gpunice
 DOCUMENTATION_DIRECTORY ?= $(PREFIX)/share/doc/gpunice
 ZSH_DIRECTORY ?= $(PREFIX)/share/zsh/site-functions
 # systemd looks under these two prefixes alone.
@@ -12,20 +13,27 @@ ENVIRONMENT_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/environment.d
 CATALOG_DIRECTORY ?= $(SYSTEMD_PREFIX)/lib/systemd/catalog
 # So does the Vulkan loader.
 VULKAN_DIRECTORY ?= $(SYSTEMD_PREFIX)/share/vulkan/implicit_layer.d
-# D-Bus and polkit look nowhere else.
+# D-Bus, polkit and Debian's PAM tool look nowhere else.
 BUS_POLICY_DIRECTORY ?= /usr/share/dbus-1/system.d
 POLKIT_DIRECTORY ?= /usr/share/polkit-1/actions
+PAM_PROFILE_DIRECTORY ?= /usr/share/pam-configs
 
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
 PACKAGES := libdrm libsystemd inih json-c sqlite3 wayland-client xcb xcb-randr xcb-sync xcb-res
-DEFINES := -I. -isystem $(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES))) \
+DEFINES := -I. -isystem $(BUILD) -isystem $(BUILD)/obj $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))) \
 	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"' \
 	-DBINARY_DIRECTORY='"$(PREFIX)/bin"'
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
-	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(DEFINES) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $(filter %.o %.a,$^)
-LIBRARIES = -lOpenCL $(shell pkg-config --libs $(PACKAGES) ncursesw)
+	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(DEFINES) \
+	$(filter-out $(UNWANTED),$(CPPFLAGS) $(CFLAGS))
+ALL_LDFLAGS = $(filter-out $(UNWANTED),$(LDFLAGS)) -Wl,--as-needed
+LINK = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o %.a,$^)
+# What loads into programs has to work in an older container. These flags make it need libgcc_s, or a glibc after 2.34.
+$(BUILD)/obj/kernels/%.o $(BUILD)/generated/vulkan.o $(BUILD)/libgpunice%.so $(BUILD)/libgpunice.so: \
+	UNWANTED := -fexceptions -mtls-dialect=gnu2 %,pack-relative-relocs %,mark-plt
+LIBRARIES = -lOpenCL $(shell $(PKG_CONFIG) --libs $(PACKAGES) ncursesw)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 sources_in = $(wildcard $(addsuffix /*.c,$1) $(addsuffix /*/*.c,$1))
@@ -36,34 +44,48 @@ CORE := $(BUILD)/libgpunice-core-$(VERSION).so
 VULKAN_LAYER := $(BUILD)/libgpunice-vulkan.so $(BUILD)/vulkan/implicit_layer.d/gpunice.json
 VULKAN_REGISTRY ?= /usr/share/vulkan/registry/vk.xml
 MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
-SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
-	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with \
+SHELL_FILES := $(wildcard .ci/run packaging/PKGBUILD packaging/*.install completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
+	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with tests/portable/in-debian \
 	tests/clients/denoise tools/bundle/* \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 # The test driver is kernel code, which clang-tidy cannot read without the kernel's headers.
 TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter %.c,$(C_FILES))))
 
-.PHONY: all clean install uninstall deb demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
+.PHONY: all clean install uninstall deb rpm pacman demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
 	lint $(addprefix lint-,packages shell format layout python) $(TIDY_CHECKS) \
-	test $(addprefix test-,programs unit opencl vulkan cuda intel runtimes install sanitizers clients vm package integrations desktops) \
+	test $(addprefix test-,programs unit opencl vulkan cuda intel runtimes install sanitizers clients vm package portable arm64 integrations desktops) \
 	bench bench-layer bench-vulkan bench-cuda bench-tune bench-service bench-queue
 .SECONDARY:
 .DELETE_ON_ERROR:
+
+BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
+	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
+	libxcb-randr0-dev libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
+ifneq ($(filter all install,$(or $(MAKECMDGOALS),all)),)
+MISSING := $(shell CC='$(CC) $(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' tools/missing-packages.sh $(BUILD_PACKAGES))
+$(if $(MISSING),$(error $(MISSING)))
+endif
 
 all: $(addprefix $(BUILD)/,gpunice gpuniced gpunice-agent gpunice-canary libgpunice.so) $(VULKAN_LAYER) $(MANUALS)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -Wa,-I$(BUILD)/obj -MMD -MP -c -o $@ $<
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/%.spv: %.comp
+# Shaders and other texts, as the initializers of arrays.
+COMPILE_SHADER = glslangValidator --quiet -V -x $(SHADER_FLAGS) -o $@ $<
+$(BUILD)/obj/%.spv.inc: %.comp
 	@mkdir -p $(@D)
-	glslangValidator --quiet -V -o $@ $<
+	$(COMPILE_SHADER)
 
-# The compiler does not see what EMBED_TEXT and EMBED_SHADER read.
-$(BUILD)/obj/cli/doctor/vulkan_kernel.o: $(BUILD)/obj/cli/doctor/vulkan_kernel.spv
-$(call objects,kernels/opencl/source.c kernels/opencl/probe.c kernels/workload/workload.c): $(wildcard kernels/*/*.cl)
-$(call objects,service/queue/store.c tests/unit/test_queue_*.c): $(wildcard service/queue/*.sql tests/unit/*.sql)
+$(BUILD)/obj/%.inc: %
+	@mkdir -p $(@D)
+	od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/' >$@
+
+define depend_on_included
+$(call objects,$1) tidy-$1: $(addprefix $(BUILD)/obj/,$(shell sed -n 's/^#include "\(.*\.inc\)"/\1/p' $1))
+endef
+$(foreach file,$(shell grep -l '\.inc"' $(C_FILES)),$(eval $(call depend_on_included,$(file))))
 
 # So that "make; make install PREFIX=/usr" installs programs that look in the right place.
 $(call objects,$(shell grep -rlE --include='*.c' '(LAYER|BINARY)_DIRECTORY' cli service lib)): $(BUILD)/obj/layer-directory
@@ -73,7 +95,7 @@ $(BUILD)/obj/layer-directory: FORCE
 
 # The agent's Wayland protocols.
 PROTOCOLS := $(addprefix $(BUILD)/generated/,ext-idle-notify-v1 kde-idle)
-vpath %.xml service/agent $(shell pkg-config --silence-errors --variable=pkgdatadir wayland-protocols)/staging/ext-idle-notify
+vpath %.xml service/agent $(shell $(PKG_CONFIG) --silence-errors --variable=pkgdatadir wayland-protocols)/staging/ext-idle-notify
 $(call objects,service/agent/wayland.c) tidy-service/agent/wayland.c: $(PROTOCOLS:=.h)
 $(PROTOCOLS:=.h): $(BUILD)/generated/%.h: %.xml
 	@mkdir -p $(@D)
@@ -126,8 +148,6 @@ $(BUILD)/generated/vulkan.o: kernels/vulkan/generate.py $(VULKAN_REGISTRY) $(wil
 	python3 $< $(VULKAN_REGISTRY) >$(@:.o=.c)
 	$(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
 
-$(call objects,kernels/vulkan/check.c tests/unit/test_vulkan.c): $(BUILD)/obj/kernels/vulkan/check.spv
-
 $(BUILD)/vulkan/implicit_layer.d/gpunice.json: units/gpunice-vulkan.json.in
 	@mkdir -p $(@D)
 	sed 's|@LAYER_DIRECTORY@|../..|' $< >$@
@@ -150,7 +170,7 @@ $(BUILD)/libgpunice-hip.so: kernels/cuda/hip/dlsym.S $(call objects,kernels/cuda
 # It has a namespace of its own in the program, where no sanitizer can run.
 $(BUILD)/libgpunice-audit.so: kernels/cuda/audit/audit.c kernels/control/handover.h
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -fno-sanitize=all $(LDFLAGS) -shared -o $@ $<
+	$(CC) $(ALL_CFLAGS) -fno-sanitize=all $(ALL_LDFLAGS) -shared -o $@ $<
 
 $(BUILD)/man/%.in: man/%.scd
 	@mkdir -p $(@D)
@@ -163,7 +183,7 @@ clean:
 
 INSTALLER = $(foreach name,BUILD CORE DESTDIR PREFIX LAYER_DIRECTORY DOCUMENTATION_DIRECTORY UNIT_DIRECTORY \
 	USER_UNIT_DIRECTORY ENVIRONMENT_DIRECTORY CATALOG_DIRECTORY BUS_POLICY_DIRECTORY \
-	POLKIT_DIRECTORY VULKAN_DIRECTORY ZSH_DIRECTORY MANUALS,$(name)='$($(name))') tools/install.sh
+	POLKIT_DIRECTORY PAM_PROFILE_DIRECTORY VULKAN_DIRECTORY ZSH_DIRECTORY MANUALS,$(name)='$($(name))') tools/install.sh
 
 install: all
 	@$(INSTALLER) install
@@ -172,8 +192,16 @@ uninstall:
 	@$(INSTALLER) uninstall
 
 deb:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) build-essential debhelper scdoc lintian
-	@tools/deb.sh $(BUILD)
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) build-essential debhelper scdoc
+	@tools/package.sh deb $(BUILD) $(VERSION)
+
+rpm:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) rpm scdoc
+	@tools/package.sh rpm $(BUILD) $(VERSION)
+
+pacman:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) makepkg pacman-package-manager libarchive-tools fakeroot zstd scdoc
+	@tools/package.sh pacman $(BUILD) $(VERSION)
 
 # Tests
 
@@ -217,16 +245,14 @@ $(BUILD)/tests/model/libnvidia-ml.so.1 $(BUILD)/tests/vm/test-nvml.so:
 
 VULKAN_LOAD := $(BUILD)/tests/vulkan/load
 VULKAN_LAYERS := $(foreach kind,so json,$(patsubst %,$(BUILD)/tests/model/vulkan/%.$(kind),engine quirks))
-TEST_SHADERS := $(patsubst %,$(BUILD)/obj/tests/vulkan/%.spv,plain count count_new atomic)
 
-%/count.spv: SHADER_FLAGS := -DREADS_COUNT
-%/count_new.spv: SHADER_FLAGS := -DREADS_COUNT --target-env vulkan1.2
-%/atomic.spv: SHADER_FLAGS := -DATOMIC
-$(TEST_SHADERS): tests/vulkan/mix.comp
+%/count.spv.inc: SHADER_FLAGS := -DREADS_COUNT
+%/count_new.spv.inc: SHADER_FLAGS := -DREADS_COUNT --target-env vulkan1.2
+%/atomic.spv.inc: SHADER_FLAGS := -DATOMIC
+$(BUILD)/obj/tests/vulkan/%.spv.inc: tests/vulkan/mix.comp
 	@mkdir -p $(@D)
-	glslangValidator --quiet -V $(SHADER_FLAGS) -o $@ $<
+	$(COMPILE_SHADER)
 
-$(BUILD)/obj/tests/vulkan/rig.o: $(TEST_SHADERS)
 $(VULKAN_LOAD): $(call objects,tests/vulkan/*.c kernels/workload/*.c kernels/icd/*.c)
 	@mkdir -p $(@D)
 	$(LINK) -lvulkan -lOpenCL
@@ -280,9 +306,6 @@ test-programs: all $(UNIT_TESTS) $(OPENCL_TESTS) $(TEST_LAYERS) $(BUILD)/tests/b
 
 # These install what they need, and then build in a second make, which finds the new headers.
 INSTALL_PACKAGES := tools/install-packages.sh
-BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libdrm-dev libsystemd-dev libinih-dev \
-	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
-	libxcb-randr0-dev libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
 VM_PACKAGES := $(BUILD_PACKAGES) mesa-vulkan-drivers qemu-system-x86 mmdebstrap e2fsprogs kmod xz-utils fakeroot make libelf1
 INTEL_PACKAGES := libllvm14 libclang-cpp14
 CLIENT_PACKAGES := ffmpeg hashcat clblast-tests piglit python3-pyopencl clpeak
@@ -345,7 +368,7 @@ vm-stage:
 	@install $(CUDA_TESTS)/client $(BUILD)/stage/usr/local/bin/cuda-client
 	@install -D -t $(BUILD)/stage/usr/local/lib/cuda $(CUDA_TESTS)/libcuda.so.1
 	@install $(VULKAN_LOAD) $(BUILD)/stage/usr/local/bin/vulkan-load
-	@install -D -t $(BUILD)/stage/usr/local/lib/vulkan $(addprefix $(shell pkg-config --variable libdir vulkan)/,libvulkan.so.1 libvulkan_lvp.so)
+	@install -D -t $(BUILD)/stage/usr/local/lib/vulkan $(addprefix $(shell $(PKG_CONFIG) --variable libdir vulkan)/,libvulkan.so.1 libvulkan_lvp.so)
 
 test-vm: vm-stage
 	@tests/vm/run --stage $(BUILD)/stage --results $(BUILD)/vm $(CASES)
@@ -361,8 +384,23 @@ test-install:
 	@tests/package/test_install.sh $(BUILD)
 	@tests/package/test_manual.sh $(BUILD)
 
+test-portable:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(VULKAN_PACKAGES) pocl-opencl-icd jq git mmdebstrap rpmlint clang
+	@$(SUBMAKE) all $(BUILD)/tests/bench/load $(VULKAN_LOAD) $(CUDA_PROGRAMS)
+	@tests/portable/test_portable.sh $(BUILD)
+
+# Needs "dpkg --add-architecture arm64". test-portable runs it on a Debian of its own.
+ARM64_LIBRARIES := $(filter-out libvulkan-dev,$(filter %-dev,$(BUILD_PACKAGES))) libcmocka-dev
+test-arm64:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(ARM64_LIBRARIES:=:arm64) pkgconf:arm64 gcc-aarch64-linux-gnu qemu-user
+	@$(SUBMAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar PKG_CONFIG=aarch64-linux-gnu-pkg-config \
+		all $(patsubst $(BUILD)/%,$(BUILD)/arm64/%,$(UNIT_TESTS) $(CUDA_PROGRAMS))
+	@tools/check-libraries.sh $(BUILD)/arm64/libgpunice*.so
+	@tests/run.sh $(BUILD)/arm64 arm64
+
 test-package: deb
-	@$(INSTALL_PACKAGES) $(VM_PACKAGES)
+	@$(INSTALL_PACKAGES) $(VM_PACKAGES) lintian
+	@lintian --allow-root --fail-on error,warning $(BUILD)/deb/*.changes
 	@$(SUBMAKE) $(BUILD)/tests/bench/load $(BUILD)/tests/vm/programs/opencl-client
 	@tests/package/run.sh $(BUILD)
 

@@ -27,19 +27,6 @@
 #define AUTO_CLOSE __attribute__((cleanup(close_indirect)))
 #define AUTO_FCLOSE __attribute__((cleanup(fclose_indirect)))
 
-/* Defines NAME as the text of a file, given by its path from the top of the source tree. */
-#define EMBED_TEXT(name, path)                                                                               \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");             \
-	extern __attribute__((visibility("hidden"))) const char name[] /* NOLINT(*-macro-parentheses) */
-
-/* Likewise for the words of a compiled shader. The build directory is on the assembler's include path. */
-#define EMBED_SHADER(name, path)                                                                             \
-	__asm__(".pushsection .rodata\n.balign 4\n" #name ":\n.incbin \"" path "\"\n" #name                  \
-		"_end:\n.popsection");                                                                       \
-	extern __attribute__((visibility("hidden"))) const uint32_t name[],                                  \
-		name##_end[] /* NOLINT(*-macro-parentheses) */
-#define SHADER_SIZE(name) ((uintptr_t)name##_end - (uintptr_t)(name))
-
 static inline void free_indirect(void *pointer)
 {
 	free(*(void **)pointer);
@@ -80,6 +67,16 @@ static inline void sleep_ns(int64_t ns)
 static inline unsigned bit_width(uint64_t value)
 {
 	return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+/* For what loads into programs: built with glibc 2.38 or later, strtoul() needs that version. */
+static inline unsigned leading_number(const char *text)
+{
+	unsigned number = 0;
+
+	while (*text >= '0' && *text <= '9')
+		number = number * 10 + (*text++ - '0');
+	return number;
 }
 
 #define HASH_START UINT64_C(0xcbf29ce484222325)

@@ -1,10 +1,9 @@
 #!/bin/bash
-# Names those of the given Debian packages that are missing, and installs them.
+# Installs those of the given Debian packages that are missing. Without apt, it only names them.
 set -euo pipefail
 
 if ! command -v apt-get >/dev/null; then
-	echo "This is not Debian. If the next step fails, install the equivalents of: $*" >&2
-	exit 0
+	exec "$(dirname "$0")/missing-packages.sh" "$@" >&2
 fi
 
 missing=()

@@ -114,7 +114,7 @@ service_files() {
 	file 644 units/60-gpunice.conf.in "$ENVIRONMENT_DIRECTORY"
 	file 644 units/gpunice.sh.in /etc/profile.d
 	file 644 units/pam_env.conf.in "$LAYER_DIRECTORY"
-	file 644 units/pam-profile.in /usr/share/pam-configs gpunice
+	[[ -z $PAM_PROFILE_DIRECTORY ]] || file 644 units/pam-profile.in "$PAM_PROFILE_DIRECTORY" gpunice
 	file 644 units/50-gpunice-boinc.conf.in "$UNIT_DIRECTORY/boinc-client.service.d"
 	file 755 units/slurm-task-prolog.in "$LAYER_DIRECTORY"
 	file 755 units/slurm-health-check.in "$LAYER_DIRECTORY"

@@ -8,7 +8,9 @@
 #define FAMILIES_MAX 16
 #define CALL(name) VULKAN_CALL(&test->vulkan, name)
 
-EMBED_SHADER(test_shader, "cli/doctor/vulkan_kernel.spv");
+static const uint32_t test_shader[] = {
+#include "cli/doctor/vulkan_kernel.spv.inc"
+};
 
 struct test {
 	struct vulkan vulkan;
@@ -103,7 +105,7 @@ static VkResult create_set(struct test *test)
 static VkResult create_pipeline(struct test *test)
 {
 	const VkShaderModuleCreateInfo code = { .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-						.codeSize = SHADER_SIZE(test_shader),
+						.codeSize = sizeof(test_shader),
 						.pCode = test_shader };
 	const VkPipelineLayoutCreateInfo layout = { .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
 						    .setLayoutCount = 1,

@@ -114,7 +114,7 @@ static void join(void)
 					       PROTECTION_ON);
 	job_sliceable = job_page->settings.sliceable || job_page->protection == PROTECTION_ON;
 	if (forced_slices && job_sliceable)
-		job_forced_slices = strtoul(forced_slices, NULL, 10);
+		job_forced_slices = leading_number(forced_slices);
 	take_slot(slot);
 	pthread_atfork(NULL, NULL, note_fork);
 }

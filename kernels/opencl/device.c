@@ -119,7 +119,7 @@ int device_major_version(cl_device_id handle, cl_device_info name)
 {
 	AUTO_FREE char *text = device_text(driver.clGetDeviceInfo, handle, name);
 
-	return text ? (int)strtol(text + strcspn(text, "0123456789"), NULL, 10) : 0;
+	return text ? (int)leading_number(text + strcspn(text, "0123456789")) : 0;
 }
 
 static cl_int get_driver_version(cl_device_id handle, size_t size, void *value, size_t *size_ret)

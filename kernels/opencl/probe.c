@@ -3,7 +3,9 @@
 #include "kernels/opencl/device.h"
 #include "kernels/opencl/source.h"
 
-EMBED_TEXT(probe_source, "kernels/opencl/probe.cl");
+static const char probe_source[] = {
+#include "kernels/opencl/probe.cl.inc"
+};
 
 /* The newest language version has the most built-ins to check. */
 static const char *language_option(cl_device_id device)

@@ -4,8 +4,12 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-EMBED_TEXT(prelude_source, "kernels/opencl/prelude.cl");
-EMBED_TEXT(epilogue_source, "kernels/opencl/epilogue.cl");
+static const char prelude_source[] = {
+#include "kernels/opencl/prelude.cl.inc"
+};
+static const char epilogue_source[] = {
+#include "kernels/opencl/epilogue.cl.inc"
+};
 
 static size_t string_length(const char **strings, const size_t *lengths, cl_uint index)
 {

@@ -31,7 +31,9 @@ struct bench {
 	VkCommandBuffer buffer;
 };
 
-EMBED_SHADER(check_code, "kernels/vulkan/check.spv");
+static const uint32_t check_code[] = {
+#include "kernels/vulkan/check.spv.inc"
+};
 static const uint32_t group_size[3] = { 2, 3, 2 };
 static const struct step dispatch = { .groups = { WIDTH, HEIGHT, DEPTH } };
 
@@ -71,7 +73,7 @@ static bool make_twin(struct bench *bench)
 	const VkPipelineLayoutCreateInfo layout = {
 		TYPE(PIPELINE_LAYOUT_CREATE_INFO), NULL, 0, 1, &bench->set_layout, 0, NULL
 	};
-	AUTO_FREE struct spirv *code = spirv_new(check_code, SHADER_SIZE(check_code));
+	AUTO_FREE struct spirv *code = spirv_new(check_code, sizeof(check_code));
 
 	if (!code || device->CreatePipelineLayout(device->handle, &layout, NULL, &bench->layout) < 0)
 		return false;

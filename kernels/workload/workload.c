@@ -7,7 +7,9 @@
 #define GPU_GROUPS_PER_UNIT 8192
 #define CALIBRATION_NS (30 * NS_PER_MS)
 
-EMBED_TEXT(workload_source, "kernels/workload/workload.cl");
+static const char workload_source[] = {
+#include "kernels/workload/workload.cl.inc"
+};
 
 static cl_int make_kernel(struct workload *workload)
 {

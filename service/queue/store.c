@@ -10,9 +10,15 @@
 #define LOG_RESERVE (192 << 10)
 #define GROWTH_STEP (32 << 10)
 
-EMBED_TEXT(store_schema, "service/queue/schema.sql");
-EMBED_TEXT(store_schema_2, "service/queue/schema-2.sql");
-EMBED_TEXT(store_schema_3, "service/queue/schema-3.sql");
+static const char store_schema[] = {
+#include "service/queue/schema.sql.inc"
+};
+static const char store_schema_2[] = {
+#include "service/queue/schema-2.sql.inc"
+};
+static const char store_schema_3[] = {
+#include "service/queue/schema-3.sql.inc"
+};
 
 struct path {
 	char text[PATH_MAX];

@@ -30,21 +30,9 @@ layer=/usr/lib/gpunice/libgpunice.so
 expect_equal "$(over_ssh_as_hashcat)" "unset $version"
 list_files >before
 
-step 'After the installation the service runs, and rules reach "ssh host command"'
-dpkg --install /srv/gpunice.deb
-systemctl is-enabled gpunice
-systemctl is-active gpunice
-[[ $(over_ssh_as_hashcat) == "$layer $version "?* ]]
-journalctl --list-catalog | grep 5c1f0b6e8a2d4f7c9b3e6d4a1f8c2e70
+step 'An upgrade from the last release keeps edited configuration, the queue and running jobs'
+dpkg --install /srv/released.deb
 log_in alice
-as_user alice systemctl --user list-dependencies graphical-session.target | grep gpunice-agent.service
-
-step 'gpunice run slices'
-as_user alice env POCL_WORK_GROUP_SPECIALIZATION=0 GPUNICE_FORCE_SLICES=4 \
-	gpunice run --report -- load launch 64 10 1 1 2>report
-grep 'launches: .*(1 sliced' report || fail "$(<report)"
-
-step 'An upgrade keeps edited configuration, the queue and running jobs'
 printf '[Rule mine]\nExecutable=cruncher\nCPUWeight=7\n' >>/etc/gpunice/gpunice.conf
 systemctl reload gpunice
 load_simgpu devices=1
@@ -56,7 +44,7 @@ mkfifo --mode 666 /tmp/go
 in_session alice bash -ec 'gpunice submit -- cat /tmp/go; gpunice submit --after 1 -- echo second'
 wait_for 60 pgrep --uid alice --exact cat
 service=$(service_pid)
-dpkg --install /srv/later.deb
+dpkg --force-confold --install /srv/gpunice.deb
 [[ $(service_pid) != "$service" ]]
 grep 'Rule mine' /etc/gpunice/gpunice.conf
 wait_for 60 cgroup_reads "$ruled" cpu.weight 7
@@ -64,6 +52,18 @@ expect_equal "$(job_state 1) $(job_state 2)" 'running waiting'
 echo first >/tmp/go
 as_user alice gpunice wait 1 2
 expect_equal "$(as_user alice gpunice log 1) $(as_user alice gpunice log 2)" 'first second'
+
+step 'The new service runs, and rules reach "ssh host command"'
+systemctl is-enabled gpunice
+systemctl is-active gpunice
+[[ $(over_ssh_as_hashcat) == "$layer $version "?* ]]
+journalctl --list-catalog | grep 5c1f0b6e8a2d4f7c9b3e6d4a1f8c2e70
+as_user alice systemctl --user list-dependencies graphical-session.target | grep gpunice-agent.service
+
+step 'gpunice run slices'
+as_user alice env POCL_WORK_GROUP_SPECIALIZATION=0 GPUNICE_FORCE_SLICES=4 \
+	gpunice run --report -- load launch 64 10 1 1 2>report
+grep 'launches: .*(1 sliced' report || fail "$(<report)"
 
 step 'A removal keeps the configuration and the jobs, and takes the layer out of new logins'
 in_session alice gpunice submit -- tail -f /dev/null

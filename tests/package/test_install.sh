@@ -45,6 +45,35 @@ test_a_prefix_that_cannot_work_is_refused_or_gets_no_service() {
 	rm -r "$root"
 }
 
+test_a_packagers_library_directory_is_used() {
+	staged 0 install PREFIX=/usr LIBDIR=/usr/lib64
+	same "$(<"$root/etc/OpenCL/layers/gpunice.lay")" /usr/lib64/gpunice/libgpunice.so
+	[[ -e $root/usr/lib64/gpunice/libgpunice.so && ! -e $root/usr/lib/gpunice ]] || fail "$(files_under "$root")"
+	rm -r "$root"
+}
+
+test_the_libraries_work_in_an_older_container() {
+	expect 0 "$top/tools/check-libraries.sh" "$build"/libgpunice*.so
+	cp "$gpunice" "$scratch/libgpunice-heavy.so"
+	expect 1 "$top/tools/check-libraries.sh" "$scratch/libgpunice-heavy.so"
+	has "$err" 'needs libsystemd'
+}
+
+test_a_missing_dependency_is_named_for_each_distribution() {
+	local manager
+
+	mkdir "$scratch/bin"
+	ln -s "$(command -v cc)" "$scratch/bin"
+	install /dev/stdin "$scratch/bin/pkg-config" <<<$'#!/bin/sh\ncase $2 in inih | xcb-*) exit 1 ;; esac'
+	for manager in 'pacman -S libinih libxcb' 'dnf install inih-devel libxcb-devel' 'apt install libinih-dev'; do
+		ln -s /bin/true "$scratch/bin/${manager%% *}"
+		expect 1 env PATH="$scratch/bin" "$top/tools/missing-packages.sh" gcc libdrm-dev libinih-dev libxcb-{res0,sync}-dev
+		has "$out" "sudo $manager( libxcb-sync-dev libxcb-res0-dev)?\"$"
+	done
+	expect 2 make -C "$top" BUILD="$scratch/build" PKG_CONFIG="$scratch/bin/pkg-config"
+	has "$err" 'Packages are missing.*inih'
+}
+
 test_a_users_installation_slices_with_the_checkout_gone() {
 	local home="$scratch/my home" as_user=()
 

@@ -75,6 +75,8 @@ test_the_programs_and_the_package_have_one_version() {
 	version=$(sed -n '1s/.*(\(.*\)).*/\1/p' "$top/debian/changelog")
 
 	same "$(gpunice --version) $(gpuniced --version)" "gpunice $version gpuniced $version"
+	has "$top/packaging/gpunice.spec" "^Version: +$version$"
+	has "$top/packaging/PKGBUILD" "^pkgver=$version$"
 }
 
 test_links_in_the_docs_lead_somewhere() {

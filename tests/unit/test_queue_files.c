@@ -12,9 +12,15 @@
 #define ALICE 1000
 #define PAGE 4096
 
-EMBED_TEXT(schema_1, "service/queue/schema.sql");
-EMBED_TEXT(schema_2, "service/queue/schema-2.sql");
-EMBED_TEXT(rows_1, "tests/unit/queue-version-1.sql");
+static const char schema_1[] = {
+#include "service/queue/schema.sql.inc"
+};
+static const char schema_2[] = {
+#include "service/queue/schema-2.sql.inc"
+};
+static const char rows_1[] = {
+#include "tests/unit/queue-version-1.sql.inc"
+};
 
 static char path[PATH_MAX], log_path[PATH_MAX], mark_path[PATH_MAX], pattern[PATH_MAX];
 static struct store store;

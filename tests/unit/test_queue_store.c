@@ -13,8 +13,12 @@
 #define BOB 1001
 #define GIGABYTE (INT64_C(1) << 30)
 
-EMBED_TEXT(schema_1, "service/queue/schema.sql");
-EMBED_TEXT(rows_1, "tests/unit/queue-version-1.sql");
+static const char schema_1[] = {
+#include "service/queue/schema.sql.inc"
+};
+static const char rows_1[] = {
+#include "tests/unit/queue-version-1.sql.inc"
+};
 
 static struct manager manager;
 static struct queue queue;

@@ -11,7 +11,9 @@
 	read_words((uint32_t[]){ HEADER, __VA_ARGS__ }, sizeof((uint32_t[]){ HEADER, __VA_ARGS__ }),         \
 		   specialization)
 
-EMBED_SHADER(reads_count, "kernels/vulkan/check.spv");
+static const uint32_t reads_count[] = {
+#include "kernels/vulkan/check.spv.inc"
+};
 
 static const uint32_t grid[3] = { 3, 4, 5 }, base[3] = { 100, 200, 300 };
 static unsigned next_group, boxes;
@@ -57,7 +59,7 @@ TEST(groups_may_wait_for_each_other_through_atomics_and_coherent_or_volatile_mem
 
 TEST(a_twin_no_longer_reads_the_number_of_groups)
 {
-	AUTO_FREE struct spirv *code = spirv_new(reads_count, SHADER_SIZE(reads_count));
+	AUTO_FREE struct spirv *code = spirv_new(reads_count, sizeof(reads_count));
 	AUTO_FREE struct spirv *twin = spirv_fix_group_count(code, grid);
 	struct shader shader;
 
@@ -92,7 +94,7 @@ TEST(there_is_no_twin_where_the_built_in_gets_out_of_sight)
 TEST(damaged_code_is_refused_or_read_within_its_bounds)
 {
 	static const uint32_t damages[] = { 0, 1, OP(Variable, 1), OP(EntryPoint, 2), UINT32_MAX };
-	const size_t count = SHADER_SIZE(reads_count) / sizeof(uint32_t);
+	const size_t count = sizeof(reads_count) / sizeof(uint32_t);
 	struct shader shader;
 	unsigned refused = 0;
 

@@ -4,18 +4,27 @@
 #include <err.h>
 #include <string.h>
 
-EMBED_SHADER(plain_shader, "tests/vulkan/plain.spv");
-EMBED_SHADER(count_shader, "tests/vulkan/count.spv");
-EMBED_SHADER(count_new_shader, "tests/vulkan/count_new.spv");
-EMBED_SHADER(atomic_shader, "tests/vulkan/atomic.spv");
+static const uint32_t plain_shader[] = {
+#include "tests/vulkan/plain.spv.inc"
+};
+static const uint32_t count_shader[] = {
+#include "tests/vulkan/count.spv.inc"
+};
+static const uint32_t count_new_shader[] = {
+#include "tests/vulkan/count_new.spv.inc"
+};
+static const uint32_t atomic_shader[] = {
+#include "tests/vulkan/atomic.spv.inc"
+};
 
 static const struct {
-	const uint32_t *start, *end;
+	const uint32_t *code;
+	size_t size;
 } shaders[] = {
-	[SHADER_PLAIN] = { plain_shader, plain_shader_end },
-	[SHADER_COUNT] = { count_shader, count_shader_end },
-	[SHADER_COUNT_NEW] = { count_new_shader, count_new_shader_end },
-	[SHADER_ATOMIC] = { atomic_shader, atomic_shader_end },
+	[SHADER_PLAIN] = { plain_shader, sizeof(plain_shader) },
+	[SHADER_COUNT] = { count_shader, sizeof(count_shader) },
+	[SHADER_COUNT_NEW] = { count_new_shader, sizeof(count_new_shader) },
+	[SHADER_ATOMIC] = { atomic_shader, sizeof(atomic_shader) },
 };
 
 void rig_expect(bool holds, const char *what)
@@ -268,8 +277,8 @@ VkPipeline rig_new_pipeline(const struct rig *rig, VkPipelineLayout layout, enum
 {
 	const VkShaderModuleCreateInfo code = {
 		.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-		.codeSize = (uintptr_t)shaders[shader].end - (uintptr_t)shaders[shader].start,
-		.pCode = shaders[shader].start,
+		.codeSize = shaders[shader].size,
+		.pCode = shaders[shader].code,
 	};
 	uint32_t factor = 33;
 	const VkSpecializationMapEntry entry = { 0, 0, sizeof(factor) };

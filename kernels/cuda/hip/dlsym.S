@@ -26,7 +26,8 @@ dlsym:
 	.type dlsym, %function
 dlsym:
 	.cfi_startproc
-	hint 34 /* bti c */
+	hint 25 /* paciasp, which is also a landing pad */
+	.cfi_window_save
 	stp x29, x30, [sp, -32]!
 	.cfi_adjust_cfa_offset 32
 	.cfi_rel_offset x29, 0
@@ -39,8 +40,17 @@ dlsym:
 	.cfi_adjust_cfa_offset -32
 	.cfi_restore x29
 	.cfi_restore x30
+	hint 29 /* autiasp */
+	.cfi_window_save
 	br x16
 	.cfi_endproc
 	.size dlsym, . - dlsym
+
+	/* A library keeps its branch protection only if each object says that it has BTI and PAC. */
+	.section .note.gnu.property, "a"
+	.balign 8
+	.long 4, 16, 5
+	.asciz "GNU"
+	.long 0xc0000000, 4, 3, 0
 #endif
 	.section .note.GNU-stack, "", %progbits
