@@ -1,3 +1,4 @@
+#include "lib/policy/hours.h"
 #include "service/queue/private.h"
 
 #include <dirent.h>
@@ -66,7 +67,10 @@ struct spool_progress spool_read_progress(const struct run *run)
 void spool_show_pause(struct run *run)
 {
 	const struct job *job = run_job(run);
-	const bool is_kept_waiting = job && (job->yield.cause == CAUSE_HOURS || job_is_held(job));
+	/* Not by the cause of its share, as an idle or a hot job may be that slow already. */
+	const int64_t hours = job ? job->settings.values[SETTING_HOURS] : 0;
+	const bool is_kept_waiting =
+		(hours && !hours_include(hours, current_minute_of_day())) || (job && job_is_held(job));
 
 	if (!run->hold_set && !is_kept_waiting) {
 		close_indirect(&run->pause_lock);

@@ -5,6 +5,7 @@
 #include "service/watchdog/watch.h"
 #include "tests/unit/unit.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <sys/wait.h>
@@ -644,6 +645,47 @@ TEST(test_jobs_outside_their_hours_wait_and_hold_back_no_other)
 	assert_string_equal(running(), "1.0@ ");
 }
 
+static bool always_holds(const struct job *job)
+{
+	return job;
+}
+
+/* As its runner sees it. The lock of an open file conflicts even with one of the same process. */
+static bool time_runs(struct run *run, int spool_fd)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+
+	spool_show_pause(run);
+	assert_int_equal(fcntl(spool_fd, F_OFD_GETLK, &lock), 0);
+	return lock.l_type == F_UNLCK;
+}
+
+TEST(test_a_time_limit_stands_still_in_a_pause_a_hold_and_outside_the_hours)
+{
+	queue.spool_directory = scratch_directory();
+	SUBMIT(PLAIN);
+	assert_string_equal(running(), "1.0@ ");
+	struct run *run = LIST_FIRST(&queue.runs);
+	AUTO_CLOSE const int fd = open(spool_path_of(run).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	struct job job = { .manager = &manager, .scope.cgroup = run->cgroup, .yield.cause = CAUSE_PRESENT };
+
+	assert_true(time_runs(run, fd));
+	LIST_INSERT_HEAD(&manager.jobs, &job, link);
+	assert_true(time_runs(run, fd));
+	assert_null(parse_hours("22-6", &job.settings.values[SETTING_HOURS]));
+	set_hour(12);
+	assert_false(time_runs(run, fd));
+	set_hour(23);
+	assert_true(time_runs(run, fd));
+	run->hold_set = BY_OWNER;
+	assert_false(time_runs(run, fd));
+	run->hold_set = BY_NOBODY;
+	assert_true(time_runs(run, fd));
+	manager.hooks[FEATURE_WATCHDOG].holds = always_holds;
+	assert_false(time_runs(run, fd));
+	LIST_REMOVE(&job, link);
+}
+
 static void add_usage(int64_t part, struct run_usage usage)
 {
 	store_begin(store);
@@ -740,6 +782,7 @@ int main(void)
 		WITH_QUEUE(test_a_drained_gpu_gets_nothing_new),
 		WITH_QUEUE(test_numbers_name_gpus_in_the_order_of_the_status),
 		WITH_QUEUE(test_jobs_outside_their_hours_wait_and_hold_back_no_other),
+		WITH_QUEUE(test_a_time_limit_stands_still_in_a_pause_a_hold_and_outside_the_hours),
 		WITH_QUEUE(test_a_finished_job_keeps_its_gpu_time_peak_memory_and_gpus),
 		WITH_QUEUE(test_a_job_that_runs_during_an_upgrade_keeps_its_success),
 		WITH_QUEUE(test_or_its_failure_and_its_retries),
