@@ -54,7 +54,12 @@ wait_for 30 grep "Your program was caught in a GPU reset|.* hanger (pid $hanger)
 wait_for 30 grep 'GPU work has hung' notices-bob
 expect_failure grep 'Your program' notices-bob
 
-step 'Only that user gets to list it'
+step 'So is a queued job that fails'
+spawn alice gpunice submit --name doomed -- false >/dev/null
+wait_for 90 grep 'GPU job .* has failed|doomed: exit status 1' notices-alice
+expect_failure grep doomed notices-bob
+
+step 'Only the user whom a reset caught gets to list it'
 expect_failure simgpu-client --fault hang "$(simgpu_node 2)"
 wait_for 30 has_entry 2 GPUNICE_EVENT=incident
 as_user alice gpunice incidents --json --since "@$CASE_START" --boot 0 >own.json
