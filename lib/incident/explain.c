@@ -165,9 +165,9 @@ static const char *hang_prevention(const struct incident *incident)
 {
 	static const char *const advice[] = {
 		[GPU_ENGINE_ANY] =
-			"If it happens again under an OpenCL job, start that with 'gpunice run', which cuts long kernels short; otherwise update the kernel and the driver.",
+			"If it happens again under an OpenCL or Vulkan job, start that with 'gpunice run', which cuts long kernels short; otherwise update the kernel and the driver.",
 		[GPU_ENGINE_GRAPHICS] =
-			"That engine draws, and slicing will not help a game or a desktop that hangs it: update Mesa and the kernel. Only if an OpenCL job was filling the GPU then, start that with 'gpunice run'.",
+			"That engine draws, and slicing will not help a game or a desktop that hangs it: update Mesa and the kernel. Only if a compute job was filling the GPU then, start that with 'gpunice run'.",
 		[GPU_ENGINE_COPY] =
 			"That engine copies memory and runs no kernels, so slicing will not help. If it happens again, update the kernel and the firmware, and see whether the GPU's memory is full.",
 		[GPU_ENGINE_VIDEO] =

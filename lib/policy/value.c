@@ -98,7 +98,7 @@ const char *parse_duration(const char *text, int64_t *ret_ns)
 			return "is not a time; write it like 4ms, 1.5s or 2min";
 		/* systemd would read 4 as seconds, where a time slice is surely meant in milliseconds. */
 		if (*text == '\0' && number > 0)
-			return "has no unit; add us, ms, s or min";
+			return "has no unit; add us, ms, s, min or h";
 		const int64_t factor = *text ? take_unit(&text, time_units) : 1;
 		if (factor == 0)
 			return "has an unknown unit; use us, ms, s, min or h";

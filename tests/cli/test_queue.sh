@@ -21,6 +21,7 @@ test_submit_refuses_bad_input_before_it_looks_for_the_service() {
 	refuses 2 "retries '-1' is not a whole number" "$gpunice" submit --retries -1 -- true
 	refuses 2 "gpus '0' is out of range" "$gpunice" submit --gpus 0 -- true
 	refuses 2 "time '0s' is too short" "$gpunice" submit --time 0s -- true
+	refuses 2 "time '3' has no unit; .* or h$" "$gpunice" submit --time 3 -- true
 	refuses 2 "hours '22' is not a window of hours" "$gpunice" submit --hours 22 -- true
 	refuses 3 'systemctl enable --now gpunice' "$gpunice" submit --after 3 -- ./built-by-job-3
 }

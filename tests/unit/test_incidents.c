@@ -257,7 +257,7 @@ TEST(advice_follows_the_engine_and_the_cause)
 		const char *log, *said;
 		bool suggests_slicing;
 	} logs[] = {
-		{ AMD "ring comp_1.0.0 timeout, signaled seq=1", "cuts long kernels", true },
+		{ AMD "ring comp_1.0.0 timeout, signaled seq=1", "OpenCL or Vulkan job", true },
 		{ TIMEOUT MES, "will not help a game", true },
 		{ AMD "ring sdma1 timeout, signaled seq=1", "copies memory", false },
 		{ XE "Engine reset: engine_class=bcs, logical_mask: 0x1", "copies memory", false },
