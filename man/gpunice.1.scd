@@ -15,7 +15,7 @@ gpunice - share a GPU between heavy jobs and the desktop
 # DESCRIPTION
 
 gpunice cuts the long kernels of an unmodified OpenCL or Vulkan program into slices of a few milliseconds, and can cap the
-program's share of GPU time and memory. The results stay the same. Its service, *gpuniced*(8), applies the rules of
+program's share of GPU time and memory, also with CUDA and HIP. The results stay the same. Its service, *gpuniced*(8), applies the rules of
 *gpunice.conf*(5) to programs that are started in the ordinary way, runs a queue and watches for hangs.
 
 *run*, *rule*, *protect*, *top*, *doctor*, *incidents*, *check-config*, *devices* and *demo* need neither root nor the service.
@@ -58,13 +58,14 @@ other rules stay, and a file with a mistake is left alone. A setting that would 
 
 ## gpunice protect [on|off]
 
-While it is on, each compute program that you start is sliced, at full share, until it draws or presents. It says what
+While it is on, each OpenCL or Vulkan program that you start is sliced, at full share, until it draws or presents. It says what
 is covered, and what needs a new login. Rules still hold, and under the service *Priority=normal* exempts a program.
 
 ## gpunice set PID|NAME OPTION...
 
 Changes the settings of a running program until it ends, and says which cannot be enforced. The program must have a GPU
-open, have loaded the layer, or run under *run*. If it was not sliced from its start, it waits between whole kernels.
+open, have loaded the layer, or run under *run*. It cannot begin slicing a program that started without limits;
+see _service.md_.
 
 _NAME_ is a process name, or the file name or path of an executable. It means all your own programs of that name, and
 for root everyone's.
@@ -129,7 +130,8 @@ on disk. Rules and settings apply as for *run*; *--gpu-memory-max* is also the m
 	Start it on _N_ GPUs at once. Its fraction and memory are then for each.
 
 *--time* _TIME_
-	Fail an attempt that has run for this long, from 1s, not counting pauses, holds or time outside its hours. It is ended as by *cancel*, with status 124.
+	End an attempt that has run for this long, from 1s, as *cancel* does, and fail it with status 124. Pauses, holds and
+	time outside its hours do not count.
 
 *--array* _PARTS_
 	Run the command once for each number, which is in *GPUNICE_PART*.
@@ -238,7 +240,7 @@ Shows the GPU time, peak memory and energy that the service has recorded. See _t
 
 ## gpunice doctor [OPTION]...
 
-Checks the GPUs, OpenCL, Vulkan, the layer and the service, and gives the cause and the fix of each fault. Run it as
+Checks the GPUs, their runtimes, the layer and the service, and gives the cause and the fix of each fault. Run it as
 the user, and in the environment, of the program that has the trouble. _doctor.md_ lists the findings.
 
 *--json*
@@ -292,8 +294,8 @@ Runs a heavy job beside a modelled desktop, without and then with gpunice. It ta
 
 ## gpunice agent
 
-Shows the watchdog's notifications on this desktop, and tells the service when the user is away. Desktops that systemd
-manages start it by themselves, as _gpunice-agent.service_. See _yielding.md_.
+Shows notifications of incidents and failed jobs, and tells the service the refresh rate and when the user is away.
+Desktops that systemd manages start it as _gpunice-agent.service_. See _yielding.md_.
 
 # EXIT STATUS
 

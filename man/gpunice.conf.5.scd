@@ -24,7 +24,7 @@ Share=30%
 
 *gpunice check-config* checks them, and *systemctl reload gpunice* applies them to running programs.
 
-The first three are read in the order above, those of _conf.d_ in the byte order of their names, and any may be missing. The
+The first three files of the synopsis are read in that order, those of _conf.d_ in the byte order of their names, and any may be missing. The
 first raises the compositor, and has the rules *boinc-tasks*, *folding-at-home*, *hashcat* and *miners*, all low. An
 upgrade replaces it, so make your changes in _/etc_.
 
@@ -34,7 +34,7 @@ mended, no rule ends a job and no GPU is rebound.
 Every rule that matches applies, and for each key the value that is read last wins. Sections with the same name are one
 rule, so a later file can change a shipped one. An empty value takes back what the rule had for that key.
 
-The last file has a user's own rules, which count as flags that the user did not give. It takes only [Rule] sections, up
+The last file has a user's own rules, which act as that user's default flags. It takes only [Rule] sections, up
 to 64 KiB with 8 KiB of patterns, and follows no links in *Executable=*.
 
 Pages named like _watchdog.md_ are in _@DOCUMENTATION_DIRECTORY@_.
@@ -69,7 +69,7 @@ patterns; all keys but *CommandLine=* also take several on a line, with spaces b
 
 ## What a rule sets
 
-Each of these is also a flag of *gpunice*(1). A user's flag may loosen a shipped value, but only tighten one from _/etc_.
+Each of these is also a flag of *gpunice*(1). A flag may loosen a shipped value, but only root's loosens one from _/etc_.
 Tighter means a smaller number, or an earlier word in the lists below. A setting is off unless a default is given.
 
 *Priority=*, *--priority* idle|low|normal|high
@@ -82,8 +82,7 @@ Tighter means a smaller number, or an earlier word in the lists below. A setting
 	only slices get the runtime's hint for a low priority.
 
 *Share=*, *--share* _PERCENT_
-	The most of each GPU's time that the job's processes may use together: 1% to the default, 100%. With *User=* too,
-	it holds for each program, and not for their sum.
+	The most of each GPU's time that the job's processes may use together: 1% to the default, 100%.
 
 *TimeSlice=*, *--time-slice* _TIME_
 	The length that long kernels are cut to: 1us to 1min. The default, *auto*, follows the display. Each pass of a
@@ -93,7 +92,8 @@ Tighter means a smaller number, or an earlier word in the lists below. A setting
 	The display's rate, from 10 to 1000, in place of the one that gpunice finds. *off* says that there is no display.
 
 *GPUMemoryMax=*, *--gpu-memory-max* _SIZE_
-	The memory that devices report, and the most that the job may hold in buffers, images, pipes and SVM; from 1K.
+	The memory that devices report, and the most that the job may allocate on them; from 1K. In OpenCL, buffers, images,
+	pipes and SVM count.
 
 *HangTimeout=*, *--hang-timeout* _TIME_
 	End the job if one slice, or one launch that runs whole, stays on a GPU for this long: 10ms to 365d.

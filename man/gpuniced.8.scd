@@ -96,7 +96,7 @@ have *GPUNICE_GPU*. _dbus.md_ has the fields of an incident. The events are thes
 *configuration-refused*, *queue-storage-failed*, *failed* (error)
 	The rules have a mistake, the queue cannot be read or written, or the service cannot run.
 
-*own-rules-refused*
+*own-rules-refused* (warning)
 	A user's own rules have a mistake, or could not be read.
 
 # FILES
