@@ -44,7 +44,7 @@ mkfifo --mode 666 /tmp/go
 in_session alice bash -ec 'gpunice submit -- cat /tmp/go; gpunice submit --after 1 -- echo second'
 wait_for 60 pgrep --uid alice --exact cat
 service=$(service_pid)
-dpkg --force-confold --install /srv/gpunice.deb
+dpkg --install /srv/gpunice.deb
 [[ $(service_pid) != "$service" ]]
 grep 'Rule mine' /etc/gpunice/gpunice.conf
 wait_for 60 cgroup_reads "$ruled" cpu.weight 7
