@@ -18,7 +18,10 @@ run() {
 for suite; do
 	case $suite in
 	unit) for test in "$build"/tests/unit/test_*; do run "$test"; done ;;
-	arm64) for test in "$build"/tests/unit/test_*; do run qemu-aarch64 "$test"; done ;;
+	arm64)
+		for test in "$build"/tests/unit/test_*; do run qemu-aarch64 "$test"; done
+		run "$tests/portable/test_arm64.sh" "$build"
+		;;
 	pocl) (use_pocl && exec "$0" "$build" opencl hangs) || failed+=(pocl) ;;
 	rusticl) (use_rusticl && exec "$0" "$build" opencl hangs) || failed+=(rusticl) ;;
 	opencl) for test in "$build"/tests/opencl/test_*; do run "$test"; done ;;

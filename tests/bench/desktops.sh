@@ -1,7 +1,9 @@
 #!/bin/bash
 # Frames and engine time on desktops of a real shape, under the engine model. docs/benchmarks.md has the method.
-# Usage: desktops.sh BUILD_DIRECTORY ["HERTZ PASSES PASS_MICROSECONDS JOBS" | headless]...
+# Usage: desktops.sh BUILD_DIRECTORY ["HERTZ PASSES PASS_MICROSECONDS JOBS" | headless | service]...
 set -euo pipefail
+# shellcheck source=tests/bench/own_service.sh
+source "$(dirname "$0")/own_service.sh"
 # shellcheck source=tests/common.sh
 source "$(dirname "$0")/../common.sh"
 # shellcheck source=tests/bench/rows.sh
@@ -69,9 +71,14 @@ rounds=$("$load" calibrate 0 "$launch_us")
 # Fills the runtime's compiler cache and the layer's record of its check.
 "${engine[@]}" "$gpunice" run -- "$load" launch 0 "$rounds" 1 1 >/dev/null
 plain_seconds=$(run_jobs 1)
-(($#)) || set -- "60 3 2000 1" "144 2 1000 1" "60 2 2000 4" "240 2 500 1" "60 2 2000 16" headless
+(($#)) || set -- "60 3 2000 1" "144 2 1000 1" "60 2 2000 4" "240 2 500 1" "60 2 2000 16" headless \
+	service "60 2 2000 4"
 for part; do
 	# shellcheck disable=SC2086 # its words are the arguments
-	if [[ $part == headless ]]; then bench_headless; else bench_desktop $part; fi
+	case $part in
+	headless) bench_headless ;;
+	service) start_service </dev/null && echo 'With the service:' ;;
+	*) bench_desktop $part ;;
+	esac
 done
 ((missed == 0))

@@ -3,11 +3,8 @@
 # Usage: tune.sh BUILD_DIRECTORY [compute-bound | half-idle | mostly-idle | uncut]...
 set -euo pipefail
 
-# The guest's one emulated CPU cannot be both host and device. So the service runs here, without root, in
-# namespaces that hide the machine's processes, bus, GPUs and cgroups from it, and that end with this script.
-if (($$ != 1)); then
-	exec unshare --map-root-user --net --pid --kill-child --mount-proc "$0" "$@"
-fi
+# shellcheck source=tests/bench/own_service.sh
+source "$(dirname "$0")/own_service.sh"
 # shellcheck source=tests/common.sh
 source "$(dirname "$0")/../common.sh"
 shift
@@ -15,21 +12,6 @@ shift
 TURN_MS=40
 FIXED_SECONDS=2
 FIXED_ROUNDS=5
-
-start_service() {
-	for directory in /run /sys/fs/cgroup /sys/class/drm; do
-		[[ ! -d $directory ]] || mount -t tmpfs none "$directory"
-	done
-	printf '[Rule cycler]\nExecutable=cycler\nPriority=low\n' >"$GPUNICE_DEFAULTS"
-	unset GPUNICE_SERVICE_SOCKET
-	export DBUS_SYSTEM_BUS_ADDRESS=unix:path=$scratch/bus
-	dbus-daemon --session --fork --address "$DBUS_SYSTEM_BUS_ADDRESS" 2>/dev/null
-	"$build/gpuniced" 2>"$scratch/service.log" &
-	until "$gpunice" status >/dev/null 2>&1; do
-		kill -0 $! || { cat "$scratch/service.log"; exit 1; }
-		sleep 0.1
-	done
-}
 
 # start_task IDLE_MILLISECONDS
 start_task() {
@@ -109,7 +91,7 @@ use_pocl
 export POCL_MAX_PTHREAD_COUNT=1 POCL_WORK_GROUP_SPECIALIZATION=0
 rounds=$("$load" calibrate 256 $((TURN_MS * 1000)))
 missed=0
-start_service
+start_service <<<$'[Rule cycler]\nExecutable=cycler\nPriority=low'
 (($#)) || set -- compute-bound half-idle mostly-idle uncut
 for name; do
 	case $name in
