@@ -3,6 +3,9 @@
 #include "kernels/core/worker.h"
 #include "kernels/cuda/front_end.h"
 
+#define QUERY_POLL_NS (100 * NS_PER_US)
+#define QUERY_POLLS_MAX 5000
+
 struct capture {
 	const void *stream_key;
 	const void *context;
@@ -11,10 +14,22 @@ struct capture {
 
 static LIST_HEAD(, capture) captures;
 static unsigned calls_under_way;
+static _Atomic bool is_querying;
 
 bool suspension_is_on(void)
 {
 	return calls_under_way > 0 || !LIST_EMPTY(&captures);
+}
+
+bool suspension_begin_queries(void)
+{
+	is_querying = !suspension_is_on();
+	return is_querying;
+}
+
+void suspension_end_queries(void)
+{
+	is_querying = false;
 }
 
 static void begin_call(void)
@@ -22,6 +37,9 @@ static void begin_call(void)
 	pthread_mutex_lock(&front_end_lock);
 	calls_under_way++;
 	pthread_mutex_unlock(&front_end_lock);
+	/* Not for ever: the driver may be blocking the query until this thread has launched something. */
+	for (int i = 0; is_querying && i < QUERY_POLLS_MAX; i++)
+		sleep_ns(QUERY_POLL_NS);
 }
 
 static void forget_captures(const void *key, const void *context)

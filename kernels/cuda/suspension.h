@@ -9,6 +9,10 @@
 /* Needs front_end_lock. */
 bool suspension_is_on(void);
 
+/* Around the worker's queries, whose end a suspension awaits. False if one is on. They need the lock. */
+bool suspension_begin_queries(void);
+void suspension_end_queries(void);
+
 /* Around the start of a capture. */
 int suspension_begin_capture(bool *ret_began);
 int suspension_note_capture(bool began, int result, void *stream);

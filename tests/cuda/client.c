@@ -3,6 +3,7 @@
 #include "tests/cuda/api.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/wait.h>
 
 #define NOT_INITIALIZED 3
@@ -49,6 +50,32 @@ static void run_persistent(char **arguments)
 	launch_some(stream, 100, 2 * NS_PER_MS);
 	CHECK(api_launch(api_function("signal"), stream, 0));
 	CHECK(api.wait_for_all());
+}
+
+static void *be_late_rank(void *signal)
+{
+	int (*create)(void **, unsigned, int) = dlsym(api.library, "cuCtxCreate_v2");
+	void *context, *stream, *graph, *address;
+
+	sleep_ns(100 * NS_PER_MS);
+	CHECK(create(&context, 0, 0) ?: api.allocate(&address, MIB));
+	stream = api_stream();
+	CHECK(api.begin_capture(stream, 0) ?: api.end_capture(stream, &graph));
+	CHECK(api_launch(signal, stream, 0));
+	return NULL;
+}
+
+/* A thread for each GPU, as in JAX. One holds its context's lock until the other has launched. */
+static void run_ranks(char **arguments)
+{
+	pthread_t thread;
+
+	(void)arguments;
+	CHECK(api_launch(api_function("wait"), NULL, 0));
+	CHECK(pthread_create(&thread, NULL, be_late_rank, api_function("signal")));
+	CHECK(api_launch(api_function("load"), NULL, 0));
+	CHECK(pthread_join(thread, NULL));
+	work_steadily();
 }
 
 static void run_hang(char **arguments)
@@ -313,6 +340,7 @@ static const struct scenario {
 	{ "dlclose", run_dlclose },	  { "exit", run_exit },	    { "errors", run_errors },
 	{ "fault", run_fault },		  { "pause", run_pause },   { "unmanaged", run_unmanaged },
 	{ "facts", run_facts },		  { "future", run_future }, { "symbols", run_symbols },
+	{ "ranks", run_ranks },
 };
 
 int main(int argc, char **argv)

@@ -267,6 +267,11 @@ int gpu_launch(struct function *function, unsigned groups, void *handle, void **
 		stream->capture->length_ns += length_ns;
 		return stream->is_spoilt ? CAPTURE_INVALIDATED : 0;
 	}
+	if (strcmp(name, "load") == 0) {
+		stream->context->locked_until_ns = INT64_MAX;
+		wait_until(&stream->end_ns, stream->context);
+		stream->context->locked_until_ns = 0;
+	}
 	if (!function->is_loaded)
 		sleep_ns(LAZY_LOAD_NS);
 	function->is_loaded = true;
@@ -341,7 +346,7 @@ int gpu_query(void *handle)
 {
 	const struct event *event = handle;
 
-	return event_status(event) ?: check_no_capture() ?: now_ns() < event->time_ns ? NOT_READY : 0;
+	return event_status(event) ?: check_no_capture() ?: wait_until(&event->context->locked_until_ns, event->context) ?: now_ns() < event->time_ns ? NOT_READY : 0;
 }
 
 int gpu_wait_for_event(void *handle)

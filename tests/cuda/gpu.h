@@ -4,8 +4,8 @@
  *
  * A kernel whose name starts with "spin" or has "nccl" in it lasts for as many nanoseconds as its first
  * argument says. "wait" lasts until "signal" is launched, and "fault" ends its context. Any other lasts a
- * millisecond. At exit, the file GPU_LOG gets what really ran. Using a handle that is gone aborts the
- * program.
+ * millisecond. A launch of "load" waits for its stream and blocks its context's queries meanwhile, as loading
+ * a module does. At exit, the file GPU_LOG gets what really ran. Using a handle that is gone aborts.
  */
 #pragma once
 
@@ -34,6 +34,7 @@ struct context {
 	unsigned long long id; /* 0: it is gone. The primary one keeps its address and gets a new id. */
 	unsigned references;
 	int64_t fault_ns;
+	int64_t locked_until_ns;
 };
 
 struct function {

@@ -67,6 +67,10 @@ test_a_kernel_may_wait_for_a_later_launch() {
 	paced -- dlsym persistent
 }
 
+test_a_locked_context_does_not_block_the_others() {
+	paced -- dlsym ranks
+}
+
 test_a_capture_is_left_alone() {
 	for way in dlsym per-thread hip; do paced -- "$way" capture 20; done
 	# Nor can the work that ends meanwhile be seen to end.
