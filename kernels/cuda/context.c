@@ -5,7 +5,6 @@
 #include <ctype.h>
 
 #define TIMED_LAUNCHES_MAX 4096
-#define LEGACY_STREAM ((void *)1)
 
 struct context contexts[CONTEXTS_MAX];
 static struct device devices[DEVICES_MAX];

@@ -10,6 +10,7 @@
 #define DRIVER_NOT_READY 600
 #define DRIVER_NOT_SUPPORTED 801
 #define DRIVER_CAPTURE_WRONG_THREAD 908
+#define LEGACY_STREAM ((void *)1)
 #define PER_THREAD_STREAM ((void *)2)
 
 #define DRIVER_CALL(function, ...) ((function) ? (function)(__VA_ARGS__) : DRIVER_NOT_SUPPORTED)

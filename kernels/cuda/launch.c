@@ -135,6 +135,9 @@ int launch_begin(struct launch *launch)
 {
 	if (!front_end_join() || !job_is_managed() || !launch->function)
 		return 0;
+	/* Some builds of ROCm launch on this handle, but crash if an event is recorded on it. */
+	if (launch->stream == LEGACY_STREAM)
+		launch->stream = NULL;
 	pthread_mutex_lock(&front_end_lock);
 
 	struct context *context = suspension_is_on() ? NULL : context_of_stream(launch->stream);

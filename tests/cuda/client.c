@@ -102,6 +102,17 @@ static void run_capture(char **arguments)
 	work_steadily();
 }
 
+static void run_odd_streams(char **arguments)
+{
+	void *brief = api_stream(), *legacy = (void *)1;
+
+	(void)arguments;
+	launch_some(brief, 1, 20 * NS_PER_MS);
+	CHECK(api.destroy_stream(brief));
+	launch_some(legacy, 100, 2 * NS_PER_MS);
+	CHECK(api.wait_for_all());
+}
+
 static void run_collective(char **arguments)
 {
 	void *function;
@@ -334,13 +345,26 @@ static const struct scenario {
 	const char *name;
 	void (*run)(char **arguments);
 } scenarios[] = {
-	{ "launches", run_launches },	  { "memory", run_memory }, { "waiter", run_waiter },
-	{ "persistent", run_persistent }, { "hang", run_hang },	    { "capture", run_capture },
-	{ "collective", run_collective }, { "fork", run_fork },	    { "reset", run_reset },
-	{ "dlclose", run_dlclose },	  { "exit", run_exit },	    { "errors", run_errors },
-	{ "fault", run_fault },		  { "pause", run_pause },   { "unmanaged", run_unmanaged },
-	{ "facts", run_facts },		  { "future", run_future }, { "symbols", run_symbols },
+	{ "launches", run_launches },
+	{ "memory", run_memory },
+	{ "waiter", run_waiter },
+	{ "persistent", run_persistent },
+	{ "hang", run_hang },
+	{ "capture", run_capture },
+	{ "collective", run_collective },
+	{ "fork", run_fork },
+	{ "reset", run_reset },
+	{ "dlclose", run_dlclose },
+	{ "exit", run_exit },
+	{ "errors", run_errors },
+	{ "fault", run_fault },
+	{ "pause", run_pause },
+	{ "unmanaged", run_unmanaged },
+	{ "facts", run_facts },
+	{ "future", run_future },
+	{ "symbols", run_symbols },
 	{ "ranks", run_ranks },
+	{ "odd-streams", run_odd_streams },
 };
 
 int main(int argc, char **argv)

@@ -24,6 +24,7 @@ struct stream {
 struct event {
 	struct context *context; /* NULL: free */
 	int64_t time_ns;
+	const struct stream *stream; /* NULL once that is destroyed */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -204,6 +205,9 @@ int gpu_destroy_stream(void *handle)
 	struct stream *stream = handle;
 
 	capture_count -= stream->capture != NULL;
+	for (size_t i = 0; i < event_count; i++)
+		if (events[i].stream == stream)
+			events[i].stream = NULL;
 	*stream = (struct stream){ 0 };
 	return 0;
 }
@@ -338,6 +342,7 @@ int gpu_record(void *handle, void *stream_handle)
 
 	const int64_t now = now_ns();
 	event->time_ns = stream->end_ns = MAX(stream->end_ns, now) + EVENT_NS;
+	event->stream = stream;
 	truth.records++;
 	return 0;
 }
@@ -347,6 +352,13 @@ int gpu_query(void *handle)
 	const struct event *event = handle;
 
 	return event_status(event) ?: check_no_capture() ?: wait_until(&event->context->locked_until_ns, event->context) ?: now_ns() < event->time_ns ? NOT_READY : 0;
+}
+
+int gpu_query_by_stream(void *event)
+{
+	if (!((struct event *)event)->stream)
+		misuse("an event was queried after its stream was destroyed");
+	return gpu_query(event);
 }
 
 int gpu_wait_for_event(void *handle)

@@ -71,6 +71,7 @@ int gpu_create_event(void **ret);
 int gpu_destroy_event(void *event);
 int gpu_record(void *event, void *stream);
 int gpu_query(void *event);
+int gpu_query_by_stream(void *event);
 int gpu_wait_for_event(void *event);
 int gpu_elapsed(float *ret_ms, void *start, void *end);
 

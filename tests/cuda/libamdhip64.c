@@ -113,8 +113,10 @@ FUNCTION(hipStreamEndCapture, (void *stream, void **ret), gpu_end_capture(stream
 FUNCTION(hipStreamIsCapturing, (void *stream, int *ret), gpu_is_capturing(stream, ret));
 
 FUNCTION(hipEventCreateWithFlags, (void **ret, unsigned flags), gpu_create_event(ret));
-FUNCTION(hipEventRecord, (void *event, void *stream), gpu_record(event, stream));
-FUNCTION(hipEventQuery, (void *event), gpu_query(event));
+/* Builds of ROCm 6 read from the stream's record in both, though it may be hipStreamLegacy or freed. */
+FUNCTION(hipEventRecord, (void *event, void *stream),
+	 stream == (void *)1 ? (abort(), 0) : gpu_record(event, stream));
+FUNCTION(hipEventQuery, (void *event), gpu_query_by_stream(event));
 FUNCTION(hipEventElapsedTime, (float *ret, void *start, void *end), gpu_elapsed(ret, start, end));
 
 FUNCTION(hipMemGetInfo, (size_t * ret_free, size_t *ret_total), gpu_memory_info(ret_free, ret_total));

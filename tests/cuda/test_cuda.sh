@@ -77,6 +77,10 @@ test_a_capture_is_left_alone() {
 	paced --hang-timeout 1s -- dlsym capture 1500
 }
 
+test_a_stream_may_be_destroyed_early_or_named_as_legacy() {
+	for way in dlsym per-thread hip; do paced -- "$way" odd-streams; done
+}
+
 test_collectives_are_neither_held_nor_charged() {
 	for name in ncclKernel_AllReduce _Z21ncclDevKernel_GenericP11ncclDevComm; do
 		expect 0 under --share 1 --report -- dlsym collective "$name"

@@ -17,6 +17,14 @@ static struct {
 	const char *(*get_error_name)(int error);
 } hip;
 
+/* From ROCm 6.2 on, hipEventQuery() reads the event's stream, which the program may have destroyed. */
+static int query_event(void *event)
+{
+	float ms;
+
+	return DRIVER_CALL(driver.get_elapsed_ms, &ms, event, event);
+}
+
 void driver_load(void)
 {
 	driver = (struct driver_calls){
@@ -26,7 +34,7 @@ void driver_load(void)
 		.is_capturing = driver_symbol("hipStreamIsCapturing"),
 		.create_event = driver_symbol("hipEventCreateWithFlags"),
 		.record_event = driver_symbol("hipEventRecord"),
-		.query_event = driver_symbol("hipEventQuery"),
+		.query_event = query_event,
 		.get_elapsed_ms = driver_symbol("hipEventElapsedTime"),
 		.free = driver_symbol("hipFree"),
 	};
