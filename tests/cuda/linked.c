@@ -2,6 +2,7 @@
  * A program that is linked to the library, or a plug-in that is. It needs no GPU: it prints the results
  * of an allocation of 2 MiB and of a launch that is wrong.
  */
+#include <dlfcn.h>
 #include <stdio.h>
 
 #ifdef CUDA
@@ -26,5 +27,8 @@ __attribute__((visibility("default"))) int main(void)
 #endif
 	printf("allocation %d\n", ALLOCATE(&address, 2 << 20));
 	printf("launch %d\n", LAUNCH(NULL, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+#ifndef CUDA
+	printf("found %d\n", dlsym(RTLD_DEFAULT, "hipMalloc") != NULL);
+#endif
 	return 0;
 }

@@ -64,8 +64,8 @@ static void *look_up_hooked(void *handle, const char *name)
 	void *symbol = look_up(handle, name);
 
 	/* We are in every process of the job, and must not look like a runtime where there is none. */
-	if (symbol == hook->own)
-		symbol = look_up(RTLD_NEXT, name);
+	if (symbol == hook->own && !real)
+		return look_up(RTLD_NEXT, name);
 	return symbol && symbol == real ? hook->own : symbol;
 }
 
