@@ -312,6 +312,10 @@ static void run_pause(char **arguments)
 	page->settings.paused_until_ns = now_ns() + 300 * NS_PER_MS;
 	CHECK(api_launch(spin, NULL, NS_PER_US));
 	EXPECT(true, now_ns() >= page->settings.paused_until_ns);
+	/* As when it yields. */
+	page->settings.held_until_ns = now_ns() + 300 * NS_PER_MS;
+	CHECK(api_launch(spin, NULL, NS_PER_US));
+	EXPECT(true, now_ns() >= page->settings.held_until_ns);
 	printf("items %llu\n", (unsigned long long)page_finished_items(page));
 }
 

@@ -64,7 +64,7 @@ test_launches_are_sampled_unless_each_matters() {
 test_a_kernel_may_wait_for_a_later_launch() {
 	# With holds that grow from round to round, this would take years.
 	for share in 100 90 30; do expect 0 under --share "$share" -- dlsym waiter 100; done
-	paced -- dlsym persistent
+	for way in dlsym hip; do paced -- "$way" persistent; done
 }
 
 test_a_locked_context_does_not_block_the_others() {
@@ -86,6 +86,8 @@ test_collectives_are_neither_held_nor_charged() {
 		expect 0 under --share 1 --report -- dlsym collective "$name"
 		same "$(reported launches <"$err") $(truth records)" '20 0'
 	done
+	expect 0 under --share 1 --report -- hip collective ncclDevKernel_Generic
+	same "$(reported launches <"$err") $(truth records)" '20 0'
 	expect 0 under --share 90 --report -- dlsym collective spin_not_nccl
 	same "$(truth records)" 40
 	has "$err" 'GPU time: spin_not_nccl'
@@ -145,9 +147,11 @@ test_a_hang_ends_the_job() {
 	done
 }
 
-test_a_pause_holds_even_a_sampled_launch() {
-	expect 0 under -- dlsym pause
-	holds "$(field items <"$out") > 0"
+test_a_pause_or_a_yield_holds_even_a_sampled_launch() {
+	for way in dlsym hip; do
+		expect 0 under -- "$way" pause
+		holds "$(field items <"$out") > 0"
+	done
 }
 
 test_the_job_goes_on_when_its_supervisor_dies() {
