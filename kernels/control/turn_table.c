@@ -49,9 +49,9 @@ static int find_id(int number)
 		return number - 1;
 	/* The same uid in another user namespace is another user, whose key we must not take. */
 	stat("/proc/self/ns/user", &namespace);
-	const uint64_t name[] = { PAGE_VERSION, geteuid(), namespace.st_ino };
-	const int id = shmget((key_t)(hash_bytes(HASH_START, name, sizeof(name)) >> 33), sizeof(*table),
-			      IPC_CREAT | ONE_USER);
+	const uint64_t name =
+		hash_mix(hash_mix(hash_mix(HASH_START, PAGE_VERSION), geteuid()), namespace.st_ino);
+	const int id = shmget((key_t)(name >> 33), sizeof(*table), IPC_CREAT | ONE_USER);
 	return is_table(id, true) ? id : -1;
 }
 

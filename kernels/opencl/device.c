@@ -54,7 +54,8 @@ static uint64_t identify(const struct device *device, cl_device_id handle)
 	uint64_t key = device_key(&device->core, uuid);
 	/* A platform's devices that nothing else tells apart go by their order. */
 	for (unsigned i = 0; i < device->core.index && !strchr(device->core.address, ':'); i++)
-		if (devices[i].core.key == key && list.platforms[i] == list.platforms[device->core.index])
+		if (devices[i].core.key == key && list.platforms[i] == list.platforms[device->core.index] &&
+		    strcmp(devices[i].core.name, device->core.name) == 0)
 			key = hash_bytes(key, "+", 1);
 	return key;
 }

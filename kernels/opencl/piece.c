@@ -97,7 +97,7 @@ static bool send_piece(struct piece *piece)
 		piece->may_compile ? &launch->queue->device->compiled_piece_completed : NULL;
 	cl_event event;
 
-	if (completed)
+	if (piece->may_compile)
 		*completed = false;
 	if (piece->is_last) {
 		send_last(launch, piece, completed);

@@ -12,8 +12,8 @@ static int print_functions(struct dl_phdr_info *library, size_t size, void *data
 	(void)size, (void)data;
 	for (int i = 0; strstr(library->dlpi_name, "libcudart") && i < library->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-		void **words = (void **)(library->dlpi_addr +
-					 segment->p_vaddr); /* NOLINT(performance-no-int-to-ptr) */
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		void **words = (void **)(library->dlpi_addr + segment->p_vaddr);
 		Dl_info found;
 
 		for (size_t k = 0; segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
