@@ -122,6 +122,12 @@ static int64_t start_of(const struct account *account, const struct meter *meter
 	return account->read_ns ?: MAX(process_start_ns(&account->client->process), since_ns);
 }
 
+/* Then nothing tells how much of its first reading an earlier service has booked. */
+static bool is_older_than_service(const struct client *client, const struct meter *meter)
+{
+	return process_start_ns(&client->process) < recorder_of(meter->device->manager)->started_ns;
+}
+
 static void fill_sheet(struct meter *meter, const struct counters *counters, struct sheet *sheet)
 {
 	const bool is_sampled = meter->device->backend->usage_from_nvml,
@@ -146,6 +152,8 @@ static void fill_sheet(struct meter *meter, const struct counters *counters, str
 			   !add_files(meter, &files, client->process.pid, elapsed_ns, &amount)) {
 			account_book_rest(account);
 			continue;
+		} else if (!account->read_ns && is_older_than_service(client, meter)) {
+			amount.busy_ns = MIN(amount.busy_ns, 0);
 		}
 		if (amount.busy_ns == AMOUNT_UNKNOWN || counted->hidden_work)
 			amount.busy_ns = take_layer_time(account->job_gpu, elapsed_ns);

@@ -136,6 +136,15 @@ TEST(programs_at_rest_cause_no_writing_and_a_sleep_loses_nothing)
 	assert_int_equal(recorded(0).busy_ns, 600 * MS);
 }
 
+TEST(what_a_program_did_before_the_service_started_is_not_booked_again)
+{
+	usage_hooks.client_leaving(&clients[0]);
+	reading.counters.files[0].info.client_id = PROGRAMS;
+	work(6000, 0);
+	work(100, 0);
+	assert_int_equal(recorded(0).busy_ns, 100 * MS);
+}
+
 TEST(amdgpu_s_count_of_waiting_is_taken_out)
 {
 	work(1000, 1000);
@@ -194,6 +203,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		ON("i915", each_program_gets_its_time_its_peak_and_its_part_of_the_energy),
 		ON("xe", programs_at_rest_cause_no_writing_and_a_sleep_loses_nothing),
+		ON("i915", what_a_program_did_before_the_service_started_is_not_booked_again),
 		ON("amdgpu", amdgpu_s_count_of_waiting_is_taken_out),
 		ON("amdgpu", work_that_the_driver_does_not_count_is_known_from_its_sensor),
 		cmocka_unit_test(the_time_after_the_last_reading_goes_on_at_its_rate),

@@ -51,7 +51,7 @@ step 'Under hidepid they see only that a share is taken, unless they are in the 
 mount -o remount,hidepid=invisible /proc
 start_merger 1
 all_shown_to bob
-grep -A 1 -x "  Another user's program" shown | grep Share=50%
+grep -A 1 -xE "  Another user's program(, uses OpenCL)?(, [0-9]+% busy)?" shown | grep Share=50%
 expect_failure grep -wE "merger|alice|$pid|$(id -u alice)" shown
 all_shown_to alice
 grep -q merger shown
