@@ -15,7 +15,7 @@
 /* All seats on one GPU, added up. */
 struct crowd {
 	unsigned pieces, waiting_ahead;
-	int64_t sent_ns, length_ns, ended_ns;
+	int64_t sent_ns, length_ns, ended_ns, frame_until_ns;
 	uint64_t sent_rank_ns;
 };
 
@@ -44,6 +44,7 @@ static void add_seat(struct crowd *crowd, const struct turn_seat *seat, uint64_t
 	crowd->pieces += pieces;
 	crowd->waiting_ahead += seat->is_waiting && (int64_t)(seat->rank_ns - own_rank_ns) < 0;
 	crowd->ended_ns = MAX(crowd->ended_ns, ended_ns);
+	crowd->frame_until_ns = MAX(crowd->frame_until_ns, seat->frame_until_ns);
 	if (sent_ns > crowd->sent_ns) {
 		crowd->sent_ns = sent_ns;
 		crowd->length_ns = pieces > 0 ? length_ns : 0;
@@ -100,6 +101,7 @@ static void publish(struct turn *turn, int64_t now_ns)
 	seat->length_ns = own->length_ns;
 	seat->sent_ns = own->sent_ns;
 	seat->ended_ns = own->ended_ns;
+	seat->frame_until_ns = own->frame_until_ns;
 	seat->pieces = own->pieces;
 	seat->is_waiting = own->is_waiting;
 }
@@ -133,7 +135,9 @@ static int64_t due_ns(const struct crowd *crowd, int64_t slice_ns, int64_t now_n
 	if (crowd->pieces == 0)
 		return crowd->ended_ns + later_ns;
 	if (crowd->pieces < TURN_PIECES)
-		return MAX(crowd->sent_ns, crowd->ended_ns) + rest_ns + later_ns;
+		return MAX(MAX(crowd->sent_ns, crowd->ended_ns) + rest_ns,
+			   now_ns < crowd->frame_until_ns ? now_ns + 2 * SHORTEST_WAIT_NS : 0) +
+		       later_ns;
 	return now_ns + MAX(rest_ns, 2 * SHORTEST_WAIT_NS) + later_ns;
 }
 
@@ -184,6 +188,15 @@ void turn_withdraw(struct turn *turn, int64_t now_ns)
 {
 	if (atomic_exchange(&turn->own.is_waiting, false))
 		publish(turn, now_ns);
+}
+
+void turn_note_delay(struct turn *turn, int64_t sent_ns, int64_t took_ns, int64_t slice_ns, int64_t now_ns)
+{
+	const int64_t last_end_ns = look(turn, now_ns).ended_ns, delay_ns = now_ns - last_end_ns - took_ns;
+
+	/* The delay of one that was sent to an idle device may be the driver's own. */
+	if (sent_ns < last_end_ns && delay_ns > slice_ns / 2)
+		turn->own.frame_until_ns = now_ns + 2 * slice_ns + MIN(delay_ns, 4 * slice_ns);
 }
 
 void turn_end(struct turn *turn, int64_t extra_ns, int64_t now_ns)

@@ -20,6 +20,7 @@ struct turn_seat {
 	_Atomic uint64_t rank_ns, sent_rank_ns; /* the time that it has had, on a scale that wraps */
 	_Atomic int64_t sent_ns, length_ns;	/* of its latest piece */
 	_Atomic int64_t ended_ns;
+	_Atomic int64_t frame_until_ns; /* others' work came between the pieces, and more may follow */
 	_Atomic uint32_t pieces, is_waiting;
 };
 
@@ -44,6 +45,13 @@ int64_t turn_take(struct turn *turn, int64_t length_ns, int64_t slice_ns, int64_
 
 /* For one that no longer asks. */
 void turn_withdraw(struct turn *turn, int64_t now_ns);
+
+/*
+ * Call it before turn_end(). A piece that waited for a pass of a frame started later than anyone could see.
+ * Had the next been sent by the clock, the next pass would wait for both. So for a while each awaits the
+ * last.
+ */
+void turn_note_delay(struct turn *turn, int64_t sent_ns, int64_t took_ns, int64_t slice_ns, int64_t now_ns);
 
 /* A piece has left the device, after this much more than its length. */
 void turn_end(struct turn *turn, int64_t extra_ns, int64_t now_ns);

@@ -75,6 +75,8 @@ static void finish_piece(struct engine *engine, const struct piece *piece, bool 
 		meter_measure(device, work->calls->read_times(piece), &measurement);
 		meter_discount_stop(device, &measurement, now);
 		device->counters->finished_items += piece->items;
+		turn_note_delay(&engine->turn, piece->sent_ns, measurement.took_ns, device_slice_ns(device),
+				now);
 	} else if (engine->next.work == work) {
 		cancel_next(engine, now);
 	}

@@ -48,6 +48,40 @@ TEST(all_jobs_together_have_one_piece_running_and_one_about_to_start)
 	}
 }
 
+static struct desktop {
+	int64_t frame_ns, pass_ns; /* when the frame was due, and when its next pass arrives */
+	unsigned passes, frames;
+	int64_t longest_ns;
+} desktop;
+
+/* 60 Hz, with three passes of 2 ms that each await the last. */
+static void draw(void)
+{
+	while (desktop.pass_ns <= fake.now_ns) {
+		desktop.pass_ns = fake.free_ns = MAX(fake.free_ns, desktop.pass_ns) + 2 * MS;
+		if (++desktop.passes % 3 > 0)
+			continue;
+		desktop.longest_ns = MAX(desktop.longest_ns, desktop.pass_ns - desktop.frame_ns);
+		desktop.frames++;
+		desktop.frame_ns += NS_PER_S / 60;
+		desktop.pass_ns = MAX(desktop.pass_ns, desktop.frame_ns);
+	}
+}
+
+TEST(the_passes_of_a_frame_do_not_each_wait_for_two_pieces)
+{
+	for (unsigned count = 1; count <= 4; count *= 4) {
+		set_up(NULL);
+		desktop = (struct desktop){ fake.now_ns, fake.now_ns, 0, 0, 0 };
+		fake.meddle = draw;
+		for (unsigned job = 0; job < count; job++)
+			start_job(job, 1000 / count, SLICE_NS * 9 / 10);
+		const int64_t took_ns = fake_finish();
+		assert_in_range(desktop.longest_ns, 6 * MS, 15 * MS);
+		assert_in_range(fake.busy_ns + desktop.frames * 6 * MS, took_ns * 95 / 100, took_ns + 6 * MS);
+	}
+}
+
 TEST(without_a_table_they_pile_up)
 {
 	fake.turn_table = NULL;
@@ -226,6 +260,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(all_jobs_together_have_one_piece_running_and_one_about_to_start,
 				       set_up),
+		cmocka_unit_test_setup(the_passes_of_a_frame_do_not_each_wait_for_two_pieces, set_up),
 		cmocka_unit_test_setup(without_a_table_they_pile_up, set_up),
 		cmocka_unit_test_setup(jobs_on_other_gpus_do_not_wait, set_up),
 		cmocka_unit_test_setup(
