@@ -14,6 +14,7 @@ struct core_device {
 	char address[PCI_ADDRESS_SIZE]; /* as on the page */
 	char name[PAGE_NAME_SIZE];
 	bool is_cpu;
+	int64_t untimed_ns; /* that each submission takes of the device outside its timestamps */
 	bool tells_running; /* work is PIECE_RUNNING from when it has been compiled until it ends */
 
 	struct page_device *_Atomic counters; /* from device_attach() on */

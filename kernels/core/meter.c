@@ -15,8 +15,12 @@ bool meter_measure(struct core_device *device, struct span span, struct measurem
 	    span.end_ns - span.start_ns > LONGEST_BELIEVED_NS)
 		return false;
 	device->has_timestamps = true;
+
+	const int64_t took_ns = (int64_t)(span.end_ns - span.start_ns);
+	/* Short work may be sampled, and its time is then multiplied. */
+	span.end_ns += MIN(device->untimed_ns, took_ns / 16);
 	*ret = (struct measurement){
-		.took_ns = (int64_t)(span.end_ns - span.start_ns),
+		.took_ns = took_ns,
 		.new_ns = spans_add(&device->recent, span),
 		.timing = device->is_cpu ? TIMED_BY_CPU_DEVICE : TIMED_BY_GPU,
 	};

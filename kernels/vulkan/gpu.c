@@ -6,6 +6,8 @@
 /* In units of that size, more than Intel's and Apple's largest. */
 #define DISCRETE_UNITS 64
 #define INTEGRATED_UNITS 32
+/* What its threads take to pass a submission on, as measured with many small slices. */
+#define LAVAPIPE_HANDOVER_NS (100 * NS_PER_US)
 
 static struct gpu *gpus; /* under core_lock */
 
@@ -86,6 +88,7 @@ struct gpu *gpu_get(const struct instance *instance, VkPhysicalDevice handle)
 	gpu->units = count_units(instance, handle, properties.deviceType) ?: DISCRETE_UNITS;
 	gpu->is_discrete = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 	gpu->core.is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+	gpu->core.untimed_ns = gpu->core.is_cpu ? LAVAPIPE_HANDOVER_NS : 0;
 	memcpy(gpu->core.name, properties.deviceName, sizeof(gpu->core.name) - 1);
 	identify(instance, handle, gpu);
 
