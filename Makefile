@@ -22,7 +22,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
 PACKAGES := libdrm libsystemd inih json-c sqlite3 wayland-client xcb xcb-randr xcb-sync xcb-res
-DEFINES := -I. -isystem $(BUILD) -isystem $(BUILD)/obj $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))) \
+DEFINES := -I. -isystem $(BUILD) -isystem $(BUILD)/obj $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) 2>/dev/null --cflags $(PACKAGES))) \
 	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"' \
 	-DBINARY_DIRECTORY='"$(PREFIX)/bin"'
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
@@ -95,7 +95,7 @@ $(BUILD)/obj/layer-directory: FORCE
 
 # The agent's Wayland protocols.
 PROTOCOLS := $(addprefix $(BUILD)/generated/,ext-idle-notify-v1 kde-idle)
-vpath %.xml service/agent $(shell $(PKG_CONFIG) --silence-errors --variable=pkgdatadir wayland-protocols)/staging/ext-idle-notify
+vpath %.xml service/agent $(shell $(PKG_CONFIG) 2>/dev/null --variable=pkgdatadir wayland-protocols)/staging/ext-idle-notify
 $(call objects,service/agent/wayland.c) tidy-service/agent/wayland.c: $(PROTOCOLS:=.h)
 $(PROTOCOLS:=.h): $(BUILD)/generated/%.h: %.xml
 	@mkdir -p $(@D)

@@ -10,16 +10,16 @@ failed=()
 
 # A test that hangs fails, so that CI still gets to say which.
 run() {
-	echo "== $suite: $1"
+	echo "== $suite: $*"
 	timeout --kill-after 10 "${TEST_TIMEOUT:-600}" "$@" 2>&1 | { grep --line-buffered -Ev '^\[ RUN |generated\.$' || :; } ||
-		failed+=("$suite: $1")
+		failed+=("$suite: $*")
 }
 
 for suite; do
 	case $suite in
 	unit) for test in "$build"/tests/unit/test_*; do run "$test"; done ;;
 	arm64)
-		for test in "$build"/tests/unit/test_*; do run qemu-aarch64 "$test"; done
+		for test in "$build"/tests/unit/test_*; do TEST_EMULATED=1 run qemu-aarch64 "$test"; done
 		run "$tests/portable/test_arm64.sh" "$build"
 		;;
 	pocl) (use_pocl && exec "$0" "$build" opencl hangs) || failed+=(pocl) ;;

@@ -5,14 +5,14 @@ set -euo pipefail
 build=$(realpath --canonicalize-missing "$2")
 work=$build/$1
 name=gpunice-$3
-# A calling make's BUILD and PREFIX are not meant for the package's.
-unset MAKEFLAGS BUILD
+# A calling make's variables are not meant for the package's.
+unset MAKEFLAGS BUILD WERROR
 
 build_deb() {
 	tar --extract --file "$name.tar.gz"
 	env -C "$name" dpkg-buildpackage --build=binary --no-sign
 	rm -f "$build"/gpunice*.deb
-	mv gpunice_*.deb "$build"
+	cp gpunice_*.deb "$build"
 }
 
 build_rpm() {

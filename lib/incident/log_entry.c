@@ -88,7 +88,7 @@ static void set_field(struct log_entries *entries, enum entry_field field, const
 	if (field < ENTRY_FIELD_COUNT && (field == ENTRY_CURSOR || value_of(entries, field)))
 		close_entry(entries);
 	entries->is_in_message = field == ENTRY_MESSAGE;
-	if (field == ENTRY_FIELD_COUNT)
+	if (field >= ENTRY_FIELD_COUNT)
 		return;
 	snprintf(entries->values[field], sizeof(entries->values[field]), "%s", value);
 	entries->fields |= 1u << field;

@@ -92,7 +92,7 @@ static int64_t verify(struct store *store, const struct store_mark *mark)
 			 (int)version, STORE_VERSION);
 	if (version < 1)
 		store_fail_as_damaged(store, "it has no tables");
-	if (!EXECUTE(store, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)"))
+	if (!EXECUTE(store, "SELECT integrity_check = 'ok' FROM pragma_integrity_check"))
 		store_fail_as_damaged(store, "its pages do not fit together");
 	if ((version > 1 ? EXECUTE(store, "SELECT revision FROM meta") : 0) < mark->revision)
 		store_fail_as_damaged(store, "its latest changes are gone from its " LOG_SUFFIX " file");

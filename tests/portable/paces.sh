@@ -22,7 +22,7 @@ slices() {
 
 test_opencl() {
 	use_pocl
-	slices "$load" launch 64 10 1 1
+	slices "$load" launch 0 10 1 1
 }
 
 test_vulkan() {

@@ -9,6 +9,9 @@ unset MAKEFLAGS
 ours=$(realpath --relative-to . "$build")
 others=$ours/portable
 jobs=-j$(nproc)
+hardened=('CPPFLAGS=-Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 -Werror=format-security'
+	'CFLAGS=-O2 -flto=auto -ffat-lto-objects -fexceptions -fstack-protector-strong -fstack-clash-protection -fcf-protection -mtls-dialect=gnu2'
+	'LDFLAGS=-flto=auto -Wl,-Bsymbolic-functions -Wl,-z,relro -Wl,-z,pack-relative-relocs -Wl,-z,now')
 
 on() { expect 0 tests/portable/in-debian "$@"; }
 
@@ -22,19 +25,18 @@ installs_and_paces() {
 }
 
 test_the_flags_of_fedora_and_ubuntu() {
-	installs_and_paces fedora LIBDIR="$scratch/fedora/lib64" \
-		CPPFLAGS='-Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3' \
-		CFLAGS='-O2 -flto=auto -ffat-lto-objects -fexceptions -Werror=format-security -fstack-protector-strong
-			-fstack-clash-protection -fcf-protection -mtls-dialect=gnu2 -fno-omit-frame-pointer' \
-		LDFLAGS='-flto=auto -Wl,-Bsymbolic-functions -Wl,-z,relro -Wl,-z,pack-relative-relocs -Wl,-z,now'
+	installs_and_paces fedora LIBDIR="$scratch/fedora/lib64" "${hardened[@]}"
 	readelf --dynamic "$scratch/fedora/bin/gpunice" "$scratch/fedora/lib64/gpunice/libgpunice.so" >"$out"
 	same "$(grep -c '(FLAGS) *BIND_NOW' "$out") $(grep -c '(RELR)' "$out")" '2 1'
 }
 
 test_clang() { installs_and_paces clang CC=clang; }
 
-test_the_newest_gcc_and_headers() {
-	on sid make test-install WERROR=1 BUILD="$others/sid"
+# With the hardening too, whose checks show only when the code runs.
+test_the_newest_gcc_and_libraries() {
+	on sid make test-install WERROR=1 BUILD="$others/sid" "${hardened[@]}"
+	on sid tools/install-packages.sh libcmocka-dev
+	on sid make "$jobs" test-unit BUILD="$others/sid" "${hardened[@]}"
 }
 
 # On Debian 13, which has the other distributions' package tools too.

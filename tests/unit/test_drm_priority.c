@@ -32,6 +32,13 @@ int statx(int directory, const char *restrict path, int flags, unsigned mask, st
 static struct gpu gpu;
 static struct gpu_priority_result result;
 
+/* qemu-user gives a process that is cloned to share our memory only a copy of it. */
+static void need_subprocess(void)
+{
+	if (getenv("TEST_EMULATED"))
+		skip();
+}
+
 static void add_gpu(const char *driver)
 {
 	gpu = fake_gpu("pci", "0000:03:00.0", driver, CARD, RENDER);
@@ -97,6 +104,7 @@ static int borrow(const struct gpu_process *process, const struct gpu_descriptor
 static void test_a_reused_number_is_not_borrowed(void **state)
 {
 	(void)state;
+	need_subprocess();
 	add_gpu("i915");
 	const struct fake_drm_file *file = fake_drm_open(&gpu, RENDER);
 	const struct gpu_process process = fake_process_start();
@@ -158,6 +166,7 @@ static void test_only_the_current_master_is_master(void **state)
 	struct fake_drm_file *card;
 
 	(void)state;
+	need_subprocess();
 	add_gpu("xe");
 	const struct gpu_process compositor = start_compositor(&card);
 	fake_drm_open(&gpu, CARD);
@@ -225,6 +234,7 @@ static void test_amdgpu_goes_through_the_master_and_undoes(void **state)
 	struct fake_drm_file *card;
 
 	(void)state;
+	need_subprocess();
 	add_gpu("amdgpu");
 	const struct gpu_process compositor = start_compositor(&card);
 	struct fake_drm_file *file = fake_drm_open(&gpu, RENDER);
@@ -257,6 +267,7 @@ static void test_amdgpu_has_no_route_without_a_master(void **state)
 	struct fake_drm_file *card;
 
 	(void)state;
+	need_subprocess();
 	add_gpu("amdgpu");
 	const struct gpu_process compositor = start_compositor(&card);
 	fake_drm_open(&gpu, RENDER);
@@ -312,6 +323,7 @@ static void test_only_an_undo_wakes_a_gpu(void **state)
 static void test_an_undo_on_amdgpu_leaves_high_what_could_have_raised_itself(void **state)
 {
 	(void)state;
+	need_subprocess();
 	add_gpu("amdgpu");
 	struct fake_drm_file *master = fake_drm_open(&gpu, CARD), *other = fake_drm_open(&gpu, CARD);
 	const struct gpu_process compositor = fake_process_start();
