@@ -40,7 +40,7 @@ static int compare_with_client(const void *pid, const void *client)
 /* Returns whether the process is the job's gpunice run. */
 static bool read_page(const struct scanner_client *client, struct snapshot_job *job)
 {
-	struct page *page;
+	struct page *page = NULL;
 	struct request request;
 	AUTO_CLOSE const int fd = scan_open_page(&client->finding, &page);
 

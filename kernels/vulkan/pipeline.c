@@ -7,20 +7,61 @@
 #define PROGRAM_FLAGS                                                                                        \
 	(VK_PIPELINE_CREATE_DERIVATIVE_BIT | VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT)
 
+struct set_layout {
+	struct object object;
+	const struct device *device;
+	VkDescriptorSetLayout handle;
+};
+
+static void destroy_set_layout_record(void *record)
+{
+	struct set_layout *layout = record;
+
+	layout->device->DestroyDescriptorSetLayout(layout->device->handle, layout->handle, NULL);
+	free(layout);
+}
+
+/* The program's allocator may be called only within the program's calls, so layouts do not use it. */
+static VkResult create_set_layout(VkDevice handle, const VkDescriptorSetLayoutCreateInfo *info,
+				  const VkAllocationCallbacks *allocator, VkDescriptorSetLayout *ret)
+{
+	const struct device *device = device_of(handle);
+	struct set_layout *layout = malloc(sizeof(*layout));
+	const VkResult result = layout ? device->CreateDescriptorSetLayout(handle, info, NULL, ret)
+				       : VK_ERROR_OUT_OF_HOST_MEMORY;
+
+	(void)allocator;
+	if (result < 0) {
+		free(layout);
+		return result;
+	}
+	*layout = (struct set_layout){ .device = device, .handle = *ret };
+	object_add(&layout->object, KIND_SET_LAYOUT, KEY(*ret), destroy_set_layout_record);
+	return result;
+}
+
+static void destroy_set_layout(VkDevice handle, VkDescriptorSetLayout layout,
+			       const VkAllocationCallbacks *allocator)
+{
+	(void)handle, (void)allocator;
+	object_drop_handle(KIND_SET_LAYOUT, KEY(layout));
+}
+
 static void destroy_layout_record(void *record)
 {
 	struct layout *layout = record;
 
 	layout->device->DestroyPipelineLayout(layout->device->handle, layout->handle, NULL);
+	for (uint32_t i = 0; i < layout->set_count; i++)
+		object_drop(layout->sets[i]);
 	free(layout);
 }
 
-/* The program's allocator may be called only within the program's calls, so it is not used. */
 static VkResult create_layout(VkDevice handle, const VkPipelineLayoutCreateInfo *info,
 			      const VkAllocationCallbacks *allocator, VkPipelineLayout *ret)
 {
 	const struct device *device = device_of(handle);
-	struct layout *layout = malloc(sizeof(*layout));
+	struct layout *layout = malloc(sizeof(*layout) + info->setLayoutCount * sizeof(*layout->sets));
 	const VkResult result =
 		layout ? device->CreatePipelineLayout(handle, info, NULL, ret) : VK_ERROR_OUT_OF_HOST_MEMORY;
 
@@ -29,7 +70,9 @@ static VkResult create_layout(VkDevice handle, const VkPipelineLayoutCreateInfo 
 		free(layout);
 		return result;
 	}
-	*layout = (struct layout){ .device = device, .handle = *ret };
+	*layout = (struct layout){ .device = device, .handle = *ret, .set_count = info->setLayoutCount };
+	for (uint32_t i = 0; i < layout->set_count; i++)
+		layout->sets[i] = object_hold_handle(KIND_SET_LAYOUT, KEY(info->pSetLayouts[i]));
 	for (uint32_t i = 0; i < info->pushConstantRangeCount; i++)
 		layout->constant_bytes =
 			MAX(layout->constant_bytes,
@@ -223,6 +266,8 @@ struct function *pipeline_function(struct pipeline *pipeline)
 }
 
 const struct hook pipeline_hooks[] = {
+	HOOK(CreateDescriptorSetLayout, create_set_layout),
+	HOOK(DestroyDescriptorSetLayout, destroy_set_layout),
 	HOOK(CreatePipelineLayout, create_layout),
 	HOOK(DestroyPipelineLayout, destroy_layout),
 	HOOK(CreateShaderModule, create_module),

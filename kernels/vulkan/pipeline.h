@@ -12,6 +12,8 @@ struct layout {
 	const struct device *device;
 	VkPipelineLayout handle;
 	uint32_t constant_bytes;
+	uint32_t set_count;
+	struct set_layout *sets[]; /* which a twin may be compiled from */
 };
 
 struct module {

@@ -36,7 +36,7 @@ test_clang() { installs_and_paces clang CC=clang; }
 test_the_newest_gcc_and_libraries() {
 	on sid make test-install WERROR=1 BUILD="$others/sid" "${hardened[@]}"
 	on sid tools/install-packages.sh libcmocka-dev
-	on sid make "$jobs" test-unit BUILD="$others/sid" "${hardened[@]}"
+	on sid make test-vulkan test-unit BUILD="$others/sid" "${hardened[@]}"
 }
 
 # On Debian 13, which has the other distributions' package tools too.

@@ -240,8 +240,7 @@ VkResult layer_admit_device(const VkDeviceCreateInfo *info, VkDeviceQueueCreateI
 
 	queues->queueCount = 1;
 	for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
-		enabled |=
-			strcmp(info->ppEnabledExtensionNames[i], VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME) == 0;
+		enabled |= strstr(info->ppEnabledExtensionNames[i], "_global_priority") != NULL;
 	if (priority && quirk("priority-refused")) {
 		fputs("priority refused\n", stderr);
 		return VK_ERROR_INITIALIZATION_FAILED;

@@ -28,7 +28,7 @@ is_layered() {
 pid=$(spawn alice opencl-client compute /tmp/progress)
 
 step 'Every kind of login brings the layer along, which shows only under a rule'
-plain_version=$(paced version)
+plain_version=$(opencl-client version)
 is_layered over_ssh alice 'paced version'
 is_layered on_console alice 'paced version'
 is_layered as_user alice systemd-run --user --quiet --wait --pipe paced version
