@@ -62,7 +62,8 @@ BUILD_PACKAGES := gcc libc6-dev pkgconf opencl-c-headers ocl-icd-opencl-dev libd
 	libjson-c-dev libsqlite3-dev libncurses-dev libwayland-dev wayland-protocols libxcb-sync-dev \
 	libxcb-randr0-dev libxcb-res0-dev libvulkan-dev glslang-tools spirv-headers python3
 ifneq ($(filter all install,$(or $(MAKECMDGOALS),all)),)
-MISSING := $(shell CC='$(CC) $(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' tools/missing-packages.sh $(BUILD_PACKAGES))
+MISSING := $(shell CC='$(subst ',,$(CC) $(CPPFLAGS) $(CFLAGS))' PKG_CONFIG='$(PKG_CONFIG)' \
+	tools/missing-packages.sh $(BUILD_PACKAGES))
 $(if $(MISSING),$(error $(MISSING)))
 endif
 

@@ -7,7 +7,10 @@ read -ra compiler <<<"${CC:-cc}"
 
 has_program() { command -v "$1"; }
 has_module() { "${PKG_CONFIG:-pkg-config}" --exists "$1"; }
-has_header() { "${compiler[@]}" -E -x c - <<<"#if !__has_include(<$1>)"$'\n#error\n#endif'; }
+has_header() {
+	has_program "${compiler[0]}" &&
+		[[ $("${compiler[@]}" -E -P -x c - <<<"#if !__has_include(<$1>)"$'\nabsent\n#endif') != *absent* ]]
+}
 has_file() { [[ -e $1 ]]; }
 
 # How to find it, and its package for apt, dnf and pacman. Those that only tests need are not here.

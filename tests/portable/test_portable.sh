@@ -86,7 +86,8 @@ test_the_pkgbuild() {
 	expect 0 setpriv --reuid nobody --regid nogroup --clear-groups env -u XDG_CONFIG_HOME HOME="$scratch/arch" \
 		make -C "$scratch/arch" pacman
 	install -D "$scratch"/arch/build/gpunice*.pkg.tar.* "$others/gpunice.pkg.tar"
-	package_paces "pacman --upgrade --noconfirm -dd $others/gpunice.pkg.tar" 'pacman --remove --noconfirm gpunice'
+	package_paces "pacman --config /dev/null --upgrade --noconfirm -dd $others/gpunice.pkg.tar" \
+		'pacman --config /dev/null --remove --noconfirm gpunice'
 }
 
 test_arm64() {
