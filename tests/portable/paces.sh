@@ -38,4 +38,4 @@ test_cuda_and_hip() {
 	done
 }
 
-run_tests
+ONLY='' run_tests

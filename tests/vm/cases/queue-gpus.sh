@@ -37,7 +37,7 @@ queued_is "$bystander" '.attempts == 1'
 
 step 'Nor does one that hangs its GPU without the layer, though the service restarts before its end'
 unsliced=$(by alice gpunice submit --device simgpu.0 -- sh -c \
-	'simgpu-client --fault hang $0; echo >hung; read _ <gate; true' "$SIMGPU")
+	'simgpu-client --length 1000 --fault hang $0; echo >hung; read _ <gate; true' "$SIMGPU")
 wait_for 60 test -e hung
 wait_for 60 eval '(($(service_logged GPUNICE_EVENT=queued-job-lost-work | wc -l) == 2))'
 systemctl restart gpunice

@@ -64,7 +64,7 @@ by alice gpunice wait "$second"
 expect_queued "$first" '.exit_status == 3 and .attempts == 1'
 systemctl stop gpunice
 umount "$STORE"
-systemctl reset-failed gpunice
+systemctl reset-failed gpunice 2>/dev/null || :
 systemctl start gpunice
 
 step 'A job waits for room for its log'

@@ -57,7 +57,7 @@ kill_often() {
 		sleep "$((delay_ms / 1000)).$(printf %03d $((delay_ms % 1000)))"
 		kill -KILL "$pid"
 		wait_for 60 has_restarted "$pid"
-		systemctl reset-failed gpunice # against systemd's limit on starts
+		systemctl reset-failed gpunice 2>/dev/null || : # against systemd's limit on starts
 	done
 	systemctl start gpunice
 }

@@ -145,6 +145,6 @@ kill_service() {
 
 start_service() {
 	systemctl daemon-reload
-	systemctl reset-failed gpunice.service
+	systemctl reset-failed gpunice.service 2>/dev/null || :
 	systemctl start gpunice.service
 }
