@@ -67,8 +67,9 @@ test_the_deb_of_debian_13() {
 test_the_rpm() {
 	expect 0 make rpm BUILD="$ours"
 	expect 0 rpmlint --strict --rpmlintrc tests/portable/rpmlintrc packaging/gpunice.spec "$ours"/gpunice*.rpm
-	expect 0 rpm --query --provides --requires "$ours"/gpunice*.rpm
-	lacks "$out" 'libcuda|libgpunice'
+	expect 0 rpm --query --provides --requires --list "$ours"/gpunice*.rpm
+	has "$out" '/man1/gpunice.1.gz$'
+	lacks "$out" '^lib(cuda|gpunice)'
 	package_paces "rpm --install --nodeps $ours/gpunice*.rpm" 'rpm --erase gpunice'
 }
 

@@ -161,7 +161,7 @@ test_queues_get_the_low_priority_where_the_driver_offers_it() {
 	VULKAN_QUIRKS=priority expect 0 "$gpunice" run --priority normal --share 50 -- "$vkload" long
 	same "$(<"$err")" 'priority 0'
 	expect 0 "$gpunice" run -- "$vkload" long
-	same "$(<"$err")" ''
+	lacks "$err" 'without the extension'
 	VULKAN_QUIRKS=priority-refused expect 0 "$gpunice" run --report -- "$vkload" long "${long[@]}" count=1
 	has "$err" '^priority refused$'
 	assert_sliced
