@@ -10,7 +10,7 @@ export DEBIAN_FRONTEND=noninteractive
 list_files() {
 	find / -xdev -regextype posix-extended \
 		-regex '/(home|root|tmp|var/tmp|var/log/(journal|dpkg.log)|var/cache/debconf)' -prune -o -print | sort
-	find /run /sys/fs/cgroup -iname '*gpunice*'
+	find /run /sys/fs/cgroup -path /run/user -prune -o -iname '*gpunice*' -print
 	find /etc -type f -exec md5sum {} + | sort
 }
 
