@@ -22,7 +22,8 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
 PACKAGES := libdrm libsystemd inih json-c sqlite3 wayland-client xcb xcb-randr xcb-sync xcb-res
-DEFINES := -I. -isystem $(BUILD) -isystem $(BUILD)/obj $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) 2>/dev/null --cflags $(PACKAGES))) \
+DEFINES := -I. -isystem $(BUILD) -isystem $(BUILD)/obj \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) 2>/dev/null --cflags $(PACKAGES))) \
 	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DLAYER_DIRECTORY='"$(LAYER_DIRECTORY)"' \
 	-DBINARY_DIRECTORY='"$(PREFIX)/bin"'
 ALL_CFLAGS = -std=gnu17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(if $(WERROR),-Werror) \
@@ -44,16 +45,17 @@ CORE := $(BUILD)/libgpunice-core-$(VERSION).so
 VULKAN_LAYER := $(BUILD)/libgpunice-vulkan.so $(BUILD)/vulkan/implicit_layer.d/gpunice.json
 VULKAN_REGISTRY ?= /usr/share/vulkan/registry/vk.xml
 MANUALS := $(patsubst %.scd,$(BUILD)/%.in,$(if $(shell command -v scdoc),$(wildcard man/*.scd)))
-SHELL_FILES := $(wildcard .ci/run packaging/PKGBUILD packaging/*.install completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh units/*.sh.in \
-	units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with tests/portable/in-debian \
-	tests/clients/denoise tools/bundle/* \
+SHELL_FILES := $(wildcard .ci/run completion/*.bash debian/p* tools/*.sh tests/*.sh tests/*/*.sh \
+	units/*.sh.in units/slurm-*.in tests/integrations/stage-packages tests/runtimes/fetch tests/runtimes/with \
+	packaging/PKGBUILD packaging/*.install tests/portable/in-debian tests/clients/denoise tools/bundle/* \
 	$(addprefix tests/vm/,run build-image image/init image/customize guest/* cases/*))
 # The test driver is kernel code, which clang-tidy cannot read without the kernel's headers.
 TIDY_CHECKS := $(addprefix tidy-,$(filter-out tests/vm/simgpu/simgpu_%,$(filter %.c,$(C_FILES))))
 
 .PHONY: all clean install uninstall deb rpm pacman demo format fuzz gpu-check gpu-bundle vm-stage FORCE \
 	lint $(addprefix lint-,packages shell format layout python) $(TIDY_CHECKS) \
-	test $(addprefix test-,programs unit opencl vulkan cuda intel runtimes install sanitizers clients vm package portable arm64 integrations desktops) \
+	test $(addprefix test-,programs unit opencl vulkan cuda intel runtimes install sanitizers clients vm) \
+	$(addprefix test-,package portable arm64 integrations desktops) \
 	bench bench-layer bench-vulkan bench-cuda bench-tune bench-service bench-queue
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -201,7 +203,7 @@ rpm:
 	@tools/package.sh rpm $(BUILD) $(VERSION)
 
 pacman:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) makepkg pacman-package-manager libarchive-tools fakeroot zstd scdoc
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) makepkg pacman-package-manager libarchive-tools fakeroot scdoc
 	@tools/package.sh pacman $(BUILD) $(VERSION)
 
 # Tests

@@ -37,6 +37,10 @@ header  spirv/unified1/spirv.h           spirv-headers       spirv-headers-devel
 program python3                          python3             python3                  python
 program scdoc                            scdoc               scdoc                    scdoc
 program rpmbuild                         rpm                 rpm-build                rpm-tools
+program makepkg                          makepkg             pacman                   pacman
+program pacman                           pacman-package-manager  pacman               pacman
+program fakeroot                         fakeroot            fakeroot                 fakeroot
+program bsdtar                           libarchive-tools    bsdtar                   libarchive
 file    /etc/OpenCL/vendors/pocl.icd     pocl-opencl-icd     pocl                     pocl"
 
 commands=('apt install' 'dnf install' 'pacman -S')
@@ -45,7 +49,11 @@ for candidate in 2 1 0; do
 	! command -v "${commands[candidate]% *}" >/dev/null || manager=$candidate
 done
 
-missing=
+missing='' others=''
+for package; do
+	[[ $known == *" $package "* ]] || others+=" $package"
+done
+[[ -z $others ]] || echo "This may also need what Debian calls:$others" >&2
 while read -ra row; do
 	[[ " $* " != *" ${row[2]} "* ]] || "has_${row[0]}" "${row[1]}" &>/dev/null ||
 		[[ "$missing " == *" ${row[2 + manager]} "* ]] || missing+=" ${row[2 + manager]}"

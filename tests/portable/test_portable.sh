@@ -75,7 +75,7 @@ test_the_rpm() {
 
 # makepkg refuses root. The flags are Arch's, whose objects hold nothing but the optimizer's code.
 test_the_pkgbuild() {
-	tools/install-packages.sh makepkg pacman-package-manager libarchive-tools fakeroot zstd scdoc
+	tools/install-packages.sh makepkg pacman-package-manager libarchive-tools fakeroot scdoc
 	chmod a+x "$scratch"
 	install -d -o nobody "$scratch/arch"
 	git archive HEAD | tar --extract --directory "$scratch/arch"
