@@ -67,6 +67,7 @@ check_podman() {
 		"${podman[@]}" run --rm --pull never --user 5 "${options[@]}" localhost/test /opt/cycler 200 0 /out/podman)
 	check_job /srv/out/podman "$supervisor"
 	(($(stat --format %u "/proc/$pid") > 65535))
+	: </dev/dri/renderD128 # as a program on a GPU would, which makes the service look
 	expect_status 200 ".jobs | length == 1 and any(.[0].processes[]; .pid == $pid)"
 	cgroup_reads "$pid" memory.max $((900 << 20))
 	kill "$supervisor"
