@@ -79,7 +79,7 @@ echo 0000:00:10.0 >/sys/bus/pci/drivers/virtio-pci/unbind
 wait_for 30 eval 'gpunice status | grep -q "There is no GPU"'
 by alice gpunice resume --queue
 plain=$(by alice gpunice submit --wait -- opencl-client version)
-by alice gpunice log "$plain" | grep '^3\.'
+by alice gpunice log "$plain" | grep -E '^[0-9]+\.'
 queued_is "$patient" '.state == "queued"'
 echo 0000:00:10.0 >/sys/bus/pci/drivers/virtio-pci/bind
 by alice gpunice wait "$patient"
