@@ -107,9 +107,9 @@ check_flatpak() {
 	flatpak build-export /srv/repository app
 	chown -R alice /srv/out /srv/repository
 	alice flatpak --user install --noninteractive --no-deps --no-related /srv/repository org.test.Platform org.test.App
-	supervisor=$(spawn alice gpunice run --share 20 --time-slice 40ms -- flatpak run --usr-path /usr --share ipc \
-		--no-session-bus --no-a11y-bus --no-documents-portal --filesystem /srv/out --env OCL_ICD_VENDORS=libpocl.so.2 \
-		--env POCL_WORK_GROUP_SPECIALIZATION=0 --env POCL_CACHE_DIR=/srv/out/cache org.test.App 200 0 /srv/out/flatpak)
+	supervisor=$(spawn alice gpunice run --share 20 --time-slice 40ms -- flatpak run --usr-path=/usr --share=ipc \
+		--no-session-bus --no-a11y-bus --no-documents-portal --filesystem=/srv/out --env=OCL_ICD_VENDORS=libpocl.so.2 \
+		--env=POCL_WORK_GROUP_SPECIALIZATION=0 --env=POCL_CACHE_DIR=/srv/out/cache org.test.App 200 0 /srv/out/flatpak)
 	check_job /srv/out/flatpak "$supervisor"
 	kill "$supervisor"
 	wait_for 100 has_ended "$pid"
