@@ -65,12 +65,15 @@ bool change_concerns(const struct change *change, const json_object *job)
 {
 	const json_object *processes = json_object_object_get(job, "processes");
 
-	for (size_t i = 0; i < change->count; i++)
+	for (size_t i = 0; i < change->count; i++) {
+		/* The job of a detached container may have no other process. */
+		if (change->pids[i] == json_get_number(job, "supervisor"))
+			return true;
 		for (size_t j = 0; j < json_length(processes); j++)
 			if (change->pids[i] ==
-				    json_get_number(json_object_array_get_idx(processes, j), "pid") ||
-			    change->pids[i] == json_get_number(job, "supervisor"))
+			    json_get_number(json_object_array_get_idx(processes, j), "pid"))
 				return true;
+	}
 	return false;
 }
 

@@ -99,6 +99,7 @@ check_docker() {
 
 check_flatpak() {
 	step 'Flatpak, without network access, and with the host as its runtime'
+	flatpak remotes # makes the system's repository
 	mkdir -p runtime/{usr,files} app/{files/bin,export}
 	printf '[Runtime]\nname=org.test.Platform\n' >runtime/metadata
 	printf '[Application]\nname=org.test.App\nruntime=org.test.Platform/%s/master\ncommand=cycler\n' "$(uname -m)" >app/metadata
@@ -107,7 +108,7 @@ check_flatpak() {
 	flatpak build-export /srv/repository app
 	chown -R alice /srv/out /srv/repository
 	alice flatpak --user install --noninteractive --no-deps --no-related /srv/repository org.test.Platform org.test.App
-	supervisor=$(spawn alice gpunice run --share 20 --time-slice 40ms -- flatpak run --usr-path=/usr --share=ipc \
+	supervisor=$(spawn alice gpunice run --share 20 --time-slice 40ms -- flatpak run --user --usr-path=/usr --share=ipc \
 		--no-session-bus --no-a11y-bus --no-documents-portal --filesystem=/srv/out --env=OCL_ICD_VENDORS=libpocl.so.2 \
 		--env=POCL_WORK_GROUP_SPECIALIZATION=0 --env=POCL_CACHE_DIR=/srv/out/cache org.test.App 200 0 /srv/out/flatpak)
 	check_job /srv/out/flatpak "$supervisor"
