@@ -112,7 +112,8 @@ check_flatpak() {
 		--no-session-bus --no-a11y-bus --no-documents-portal --filesystem=/srv/out --env=OCL_ICD_VENDORS=libpocl.so.2 \
 		--env=POCL_WORK_GROUP_SPECIALIZATION=0 --env=POCL_CACHE_DIR=/srv/out/cache org.test.App 200 0 /srv/out/flatpak)
 	check_job /srv/out/flatpak "$supervisor"
-	kill "$supervisor"
+	alice flatpak kill org.test.App
+	wait_for 100 has_ended "$supervisor"
 	wait_for 100 has_ended "$pid"
 }
 
