@@ -207,8 +207,11 @@ void bypass_scan(struct bypass_watch *watch, const struct members *members, int6
 
 	const size_t count = process_descendants(getpid(), &processes);
 	for (size_t i = 0; i < count; i++) {
-		const enum bypass bypass = examine(watch, members, &processes[i]);
+		enum bypass bypass = examine(watch, members, &processes[i]);
 
+		/* An exec in the middle of a look mixes up two programs. */
+		if (bypass != BYPASS_NONE && !(watch->told & 1u << bypass))
+			bypass = examine(watch, members, &processes[i]);
 		if (bypass != BYPASS_NONE && !(watch->told & 1u << bypass))
 			say("%s (pid %d) %s", processes[i].name, processes[i].pid, explain(watch, bypass));
 		watch->told |= 1u << bypass;
