@@ -21,18 +21,14 @@ systemctl reload gpunice.service
 expect_equal "$(in_session alice bash -lc 'echo "$LD_LIBRARY_PATH"')" /run/gpunice/cuda
 log_in alice
 
-counter() {
-	gpunice status --json | jq ".jobs[] | select(.pid == $pid) | .counters.$1 // 0"
-}
-
 step 'A program with a rule is paced, and can be paused'
 pid=$(spawn alice trainer look-up launches plain 5000 100000)
-wait_for 60 exceeds 0 counter busy_ns
+wait_for 60 exceeds 0 job_counter "$pid" busy_ns
 expect_job "$pid" '.layer == "pacing" and .apis == ["CUDA"] and .settings.Share.reason[0:35] == "by the layer, between whole kernels"'
 as_user alice gpunice pause "$pid"
-wait_for 30 stands_still counter busy_ns
+wait_for 30 stands_still job_counter "$pid" busy_ns
 as_user alice gpunice resume "$pid"
-advances counter busy_ns
+advances job_counter "$pid" busy_ns
 kill "$pid"
 
 step 'A fault is in the journal, though the program ends at once'

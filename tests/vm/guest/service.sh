@@ -148,3 +148,8 @@ start_service() {
 	systemctl reset-failed gpunice.service 2>/dev/null || :
 	systemctl start gpunice.service
 }
+
+# job_counter PID KEY
+job_counter() {
+	gpunice status --json | jq ".jobs[] | select(.pid == $1) | .counters.$2 // 0"
+}
