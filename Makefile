@@ -424,7 +424,7 @@ bench:
 	@$(MAKE) --no-print-directory bench-tune bench-service bench-queue
 
 bench-layer:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(INTEL_PACKAGES) pocl-opencl-icd mesa-opencl-icd ffmpeg
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(INTEL_PACKAGES) pocl-opencl-icd mesa-opencl-icd ffmpeg dbus-daemon
 	@$(SUBMAKE) all $(TEST_LAYERS) $(addprefix $(BUILD)/tests/,bench/load bench/odd model/i915.so)
 	@tests/bench/desktops.sh $(BUILD); status=$$?; tests/bench/bench.sh $(BUILD) || status=1; \
 		tests/runtimes/with $(BUILD) intel-gpu tests/bench/intel.sh $(BUILD) && exit $$status
